@@ -1,0 +1,1 @@
+"""Arguments, wiring and the commands that run without a screen."""

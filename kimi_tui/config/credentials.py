@@ -1,0 +1,79 @@
+"""API keys, and what the set-up dialog saved."""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct, field
+
+from kimi_tui.config.toml import read_toml
+from kimi_tui.core.catalog import Provider
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.text import keep_secret
+
+KEY_OVERRIDE = "KIMI_TUI_API_KEY"
+
+
+class Credentials(Struct, omit_defaults=True):
+    """`provider` holds while the config's own value is still `config_provider`."""
+
+    provider: str = ""
+    config_provider: str = ""
+    local_url: str = ""
+    local_models: tuple[str, ...] = ()
+    keys: dict[str, str] = field(default_factory=dict)
+
+
+class KeySource(NamedTuple):
+    name: str
+    text: str = ""
+    command: tuple[str, ...] = ()
+    overrides_saved: bool = True
+
+
+def load_credentials(path: Path) -> Credentials:
+    return read_toml(path, Credentials) if path.exists() else Credentials()
+
+
+def clean_key(pasted: str, source: str) -> str:
+    """A key without the spaces, quotes and "Bearer" that get pasted with it."""
+    key = re.sub(r"(?i)^(authorization:\s*)?bearer\s+", "", pasted.strip("\ufeff \t\r\n\"'"))
+    if not re.fullmatch(r"[!-~]+", key):
+        raise UsageError(
+            f"The key from {source} is empty or has a space or an unusual character in it. "
+            "Copy it again."
+        )
+    keep_secret(key)
+    return key
+
+
+def find_key(provider: Provider, saved: Credentials, *, at_launch: bool) -> KeySource | None:
+    """Where the provider's key comes from. This runs nothing."""
+    for variable in (KEY_OVERRIDE if at_launch else "", provider.key_env):
+        if variable and os.environ.get(variable, "").strip():
+            return KeySource(variable, os.environ[variable])
+    if provider.key_command:
+        return KeySource("api_key_command", command=provider.key_command)
+    if provider.name in saved.keys:
+        return KeySource("the saved credentials", saved.keys[provider.name], overrides_saved=False)
+    return None
+
+
+def read_key(source: KeySource) -> str:
+    return clean_key(_run(source.command) if source.command else source.text, source.name)
+
+
+def _run(command: tuple[str, ...]) -> str:
+    import subprocess
+
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        reason = error.strerror if isinstance(error, OSError) else "no answer in 60 s"
+    else:
+        if done.returncode == 0:
+            # Password managers put the secret on the first line and notes after it.
+            return done.stdout.decode(errors="replace").strip().partition("\n")[0]
+        reason = f"exit status {done.returncode}"
+    raise UsageError(f"api_key_command ({command[0]}) failed: {reason}. Try it in a shell.")

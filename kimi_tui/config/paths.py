@@ -1,0 +1,28 @@
+"""Where files live."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+from msgspec import Struct
+
+
+class Paths(Struct, frozen=True):
+    config_file: Path
+    themes: Path
+    credentials: Path
+    data: Path
+    config_named: bool = False
+
+    @classmethod
+    def find(cls, config: str | None = None, *, demo: bool = False) -> "Paths":
+        folder = platformdirs.user_config_path("kimi-tui", appauthor=False)
+        data = platformdirs.user_data_path("kimi-tui", appauthor=False)
+        named = config or os.environ.get("KIMI_TUI_CONFIG", "").strip()
+        return cls(
+            Path(os.path.expanduser(named)) if named else folder / "config.toml",
+            folder / "themes",
+            folder / "credentials.toml",
+            data / "demo" if demo else data,
+            config_named=bool(named),
+        )

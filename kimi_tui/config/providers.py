@@ -1,0 +1,57 @@
+"""The built-in providers and models with the user's config laid over them."""
+
+from msgspec.structs import replace
+
+from kimi_tui.config.credentials import Credentials
+from kimi_tui.config.file import Config, ModelConfig
+from kimi_tui.core.catalog import PROVIDERS, Model, Provider
+from kimi_tui.core.usage import Prices
+
+
+def configured_providers(config: Config, saved: Credentials) -> dict[str, Provider]:
+    providers = dict(PROVIDERS)
+    local = replace(providers["local"], base_url=saved.local_url)
+    providers["local"] = _with_models(local, saved.local_models)
+    for name, table in config.providers.items():
+        provider = providers.get(name) or Provider(name, name)
+        if table.base_url:
+            provider = replace(provider, base_url=table.base_url, fallback_url="")
+        providers[name] = replace(
+            _with_models(provider, table.models),
+            fallback_url=table.fallback_url or provider.fallback_url,
+            key_env=table.api_key_env or provider.key_env,
+            key_command=table.api_key_command,
+            needs_key=provider.needs_key or bool(table.api_key_env),
+            caches=provider.caches if table.cache is None else table.cache,
+        )
+    return providers
+
+
+def _with_models(provider: Provider, names: tuple[str, ...]) -> Provider:
+    known = {model.name for model in provider.models}
+    models = provider.models + tuple(Model(name) for name in names if name not in known)
+    default = provider.default_model or (models[0].name if models else "")
+    return replace(provider, models=models, default_model=default)
+
+
+def configured_model(provider: Provider, name: str, config: Config) -> Model:
+    """An unknown model gets no optional field and shows no cost, unless the config says so."""
+    model = next((m for m in provider.models if m.name == name), None) or Model(name)
+    table = config.models.get(name)
+    if table is None:
+        return model
+    return replace(
+        model,
+        window=table.context_window or model.window,
+        efforts=model.efforts if table.efforts is None else table.efforts,
+        prices=_prices(table, model.prices),
+    )
+
+
+def _prices(table: ModelConfig, base: Prices | None) -> Prices | None:
+    if base is None:
+        if table.input_price is None or table.output_price is None:
+            return None
+        base = Prices(*[table.input_price] * 4, table.output_price)
+    given = {name: getattr(table, f"{name}_price") for name in Prices.__struct_fields__}
+    return replace(base, **{name: price for name, price in given.items() if price is not None})

@@ -1,0 +1,37 @@
+"""Numbers as the interface writes them."""
+
+import time
+
+
+def tokens(count: float) -> str:
+    if count < 1000:
+        return str(round(count))
+    value, unit = (count / 1e3, "k") if count < 999_500 else (count / 1e6, "M")
+    return (f"{value:.1f}".removesuffix(".0") if value < 10 else f"{value:.0f}") + unit
+
+
+def money(usd: float) -> str:
+    return f"${usd:.4f}" if 0 < abs(usd) < 0.01 else f"${usd:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    whole = round(seconds)
+    return f"{whole} s" if whole < 60 else f"{whole // 60} min {whole % 60} s"
+
+
+def countdown(seconds: float) -> str:
+    return f"{int(seconds) // 60}:{int(seconds) % 60:02}"
+
+
+def size(count: int) -> str:
+    if count < 1024:
+        return f"{count} B"
+    return f"{count / 1024:.0f} KB" if count < 1 << 20 else f"{count / (1 << 20):.1f} MB"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def moment(timestamp: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(timestamp))

@@ -1,0 +1,125 @@
+"""Messages, and the nodes of the tree that holds them. These are stored as they are."""
+
+import os
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from kimi_tui.core.text import parse_json
+from kimi_tui.core.usage import Bill, Usage, estimate_tokens
+
+Timestamp = Annotated[float, Meta(ge=0, le=1e11)]
+
+
+class Function(Struct, frozen=True):
+    name: str = ""
+    arguments: str = ""
+
+
+class ToolCall(Struct, frozen=True):
+    id: str = ""
+    type: str = "function"
+    function: Function = Function()
+
+    def parsed_arguments(self) -> dict[str, Any] | None:
+        """None if the arguments are not a JSON object."""
+        try:
+            value = parse_json(self.function.arguments.strip() or "{}")
+        except ValueError:
+            return None
+        return value if isinstance(value, dict) else None
+
+
+class Message(Struct, omit_defaults=True):
+    """A message in wire form. A `summary` stands for the messages up to its node's parent."""
+
+    role: Literal["system", "user", "assistant", "tool", "summary"]
+    content: str
+    reasoning_content: str | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    name: str | None = None
+
+
+class Attachment(Struct, frozen=True, omit_defaults=True):
+    kind: Literal["text", "paste", "folder", "image"]
+    name: str
+    sha256: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
+    size: int
+    tokens: int
+    media_type: str = ""
+    files: int = 0
+
+
+class Upload(Struct, frozen=True):
+    """An attachment with its content, before it is sent."""
+
+    attachment: Attachment
+    data: bytes
+    note: str = ""
+
+
+class Prompt(Struct, frozen=True):
+    text: str = ""
+    uploads: tuple[Upload, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.text.strip() or self.uploads)
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.text) + sum(u.attachment.tokens for u in self.uploads)
+
+
+class Prefix(Struct, frozen=True, omit_defaults=True):
+    """What a request's cached prefix depends on besides its messages. Long parts are hashed."""
+
+    provider: str = ""
+    model: str = ""
+    effort: str = ""
+    system: str = ""
+    tools: str = ""
+    history: str = ""
+
+
+class Reply(Struct, omit_defaults=True):
+    """How an assistant message was asked for, how it ended and what it cost."""
+
+    status: Literal["complete", "stopped", "interrupted", "failed"]
+    prefix: Prefix = Prefix()
+    ttl: str = "5m"
+    usage: Usage = Usage()
+    cost: float | None = None
+    saved: float = 0.0
+    finish_reason: str | None = None
+    first_token_seconds: float | None = None
+    thinking_seconds: float = 0.0
+    seconds: float = 0.0
+    structured: bool = False
+    problem: str = ""
+
+    @property
+    def bill(self) -> Bill:
+        return Bill(self.usage, self.cost, self.saved, 1)
+
+
+class Node(Struct, omit_defaults=True, tag="message", tag_field="type"):
+    """`omitted` says why this node and the rest of its turn are not sent."""
+
+    id: str
+    parent: str | None
+    time: Timestamp
+    message: Message
+    attachments: tuple[Attachment, ...] = ()
+    reply: Reply | None = None
+    tool_failed: bool = False
+    omitted: str = ""
+    images_dropped: bool = False
+
+    @property
+    def role(self) -> str:
+        return self.message.role
+
+
+def new_id() -> str:
+    return os.urandom(8).hex()

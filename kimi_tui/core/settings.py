@@ -1,0 +1,68 @@
+"""A session's own settings, and the reading of their values as users type them."""
+
+from collections.abc import Collection
+from typing import Any
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from kimi_tui.core.catalog import EFFORT_ALIASES, EFFORTS, KIMI_WINDOW, TTL_SECONDS
+from kimi_tui.core.errors import UsageError, nearest
+
+
+class Settings(Struct, frozen=True):
+    """Never an address, a key, an approval or a tool choice: sessions get shared."""
+
+    provider: str = ""
+    model: str = ""
+    effort: str = "max"
+    system: str = ""
+    max_tokens: int | None = None
+    cache_ttl: str = "5m"
+    search: bool = False
+    tools_off: tuple[str, ...] = ()
+    response_format: dict[str, Any] | None = None
+
+
+def one_of(word: str, valid: Collection[str]) -> str:
+    """The valid word that was meant, whatever its case and stray spaces."""
+    for option in valid:
+        if option.lower() == word.strip().lower():
+            return option
+    listed = f" ({', '.join(valid)})" if len(valid) < 9 else ""
+    raise UsageError(f'"{word}" is not one of the choices{listed}. {nearest(word, valid)}')
+
+
+def parse_effort(word: str) -> str:
+    return EFFORT_ALIASES.get(word.strip().lower()) or one_of(word, EFFORTS)
+
+
+def parse_ttl(word: str) -> str:
+    return one_of(word, TTL_SECONDS)
+
+
+def parse_max_tokens(value: str | int) -> int:
+    digits = str(value).strip().replace(",", "").replace("_", "")
+    if not (digits.isdecimal() and len(digits) < 9 and 1 <= int(digits) <= KIMI_WINDOW):
+        raise UsageError(f'"{value}" is not a whole number from 1 to {KIMI_WINDOW:,}.')
+    return int(digits)
+
+
+def parse_url(text: str) -> str:
+    url = text.strip()
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not url.isprintable() or " " in url:
+        raise UsageError(f'"{text}" is not an address such as http://localhost:8080/v1.')
+    return url
+
+
+def parse_base_url(text: str) -> str:
+    """An API address, given with or without `/v1` or a final slash."""
+    url = parse_url(text).rstrip("/").removesuffix("/chat/completions")
+    folders = urlsplit(url).path.split("/")
+    versioned = any(part[:1] == "v" and part[1:2].isdigit() for part in folders)
+    return url if versioned else url + "/v1"

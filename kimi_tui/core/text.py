@@ -1,0 +1,97 @@
+"""Outside text: making it valid Unicode, safe to show and free of keys."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from kimi_tui.core.errors import UsageError
+
+MAX_JSON_DEPTH = 100
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_CONTROL = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+_secrets: set[str] = set()
+
+
+def repair(text: str) -> str:
+    """Join surrogate pairs and replace lone halves, which no encoder accepts."""
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _picture(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    return chr(0x2400 + code) if code < 0x20 else f"<U+{code:04X}>"
+
+
+def safe(text: str) -> str:
+    """Text with every control but newline and tab turned into a visible mark."""
+    return _CONTROL.sub(_picture, text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    """The start of a text as one safe line."""
+    line = " ".join(safe(text[: limit * 4]).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def keep_secret(secret: str) -> None:
+    # Local servers take placeholders such as "x", which are no secret and occur everywhere.
+    if len(secret) >= 8:
+        _secrets.add(secret)
+
+
+def redact(text: str) -> str:
+    for secret in _secrets:
+        text = text.replace(secret, "[key]")
+    return text
+
+
+def read_file(path: Path, limit: int) -> bytes:
+    """A user's file, refused by name if it is missing or larger than `limit` bytes."""
+    try:
+        if path.stat().st_size <= limit:
+            with path.open("rb") as file:
+                data = file.read(limit + 1)  # a pipe or a device reports no size
+            if len(data) <= limit:
+                return data
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    raise UsageError(f"{path} is larger than the limit of {limit >> 20} MB. Use a smaller file.")
+
+
+def read_unicode(path: Path, limit: int) -> str:
+    """The text of a TOML or JSON file."""
+    data = read_file(path, limit)
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
+
+
+def parse_json(text: str) -> Any:
+    """Strict JSON with valid Unicode and bounded nesting. Raises ValueError."""
+    try:
+        return _repaired(json.loads(text, parse_constant=_refuse_constant), MAX_JSON_DEPTH)
+    except RecursionError:
+        raise ValueError(f"nested more than {MAX_JSON_DEPTH} levels deep") from None
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a JSON value")
+
+
+def _repaired(value: Any, depth: int) -> Any:
+    if depth < 0:
+        raise RecursionError
+    if isinstance(value, str):
+        return repair(value)
+    if isinstance(value, list):
+        return [_repaired(item, depth - 1) for item in value]
+    if isinstance(value, dict):
+        return {repair(key): _repaired(item, depth - 1) for key, item in value.items()}
+    return value

@@ -1,0 +1,1 @@
+"""Markdown to styled rows, and a window onto them."""

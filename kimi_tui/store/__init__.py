@@ -1,0 +1,1 @@
+"""Session files, attachments and the list of sessions."""

@@ -1,0 +1,1 @@
+"""The full-screen chat: the only package that imports Textual."""

@@ -1,0 +1,1 @@
+"""What each action does: one function an action, named by its id."""
