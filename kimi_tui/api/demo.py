@@ -1,0 +1,77 @@
+"""A stand-in for the service, at the level of HTTP, so that the demo uses the real client."""
+
+import asyncio
+import json
+import re
+from collections.abc import AsyncIterator
+from typing import Any
+
+import httpx
+
+from kimi_tui.api import demo_script
+from kimi_tui.core.catalog import DEMO
+from kimi_tui.core.usage import Usage, estimate_tokens
+
+
+def transport() -> httpx.AsyncBaseTransport:
+    return httpx.MockTransport(_serve)
+
+
+def _serve(request: httpx.Request) -> httpx.Response:
+    path = request.url.path
+    if path.endswith("/models"):
+        return httpx.Response(200, json={"data": [{"id": model.name} for model in DEMO.models]})
+    if path.endswith("/balance"):
+        return httpx.Response(200, json={"data": {"available_balance": 25}})
+    if path.endswith("/search"):
+        return httpx.Response(200, json={"search_results": demo_script.SOURCES})
+    body = json.loads(request.content)
+    message = demo_script.reply(body)
+    finish = "tool_calls" if "tool_calls" in message else "stop"
+    room = 4 * body.get("max_completion_tokens", 131_072)
+    for field in ("reasoning_content", "content"):
+        finish = "length" if len(message[field]) > room else finish
+        message[field] = message[field][:room]
+        room -= len(message[field])
+    usage = _usage(body, message).to_wire()
+    if body["stream"]:
+        pause = 0.004 if body["model"].endswith("highspeed") else 0.01
+        return httpx.Response(200, content=_events(message, finish, usage, pause))
+    choice = {"message": message, "finish_reason": finish}
+    return httpx.Response(200, json={"choices": [choice], "usage": usage})
+
+
+def _size(messages: list[dict[str, Any]]) -> int:
+    return sum(
+        4 + estimate_tokens(demo_script.text_of(message) + message.get("reasoning_content", ""))
+        for message in messages
+    )
+
+
+def _usage(body: dict[str, Any], message: dict[str, Any]) -> Usage:
+    """Earlier replies name their model and effort, which tells what a real cache would hold."""
+    history = body["messages"]
+    same = [
+        index
+        for index, earlier in enumerate(history)
+        if demo_script.signature(body) in earlier.get("reasoning_content", "")
+    ]
+    prompt, cached = _size(history), _size(history[: same[-1] + 1]) if same else 0
+    reasoning = estimate_tokens(message["reasoning_content"])
+    completion = reasoning + estimate_tokens(message["content"])
+    return Usage(prompt, completion, cached, prompt - cached, reasoning)
+
+
+async def _events(
+    message: dict[str, Any], finish: str, usage: dict[str, Any], pause: float
+) -> AsyncIterator[bytes]:
+    def event(delta: dict[str, Any], reason: str | None = None) -> bytes:
+        chunk = {"choices": [{"delta": delta, "finish_reason": reason}]}
+        return f"data: {json.dumps(chunk | {'usage': reason and usage})}\n\n".encode()
+
+    for field in ("reasoning_content", "content"):
+        for piece in re.findall(r"(?s).{1,6}", message[field]):
+            yield event({field: piece})
+            await asyncio.sleep(pause)
+    yield event({"tool_calls": message.get("tool_calls")}, finish)
+    yield b"data: [DONE]\n\n"

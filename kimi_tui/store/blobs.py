@@ -1,0 +1,43 @@
+"""Attachments' content, stored once under its hash."""
+
+from pathlib import Path
+
+from kimi_tui.core.files import write_private
+
+
+class Blobs:
+    """Content that is not to be saved, or cannot be yet, is held in memory."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.fault = ""
+        self._held: dict[str, bytes] = {}
+        self._unsaved: set[str] = set()
+
+    def put(self, sha256: str, data: bytes, *, save: bool = True) -> None:
+        self._held[sha256] = data
+        if save:
+            self._unsaved.add(sha256)
+            self.flush()
+
+    def flush(self) -> None:
+        try:
+            for sha256 in list(self._unsaved):
+                if not (self.folder / sha256).exists():
+                    write_private(self.folder / sha256, self._held[sha256])
+                self._unsaved.discard(sha256)
+                del self._held[sha256]
+            self.fault = ""
+        except OSError as error:
+            self.fault = error.strerror or str(error)
+
+    def get(self, sha256: str) -> bytes | None:
+        if (held := self._held.get(sha256)) is not None:
+            return held
+        try:
+            return (self.folder / sha256).read_bytes()
+        except OSError:
+            return None
+
+    def remove(self, sha256: str) -> None:
+        (self.folder / sha256).unlink(missing_ok=True)

@@ -1,0 +1,111 @@
+"""A line about each session, cached so that listing need not read them. It can be deleted."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from kimi_tui.core.files import write_private
+from kimi_tui.core.usage import total
+from kimi_tui.store.session import Session
+
+Progress = Callable[[int, int], None]
+
+
+class Summary(Struct, frozen=True, array_like=True, gc=False):
+    id: str
+    stamp: tuple[int, int]
+    title: str
+    created: float
+    updated: float
+    model: str
+    turns: int
+    cost: float | None
+    blobs: tuple[str, ...]
+    pastes: tuple[str, ...]
+    problem: str
+
+
+def session_files(folder: Path) -> dict[str, os.stat_result]:
+    files = {}
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.endswith(".jsonl") and entry.name.isprintable() and entry.is_file():
+                with contextlib.suppress(OSError):
+                    files[entry.name.removesuffix(".jsonl")] = entry.stat()
+    return files
+
+
+def read_session(path: Path) -> Session:
+    session = Session(path.stem)
+    try:
+        session.load(path.read_bytes())
+    except OSError as error:
+        session.read_only = error.strerror or str(error)
+    return session
+
+
+class Index:
+    def __init__(self, folder: Path, cache: Path) -> None:
+        self._folder = folder
+        self._cache = cache
+        self._busy = threading.Lock()
+
+    def refresh(self, progress: Progress | None = None) -> list[Summary]:
+        """Every session, newest first. Only files that changed are read."""
+        with self._busy:
+            known = self._load()
+            current, stale = [], []
+            for session_id, stat in session_files(self._folder).items():
+                summary = known.get(session_id)
+                if summary and summary.stamp == _stamp(stat) and not summary.problem:
+                    current.append(summary)
+                else:
+                    stale.append((session_id, stat))
+            for done, (session_id, stat) in enumerate(stale):
+                if progress:
+                    progress(done, len(stale))
+                current.append(_summarise(read_session(self._folder / f"{session_id}.jsonl"), stat))
+            if stale or len(current) != len(known):
+                self._save(current)
+        return sorted(current, key=lambda summary: summary.updated, reverse=True)
+
+    def _load(self) -> dict[str, Summary]:
+        try:
+            summaries = msgspec.msgpack.decode(self._cache.read_bytes(), type=list[Summary])
+        except (OSError, ValueError):
+            return {}
+        return {summary.id: summary for summary in summaries}
+
+    def _save(self, summaries: list[Summary]) -> None:
+        try:
+            write_private(self._cache, msgspec.msgpack.encode(summaries), sync=False)
+        except OSError:
+            with contextlib.suppress(OSError):  # the old one may name a deleted session
+                self._cache.unlink()
+
+
+def _stamp(stat: os.stat_result) -> tuple[int, int]:
+    return stat.st_mtime_ns, stat.st_size
+
+
+def _summarise(session: Session, stat: os.stat_result) -> Summary:
+    nodes = session.tree.nodes.values()
+    attachments = [attachment for node in nodes for attachment in node.attachments]
+    return Summary(
+        session.id,
+        _stamp(stat),
+        session.title or ("(cannot be read)" if session.read_only else "(empty)"),
+        session.created if nodes else stat.st_mtime,
+        session.updated if nodes else stat.st_mtime,
+        session.settings.model if session.settings else "",
+        sum(node.role == "user" for node in session.tree.branch()),
+        total(node.reply.bill for node in nodes if node.reply).cost,
+        tuple({attachment.sha256 for attachment in attachments}),
+        tuple({attachment.sha256 for attachment in attachments if attachment.kind == "paste"}),
+        session.read_only or ("it has damaged lines" if session.damaged_lines else ""),
+    )

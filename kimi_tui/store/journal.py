@@ -1,0 +1,84 @@
+"""Appending to one session file under an OS lock."""
+
+import contextlib
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kimi_tui.core.errors import SessionBusy
+from kimi_tui.core.files import make_private_folder, open_private
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+
+class Journal:
+    """Bytes that cannot be written wait in memory, in order, and `fault` says why."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.fault = ""
+        self._waiting = bytearray()
+        self._lock: BaseFileLock | None = None
+
+    @property
+    def _lock_path(self) -> Path:
+        return self.path.parent.parent / "locks" / f"{self.path.stem}.lock"
+
+    def lock(self) -> None:
+        if self._lock is not None:
+            return
+        from filelock import FileLock, Timeout
+
+        make_private_folder(self._lock_path.parent)
+        lock = FileLock(self._lock_path, mode=0o600, thread_local=False)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise SessionBusy(
+                f"Session {self.path.stem} is open in another kimi-tui. Close it there first."
+            ) from None
+        self._lock = lock
+
+    def append(self, data: bytes, *, sync: bool = False) -> None:
+        self._waiting += data
+        if not self._waiting:
+            return
+        try:
+            self.lock()
+            self._write(sync or bool(self.fault))
+            self.fault = ""
+        except OSError as error:
+            self.fault = error.strerror or str(error)
+        except SessionBusy:
+            self.fault = "another kimi-tui has taken the session"
+
+    def _write(self, sync: bool) -> None:
+        make_private_folder(self.path.parent)
+        created = not self.path.exists()
+        with open(self.path, "ab", buffering=0, opener=open_private) as file:
+            while self._waiting:
+                del self._waiting[: file.write(self._waiting)]
+            if sync:
+                os.fsync(file.fileno())
+        if created and os.name == "posix":  # the file's name must outlast a power cut too
+            folder = os.open(self.path.parent, os.O_RDONLY)
+            with contextlib.suppress(OSError):
+                os.fsync(folder)
+            os.close(folder)
+
+    def close(self) -> None:
+        self.append(b"")
+        if self._lock is not None:
+            self._lock.release()
+            self._lock = None
+
+    def delete(self) -> None:
+        self.lock()
+        self._waiting.clear()
+        try:
+            self.path.unlink(missing_ok=True)
+        finally:
+            self.close()
+        with contextlib.suppress(OSError):
+            self._lock_path.unlink()

@@ -1,0 +1,98 @@
+"""A session in memory. Every change is a record, applied here and appended to the journal."""
+
+import time
+from collections import defaultdict
+
+from kimi_tui.core.messages import Node
+from kimi_tui.core.settings import Settings
+from kimi_tui.core.text import one_line
+from kimi_tui.store import records
+from kimi_tui.store.journal import Journal
+from kimi_tui.store.records import Delta, Head, Header, Mark, Record, SettingsChange, Title
+from kimi_tui.store.tree import Tree
+
+
+class Session:
+    """Without a journal it lives in memory only. `read_only` says why it may not change."""
+
+    def __init__(self, session_id: str, journal: Journal | None = None) -> None:
+        self.id = session_id
+        self.journal = journal
+        self.tree = Tree()
+        self.settings: Settings | None = None
+        self.created = time.time()
+        self.given_title = ""
+        self.read_only = ""
+        self.damaged_lines: list[int] = []
+        self._has_header = False
+        self._mend = b""
+
+    def load(self, data: bytes) -> None:
+        contents = records.read(data)
+        self.read_only = contents.refusal
+        self.damaged_lines = contents.damaged_lines
+        self._mend = contents.mend
+        unfinished: dict[str, list[Delta]] = defaultdict(list)
+        for record in contents.records:
+            if isinstance(record, Delta):
+                unfinished[record.id].append(record)
+            else:
+                if isinstance(record, Node):
+                    unfinished.pop(record.id, None)
+                self._apply(record)
+        for node_id, deltas in unfinished.items():
+            if node := self.tree.nodes.get(node_id):
+                _recover(node, deltas)
+
+    def _apply(self, record: Record) -> None:
+        match record:
+            case Node():
+                self.tree.put(record)
+            case Header():
+                self.created, self._has_header = record.created, True
+            case Head():
+                self.tree.move(record.id)
+            case Title():
+                self.given_title = record.title
+            case SettingsChange():
+                self.settings = record.settings
+            case Mark() if node := self.tree.nodes.get(record.id):
+                node.omitted, node.images_dropped = record.omitted, record.images_dropped
+
+    def write(self, *new: Record, sync: bool = False) -> None:
+        if not self._has_header:
+            new = (Header(records.VERSION, self.id, self.created), *new)
+        for record in new:
+            self._apply(record)
+        if self.journal and not self.read_only:
+            self.journal.append(self._mend + b"".join(map(records.encode, new)), sync=sync)
+            self._mend = b""
+
+    def close(self) -> None:
+        if self.journal:
+            self.journal.close()
+
+    @property
+    def title(self) -> str:
+        if self.given_title:
+            return one_line(self.given_title, 120)
+        for node in self.tree.nodes.values():
+            if node.role == "user":
+                names = ", ".join(attachment.name for attachment in node.attachments)
+                return one_line(node.message.content.strip() or names, 80)
+        return ""
+
+    @property
+    def updated(self) -> float:
+        return max([self.created, *(node.time for node in self.tree.nodes.values())])
+
+
+def _recover(node: Node, deltas: list[Delta]) -> None:
+    """Give a reply that never got its final record the text of its checkpoints."""
+    node.message.content += "".join(delta.content for delta in deltas)
+    if reasoning := "".join(delta.reasoning_content for delta in deltas):
+        node.message.reasoning_content = (node.message.reasoning_content or "") + reasoning
+    if node.reply:
+        last = deltas[-1]
+        node.reply.usage, node.reply.cost = last.usage, last.cost
+        node.reply.thinking_seconds = last.thinking_seconds
