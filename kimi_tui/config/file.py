@@ -35,10 +35,15 @@ class ProviderConfig(Struct, frozen=True):
     api_key_command: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
     cache: bool | None = None
+    limit_field: str = ""
 
     read_base_url = staticmethod(parse_base_url)
     read_fallback_url = staticmethod(parse_base_url)
     read_api_key_env = staticmethod(str.strip)
+
+    @staticmethod
+    def read_limit_field(word: str) -> str:
+        return one_of(word, ("max_tokens", "max_completion_tokens"))
 
 
 class ModelConfig(Struct, frozen=True):

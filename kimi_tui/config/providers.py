@@ -20,6 +20,7 @@ def configured_providers(config: Config, saved: Credentials) -> dict[str, Provid
             _with_models(provider, table.models),
             fallback_url=table.fallback_url or provider.fallback_url,
             key_env=table.api_key_env or provider.key_env,
+            limit_field=table.limit_field or provider.limit_field,
             key_command=table.api_key_command,
             needs_key=provider.needs_key or bool(table.api_key_env),
             caches=provider.caches if table.cache is None else table.cache,

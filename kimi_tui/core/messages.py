@@ -9,6 +9,7 @@ from kimi_tui.core.text import parse_json
 from kimi_tui.core.usage import Bill, Usage, estimate_tokens
 
 Timestamp = Annotated[float, Meta(ge=0, le=1e11)]
+Status = Literal["complete", "stopped", "interrupted", "failed"]
 
 
 class Function(Struct, frozen=True):
@@ -85,7 +86,7 @@ class Prefix(Struct, frozen=True, omit_defaults=True):
 class Reply(Struct, omit_defaults=True):
     """How an assistant message was asked for, how it ended and what it cost."""
 
-    status: Literal["complete", "stopped", "interrupted", "failed"]
+    status: Status
     prefix: Prefix = Prefix()
     ttl: str = "5m"
     usage: Usage = Usage()

@@ -1,0 +1,1 @@
+"""Files, folders, images and pastes, made ready to send."""

@@ -1,0 +1,143 @@
+"""Having the model summarise a branch's older turns, in pieces that fit its window."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from kimi_tui.api.assembler import Assembler
+from kimi_tui.chat import events, history
+from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.exchange import Meter
+from kimi_tui.chat.outlook import node_tokens
+from kimi_tui.chat.request import Setup
+from kimi_tui.core.errors import ApiError, KimiError
+from kimi_tui.core.messages import Message, Node, Prefix, Reply, new_id
+from kimi_tui.core.usage import Bill, Usage, estimate_tokens
+
+KEPT_TURNS = 2
+_UNKNOWN_WINDOW = 32_000
+_EXPECTED_OUTPUT = 4000
+_SMALLEST_PIECE = 500
+_INSTRUCTION = (
+    "Summarise the conversation below so that it can go on without it. Keep every goal, decision, "
+    "fact, name, number, file name and piece of code that may matter later, and what is still "
+    "open. If a summary so far is given, merge it in. Write in the conversation's language, and "
+    "write only the summary."
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`text` is the transcript of everything up to and including `last`."""
+
+    setup: Setup
+    last: Node
+    turns: int
+    kept: int
+    text: str
+    tokens: int
+
+    @property
+    def piece_chars(self) -> int:
+        room = (self.setup.model.window or _UNKNOWN_WINDOW) // 2
+        return max(_SMALLEST_PIECE, room * len(self.text) // max(1, self.tokens))
+
+    @property
+    def pieces(self) -> int:
+        return -(-len(self.text) // self.piece_chars)
+
+    @property
+    def cost(self) -> float | None:
+        prices = self.setup.model.prices
+        usage = Usage(self.tokens, _EXPECTED_OUTPUT * self.pieces)
+        return prices.cost(usage, "5m") if prices else None
+
+
+def plan(chat: Chat) -> Plan:
+    """The cut falls only where a turn starts, so no call is parted from its result."""
+    chat.check_writable()
+    path = chat.tree.branch()
+    summary = chat.tree.summary_for(path)
+    left_out = history.unsent(path, summary)
+    starts = [i for i, node in enumerate(path) if node.role == "user" and node.id not in left_out]
+    # A prompt that still waits for its reply is always kept, even one refused as too long.
+    end = len(path) - 1 if path and path[-1].role == "user" else len(path)
+    starts = [start for start in starts if start < end]
+    if not starts:
+        raise KimiError("There are no older turns to summarise yet.")
+    settings = replace(
+        chat.settings, search=False, response_format=None, max_tokens=None, cache_ttl="5m"
+    )
+    setup = Setup(settings, chat.setup.provider, chat.setup.model)
+    room = (setup.model.window or _UNKNOWN_WINDOW) // 4
+    cuts = [*starts[1:][-KEPT_TURNS:], end]
+    cut = next(c for c in cuts if sum(map(node_tokens, path[c:end])) <= room)
+    parts = [f"Summary so far:\n{summary.message.content}"] if summary else []
+    parts += [_transcript(chat, node) for node in path[:cut] if node.id not in left_out]
+    text = "\n\n".join(parts)
+    turns = sum(start < cut for start in starts)
+    return Plan(setup, path[cut - 1], turns, len(starts) - turns, text, estimate_tokens(text))
+
+
+def _transcript(chat: Chat, node: Node) -> str:
+    without_images = replace(node, images_dropped=True)
+    calls = (f"\n[{c.function.name}({c.function.arguments})]" for c in node.message.tool_calls)
+    has_text = node.message.content.strip() or node.attachments
+    text = history.user_content(without_images, chat.workspace.library.blobs.get) if has_text else ""
+    return f"{node.role}: {text}{''.join(calls)}"
+
+
+async def run(chat: Chat, work: Plan, emit: Callable[[events.Event], None]) -> Node:
+    """If this fails or is stopped, the branch is unchanged, and what was paid is still counted."""
+    bills: list[Bill] = []
+    summary, done, size = "", 0, work.piece_chars
+    try:
+        while done < len(work.text):
+            emit(events.Waiting(f"compacting {100 * done // len(work.text)}%"))
+            try:
+                summary = await _piece(chat, work, summary, work.text[done : done + size], bills)
+                done += size
+            except ApiError as error:
+                size = min(size, len(work.text) - done) // 2
+                if error.kind not in ("too_long", "too_large") or size < _SMALLEST_PIECE:
+                    raise
+    finally:
+        bill = sum(bills, Bill())
+        prefix = Prefix(work.setup.provider.name, work.setup.model.name, work.setup.effort)
+        reply = Reply("complete", prefix, usage=bill.usage, cost=bill.cost, saved=bill.saved)
+        node = Node(new_id(), work.last.id, time.time(), Message("summary", summary), reply=reply)
+        node.omitted = "unfinished" if done < len(work.text) else ""
+        if bills:
+            chat.write(node, sync=True)
+    return node
+
+
+async def _piece(chat: Chat, work: Plan, summary: str, text: str, bills: list[Bill]) -> str:
+    content = f"Summary so far:\n{summary}\n\n{text}" if summary else text
+    messages = [{"role": "system", "content": _INSTRUCTION}, {"role": "user", "content": content}]
+    body = work.setup.body(messages, chat.session.id, stream=chat.workspace.config.stream)
+    tokens = await asyncio.to_thread(estimate_tokens, content)
+    meter = Meter(work.setup, Reply("complete", usage=Usage(tokens)))
+    answer = Assembler(meter.count)
+    client = await chat.workspace.client(work.setup.provider)
+    try:
+        await client.complete(body, answer, lambda *_: None)
+    finally:
+        if answer.accepted:
+            meter.settle(answer.usage)
+            bills.append(meter.reply.bill)
+    result = answer.message().content.strip()
+    if answer.finish_reason != "stop" or not result:
+        raise KimiError("The model gave no whole summary, so nothing changed. Try /compact again.")
+    return result
+
+
+def undo(chat: Chat) -> None:
+    chat.check_writable()
+    summary = chat.tree.summary_for(chat.tree.branch())
+    if summary is None:
+        raise KimiError("This branch has no summary to undo.")
+    chat.mark(summary, "undone")

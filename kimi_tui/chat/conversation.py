@@ -1,0 +1,158 @@
+"""One open chat: its settings, and every change that a user can make to its tree."""
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from kimi_tui.chat.request import Setup
+from kimi_tui.chat.workspace import Workspace
+from kimi_tui.core.errors import KimiError
+from kimi_tui.core.messages import Message, Node, Prompt, new_id
+from kimi_tui.core.settings import Settings
+from kimi_tui.core.text import repair
+from kimi_tui.core.usage import Bill, total
+from kimi_tui.store.records import Head, Mark, Record, SettingsChange, Title
+from kimi_tui.store.session import Session
+from kimi_tui.tools.search import SEARCH_NAMES, search_tool
+
+
+class Chat:
+    """Approvals and the tool choice last only while the chat is open, and are never stored."""
+
+    def __init__(self, workspace: Workspace, session: Session, settings: Settings) -> None:
+        self.workspace = workspace
+        self.session = session
+        self.tree = session.tree
+        self.settings = settings
+        self.tool_choice = "auto"
+        self.approved: set[str] = set()
+        self.failed_from: Node | None = None
+
+    def close(self) -> None:
+        self.session.close()
+
+    @property
+    def setup(self) -> Setup:
+        workspace, settings = self.workspace, self.settings
+        provider = workspace.provider(settings.provider)
+        tools = [tool for tool in workspace.toolbox.tools if tool.name not in settings.tools_off]
+        if settings.search and provider.search:
+            tools = [tool for tool in tools if tool.name not in SEARCH_NAMES]
+            if provider.search == "endpoint":
+
+                async def search(query: str, limit: int) -> list[dict[str, Any]]:
+                    return await (await workspace.client(provider)).search(query, limit)
+
+                tools.insert(0, search_tool(search))
+        return Setup(settings, provider, workspace.model(provider, settings.model), tuple(tools))
+
+    @property
+    def save_fault(self) -> str:
+        """Why the chat is only in memory, if it is."""
+        journal = self.session.journal
+        return (journal.fault if journal else "") or self.workspace.library.blobs.fault
+
+    def bill(self) -> Bill:
+        """Abandoned branches count, since they were paid for."""
+        return total(node.reply.bill for node in self.tree.nodes.values() if node.reply)
+
+    def check_writable(self) -> None:
+        if self.session.read_only:
+            raise KimiError(
+                f"Session {self.session.id} is read-only: {self.session.read_only}. "
+                "Use /fork in the chat to go on in a copy."
+            )
+
+    def write(self, *records: Record, sync: bool = False) -> None:
+        """Record something, with the settings if they have changed."""
+        if self.settings != self.session.settings:
+            records = (SettingsChange(self.settings), *records)
+        self.workspace.library.blobs.flush()
+        self.session.write(*records, sync=sync)
+
+    def change(self, **settings: Any) -> None:
+        self.settings = replace(self.settings, **settings)
+        if self.tree.nodes:
+            self.write()
+
+    def rename(self, title: str) -> None:
+        self.check_writable()
+        self.session.given_title = title
+        if self.tree.nodes:
+            self.write(Title(title), sync=True)
+
+    def submit(self, prompt: Prompt, *, instead_of: Node | None = None) -> Node:
+        """Put the user's message on the branch and on the disk. An edit becomes a sibling."""
+        self.check_writable()
+        parent = instead_of.parent if instead_of else self.tree.head
+        message = Message("user", repair(prompt.text))
+        attachments = tuple(upload.attachment for upload in prompt.uploads)
+        for upload in prompt.uploads:
+            save = self.session.journal is not None
+            self.workspace.library.blobs.put(upload.attachment.sha256, upload.data, save=save)
+        last = self.tree.nodes[parent] if parent and not instead_of else None
+        if last and (last.message, last.attachments) == (message, attachments):
+            return last  # a prompt that got no reply, sent again
+        node = Node(new_id(), parent, time.time(), message, attachments)
+        title = self.session.given_title if not self.tree.nodes else ""
+        self.write(node, *([Title(title)] if title else []), sync=True)
+        return node
+
+    def prompt_of(self, node: Node) -> Node | None:
+        """The user's message that began this node's turn."""
+        return next((n for n in self.tree.ancestry(node.id) if n.role == "user"), None)
+
+    def retry_point(self) -> Node | None:
+        """The node after which a retry asks: what failed is redone, and no finished round."""
+        if self.failed_from:
+            return self.failed_from
+        last = next(self.tree.ancestry(self.tree.head), None)
+        if last is None or last.role != "assistant":
+            return last
+        if last.reply and last.reply.status != "complete" and last.parent:
+            return self.tree.nodes[last.parent]
+        return last if last.message.tool_calls else self.prompt_of(last)
+
+    def versions(self, node: Node) -> list[Node]:
+        return self.tree.children(node.parent)
+
+    def switch_to(self, node: Node) -> None:
+        """Make the branch through this node the current one."""
+        self.failed_from = None
+        leaf = self.tree.leaf_below(node)
+        if leaf.id != self.tree.head:
+            self.write(Head(leaf.id))
+
+    def mark(self, node: Node, omitted: str) -> None:
+        if node.omitted != omitted:
+            self.write(Mark(node.id, omitted, node.images_dropped), sync=True)
+
+    def drop_images(self) -> int:
+        """Stop sending the branch's images. Returns how many there were."""
+        self.check_writable()
+        count = 0
+        for node in self.tree.branch():
+            images = sum(attachment.kind == "image" for attachment in node.attachments)
+            if images and not node.images_dropped:
+                self.write(Mark(node.id, node.omitted, images_dropped=True), sync=True)
+                count += images
+        return count
+
+    def fork(self, node: Node) -> "Chat":
+        """A new session with the branch up to this node and any tool results of it."""
+        path = self.tree.path(node.id)
+        while results := [n for n in self.tree.children(path[-1].id) if n.role == "tool"]:
+            path.append(results[0])
+        summary = self.tree.summary_for(path)
+        fork = Chat(self.workspace, self.workspace.library.new(), self.settings)
+        fork.adopt([*path, summary] if summary else path, f"{self.session.title} (fork)")
+        return fork
+
+    def adopt(self, nodes: Iterable[Node], title: str, head: str | None = None) -> None:
+        """Fill a new session. Nodes keep their ids, by which `usage` counts each once."""
+        copies = msgspec.json.decode(msgspec.json.encode(list(nodes)), type=list[Node])
+        extras: list[Record] = [Title(title)] if title else []
+        self.write(*copies, *extras, *([Head(head)] if head else []), sync=True)

@@ -1,0 +1,145 @@
+"""One request, and the recording of its reply as it comes."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from kimi_tui.api.assembler import Assembler
+from kimi_tui.chat import events
+from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.request import Setup
+from kimi_tui.core.errors import ApiError, KimiError
+from kimi_tui.core.figures import plural
+from kimi_tui.core.messages import Message, Node, Reply, Status, new_id
+from kimi_tui.core.usage import Usage, token_weight
+from kimi_tui.store.records import Delta
+
+if TYPE_CHECKING:
+    from kimi_tui.api.client import Client
+
+CHECKPOINT_SECONDS = 0.5
+
+
+class Meter:
+    """Times a request, and prices it from the server's usage or else from an estimate."""
+
+    def __init__(self, setup: Setup, reply: Reply) -> None:
+        self.reply = reply
+        self.began = time.monotonic()
+        self._setup = setup
+        self._expected = reply.usage
+        self._reasoning = self._content = 0.0
+
+    def count(self, content: str, reasoning: str) -> None:
+        reply, elapsed = self.reply, time.monotonic() - self.began
+        if reply.first_token_seconds is None:
+            reply.first_token_seconds = elapsed
+        if reasoning:
+            reply.thinking_seconds = elapsed
+        self._reasoning += token_weight(reasoning)
+        self._content += token_weight(content)
+
+    def settle(self, reported: Usage | None) -> None:
+        expected, reply, prices = self._expected, self.reply, self._setup.model.prices
+        reply.usage = reported or Usage(
+            expected.prompt,
+            round(self._content + self._reasoning),
+            expected.cached,
+            expected.written,
+            round(self._reasoning),
+            estimated=True,
+        )
+        reply.seconds = time.monotonic() - self.began
+        if prices:
+            reply.cost = prices.cost(reply.usage, reply.ttl)
+            reply.saved = prices.saved(reply.usage, reply.ttl)
+
+
+class Exchange:
+    """However the request ends, even by cancellation, what came is in `node` and on the disk.
+
+    `reply` holds the request's prefix, TTL and expected usage.
+    """
+
+    def __init__(
+        self, chat: Chat, setup: Setup, reply: Reply, emit: Callable[[events.Event], None]
+    ) -> None:
+        self.node: Node | None = None
+        self._chat = chat
+        self._setup = setup
+        self._emit = emit
+        self._meter = Meter(setup, reply)
+        self._assembler = Assembler(self._on_text)
+        self._parent = chat.tree.head
+        self._sent_at = time.time()
+        self._unsaved: list[events.Text] = []
+        self._timer: asyncio.TimerHandle | None = None
+
+    async def run(self, client: "Client", body: dict[str, Any]) -> Node:
+        reply, assembler = self._meter.reply, self._assembler
+        try:
+            await client.complete(body, assembler, self._on_retry)
+        except asyncio.CancelledError:
+            # An accepted request is paid for, whether or not a word came.
+            if assembler.accepted:
+                self._finish("complete" if assembler.finish_reason else "stopped")
+            raise
+        except KimiError as error:
+            if assembler.has_output:
+                reply.problem = str(error)
+                self._finish("failed")
+            raise
+        if assembler.unreadable:
+            events_lost = plural(assembler.unreadable, "event")
+            reply.problem = f"{events_lost} from the server could not be read; text may be missing."
+        return self._finish("complete")
+
+    def _on_retry(self, error: ApiError, seconds: float, attempt: int, fallback: bool) -> None:
+        self._meter.began = time.monotonic() + seconds
+        self._sent_at = time.time() + seconds
+        self._emit(events.Retrying(error, seconds, attempt, fallback))
+
+    def _begin(self) -> Node:
+        if self.node is None:
+            self._meter.settle(None)
+            message = Message("assistant", "", "" if self._setup.model.always_reasons else None)
+            self.node = Node(new_id(), self._parent, self._sent_at, message, reply=self._meter.reply)
+            self._chat.write(self.node)  # as interrupted, which stands if no more is written
+            self._emit(events.ReplyBegan(self.node))
+        return self.node
+
+    def _on_text(self, content: str, reasoning: str) -> None:
+        self._begin()
+        self._meter.count(content, reasoning)
+        text = events.Text(content, reasoning)
+        self._unsaved.append(text)
+        if self._timer is None:
+            loop = asyncio.get_running_loop()
+            self._timer = loop.call_later(CHECKPOINT_SECONDS, self._checkpoint)
+        self._emit(text)
+
+    def _checkpoint(self) -> None:
+        texts, self._unsaved, self._timer = self._unsaved, [], None
+        self._meter.settle(None)
+        reply = self._meter.reply
+        content = "".join(text.content for text in texts)
+        reasoning = "".join(text.reasoning for text in texts)
+        thought = round(reply.thinking_seconds, 1)
+        self._chat.write(
+            Delta(self._begin().id, content, reasoning, reply.usage, reply.cost, thought)
+        )
+
+    def _finish(self, status: Status) -> Node:
+        if self._timer:
+            self._timer.cancel()
+        node, assembler, reply = self._begin(), self._assembler, self._meter.reply
+        message = assembler.message()
+        if message.reasoning_content is None:
+            message.reasoning_content = node.message.reasoning_content
+        self._meter.count("".join(call.function.arguments for call in message.tool_calls), "")
+        self._meter.settle(assembler.usage)
+        node.message, reply.status, reply.finish_reason = message, status, assembler.finish_reason
+        self._chat.write(node, sync=True)
+        self._emit(events.ReplyEnded(node))
+        return node

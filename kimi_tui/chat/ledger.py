@@ -1,0 +1,68 @@
+"""What was spent: by turn in one chat, and by day and model over all of them."""
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+
+from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.workspace import Workspace
+from kimi_tui.core.messages import Node
+from kimi_tui.core.usage import Bill
+from kimi_tui.store.index import read_session, session_files
+
+
+@dataclass
+class TurnBill:
+    """`number` counts prompts from the start of the turn's own branch; 0 is a compaction."""
+
+    number: int
+    on_branch: bool
+    first_token_seconds: float | None
+    bill: Bill
+
+
+def by_turn(chat: Chat) -> list[TurnBill]:
+    on_branch = {node.id for node in chat.tree.branch()}
+    numbers: dict[str | None, int] = {None: 0}
+    rows: list[TurnBill] = []
+    row_of: dict[str | None, TurnBill] = {}
+    for node in chat.tree.nodes.values():
+        numbers[node.id] = numbers[node.parent] + (node.role == "user")
+        row = row_of.get(node.parent) if node.role in ("assistant", "tool") else None
+        if node.reply:
+            current = node.id in on_branch or (node.role == "summary" and not node.omitted)
+            if row is None or row.on_branch != current:
+                number = 0 if node.role == "summary" else numbers[node.id]
+                row = TurnBill(number, current, node.reply.first_token_seconds, Bill())
+                rows.append(row)
+            row.bill += node.reply.bill
+        if row:
+            row_of[node.id] = row
+    return rows
+
+
+def last_turn(path: list[Node]) -> tuple[Bill, Node | None]:
+    """The bill of the branch's last answered turn, and its last request."""
+    bill, last = Bill(), None
+    for node in reversed(path):
+        if node.role == "user" and last:
+            break
+        if node.reply:
+            bill, last = bill + node.reply.bill, last or node
+    return bill, last
+
+
+def by_day_and_model(workspace: Workspace) -> dict[tuple[str, str], Bill]:
+    """Forks and imports keep their nodes' ids, so each request is counted once."""
+    library = workspace.library
+    seen: dict[str, tuple[tuple[str, str], Bill]] = {}
+    for session_id in session_files(library.folder):
+        for node in read_session(library.path(session_id)).tree.nodes.values():
+            # A fork made during a reply holds only an estimate of it.
+            if node.reply and (node.id not in seen or seen[node.id][1].usage.estimated):
+                day = time.strftime("%Y-%m-%d", time.localtime(node.time))
+                seen[node.id] = (day, node.reply.prefix.model), node.reply.bill
+    totals: dict[tuple[str, str], Bill] = defaultdict(Bill)
+    for key, bill in seen.values():
+        totals[key] += bill
+    return dict(sorted(totals.items()))

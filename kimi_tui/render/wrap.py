@@ -1,0 +1,114 @@
+"""Breaking styled text into rows of at most a width, counted in terminal cells."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len, chop_cells
+
+from kimi_tui.render.model import Row, Span
+
+TAB = 4
+_WIDE = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
+# A CJK character, with the punctuation that may not be parted from it, is a word of its own.
+_WORDS = re.compile(
+    f"[ \t]+|[（「『《【“]*[{_WIDE}][，。、；：！？）」』》】”…,.!?)\ufe0f]*|[^ \t{_WIDE}]+"
+)
+
+
+def width_of(text: str) -> int:
+    return (len(text) if text.isascii() else cell_len(text)) + (TAB - 1) * text.count("\t")
+
+
+def _ascii_breaks(text: str, width: int) -> Iterator[tuple[int, int]]:
+    start = 0
+    while len(text) - start > width:
+        space = text.rfind(" ", start, start + width + 1)
+        if space > start and not text[start:space].isspace():
+            yield start, space
+            start = space + 1
+        else:
+            yield start, start + width
+            start += width
+    if start < len(text) or not text:
+        yield start, len(text)
+
+
+def _breaks(text: str, width: int) -> Iterator[tuple[int, int]]:
+    if text.isascii() and "\t" not in text:
+        yield from _ascii_breaks(text, width)
+        return
+    start = position = used = 0
+    for word in _WORDS.findall(text):
+        size = width_of(word)
+        if used + size > width and word == " ":
+            yield start, position
+            start = position = position + 1
+            used = 0
+            continue
+        parts = [word] if size <= width else list(word) if word.isspace() else _chop(word, width)
+        for part in parts:
+            size = width_of(part) if part is not word else size
+            if used + size > width and position > start:
+                yield start, position
+                start, used = position, 0
+            position += len(part)
+            used += size
+    if start < len(text):
+        yield start, len(text)
+
+
+def _chop(word: str, width: int) -> list[str]:
+    return [part for part in chop_cells(word, max(2, width)) if part]
+
+
+def wrap(spans: Sequence[Span], width: int, base: int = 0) -> list[Row]:
+    """Rows whose spans know their offsets, counted from `base`, in the spans' joined text."""
+    spans = [span for span in spans if span.text]
+    rows = []
+    line_start = index = span_start = 0
+    for text in "".join(span.text for span in spans).split("\n"):
+        for start, end in _breaks(text, width):
+            start, end = start + line_start, end + line_start
+            row: list[Span] = []
+            at = start
+            while at < end:
+                while span_start + len(spans[index].text) <= at:
+                    span_start += len(spans[index].text)
+                    index += 1
+                span = spans[index]
+                piece = span.text[at - span_start : end - span_start]
+                if "\t" in piece:
+                    row += _with_tabs(span, piece, base + at)
+                else:
+                    row.append(Span(piece, span.style, span.action, base + at))
+                at += len(piece)
+            rows.append(Row(base + start, tuple(row)))
+        line_start += len(text) + 1
+    return rows
+
+
+def _with_tabs(span: Span, piece: str, at: int) -> Iterator[Span]:
+    """A tab is one character to copy and several cells to show."""
+    for part in re.findall(r"\t|[^\t]+", piece):
+        yield Span(part.replace("\t", " "), span.style, span.action, at)
+        if part == "\t":
+            yield Span(" " * (TAB - 1), span.style)
+        at += len(part)
+
+
+def row_width(spans: Sequence[Span]) -> int:
+    return sum(width_of(span.text) for span in spans)
+
+
+def clip(spans: Sequence[Span], width: int) -> list[Span]:
+    """One row of at most that width, with an ellipsis if it was cut."""
+    if row_width(spans) <= width:
+        return list(spans)
+    kept, room = [], width - 1
+    for span in spans:
+        if width_of(span.text) > room:
+            start = chop_cells(span.text, room)[0] if room > 1 else ""
+            return [*kept, span._replace(text=start + "…")]
+        kept.append(span)
+        room -= width_of(span.text)
+    return kept
