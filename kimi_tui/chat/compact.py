@@ -86,7 +86,9 @@ def _transcript(chat: Chat, node: Node) -> str:
     without_images = replace(node, images_dropped=True)
     calls = (f"\n[{c.function.name}({c.function.arguments})]" for c in node.message.tool_calls)
     has_text = node.message.content.strip() or node.attachments
-    text = history.user_content(without_images, chat.workspace.library.blobs.get) if has_text else ""
+    text = (
+        history.user_content(without_images, chat.workspace.library.blobs.get) if has_text else ""
+    )
     return f"{node.role}: {text}{''.join(calls)}"
 
 

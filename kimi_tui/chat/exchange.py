@@ -104,7 +104,9 @@ class Exchange:
         if self.node is None:
             self._meter.settle(None)
             message = Message("assistant", "", "" if self._setup.model.always_reasons else None)
-            self.node = Node(new_id(), self._parent, self._sent_at, message, reply=self._meter.reply)
+            self.node = Node(
+                new_id(), self._parent, self._sent_at, message, reply=self._meter.reply
+            )
             self._chat.write(self.node)  # as interrupted, which stands if no more is written
             self._emit(events.ReplyBegan(self.node))
         return self.node

@@ -103,7 +103,9 @@ def outlook(
         return Outlook(setup, prefix, context, reusable, cause="an early message edited")
     on_path = {node.id for node in path}
     changed = (
-        text for f, text in _CHANGES.items() if getattr(latest_reply.prefix, f) != getattr(prefix, f)
+        text
+        for f, text in _CHANGES.items()
+        if getattr(latest_reply.prefix, f) != getattr(prefix, f)
     )
     cause = next(changed, "")
     for node, reply in reversed(requests):

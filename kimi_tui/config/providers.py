@@ -53,6 +53,7 @@ def _prices(table: ModelConfig, base: Prices | None) -> Prices | None:
     if base is None:
         if table.input_price is None or table.output_price is None:
             return None
-        base = Prices(*[table.input_price] * 4, table.output_price)
+        plain = table.input_price
+        base = Prices(plain, plain, plain, plain, table.output_price)
     given = {name: getattr(table, f"{name}_price") for name in Prices.__struct_fields__}
     return replace(base, **{name: price for name, price in given.items() if price is not None})

@@ -45,7 +45,7 @@ class Theme(Struct, frozen=True):
         return _colours(table, "keyword string number comment function type operator")
 
 
-def _built_in_folder() -> Path:
+def built_in_folder() -> Path:
     package = Path(__file__).parent.parent
     # A wheel carries the themes inside the package; a checkout keeps them beside it.
     return package / "themes" if (package / "themes").is_dir() else package.parent / "themes"
@@ -54,7 +54,7 @@ def _built_in_folder() -> Path:
 def theme_files(user_folder: Path) -> dict[str, Path]:
     return {
         path.stem.lower(): path
-        for folder in (_built_in_folder(), user_folder)
+        for folder in (built_in_folder(), user_folder)
         for path in sorted(folder.glob("*.[tT][oO][mM][lL]"))
     }
 
@@ -62,5 +62,5 @@ def theme_files(user_folder: Path) -> dict[str, Path]:
 def load_theme(path: Path) -> Theme:
     """Colours that a file leaves out come from the built-in dark or light theme."""
     theme = read_toml(path, Theme)
-    base = read_toml(_built_in_folder() / ("dark.toml" if theme.dark else "light.toml"), Theme)
+    base = read_toml(built_in_folder() / ("dark.toml" if theme.dark else "light.toml"), Theme)
     return replace(theme, colors=base.colors | theme.colors, code=base.code | theme.code)

@@ -95,3 +95,10 @@ def _repaired(value: Any, depth: int) -> Any:
     if isinstance(value, dict):
         return {repair(key): _repaired(item, depth - 1) for key, item in value.items()}
     return value
+
+
+def crash_report(error: BaseException) -> str:
+    """A traceback with no local variables, since a key may be among them."""
+    import traceback
+
+    return safe(redact("".join(traceback.format_exception(error))))

@@ -71,6 +71,13 @@ class Document:
     def __iter__(self) -> Iterator[Block]:
         return map(self.__getitem__, range(len(self)))
 
+    def settled(self) -> int:
+        """How many blocks more text cannot change. A table's widths hold only once it ends."""
+        count = min(len(self), len(self._done))
+        if count and self._done[-1].kind == "table":
+            return self._table_of[count - 1]
+        return count
+
     def _scan(self) -> None:
         if self._scanner is None:
             self._scanner = Scanner(self._mode)

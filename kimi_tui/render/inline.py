@@ -12,7 +12,7 @@ from markdown_it.token import Token
 from kimi_tui.core.text import safe
 from kimi_tui.render.model import Span
 
-_MATHS = re.compile(
+MATHS = re.compile(
     r"\$\$.+?\$\$|\\\(.+?\\\)|\\\[.+?\\\]"
     r"|\$(?![\s$])[^$`\n]+(?<![\s\\])\$(?!\d)"  # not "$5 and $10", nor "$5-$10"
     r"|\$ (?=[^$\n]*[\\^_=])[^$`\n]+ \$(?!\d)",
@@ -42,7 +42,7 @@ class _Parser(ParserInline):
 
 
 def _maths(state: StateInline, silent: bool) -> bool:
-    match = _MATHS.match(state.src, state.pos, state.posMax)
+    match = MATHS.match(state.src, state.pos, state.posMax)
     if match:
         if not silent:
             state.push("maths", "", 0).content = match[0]
@@ -58,13 +58,15 @@ class _Markdown(MarkdownIt):
         return url
 
 
-@cache
-def parser() -> MarkdownIt:
+def make_parser() -> MarkdownIt:
     markdown = _Markdown("commonmark")
     markdown.inline = _Parser()
-    markdown.configure("commonmark", {"html": False}).enable("strikethrough")
+    markdown.configure("commonmark", {"html": False}).enable(["strikethrough", "table"])
     markdown.inline.ruler.before("escape", "maths", _maths)
     return markdown
+
+
+parser = cache(make_parser)
 
 
 def inline_spans(text: str) -> list[Span]:

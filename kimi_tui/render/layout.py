@@ -33,7 +33,11 @@ def _bare_links(span: Span) -> Iterator[Span]:
         yield span
         return
     for position, part in enumerate(_URL.split(span.text)):
-        yield Span(part, span.style + " link", f"open {part}") if position % 2 else Span(part, span.style)
+        yield (
+            Span(part, span.style + " link", f"open {part}")
+            if position % 2
+            else Span(part, span.style)
+        )
 
 
 @lru_cache(512)

@@ -80,6 +80,9 @@ class Viewport:
             return list(islice(self._from(self.anchor), self.height))
         return list(islice(self._before(None), self.height))[::-1]
 
+    def has_more_above(self, shown: list[Placed]) -> bool:
+        return len(shown) >= self.height and next(self._before(shown[0].position), None) is not None
+
     def _pin(self, anchor: Position) -> None:
         """Put a row at the top, unless the end would then be in view."""
         reaches_end = next(islice(self._from(anchor), self.height, None), None) is None

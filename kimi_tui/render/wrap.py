@@ -104,7 +104,8 @@ def clip(spans: Sequence[Span], width: int) -> list[Span]:
     """One row of at most that width, with an ellipsis if it was cut."""
     if row_width(spans) <= width:
         return list(spans)
-    kept, room = [], width - 1
+    kept: list[Span] = []
+    room = width - 1
     for span in spans:
         if width_of(span.text) > room:
             start = chop_cells(span.text, room)[0] if room > 1 else ""

@@ -117,7 +117,9 @@ def _text(result: "CallToolResult") -> str:
     for block in result.content:
         inner = getattr(block, "resource", block)
         text = getattr(inner, "text", None) or getattr(inner, "uri", None)
-        parts.append(str(text or "") if text or block.type == "text" else f"[{block.type} left out]")
+        parts.append(
+            str(text or "") if text or block.type == "text" else f"[{block.type} left out]"
+        )
     if not parts and result.structured_content is not None:
         return json.dumps(result.structured_content, ensure_ascii=False)
     return "\n".join(parts)

@@ -38,6 +38,11 @@ class Toolbox:
         if self._loading is None and self.loading:
             self._loading = asyncio.create_task(self._load())
 
+    async def loaded(self) -> None:
+        self.start()
+        if self._loading:
+            await asyncio.wait([self._loading])
+
     async def settle(self) -> None:
         """Wait for the servers, but once only and for no longer than `mcp_wait`."""
         self.start()

@@ -6,6 +6,7 @@ import logging
 from typing import Literal
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.figures import plural
 from kimi_tui.core.messages import Attachment, Upload
 from kimi_tui.core.text import repair
 from kimi_tui.core.usage import estimate_tokens
@@ -13,7 +14,16 @@ from kimi_tui.core.usage import estimate_tokens
 MAX_FILE_BYTES = 50 << 20
 MAX_TEXT_BYTES = 8 << 20
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp932", "cp1252"]
+_ENCODINGS = [
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "gb18030",
+    "cp932",
+    "cp1252",
+]
 
 
 def decode_text(data: bytes, name: str) -> str:
@@ -41,6 +51,11 @@ def text_upload(
     digest = hashlib.sha256(data).hexdigest()
     attachment = Attachment(kind, repair(name), digest, len(data), estimate_tokens(text), "", files)
     return Upload(attachment, data, note)
+
+
+def paste_upload(text: str) -> Upload:
+    lines = plural(text.count("\n") + 1, "line")
+    return text_upload("paste", f"pasted text, {lines}", text)
 
 
 def file_text(data: bytes, name: str) -> str:

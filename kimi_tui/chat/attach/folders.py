@@ -87,7 +87,9 @@ def folder_upload(name: str, root: Path, matches: Iterable[Path] | None = None) 
                 raise UsageError(f"{name} has no text files to attach. Check the path.")
             more = f" and {len(skipped) - 5} more" if len(skipped) > 5 else ""
             note = f"Skipped as binary, secret or too large: {', '.join(skipped[:5])}{more}."
-            return text_upload("folder", name, "\n\n".join(blocks), len(blocks), note * bool(skipped))
+            return text_upload(
+                "folder", name, "\n\n".join(blocks), len(blocks), note * bool(skipped)
+            )
     raise UsageError(
         f"{name} is past the limit of {MAX_FILES:,} files or {MAX_TEXT_BYTES >> 20} MB of text. "
         "Attach a subfolder or a glob."

@@ -1,0 +1,91 @@
+"""Writing `ask`'s reply as it arrives."""
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from kimi_tui.chat import events
+from kimi_tui.cli.output import warn
+from kimi_tui.core import figures
+from kimi_tui.core.text import safe
+
+if TYPE_CHECKING:
+    from kimi_tui.cli.live import LiveMarkdown
+
+
+class Answer:
+    """Into a pipe goes the answer as received and nothing else; a terminal gets it drawn."""
+
+    def __init__(self, *, quiet: bool, reasoning: bool) -> None:
+        self.closed = False
+        self.on_closed: Callable[[], object] = lambda: None
+        self._quiet = quiet
+        self._reasoning = reasoning
+        self._terminal = sys.stdout.isatty()
+        self._live: LiveMarkdown | None = None
+        self._last = ""
+        self._new_round = self._mid_thought = False
+
+    def on_event(self, event: events.Event) -> None:
+        match event:
+            case events.Text(content, reasoning):
+                if reasoning and self._reasoning:
+                    self._finish_drawing()
+                    print(safe(reasoning), end="", file=sys.stderr, flush=True)
+                    self._mid_thought = True
+                elif reasoning and self._terminal and not self._quiet:
+                    self._drawing().wait("Thinking…")
+                if content:
+                    self._end_thought()
+                    self._write(content)
+            case events.ReplyEnded():
+                self._end_thought()
+                self._finish_drawing()
+                self._new_round = True
+            case events.Retrying(error, seconds):
+                warn(f"{error} Trying again in {figures.duration(seconds)}.")
+            case events.CallChanged(node, index, "running") if sys.stderr.isatty():
+                warn(f"Running {node.message.tool_calls[index].function.name}…")
+
+    def _end_thought(self) -> None:
+        if self._mid_thought:
+            print("\n", file=sys.stderr, flush=True)
+        self._mid_thought = False
+
+    def _drawing(self) -> "LiveMarkdown":
+        if self._live is None:
+            from kimi_tui.cli.live import LiveMarkdown
+
+            self._live = LiveMarkdown()
+        return self._live
+
+    def _finish_drawing(self) -> None:
+        if self._live:
+            self._live.close()
+            self._live = None
+
+    def _write(self, text: str) -> None:
+        if self._quiet:
+            return
+        if self._terminal:
+            self._drawing().append(text)
+        else:
+            self._pipe("\n\n" * bool(self._new_round and self._last) + text)
+            self._new_round = False
+
+    def _pipe(self, text: str) -> None:
+        self._last = text
+        try:
+            print(text, end="", flush=True)
+        except BrokenPipeError:
+            if not self.closed:
+                self.closed = True
+                self.on_closed()
+
+    def print_whole(self, text: str) -> None:
+        print(safe(text) if self._terminal else text)
+
+    def close(self) -> None:
+        self._finish_drawing()
+        if self._last and not self._last.endswith("\n"):
+            self._pipe("\n")

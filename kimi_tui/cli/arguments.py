@@ -1,0 +1,97 @@
+"""The command line. This imports little, so that --help and --version are instant."""
+
+import argparse
+from typing import Any
+
+from kimi_tui import __version__
+
+
+def _common(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", metavar="FILE", help="use this config file")
+    parser.add_argument(
+        "--demo", action="store_true", help="scripted replies: no key, no network, its own store"
+    )
+
+
+def _provider(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--provider", metavar="NAME", help="evolink, moonshot, local or your own")
+    parser.add_argument("--base-url", metavar="URL", help="another address for the provider")
+
+
+def _chat(parser: argparse.ArgumentParser) -> None:
+    _provider(parser)
+    add = parser.add_argument
+    add("-m", "--model", help="such as kimi-k3.1-pro")
+    add("-e", "--effort", help="reasoning effort: low, high or max")
+    add("-s", "--system", metavar="TEXT", help="the system prompt")
+    add("--max-tokens", metavar="N", help="the output limit, reasoning included")
+    add("--cache-ttl", metavar="5m|1h", help="how long the prompt cache lives")
+    add("-a", "--attach", metavar="FILE", action="append", help="a file, a folder or a glob")
+    add("--search", action="store_true", help="let the model search the web")
+    add("--tool-choice", metavar="CHOICE", help="auto, none, required or a tool's name")
+    add("--allow-tool", metavar="NAME", action="append", help="run this tool without asking")
+    shape = parser.add_mutually_exclusive_group().add_argument
+    shape("--schema", metavar="FILE", help="reply in JSON that fits this JSON Schema")
+    shape("--json-object", action="store_true", help="reply with a JSON object")
+
+
+def _resume(parser: argparse.ArgumentParser, *, picker: bool) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("-c", "--continue", dest="last", action="store_true", help="resume the last session used")
+    if picker:
+        add("-r", "--resume", metavar="ID", nargs="?", const="", help="resume one, or pick one")
+    else:
+        add("-r", "--resume", metavar="ID", help="resume this session")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="kimi-tui",
+        description="A terminal chat client for the Kimi reasoning models.",
+        epilog="With no command, opens the chat. An ID is a session's id or a unique start of it.",
+        argument_default=argparse.SUPPRESS,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"kimi-tui {__version__}")
+    _resume(parser, picker=True)
+    _chat(parser)
+    _common(parser)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        child = commands.add_parser(
+            name,
+            help=summary,
+            description=summary,
+            argument_default=argparse.SUPPRESS,
+            allow_abbrev=False,
+        )
+        _common(child)
+        return child
+
+    ask = command("ask", "print one reply; piped input is added to the prompt")
+    ask.add_argument("prompt", metavar="PROMPT", nargs="*")
+    _resume(ask, picker=False)
+    _chat(ask)
+    ask.add_argument("--no-save", action="store_true", help="store nothing")
+    ask.add_argument("--no-stream", action="store_true", help="ask for the reply in one piece")
+    ask.add_argument("--reasoning", action="store_true", help="print the reasoning to stderr")
+    ask.add_argument("--json", action="store_true", help="print one JSON object")
+    sessions = command("sessions", "list sessions, newest first, or search their text")
+    sessions.add_argument("query", metavar="QUERY", nargs="*")
+    sessions.add_argument("--json", action="store_true", help="print a JSON list")
+    export = command("export", "write a session as Markdown, JSON or HTML")
+    export.add_argument("id", metavar="ID")
+    export.add_argument("--format", type=str.lower, choices=("md", "json", "html"))
+    export.add_argument("-o", "--output", metavar="FILE", help="instead of stdout")
+    command("import", "make sessions from a JSON file").add_argument("file", metavar="FILE")
+    command("delete", "delete a session").add_argument("id", metavar="ID")
+    usage = command("usage", "tokens, cost and cache savings by day and model")
+    usage.add_argument("--json", action="store_true", help="print a JSON list")
+    _provider(command("doctor", "check paths, config, key, reachability, balance and terminal"))
+    return parser
+
+
+def parse(argv: list[str] | None) -> dict[str, Any]:
+    """Only the options that were given, so that one before the command is not overwritten."""
+    return vars(build_parser().parse_args(argv))

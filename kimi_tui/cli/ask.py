@@ -1,0 +1,172 @@
+"""`ask`: one turn without a screen."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import stat
+import sys
+import threading
+
+import msgspec
+
+from kimi_tui.chat.attach.content import MAX_TEXT_BYTES, file_text
+from kimi_tui.chat.attach.paths import check_size
+from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.events import Decision, Frontend
+from kimi_tui.chat.outlook import outlook
+from kimi_tui.chat.turn import Turn, preflight, shortfall
+from kimi_tui.cli import wiring
+from kimi_tui.cli.answer import Answer
+from kimi_tui.cli.output import print_json, print_json_text, warn
+from kimi_tui.core.errors import ApiError, KimiError, UsageError, nearest
+from kimi_tui.core.messages import Message, Prompt, ToolCall
+from kimi_tui.core.schema import bare_json
+from kimi_tui.core.text import repair
+
+STDIN_PATIENCE = 2
+
+
+def run(args: wiring.Args) -> int:
+    chat = None
+    try:
+        chat = wiring.open_chat(wiring.open_workspace(args), args, screen=False)
+        preflight(chat)
+    except KimiError as error:
+        if args.get("json") and not isinstance(error, UsageError):
+            _print_object(chat, None, str(error))
+        raise
+    with contextlib.closing(chat):
+        words = " ".join(args.get("prompt", ()))
+        prompt = Prompt(repair("\n\n".join(filter(None, (words, _piped())))), wiring.uploads(args))
+        if not prompt:
+            raise UsageError('There is no prompt. Give one, as in kimi-tui ask "…", or pipe it in.')
+        check_size(prompt, chat.setup.model.window)
+        return asyncio.run(_ask(chat, prompt, args))
+
+
+def _piped() -> str:
+    if sys.stdin is None or sys.stdin.isatty():
+        return ""
+    notice = "Waiting for piped input to end. If there is none, add </dev/null."
+    reminder = threading.Timer(STDIN_PATIENCE, warn, [notice])
+    reminder.daemon = True
+    if not stat.S_ISREG(os.fstat(sys.stdin.fileno()).st_mode):
+        reminder.start()
+    try:
+        data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
+    finally:
+        reminder.cancel()
+    return file_text(data, "The piped input") if data else ""
+
+
+async def _deny(call: ToolCall, _: str) -> Decision:
+    warn(f"{call.function.name} was not run. Allow it with --allow-tool {call.function.name}.")
+    return Decision("deny", "The tool is not allowed in this run.")
+
+
+async def _pause(_: int) -> bool:
+    return False
+
+
+async def _ask(chat: Chat, prompt: Prompt, args: wiring.Args) -> int:
+    workspace = chat.workspace
+    workspace.toolbox.report = warn
+    structured = chat.settings.response_format is not None
+    answer = Answer(quiet=structured or "json" in args, reasoning="reasoning" in args)
+    turn = Turn(chat, Frontend(answer.on_event, _deny, _pause), stream="no_stream" not in args)
+    signals: list[int] = []
+    try:
+        await workspace.toolbox.settle()
+        await workspace.client(
+            chat.setup.provider
+        )  # a bad key command fails before anything is saved
+        _check(chat, prompt)
+        task = asyncio.create_task(turn.run(chat.submit(prompt)))
+        answer.on_closed = task.cancel
+        _stop_on_signals(task, signals)
+        await asyncio.wait([task])
+        if not task.cancelled():
+            task.result()
+    finally:
+        answer.close()
+        await workspace.close()
+    if answer.closed:
+        raise BrokenPipeError
+    problem = "Stopped." if signals else _problem(turn)
+    if "json" in args:
+        _print_object(chat, turn, problem)
+    elif structured and turn.replies and (content := bare_json(turn.replies[-1].message.content)):
+        print_json_text(content) if not problem else answer.print_whole(content)
+    for node in turn.replies:
+        if node.reply and node.reply.problem and not problem:
+            warn(node.reply.problem)
+    if chat.save_fault:
+        warn(f"The session was not saved in {workspace.paths.data}: {chat.save_fault}.")
+    if signals:
+        return 128 + signals[0]
+    if problem:
+        warn(problem)
+    return 1 if problem else 0
+
+
+def _check(chat: Chat, prompt: Prompt) -> None:
+    preflight(chat)
+    setup = chat.setup
+    names = [tool.name for tool in chat.workspace.toolbox.tools]
+    notes = [*setup.limitations().values(), chat.workspace.exposure(setup.provider)]
+    notes += [upload.note for upload in prompt.uploads]
+    notes += [
+        f"--allow-tool {name} names no tool. {nearest(name, names)}"
+        for name in chat.approved.difference(names)
+    ]
+    if chat.session.damaged_lines:
+        notes.append(f"The session file has damaged lines: {chat.session.damaged_lines}.")
+    expected = outlook(chat, setup)
+    if expected.uncached_cost() > chat.workspace.config.confirm_cost:
+        notes.append(expected.miss())
+    for note in filter(None, notes):
+        warn(note)
+
+
+def _stop_on_signals(task: asyncio.Task[None], received: list[int]) -> None:
+    def stop(number: int) -> None:
+        received.append(number)
+        task.cancel()
+
+    if sys.platform != "win32":
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, stop, int(number))
+
+
+def _problem(turn: Turn) -> str:
+    if isinstance(turn.error, ApiError):
+        return f"{turn.error} {turn.error.ask_step}"
+    if turn.error:
+        return str(turn.error)
+    last = turn.replies[-1]
+    if not (reason := shortfall(last)):
+        return turn.invalid
+    if last.reply and last.reply.finish_reason == "length":
+        return f"{reason} Raise --max-tokens, or lower --effort."
+    return f"{reason} Try again."
+
+
+def _print_object(chat: Chat | None, turn: Turn | None, problem: str) -> None:
+    replies = turn.replies if turn else []
+    messages = [node.message for node in replies] or [Message("assistant", "")]
+    last = replies[-1].reply if replies else None
+    saved = chat and chat.session.journal and chat.tree.nodes
+    print_json(
+        {
+            "session": chat.session.id if chat and saved else None,
+            "model": chat and chat.settings.model,
+            "content": messages[-1].content,
+            "reasoning_content": "\n\n".join(filter(None, (m.reasoning_content for m in messages))),
+            "tool_calls": msgspec.to_builtins([call for m in messages for call in m.tool_calls]),
+            "finish_reason": last and last.finish_reason,
+            "usage": turn.bill.usage.to_wire() if turn and replies else None,
+            "cost": turn and turn.bill.cost,
+        }
+        | ({"error": problem} if problem else {})
+    )

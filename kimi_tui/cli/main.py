@@ -1,0 +1,50 @@
+"""The entry point: it picks the command, and turns errors into messages and exit codes."""
+
+import importlib
+import io
+import os
+import sys
+
+from kimi_tui.cli.arguments import parse
+
+_COMMANDS = {
+    None: ("screen", "run"),
+    "ask": ("ask", "run"),
+    "sessions": ("stored", "sessions"),
+    "export": ("stored", "export"),
+    "import": ("stored", "import_"),
+    "delete": ("stored", "delete"),
+    "usage": ("stored", "usage"),
+    "doctor": ("doctor", "run"),
+}
+
+
+def main(argv: list[str] | None = None) -> int:
+    args = parse(argv)
+    from kimi_tui.cli.output import warn
+    from kimi_tui.core.errors import KimiError, UsageError
+
+    # Where click is installed, httpx would load its own command line, and most of Rich with it.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
+    module, function = _COMMANDS[args.get("command")]
+    try:
+        status: int = getattr(importlib.import_module(f"kimi_tui.cli.{module}"), function)(args)
+        sys.stdout.flush()
+    except KimiError as error:
+        warn(str(error))
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # or the last flush complains
+        return 1
+    except Exception as error:
+        from kimi_tui.core.text import crash_report
+
+        print(crash_report(error), file=sys.stderr)
+        return 1
+    return status

@@ -1,0 +1,116 @@
+"""The commands that work on stored sessions."""
+
+import sys
+from datetime import UTC, datetime
+from typing import Any
+
+from kimi_tui.chat import sessions as stored
+from kimi_tui.cli.output import print_json, print_json_text, print_table, warn
+from kimi_tui.cli.wiring import Args, open_workspace, user_path
+from kimi_tui.core import figures
+from kimi_tui.core.text import one_line, repair
+from kimi_tui.core.usage import Bill, total
+
+
+def _iso(timestamp: float) -> str:
+    return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="milliseconds")
+
+
+def _progress(done: int, count: int) -> None:
+    if count > 200 and sys.stderr.isatty() and (done % 100 == 0 or done == count - 1):
+        text = "" if done == count - 1 else f"Indexing {done:,} of {count:,} sessions"
+        print(f"\r{text:40}\r", end="", file=sys.stderr, flush=True)
+
+
+def sessions(args: Args) -> int:
+    workspace, query = open_workspace(args), repair(" ".join(args.get("query", ())))
+    hits = list(filter(None, stored.find(workspace, stored.listing(workspace, _progress), query)))
+    if "json" in args:
+        print_json([_described(hit) for hit in hits])
+        return 0
+    for summary, snippet, _ in hits:
+        problem = f"  [{summary.problem}]" if summary.problem else ""
+        turns = figures.plural(summary.turns, "turn")
+        print(
+            f"{summary.id}  {figures.moment(summary.updated)}  {turns:>9}  {summary.title}{problem}"
+        )
+        if snippet:
+            print(f"    {snippet}")
+    if not hits:
+        warn(f'No session has "{query}".' if query else "There are no sessions yet.")
+    return 0
+
+
+def _described(hit: stored.Hit) -> dict[str, Any]:
+    summary = hit.summary
+    optional = {"snippet": hit.snippet, "problem": summary.problem}
+    return {
+        "id": summary.id,
+        "title": summary.title,
+        "updated": _iso(summary.updated),
+        "created": _iso(summary.created),
+        "model": summary.model,
+        "turns": summary.turns,
+        "cost": summary.cost,
+    } | {key: value for key, value in optional.items() if value}
+
+
+def export(args: Args) -> int:
+    from kimi_tui.chat.launch import resume_chat
+    from kimi_tui.transfer import export as exports
+
+    workspace = open_workspace(args)
+    chat = resume_chat(workspace, workspace.library.resolve(args["id"]), {}, save=False)
+    if damaged := chat.session.damaged_lines:
+        warn(f"These lines of the session file are damaged and left out: {damaged}.")
+    path = user_path(args["output"]) if args.get("output", "-") != "-" else None
+    kind = args.get("format") or exports.format_of(path)
+    if path:
+        exports.write_export(chat, kind, path)
+    else:
+        (print_json_text if kind == "json" else print)(exports.export(chat, kind).rstrip("\n"))
+    return 0
+
+
+def import_(args: Args) -> int:
+    from kimi_tui.transfer.importer import import_file
+
+    ids, lost = import_file(open_workspace(args), user_path(args["file"]))
+    print("\n".join(ids))
+    if lost:
+        warn(f"Not carried over: {'; '.join(lost)}.")
+    return 0
+
+
+def delete(args: Args) -> int:
+    library = open_workspace(args).library
+    library.delete(library.resolve(args["id"]))
+    return 0
+
+
+def usage(args: Args) -> int:
+    from kimi_tui.chat.ledger import by_day_and_model
+
+    bills = by_day_and_model(open_workspace(args))
+    if "json" in args:
+        print_json(
+            [
+                {"day": day, "model": model, "requests": bill.requests}
+                | {"usage": bill.usage.to_wire(), "cost": bill.cost, "saved": bill.saved}
+                for (day, model), bill in bills.items()
+            ]
+        )
+    elif bills:
+        rows = [[day, one_line(model), *_cells(bill)] for (day, model), bill in bills.items()]
+        header = ["Day", "Model", "Input", "Cached", "Output", "Cost", "Saved"]
+        print_table([header, *rows, ["Total", "", *_cells(total(bills.values()))]], range(2, 7))
+        print("Costs are estimates, made at the time of each request.")
+    else:
+        warn("Nothing has been used yet.")
+    return 0
+
+
+def _cells(bill: Bill) -> list[str]:
+    counts = (bill.usage.prompt, bill.usage.cached, bill.usage.completion)
+    money = ["-", "-"] if bill.cost is None else map(figures.money, (bill.cost, bill.saved))
+    return [*(f"{count:,}" for count in counts), *money]

@@ -1,0 +1,81 @@
+"""From the options and the environment to an open chat."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.launch import new_chat, resume_chat
+from kimi_tui.chat.workspace import Workspace
+from kimi_tui.core import schema
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.messages import Upload
+from kimi_tui.core.settings import parse_base_url, parse_effort, parse_max_tokens, parse_ttl
+from kimi_tui.core.text import repair
+
+Args = dict[str, Any]
+
+# Each option, the setting that it sets, and how its value is read.
+_SETTINGS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "provider": ("provider", str),
+    "model": ("model", lambda name: repair(name.strip())),
+    "effort": ("effort", parse_effort),
+    "system": ("system", repair),
+    "max_tokens": ("max_tokens", parse_max_tokens),
+    "cache_ttl": ("cache_ttl", parse_ttl),
+    "search": ("search", bool),
+    "json_object": ("response_format", lambda _: schema.JSON_OBJECT),
+    "schema": ("response_format", lambda name: schema.schema_format(user_path(name))),
+}
+
+
+def user_path(name: str) -> Path:
+    return Path(os.path.expanduser(name))
+
+
+def open_workspace(args: Args) -> Workspace:
+    return Workspace(args.get("config"), demo=args.get("demo", False))
+
+
+def _read(source: str, read: Callable[[Any], Any], value: Any) -> Any:
+    try:
+        return read(value)
+    except UsageError as error:
+        raise UsageError(f"{source}: {error}") from None
+
+
+def flags(args: Args) -> dict[str, Any]:
+    return {
+        setting: _read("--" + option.replace("_", "-"), read, args[option])
+        for option, (setting, read) in _SETTINGS.items()
+        if option in args
+    }
+
+
+def open_chat(workspace: Workspace, args: Args, *, screen: bool) -> Chat:
+    source = "--base-url" if "base_url" in args else "KIMI_TUI_BASE_URL"
+    url = args.get("base_url", os.environ.get(source, "").strip() or None)
+    url = "" if url is None else _read(source, parse_base_url, url)
+    library, save = workspace.library, not args.get("no_save")
+    session_id = library.last_used() if args.get("last") else None
+    if args.get("resume") or ("resume" in args and not screen):
+        session_id = library.resolve(args["resume"])
+    if session_id:
+        chat = resume_chat(workspace, session_id, flags(args), save=save, view_if_busy=screen)
+    elif args.get("last") and not screen:
+        raise UsageError("There is no session to continue yet. Leave out -c.")
+    else:
+        chat = new_chat(workspace, flags(args), remembered=screen, save=save)
+    workspace.launch(chat.settings.provider, url)
+    chat.tool_choice = args.get("tool_choice", "auto")
+    chat.approved.update(args.get("allow_tool", ()))
+    return chat
+
+
+def uploads(args: Args) -> tuple[Upload, ...]:
+    if "attach" not in args:
+        return ()
+    from kimi_tui.chat.attach.paths import attach
+
+    return tuple(map(attach, args["attach"]))

@@ -1,0 +1,63 @@
+"""The JSON export: the current branch in OpenAI's form, and the whole session beside it."""
+
+import hashlib
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.history import user_content
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.messages import Node
+from kimi_tui.core.settings import Settings
+
+KEY = "kimi_tui"
+VERSION = 1
+
+
+class Archive(Struct):
+    version: int
+    nodes: list[Node]
+    settings: Settings = Settings()
+    title: str = ""
+    head: str | None = None
+    attachments: dict[str, bytes] = {}
+
+
+def to_json(chat: Chat) -> str:
+    session, read_blob = chat.session, chat.workspace.library.blobs.get
+    system = chat.settings.system
+    messages: list[Any] = [{"role": "system", "content": system}] if system else []
+    for node in chat.tree.branch():
+        wire = msgspec.to_builtins(node.message)
+        if node.attachments:
+            wire["content"] = user_content(replace(node, images_dropped=False), read_blob)
+        messages.append(wire)
+    nodes = list(chat.tree.nodes.values())
+    hashes = dict.fromkeys(a.sha256 for node in nodes for a in node.attachments)
+    blobs = {sha256: data for sha256 in hashes if (data := read_blob(sha256)) is not None}
+    archive = Archive(VERSION, nodes, chat.settings, session.given_title, chat.tree.head, blobs)
+    document = {
+        "id": session.id,
+        "title": session.title,
+        "model": chat.settings.model,
+        "messages": messages,
+        KEY: archive,
+    }
+    return msgspec.json.format(msgspec.json.encode(document), indent=2).decode() + "\n"
+
+
+def read_archive(value: Any) -> Archive:
+    version = value.get("version") if isinstance(value, dict) else None
+    if isinstance(version, int) and version > VERSION:
+        raise UsageError(f"it has export version {version}. Upgrade kimi-tui to import it")
+    try:
+        archive = msgspec.convert(value, Archive)
+    except msgspec.ValidationError as error:
+        raise UsageError(f'its "{KEY}" part is damaged ({error}). Export it again') from None
+    for sha256, data in archive.attachments.items():
+        if hashlib.sha256(data).hexdigest() != sha256:
+            raise UsageError("an attachment does not match its hash. Export it again")
+    return archive

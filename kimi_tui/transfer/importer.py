@@ -1,0 +1,73 @@
+"""Making sessions from a file. Nothing is written until all of it has been understood."""
+
+from pathlib import Path
+from typing import Any
+
+from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.launch import new_chat
+from kimi_tui.chat.workspace import Workspace
+from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.text import parse_json, read_unicode
+from kimi_tui.transfer.archive import KEY, Archive, read_archive
+from kimi_tui.transfer.openai import Reader
+
+MAX_IMPORT_BYTES = 256 << 20
+
+
+def import_file(workspace: Workspace, path: Path) -> tuple[list[str], list[str]]:
+    """The new sessions' ids, and what could not be carried over."""
+    text = read_unicode(path, MAX_IMPORT_BYTES)
+    blank = new_chat(workspace, {}, save=False)
+    reader = Reader(blank.settings, [model.name for model in blank.setup.provider.models])
+    try:
+        archives = [
+            read_archive(body[KEY]) if KEY in body else reader.read(body)
+            for body in _bodies(_documents(text))
+        ]
+        if not all(archive.nodes for archive in archives):
+            raise UsageError("it has a chat with no user or assistant message")
+    except UsageError as error:
+        raise UsageError(f"{path} cannot be imported: {error}.") from None
+    return [_store(workspace, archive) for archive in archives], list(reader.lost)
+
+
+def _documents(text: str) -> list[Any]:
+    try:
+        document = parse_json(text)
+    except ValueError as error:
+        whole_fault = f"it is not JSON or JSON Lines ({error})"
+    else:
+        return document if isinstance(document, list) else [document]
+    documents: list[Any] = []
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            documents += [parse_json(line)] if line.strip() else []
+        except ValueError as error:
+            line_fault = f"line {number} is not JSON ({error})"
+            raise UsageError(line_fault if documents else whole_fault) from None
+    return documents
+
+
+def _bodies(documents: list[Any]) -> list[dict[str, Any]]:
+    tables = [document if isinstance(document, dict) else {} for document in documents]
+    if tables and all("messages" in table or KEY in table for table in tables):
+        return tables
+    if not any("role" in table for table in tables):
+        raise UsageError(
+            "it has no messages. Give a JSON export, a request body, a list of messages, "
+            "or one message a line"
+        )
+    return [{"messages": documents}]
+
+
+def _store(workspace: Workspace, archive: Archive) -> str:
+    chat = Chat(workspace, workspace.library.new(), archive.settings)
+    for sha256, data in archive.attachments.items():
+        workspace.library.blobs.put(sha256, data)
+    chat.adopt(archive.nodes, archive.title, archive.head)
+    chat.close()
+    if chat.save_fault:
+        raise KimiError(
+            f"The import could not be saved in {workspace.paths.data}: {chat.save_fault}."
+        )
+    return chat.session.id

@@ -1,0 +1,89 @@
+"""Choosing one of a list, by typing a part of it."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar, Generic, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Input
+
+from kimi_tui.core.text import safe
+from kimi_tui.render.model import Span
+from kimi_tui.render.wrap import width_of
+from kimi_tui.ui.dialogs.base import Dialog, field
+from kimi_tui.ui.widgets.choices import Choices
+from kimi_tui.ui.widgets.lines import Lines, wrapped
+
+T = TypeVar("T")
+
+MOVES: list[BindingType] = [
+    Binding(key, f"move({by})", priority=True)
+    for key, by in {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}.items()
+]
+
+
+class Picker(Dialog[T], Generic[T]):
+    """Each option is a value, a label and a detail. `preview` is told of each one passed over."""
+
+    BINDINGS: ClassVar[list[BindingType]] = MOVES
+
+    def __init__(
+        self,
+        title: str,
+        options: Sequence[tuple[T, str, str]],
+        current: T | None = None,
+        *,
+        intro: str = "",
+        preview: Callable[[T], object] | None = None,
+    ) -> None:
+        super().__init__(title, "↑↓ move · enter choose · esc close")
+        self._options = self._shown = [
+            (v, safe(label), safe(detail)) for v, label, detail in options
+        ]
+        self._column = min(46, max((width_of(label) for _, label, _ in self._options), default=0))
+        self._intro = (
+            Lines(lambda width: wrapped(width, Span(intro))).add_class("text") if intro else None
+        )
+        self.choices = Choices(self._label, self._choose, self._room)
+        start = next((i for i, option in enumerate(options) if option[0] == current), 0)
+        self.choices.count, self.choices.index = len(options), start
+        if preview:
+            self.choices.on_move = lambda: (
+                self._shown and preview(self._shown[self.choices.index][0])
+            )
+
+    def _room(self) -> int:
+        height = self.app.size.height
+        taken = len(self._intro.rows) + 1 if self._intro else 0
+        return min(20, height - taken - (8 if height >= 18 else 3))
+
+    def contents(self) -> ComposeResult:
+        if self._intro:
+            yield self._intro
+        yield field(Input(placeholder="Type to filter"))
+        yield self.choices
+
+    def _label(self, index: int, width: int) -> list[Span]:
+        _, label, detail = self._shown[index]
+        return [
+            Span(label + " " * (max(0, self._column - width_of(label)) + 2)),
+            Span(detail, "muted"),
+        ]
+
+    def _choose(self, index: int) -> None:
+        if self._shown:
+            self.answer(self._shown[index][0])
+
+    def action_move(self, by: int) -> None:
+        self.choices.move(by)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        words = event.value.lower().split()
+        shown = [o for o in self._options if all(w in f"{o[1]} {o[2]}".lower() for w in words)]
+        shown.sort(key=lambda option: not option[1].lower().startswith(event.value.lower()))
+        if shown != self._shown:
+            self._shown = shown
+            self.choices.reset(len(shown))
+
+    def on_input_submitted(self) -> None:
+        self._choose(self.choices.index)

@@ -1,0 +1,81 @@
+"""A decision that costs money or cannot be undone, and so must never be made by a stray key."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from textual import events
+from textual.app import ComposeResult
+from textual.screen import Screen
+
+from kimi_tui.render.layout import layout
+from kimi_tui.render.model import Span, line
+from kimi_tui.render.viewport import Blocks
+from kimi_tui.ui.dialogs.base import Dialog
+from kimi_tui.ui.dialogs.page import page_view
+from kimi_tui.ui.widgets.choices import Choices
+
+QUIET_SECONDS = 0.4
+_MOVES = {"up": -1, "left": -1, "shift+tab": -1, "down": 1, "right": 1, "tab": 1}
+
+
+class Question(Dialog[int]):
+    """Nothing is highlighted at first, no letter answers, and input counts only after a pause.
+
+    `on_typing` gets the letters of someone who was writing as it opened.
+    """
+
+    def __init__(
+        self,
+        title: str,
+        items: Sequence[Blocks],
+        options: Sequence[str],
+        on_typing: Callable[[str], object] | None = None,
+    ) -> None:
+        super().__init__(title, "↑↓ move · enter choose · esc cancel")
+        self.details = page_view(items)
+        self.choices = Choices(lambda i, _: [Span(options[i])], self._choose, lambda: len(options))
+        self.choices.count, self.choices.index = len(options), -1
+        self._on_typing = on_typing
+        self._last_typed = time.monotonic()
+
+    @property
+    def listening(self) -> bool:
+        return time.monotonic() - self._last_typed >= QUIET_SECONDS
+
+    def contents(self) -> ComposeResult:
+        yield self.details
+        yield self.choices
+
+    def on_resize(self) -> None:
+        width, height = self.app.size
+        room = max(1, height - self.choices.count - (5 if height >= 18 else 2))
+        blocks = [
+            item[i] for item in self.details.viewport.items for i in range(min(len(item), room))
+        ]
+        needed = sum(len(layout(block, min(76, width) - 7).rows) for block in blocks)
+        self.details.styles.height = min(room, needed)
+        if needed > room:
+            self.query_one("#box").border_subtitle = "pagedown shows more · ↑↓ enter · esc cancel"
+
+    def _choose(self, index: int) -> None:
+        if self.listening and index >= 0:
+            self.answer(index)
+
+    def on_key(self, event: events.Key) -> None:
+        event.stop()
+        if event.is_printable and event.character:
+            self._last_typed = time.monotonic()
+            self.choices.reset(self.choices.count, -1)
+            if self._on_typing:
+                self._on_typing(event.character)
+        elif event.key in ("pageup", "pagedown"):
+            self.details.scroll_pages(-1 if event.key == "pageup" else 1)
+        elif event.key in _MOVES and self.listening:
+            self.choices.move(_MOVES[event.key])
+        elif event.key == "enter":
+            self._choose(self.choices.index)
+
+
+async def confirm(over: Screen[Any], title: str, text: str, yes: str) -> bool:
+    return await Question(title, [[line(Span(text))]], [yes, "Cancel"]).ask(over) == 0

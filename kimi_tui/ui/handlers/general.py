@@ -1,0 +1,40 @@
+"""The palette, help and quitting."""
+
+from kimi_tui.render.document import Document
+from kimi_tui.ui.actions import ACTIONS
+from kimi_tui.ui.dialogs.page import Page
+from kimi_tui.ui.dialogs.picker import Picker
+from kimi_tui.ui.handlers.sessions import may_leave
+from kimi_tui.ui.screen import ChatScreen
+
+
+async def palette(screen: ChatScreen) -> None:
+    from kimi_tui.ui.dialogs.entry import TextEntry
+
+    screen.close_finder()
+    options = [
+        (action, action.title[:46], " ".join([action.command, *screen.keymap.keys(action.id)[:1]]))
+        for action in sorted(ACTIONS.values(), key=lambda action: action.group == "writing")
+        if action.id != "palette"
+    ]
+    action = await Picker("Commands", options).ask(screen)
+    if action is None:
+        return
+    if action.argument[:1] in ("", "["):
+        screen.perform(action.id)
+    elif argument := await TextEntry(action.title, action.argument).ask(screen):
+        screen.perform(action.id, argument)
+
+
+async def help(screen: ChatScreen) -> None:
+    intro = "Every action is also a command, and `[keys]` in the config rebinds any of them.\n\n"
+    await Page("Keys and commands", [Document(intro + screen.keymap.reference())]).ask(screen)
+
+
+async def leave(screen: ChatScreen, status: int) -> None:
+    if await may_leave(screen):
+        await screen.kimi.leave(status)
+
+
+async def quit(screen: ChatScreen) -> None:
+    await leave(screen, 0)

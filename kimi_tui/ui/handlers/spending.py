@@ -1,0 +1,99 @@
+"""What the chat costs, and making it smaller."""
+
+from kimi_tui.chat import compact as compaction
+from kimi_tui.chat.ledger import TurnBill, by_turn
+from kimi_tui.core import figures
+from kimi_tui.core.errors import KimiError
+from kimi_tui.core.settings import one_of
+from kimi_tui.core.usage import Bill, total
+from kimi_tui.render.document import Document
+from kimi_tui.render.model import Block, Span, line
+from kimi_tui.ui.dialogs.page import Page
+from kimi_tui.ui.dialogs.question import confirm
+from kimi_tui.ui.screen import ChatScreen
+
+_BAR = 36
+_CHARTED = 12
+_LEGEND = (
+    "† is on another branch, and was paid for too. ~ is estimated. Output includes reasoning "
+    "(Think). First is the wait for the first token. All costs are estimates."
+)
+
+
+def _name(turn: TurnBill) -> str:
+    return f"{turn.number or 'compact'}{'' if turn.on_branch else '†'}"
+
+
+def _row(name: str, bill: Bill, first_token: float | None) -> str:
+    used = bill.usage
+    counts = (used.prompt, used.cached, used.written, used.reasoning, used.completion)
+    cells = ["\\~" * used.estimated + figures.tokens(count) for count in counts]
+    cells.append("" if first_token is None else f"{first_token:.1f}s")
+    money = ("", "") if bill.cost is None else (bill.cost, bill.saved)
+    cells += [m if isinstance(m, str) else figures.money(m).replace("$", "\\$") for m in money]
+    return "|" + "|".join([name, *cells]) + "|"
+
+
+def _chart(turns: list[TurnBill]) -> list[Block]:
+    kinds = (("░", "success", "cached"), ("▒", "warning", "new input"), ("█", "accent", "output"))
+    legend = [
+        s for sign, role, text in kinds for s in (Span(sign, role), Span(f" {text}  ", "muted"))
+    ]
+    rows = [line(Span("Tokens by turn   ", "bold"), *legend), line()]
+    largest = max(turn.bill.usage.prompt + turn.bill.usage.completion for turn in turns) or 1
+    for turn in turns:
+        used = turn.bill.usage
+        counts = (used.cached, max(0, used.prompt - used.cached), used.completion)
+        bars = [
+            Span(sign * -(-_BAR * count // largest), role)
+            for (sign, role, _), count in zip(kinds, counts, strict=True)
+        ]
+        cost = "" if turn.bill.cost is None else f" {figures.money(turn.bill.cost)}"
+        rows.append(line(Span(f"{_name(turn):>7} ", "muted"), *bars, Span(cost, "muted")))
+    return [*rows, line()]
+
+
+async def usage(screen: ChatScreen) -> None:
+    turns = by_turn(screen.chat)
+    if not turns:
+        raise KimiError("Nothing has been used in this chat yet.")
+    rows = ["|Turn|Input|Cached|Written|Think|Output|First|Cost|Saved|", "|-" + "|-:" * 8 + "|"]
+    rows.append(_row("**All**", total(turn.bill for turn in turns), None))
+    rows += [_row(_name(turn), turn.bill, turn.first_token_seconds) for turn in reversed(turns)]
+    legend = [line(Span(_LEGEND, "muted"), gap=True)]
+    await Page("Usage", [_chart(turns[-_CHARTED:]), Document("\n".join(rows)), legend]).ask(screen)
+
+
+async def balance(screen: ChatScreen) -> None:
+    provider = screen.chat.setup.provider
+    screen.flash(f"Asking {provider.label}…")
+    left = await screen.chat.workspace.balance(provider)
+    screen.flash(f"Balance at {provider.label}: {figures.money(left)}", "")
+
+
+def compact(screen: ChatScreen, word: str) -> None:
+    chat, turns = screen.chat, screen.turns
+    turns.check_idle()
+    if word:
+        one_of(word, ("undo",))
+        compaction.undo(chat)
+        screen.changed()
+        screen.flash("The summary is undone; the original turns are sent again.")
+        return
+    plan = compaction.plan(chat)
+
+    async def work() -> bool:
+        price = "" if plan.cost is None else f", for about {figures.money(plan.cost)}"
+        text = (
+            f"The model will summarise {figures.plural(plan.turns, 'turn')} "
+            f"({figures.tokens(plan.tokens)} tokens) in {figures.plural(plan.pieces, 'request')}"
+            f"{price}. Kept whole: {figures.plural(plan.kept, 'recent turn')}.\n\n"
+            "The originals stay readable here, and /compact undo sends them again."
+        )
+        if not await confirm(screen, "Compact this chat?", text, "Compact"):
+            return False
+        await compaction.run(chat, plan, turns.on_event)
+        screen.flash(f"Summarised {figures.plural(plan.turns, 'turn')}.")
+        return True
+
+    turns.start(work)

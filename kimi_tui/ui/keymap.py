@@ -1,0 +1,93 @@
+"""Which key does what: the table of actions with the user's `[keys]` laid over it."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from kimi_tui.core.errors import UsageError, nearest
+from kimi_tui.core.settings import one_of
+from kimi_tui.ui.actions import ACTIONS, GROUPS, Action
+
+_NAMED = (
+    *("enter", "escape", "tab", "space", "backspace", "delete", "insert", "home", "end"),
+    *("pageup", "pagedown", "up", "down", "left", "right"),
+    *("slash", "backslash", "comma", "full_stop", "minus", "underscore"),
+    *(f"f{number}" for number in range(1, 25)),
+)
+_SPELLINGS = {"esc": "escape", "return": "enter", "control": "ctrl", "pgup": "pageup"}
+_UNSENDABLE = ("ctrl+m", "ctrl+i", "ctrl+h", "ctrl+enter")
+_SHORT = {"ctrl+": "^", "shift+tab": "⇧⇥", "escape": "esc", "left": "←", "right": "→"}
+
+
+def _key(text: str, action: Action) -> str:
+    *modifiers, name = (_SPELLINGS.get(p, p) for p in re.split(r"\s*[+-]\s*", text.strip().lower()))
+    if not re.fullmatch("[a-z0-9]", name) and name not in _NAMED:
+        raise UsageError(f'"{text}" is not a key. {nearest(name, _NAMED)}')
+    held = sorted({one_of(modifier, ("ctrl", "alt", "shift", "super")) for modifier in modifiers})
+    key = name.upper() if held == ["shift"] and len(name) == 1 else "+".join([*held, name])
+    if key in _UNSENDABLE:
+        raise UsageError(f"terminals cannot send {key}. Choose another key.")
+    if len(key) == 1 and not action.needs_message:
+        raise UsageError(f'"{key}" is needed for typing. Add ctrl+ or alt+ to it.')
+    return key
+
+
+class Keymap:
+    """A key that the user gives to one action is taken from any that had it by default."""
+
+    def __init__(self, custom: Mapping[str, str | tuple[str, ...]], source: Path) -> None:
+        chosen: dict[tuple[bool, str], Action] = {}
+        rebound = set()
+        for name, value in custom.items():
+            try:
+                action = ACTIONS[one_of(name.replace("-", "_"), ACTIONS)]
+                rebound.add(action.id)
+                texts = value.split(",") if isinstance(value, str) else value
+                for key in (_key(text, action) for text in texts if text.strip()):
+                    other = chosen.setdefault((action.needs_message, key), action)
+                    if other != action:
+                        raise UsageError(f"{key} is given to {other.id} too. Choose another key.")
+            except UsageError as error:
+                raise UsageError(f"{source}: keys.{name}: {error}") from None
+        self._actions = {
+            (action.needs_message, key): action
+            for action in ACTIONS.values()
+            if action.id not in rebound
+            for key in action.keys.split(",")
+            if key
+        } | chosen
+        self._keys: dict[str, list[str]] = {action_id: [] for action_id in ACTIONS}
+        for (_, key), action in self._actions.items():
+            self._keys[action.id].append(key)
+
+    def lookup(self, key: str, *, on_message: bool = False) -> Action | None:
+        key = key.replace("\r", "enter")  # tmux's extended keys
+        return self._actions.get((on_message, key)) or self._actions.get((False, key))
+
+    def keys(self, action_id: str) -> list[str]:
+        return self._keys[action_id]
+
+    def name(self, action_id: str) -> str:
+        """What to tell the user to press or, if it has no key, to type."""
+        return next(iter(self._keys[action_id]), ACTIONS[action_id].command).replace(
+            "escape", "esc"
+        )
+
+    def short(self, action_id: str) -> str:
+        name = self.name(action_id)
+        for long, short in _SHORT.items():
+            name = name.replace(long, short)
+        return name
+
+    def reference(self) -> str:
+        """Every action as Markdown tables, for help and for the manual."""
+        lines = []
+        for group, heading in GROUPS.items():
+            lines += [f"## {heading}", "", "| Action | Keys | Command |", "| --- | --- | --- |"]
+            for action in ACTIONS.values():
+                if action.group == group:
+                    command = f"{action.command} {action.argument}".strip().replace("|", "\\|")
+                    keys = ", ".join(self._keys[action.id])
+                    lines.append(f"| {action.title} | {keys} | `{command}` |")
+            lines.append("")
+        return "\n".join(lines)

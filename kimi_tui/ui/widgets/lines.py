@@ -1,0 +1,93 @@
+"""A few rows of styled text. Nothing here is ever read as markup."""
+
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
+from typing import TYPE_CHECKING, cast
+
+from textual import events
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from kimi_tui.render.layout import layout
+from kimi_tui.render.model import Span, line
+from kimi_tui.render.wrap import width_of
+
+if TYPE_CHECKING:
+    from kimi_tui.ui.app import KimiApp
+
+Line = tuple[Span, ...]
+
+
+def wrapped(width: int, *spans: Span, first: str = "") -> list[Line]:
+    return [row.spans for row in layout(line(*spans, first=first), max(8, width)).rows]
+
+
+class Painted(Widget):
+    """Draws rows of spans, and repaints only those that changed."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self, id: str | None = None, base: str = "") -> None:
+        super().__init__(id=id)
+        self.auto_links = False
+        self.rows: Sequence[Line] = ()
+        self._base = base
+        self._strips: dict[Line, Strip] = {}
+        self._drawn_with: object = None
+
+    def paint(self, rows: Sequence[Line]) -> None:
+        before, self.rows = self.rows, rows
+        changed = [y for y, (old, new) in enumerate(zip_longest(before, rows)) if old != new]
+        if changed:
+            self.refresh(Region(0, changed[0], self.size.width, changed[-1] - changed[0] + 1))
+
+    def render_line(self, y: int) -> Strip:
+        palette, width = cast("KimiApp", self.app).palette, self.size.width
+        if self._drawn_with != (palette, width) or len(self._strips) > 400:
+            self._drawn_with, self._strips = (palette, width), {}
+        spans = self.rows[y] if y < len(self.rows) else ()
+        if spans not in self._strips:
+            strip = Strip(palette.segments(spans, self._base))
+            self._strips[spans] = strip.adjust_cell_length(width, palette.style(self._base))
+        return self._strips[spans]
+
+    @property
+    def plain(self) -> str:
+        return "\n".join("".join(span.text for span in row).rstrip() for row in self.rows)
+
+
+class Lines(Painted):
+    """As tall as its rows. `source` gives them for a width, and `on_action` gets clicks."""
+
+    def __init__(
+        self,
+        source: Callable[[int], Sequence[Line]],
+        on_action: Callable[[str], object] | None = None,
+        id: str | None = None,
+    ) -> None:
+        super().__init__(id)
+        self._source = source
+        self._on_action = on_action
+        self._height = self.styles.height = 1
+
+    def redraw(self) -> None:
+        if self.size.width:
+            self.paint(self._source(self.size.width))
+            if self._height != max(1, len(self.rows)):
+                self._height = self.styles.height = max(1, len(self.rows))
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset is None or offset.y >= len(self.rows) or self._on_action is None:
+            return
+        x = offset.x
+        for span in self.rows[offset.y]:
+            x -= width_of(span.text)
+            if x < 0:
+                if span.action:
+                    self._on_action(span.action)
+                return
