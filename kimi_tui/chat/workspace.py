@@ -2,6 +2,7 @@
 
 import asyncio
 import ipaddress
+import os
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -23,6 +24,7 @@ from kimi_tui.config.toml import write_toml
 from kimi_tui.core.catalog import DEFAULT_PROVIDER, DEMO, Model, Provider
 from kimi_tui.core.errors import MissingKey, UsageError
 from kimi_tui.core.settings import one_of
+from kimi_tui.core.text import keep_secret
 from kimi_tui.store.library import Library
 from kimi_tui.tools.toolbox import Toolbox
 
@@ -45,6 +47,8 @@ class Workspace:
         self._retired: list[Client] = []
         self._read_providers()
         variables = {KEY_OVERRIDE, *(provider.key_env for provider in self.providers.values())}
+        for key in (*(os.environ.get(name, "") for name in variables), *self._saved.keys.values()):
+            keep_secret(key)
         self.toolbox = Toolbox(self.config, variables)
 
     def _read_providers(self) -> None:

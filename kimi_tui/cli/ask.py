@@ -11,7 +11,7 @@ import threading
 import msgspec
 
 from kimi_tui.chat.attach.content import MAX_TEXT_BYTES, file_text
-from kimi_tui.chat.attach.paths import check_size
+from kimi_tui.chat.attach.paths import check_prompt
 from kimi_tui.chat.conversation import Chat
 from kimi_tui.chat.events import Decision, Frontend
 from kimi_tui.chat.outlook import outlook
@@ -41,7 +41,7 @@ def run(args: wiring.Args) -> int:
         prompt = Prompt(repair("\n\n".join(filter(None, (words, _piped())))), wiring.uploads(args))
         if not prompt:
             raise UsageError('There is no prompt. Give one, as in kimi-tui ask "…", or pipe it in.')
-        check_size(prompt, chat.setup.model.window)
+        check_prompt(prompt, chat.setup.model.window)
         return asyncio.run(_ask(chat, prompt, args))
 
 

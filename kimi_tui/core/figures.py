@@ -11,7 +11,8 @@ def tokens(count: float) -> str:
 
 
 def money(usd: float) -> str:
-    return f"${usd:.4f}" if 0 < abs(usd) < 0.01 else f"${usd:,.2f}"
+    text = f"${abs(usd):.4f}" if 0 < abs(usd) < 0.01 else f"${abs(usd):,.2f}"
+    return "-" + text if usd < 0 else text
 
 
 def duration(seconds: float) -> str:

@@ -40,9 +40,8 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def keep_secret(secret: str) -> None:
-    # Local servers take placeholders such as "x", which are no secret and occur everywhere.
-    if len(secret) >= 8:
-        _secrets.add(secret)
+    # Local servers take placeholders such as "lm-studio", which are no secret and occur everywhere.
+    _secrets.update(word for word in secret.replace('"', " ").split() if len(word) >= 16)
 
 
 def redact(text: str) -> str:

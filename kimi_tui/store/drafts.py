@@ -7,6 +7,7 @@ import msgspec
 
 from kimi_tui.core.files import write_private
 from kimi_tui.core.messages import Prompt, Upload
+from kimi_tui.core.text import redact
 
 
 class Drafts:
@@ -31,7 +32,7 @@ class Drafts:
         before = self._written.get(name)
         try:
             if before is None or before.text != draft.text:
-                self._replace(f"{name}.txt", draft.text.encode())
+                self._replace(f"{name}.txt", redact(draft.text).encode())
             if before is None or before.uploads != draft.uploads:
                 data = msgspec.msgpack.encode(draft.uploads) if draft.uploads else b""
                 self._replace(f"{name}.uploads", data)

@@ -65,6 +65,9 @@ class Entry:
             self._parts = self.build()
         return self._parts
 
+    def __bool__(self) -> bool:
+        return True  # even with no blocks yet, and without building them
+
     def __len__(self) -> int:
         return sum(map(len, self._built()))
 

@@ -69,7 +69,7 @@ class Finder:
         view.viewport.reveal(position, margin=min(2, view.size.height // 3))
 
     def _locate(self, document: Document, nth: int) -> tuple[int, int]:
-        """A match's block and offset; or the nearest place, if it is in markup that is not drawn."""
+        """A match's block and offset; or the nearest place, if it is in unseen markup."""
         view, nearest = self._transcript.view, 0
         assert view.pattern
         for index, block in enumerate(document):

@@ -39,6 +39,7 @@ PLACEHOLDER = "Ask anything. / for commands, @ to attach"
 class ChatScreen(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = "Composer"
     HORIZONTAL_BREAKPOINTS: ClassVar = [(0, "-narrow"), (WIDE, "-wide")]  # type: ignore[misc]
+    VERTICAL_BREAKPOINTS: ClassVar = [(0, "-short"), (20, "-tall")]  # type: ignore[misc]
 
     def __init__(self, chat: Chat, keymap: Keymap, panel_open: bool) -> None:
         super().__init__()
@@ -106,7 +107,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         """Follow a change to the chat's messages or settings."""
         if self.closed:
             return
-        self.standing = Standing.of(self.chat, self.drafting.editing)
+        self.standing = Standing.of(self.chat, self.drafting.editing, live=bool(self.turns.live))
         self.exposure = self.chat.workspace.exposure(self.standing.outlook.setup.provider)
         self.transcript.ending = list(chrome.ending(self))
         self.transcript.rebuild()

@@ -29,8 +29,10 @@ class Standing:
     tool_choice: str
 
     @classmethod
-    def of(cls, chat: Chat, editing: Node | None) -> "Standing":
-        turn, node = last_turn(chat.tree.branch())
+    def of(cls, chat: Chat, editing: Node | None, *, live: bool = False) -> "Standing":
+        """A reply that is still `live` has no figures yet, so the last ones stay."""
+        path = chat.tree.branch()
+        turn, node = last_turn(path[:-1] if live else path)
         last = node.reply.usage if node and node.reply else None
         expected = outlook(chat, chat.setup, instead_of=editing)
         return cls(expected, turn, last, chat.bill(), chat.tool_choice)
@@ -44,6 +46,7 @@ class _Part(NamedTuple):
     text: str
     style: str = "muted"
     action: str = ""
+    joint: str = " · "
 
 
 def _settings(standing: Standing) -> list[_Part]:
@@ -80,8 +83,9 @@ def _context(standing: Standing, draft: int) -> list[_Part]:
         return [_Part("context", 70, f"ctx {figures.tokens(used)}")]
     filled = min(4, -(-4 * used // window)) if used * 50 > window else 0
     style = "warning" if used >= FULL * window else "muted"
-    text = f"ctx {'▰' * filled}{'▱' * (4 - filled)} {figures.tokens(used)}/{figures.tokens(window)}"
-    return [_Part("context", 70, text, style, "usage")]
+    text = f"ctx {figures.tokens(used)}/{figures.tokens(window)}"
+    gauge = "▰" * filled + "▱" * (4 - filled)
+    return [_Part("context", 70, text, style), _Part("context", 30, gauge, style, joint=" ")]
 
 
 def _spent(standing: Standing) -> list[_Part]:
@@ -116,18 +120,23 @@ def status_line(
     if progress:
         parts += [_Part("phase", 97, progress[0], "accent"), _Part("phase", 80, progress[1])]
     parts = [part for part in (*parts, *_context(standing, draft), *_spent(standing)) if part.text]
-    while len(parts) > 1 and row_width(_joined(parts)) > width:
-        parts.remove(min(parts, key=lambda part: part.rank))
-    return tuple(clip(_joined(parts), width))
+    kept: set[_Part] = set()
+    for part in sorted(parts, key=lambda part: -part.rank):
+        wanted = [other for other in parts if other in kept or other is part]
+        leads = part is next(other for other in parts if other.group == part.group)
+        has_lead = leads or part.rank > 50 or any(other.group == part.group for other in kept)
+        if not kept or (has_lead and row_width(_joined(wanted)) <= width):
+            kept.add(part)
+    return tuple(clip(_joined([part for part in parts if part in kept]), width))
 
 
 def _joined(parts: list[_Part]) -> list[Span]:
     spans = []
     for before, part in zip([None, *parts], parts, strict=False):
-        if before:
-            spans.append(
-                Span(" · ", "muted") if before.group == part.group else Span(" │ ", "border")
-            )
+        if before and before.group == part.group:
+            spans.append(Span(part.joint, "muted"))
+        elif before:
+            spans.append(Span(" │ ", "border"))
         spans.append(Span(part.text, part.style, part.action))
     return spans
 

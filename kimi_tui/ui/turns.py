@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from kimi_tui.chat import events
-from kimi_tui.chat.attach.paths import check_size
+from kimi_tui.chat.attach.paths import check_prompt
 from kimi_tui.chat.outlook import Outlook, outlook
 from kimi_tui.chat.turn import Turn, preflight, shortfall
 from kimi_tui.core import figures
@@ -138,7 +138,7 @@ class Turns:
         """Whether a request can be made, and is wanted at its price."""
         chat = self._screen.chat
         preflight(chat)
-        check_size(prompt, expected.setup.model.window)
+        check_prompt(prompt, expected.setup.model.window)
         if expected.uncached_cost(prompt.tokens) <= chat.workspace.config.confirm_cost:
             return True
         from kimi_tui.ui.dialogs.question import confirm

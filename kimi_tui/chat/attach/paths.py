@@ -12,7 +12,7 @@ from kimi_tui.chat.attach.content import MAX_FILE_BYTES, file_upload
 from kimi_tui.core import figures
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.messages import Attachment, Prompt, Upload
-from kimi_tui.core.text import one_line, read_file
+from kimi_tui.core.text import one_line, read_file, redact
 
 MAX_UPLOAD_BYTES = 70_000_000  # 100 MB once it is in base64
 _MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|(\S+))')
@@ -73,8 +73,14 @@ def attach(word: str) -> Upload:
     return folder_upload(word, Path(*fixed), map(Path, sorted(matches)))
 
 
-def check_size(prompt: Prompt, window: int | None) -> None:
-    """Refuse what cannot fit in any request, naming the largest part."""
+def check_prompt(prompt: Prompt, window: int | None) -> None:
+    """Refuse what holds an API key, or cannot fit in any request, naming the part at fault."""
+    texts = [(u.attachment.name, u.data.decode("latin-1")) for u in prompt.uploads]
+    for name, text in (("The message", prompt.text), *texts):
+        if redact(text) != text:
+            raise UsageError(
+                f"{name} has your API key in it, so it was not sent. Take the key out."
+            )
     attachments = [upload.attachment for upload in prompt.uploads]
     if sum(attachment.size for attachment in attachments) > MAX_UPLOAD_BYTES:
         largest = max(attachments, key=lambda attachment: attachment.size)

@@ -35,7 +35,8 @@ async def tools(screen: ChatScreen, name: str) -> None:
         if server.problem or not server.settled.is_set()
     ] + toolbox.left_out
     if not toolbox.tools:
-        advice = f"No tools are available. Add [tools.NAME] or [mcp.NAME] to {chat.workspace.paths.config_file}."
+        config = chat.workspace.paths.config_file
+        advice = f"No tools are available. Add [tools.NAME] or [mcp.NAME] to {config}."
         raise KimiError("\n".join([*notes, advice]))
     if name:
         return _toggle(screen, one_of(name, [tool.name for tool in toolbox.tools]))
@@ -79,7 +80,7 @@ async def tool_choice(screen: ChatScreen, choice: str) -> None:
 
 def _add(screen: ChatScreen, upload: Upload) -> None:
     drafting = screen.drafting
-    paths.check_size(Prompt("", (*drafting.uploads, upload)), screen.chat.setup.model.window)
+    paths.check_prompt(Prompt("", (*drafting.uploads, upload)), screen.chat.setup.model.window)
     screen.close_finder()
     drafting.add(upload)
     if upload.note:

@@ -1,0 +1,53 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import tests.support.guard.sitecustomize as guard
+from tests.support.home import Home
+from tests.support.server import KEY, Server
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+_INHERITED = ("KIMI", "EVOLINK", "MOONSHOT", "XDG_", "SSH_", "TEXTUAL", "NO_COLOR", "FORCE_COLOR")
+_DESKTOP = ("DISPLAY", "WAYLAND_DISPLAY", "VISUAL", "EDITOR", "COLUMNS", "LINES")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test is a new user, in an empty folder."""
+    for name in list(os.environ):
+        if name.startswith(_INHERITED) or name in _DESKTOP or name.upper().endswith("_PROXY"):
+            monkeypatch.delenv(name)
+    for name, value in {
+        "HOME": tmp_path,
+        "XDG_CONFIG_HOME": tmp_path / "config",
+        "XDG_DATA_HOME": tmp_path / "data",
+        "PYTHONPATH": Path(guard.__file__).parent,
+        "TERM": "xterm-256color",
+        "COLORTERM": "truecolor",
+    }.items():
+        monkeypatch.setenv(name, str(value))
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    return Home()
+
+
+@pytest.fixture
+def server(home, monkeypatch):
+    """The default provider, with its key."""
+    with Server() as running:
+        monkeypatch.setenv("KIMI_TUI_BASE_URL", running.url)
+        monkeypatch.setenv("EVOLINK_API_KEY", KEY)
+        monkeypatch.setenv("MOONSHOT_API_KEY", KEY)
+        home.configure()
+        yield running
+        assert not running.refused

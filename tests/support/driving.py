@@ -1,0 +1,119 @@
+"""Driving a chat in this process: bare, or on a screen through Pilot."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+from textual import events
+
+from kimi_tui.chat.events import Decision, Frontend
+from kimi_tui.chat.turn import Turn
+from kimi_tui.cli import wiring
+from kimi_tui.cli.arguments import parse
+from kimi_tui.core.messages import Prompt
+from kimi_tui.ui.app import KimiApp
+from kimi_tui.ui.dialogs.question import Question
+
+
+async def until(condition, describe=lambda: ""):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline, f"the condition never held\n{describe()}"
+        await asyncio.sleep(0.005)
+
+
+@asynccontextmanager
+async def chatting(*argv):
+    args = parse(list(argv))
+    chat = wiring.open_chat(wiring.open_workspace(args), args, screen=False)
+    try:
+        yield chat
+    finally:
+        chat.close()
+        await chat.workspace.close()
+
+
+def new_turn(chat, seen=None, verdict="once"):
+    async def approve(*_):
+        return Decision(verdict, "not now")
+
+    async def go_on(_):
+        return False
+
+    return Turn(chat, Frontend((seen if seen is not None else []).append, approve, go_on))
+
+
+async def say(chat, text="hi", uploads=(), **options):
+    turn = new_turn(chat, **options)
+    await turn.run(chat.submit(Prompt(text, tuple(uploads))))
+    return turn
+
+
+class User:
+    def __init__(self, app, pilot):
+        self.app, self.pilot, self.screen = app, pilot, app.main
+
+    @property
+    def rows(self):
+        return [strip.text for strip in self.app.screen._compositor.render_strips()]
+
+    @property
+    def text(self):
+        return "\n".join(self.rows)
+
+    async def until(self, condition):
+        await until(condition, lambda: self.text)
+
+    async def sees(self, *texts):
+        await self.until(lambda: all(text in self.text for text in texts))
+
+    async def misses(self, text):
+        await self.until(lambda: text not in self.text)
+
+    async def press(self, *keys):
+        for key in keys:
+            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await self.pilot.pause()
+
+    async def type(self, text):
+        await self.press(*text)
+
+    async def paste(self, text):
+        self.app.post_message(events.Paste(text))
+        await self.pilot.pause()
+
+    async def enter(self, text):
+        await self.press(*text, "enter")
+
+    async def idle(self):
+        await self.until(lambda: not self.screen.turns.busy)
+        await self.pilot.pause()
+
+    async def say(self, text):
+        await self.enter(text)
+        await self.idle()
+
+    async def choose(self, index):
+        """Answer a question."""
+        await self.until(
+            lambda: isinstance(self.app.screen, Question) and self.app.screen.listening
+        )
+        await self.press(*["down"] * (index + 1), "enter")
+
+    def find(self, text):
+        y = next(y for y, row in enumerate(self.rows) if text in row)
+        return self.rows[y].index(text), y
+
+    async def click(self, text, **options):
+        await self.sees(text)
+        await self.pilot.click(offset=self.find(text), **options)
+
+
+@asynccontextmanager
+async def on_screen(*argv, size=(140, 40)):
+    args = parse(list(argv))
+    chat = wiring.open_chat(wiring.open_workspace(args), args, screen=True)
+    app = KimiApp(chat, wiring.flags(args), wiring.uploads(args), pick=args.get("resume") == "")
+    async with app.run_test(size=size) as pilot:
+        await pilot.pause()
+        yield User(app, pilot)

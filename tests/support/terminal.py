@@ -1,0 +1,101 @@
+"""A real process on a real pty, and the screen that a terminal would show."""
+
+import contextlib
+import fcntl
+import os
+import pty
+import select
+import signal
+import struct
+import subprocess
+import termios
+import time
+
+import pyte
+
+
+class _Screen(pyte.Screen):
+    def restore_cursor(self, *_, **__):
+        """pyte takes the keyboard protocol's sequences for this."""
+
+    def report_device_status(self, *_, **__):
+        pass
+
+
+class Terminal:
+    def __init__(self, *argv, size=(120, 40), env=None):
+        self.master, self.slave = pty.openpty()
+        self.screen = _Screen(*size)
+        self._stream = pyte.ByteStream(self.screen)
+        self.output = bytearray()
+        self._fed = 0
+        self._set_size(*size)
+        self.modes_before = termios.tcgetattr(self.slave)
+        self.process = subprocess.Popen(
+            list(map(str, argv)),
+            stdin=self.slave,
+            stdout=self.slave,
+            stderr=self.slave,
+            env=os.environ | (env or {}),
+            start_new_session=True,
+        )
+
+    def _set_size(self, columns, lines):
+        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("HHHH", lines, columns, 0, 0))
+
+    def resize(self, columns, lines):
+        self._set_size(columns, lines)
+        self.screen.resize(lines, columns)
+        self.process.send_signal(signal.SIGWINCH)
+
+    def hang_up(self):
+        """As when the window is closed: nothing reads the output any more."""
+        with open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), self.master)
+        self.process.send_signal(signal.SIGHUP)
+
+    def type(self, text):
+        os.write(self.master, text.encode())
+
+    def read(self, timeout=0.02):
+        if select.select([self.master], [], [], timeout)[0]:
+            self.output += os.read(self.master, 1 << 16)
+            return True
+        return False
+
+    @property
+    def text(self):
+        self._stream.feed(bytes(self.output[self._fed :]))
+        self._fed = len(self.output)
+        rows = (self.screen.buffer[y] for y in range(self.screen.lines))
+        return "\n".join("".join(row[x].data for x in range(self.screen.columns)) for row in rows)
+
+    def until(self, condition, timeout=30):
+        deadline = time.monotonic() + timeout
+        while not condition():
+            assert time.monotonic() < deadline, f"the condition never held\n{self.text}"
+            self.read()
+
+    def sees(self, *texts, timeout=30):
+        self.until(lambda: all(text in self.text for text in texts), timeout)
+
+    def exit_status(self):
+        self.until(lambda: self.process.poll() is not None)
+        while self.read(0):
+            pass
+        return self.process.returncode
+
+    @property
+    def restored(self):
+        left_screen = self.output.rfind(b"\x1b[?1049l") > self.output.rfind(b"\x1b[?1049h")
+        return left_screen and termios.tcgetattr(self.slave) == self.modes_before
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        for descriptor in (self.master, self.slave):
+            with contextlib.suppress(OSError):
+                os.close(descriptor)

@@ -1,0 +1,226 @@
+"""The commands without a screen, as real processes."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from tests.support.home import COMMAND, run, run_json
+from tests.support.server import DROP, HANG, KEY, Raw, Say, call, delta, error
+from tests.support.terminal import Terminal
+
+SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
+
+
+def start(*args, stdin=subprocess.DEVNULL):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([COMMAND, *args], stdin=stdin, **pipes)
+
+
+def test_piped_ask_writes_only_the_answer_as_it_arrives(server):
+    go_on = threading.Event()
+    server.will(
+        Raw(
+            [
+                delta(reasoning_content="hm"),
+                delta(content="**a**"),
+                go_on,
+                delta("stop", content="b"),
+            ]
+        )
+    )
+    with start("ask", "hi") as process:
+        assert process.stdout.read(5) == b"**a**"
+        go_on.set()
+        assert process.communicate() == (b"b\n", b"")
+
+
+def test_piped_input_is_decoded_and_added(server):
+    done = run(
+        "ask", "--reasoning", "--no-stream", "--no-save", "fix", stdin="é\r\n".encode("utf-16")
+    )
+    assert server.messages == [{"role": "user", "content": "fix\n\né\n"}]
+    assert (done.stdout, done.stderr.strip()) == ("Hello there.\n", "Let me think.")
+    assert (server.requests[0]["stream"], run_json("sessions")) == (False, [])
+
+
+def test_the_json_object(server):
+    answer = run_json("ask", "hi")
+    assert answer.pop("session") == run_json("sessions")[0]["id"]
+    assert answer.pop("usage")["completion_tokens_details"] == {"reasoning_tokens": 20}
+    assert answer == {
+        "model": "kimi-k3.1-pro",
+        "content": "Hello there.",
+        "reasoning_content": "Let me think.",
+        "tool_calls": [],
+        "finish_reason": "stop",
+        "cost": pytest.approx(0.0025),
+    }
+
+
+@pytest.mark.parametrize(
+    ("answer", "content", "message"),
+    [
+        (error(402), "", "out of credit"),
+        (Say("cut", finish="length"), "cut", "Raise --max-tokens"),
+        (Say(""), "", "gave no answer"),
+        (Say("odd", finish="eos\x1b"), "odd", "abnormally (eos␛)"),
+        (Raw([delta(content="so"), DROP]), "so", "ended before"),
+    ],
+)
+def test_a_failed_or_cut_answer_exits_1(server, answer, content, message):
+    server.will(answer)
+    printed = run_json("ask", "hi", status=1)
+    assert printed["content"] == content
+    assert message in printed["error"]
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["ask"], "no prompt"),
+        (["ask", "-e", "hgih", "x"], 'Did you mean "high"'),
+        (["ask", "--max-tokens", "0", "x"], "from 1 to 1,048,576"),
+        (["ask", "--base-url", "localhost:80", "x"], "not an address"),
+        (["ask", "--provider", "monshot", "x"], '"moonshot"'),
+        (["ask", "-c", "x"], "no session to continue"),
+        (["ask", "-a", "gone.txt", "x"], "gone.txt"),
+        (["ask", "--config", "gone.toml", "x"], "gone.toml"),
+        (["ask", f"is {KEY} valid?"], "has your API key in it"),
+        (["export", "zzz"], "No session"),
+        ([], "kimi-tui ask"),
+    ],
+)
+def test_wrong_usage_exits_2_before_any_request(server, args, message):
+    assert message in run(*args, status=2).stderr
+    assert server.seen == []
+
+
+def test_no_key_is_one_line():
+    [line] = run("ask", "hi", status=2).stderr.splitlines()
+    assert "EVOLINK_API_KEY" in line
+
+
+def test_ctrl_c_exits_130_and_keeps_what_came(server, home):
+    server.will(Raw([delta(content="partial"), HANG]))
+    with start("ask", "hi") as process:
+        process.stdout.read(7)
+        process.send_signal(signal.SIGINT)
+        assert (process.communicate()[1], process.returncode) == (b"", 130)
+    run("ask", "-c", "more")
+    assert server.messages[1]["content"] == "partial"
+
+
+def test_a_closed_pipe_ends_quietly(server):
+    go_on = threading.Event()
+    server.will(Raw([delta(content="one\n"), go_on, delta(content="two\n"), HANG]))
+    with start("ask", "hi") as process:
+        process.stdout.readline()
+        process.stdout.close()
+        go_on.set()
+        assert process.stderr.read() == b""
+    assert server.hung_up.wait(10)
+
+
+def test_stdin_that_stays_open_is_explained(server):
+    with start("ask", "hi", stdin=subprocess.PIPE) as process:
+        assert b"</dev/null" in process.stderr.readline()
+        assert process.communicate(b"late")[0] == b"Hello there.\n"
+
+
+def test_on_a_terminal_the_answer_is_drawn_and_safe(server):
+    server.will(Say("# Title\n\n- **bold** \x1b]0;owned\x07 [/INST]\n\n|a|b|\n|-|-|\n|1|2|"))
+    with Terminal(COMMAND, "ask", "hi") as terminal:
+        assert terminal.exit_status() == 0
+        rows = [row.rstrip() for row in terminal.text.strip().split("\n")]
+    assert rows == ["Title", "", "• bold ␛]0;owned␇ [/INST]", "", "a  │ b", "───┼───", "1  │ 2"]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        SCHEMA,
+        {"name": "n", "schema": SCHEMA},
+        {"type": "json_schema", "json_schema": {"schema": SCHEMA}},
+    ],
+)
+def test_structured_output(server, document):
+    Path("s.json").write_text(json.dumps(document), encoding="utf-16")
+    server.will(
+        Say("Looking.", calls=(call("x", {}),)), Say('```json\n{"n": 1}\n```'), Say('{"n": "x"}')
+    )
+    assert run("ask", "--schema", "s.json", "hi").stdout == '{"n": 1}\n'
+    assert server.requests[0]["response_format"]["json_schema"]["schema"] == SCHEMA
+    assert "at $.n:" in run("ask", "-c", "again", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["{", "[]", '{"type": "objet"}', '{"$ref": "other.json"}', "[" * 5000, '{"pattern": "("}'],
+)
+def test_a_bad_schema_is_refused_before_any_request(server, text):
+    Path("s.json").write_text(text)
+    assert "s.json" in run("ask", "--schema", "s.json", "hi", status=2).stderr
+    assert server.seen == []
+
+
+def test_json_object_must_be_an_object(server):
+    server.will(Say("[1]"))
+    assert "not of type 'object'" in run("ask", "--json-object", "hi", status=1).stderr
+
+
+def test_search_finds_text_as_typed(server):
+    server.will(Say('Call a.b("c") 缓存 now', "Größe ПРИВЕТ"))
+    first = run_json("ask", "first\nprompt")["session"]
+    second = run_json("ask", "second")["session"]
+    assert [(s["id"], s["title"]) for s in run_json("sessions")] == [
+        (second, "second"),
+        (first, "first prompt"),
+    ]
+    for query in ('A.B("C', "缓存", "GRÖßE", "привет", "t\np"):
+        assert [s["id"] for s in run_json("sessions", query)] == [first], query
+    assert run_json("sessions", "缓存")[0]["snippet"] == 'Call a.b("c") 缓存 now'
+    assert run_json("sessions", "assistant") == run_json("sessions", "a.b(.") == []
+
+
+def test_the_demo_is_labelled_varies_and_keeps_apart():
+    first = run_json("ask", "--demo", "hi")
+    again = run_json("--demo", "ask", "-c", "--search", "more")
+    low = run_json("ask", "--demo", "-c", "-e", "low", "-m", "kimi-k3", "more")
+    assert "Scripted demo reply: kimi-k3 at low effort" in low["content"]
+    assert len(low["reasoning_content"]) < len(again["reasoning_content"])
+    hits = [a["usage"]["prompt_tokens_details"]["cached_tokens"] for a in (first, again)]
+    assert hits[0] == 0 < hits[1]
+    assert again["tool_calls"][0]["function"]["name"] == "web_search"
+    assert [s["turns"] for s in run_json("sessions", "--demo")] == [3]
+    assert run_json("sessions") == run_json("usage") == []
+    assert "FAIL" not in run("doctor", "--demo").stdout
+
+
+def test_doctor(server):
+    report = run("doctor").stdout
+    assert "from EVOLINK_API_KEY" in report and "$10.00" in report and KEY not in report
+    assert "$12.50" in run("doctor", "--provider", "moonshot").stdout
+    server.key = "other"
+    assert "key was refused" in run("doctor", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("args", "absent"),
+    [
+        (["--version"], {"textual", "httpx", "asyncio"}),
+        (["--help"], {"textual", "httpx"}),
+        (["sessions"], {"textual", "httpx", "rich"}),
+        (["ask", "hi"], {"textual", "rich", "mcp", "PIL", "jsonschema", "markdown_it", "chardet"}),
+    ],
+)
+def test_commands_import_only_what_they_need(server, args, absent):
+    done = run("-X", "importtime", "-m", "kimi_tui", *args, command=sys.executable, env=os.environ)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "kimi_tui.cli.main" in imported
+    assert not imported & absent

@@ -1,0 +1,130 @@
+"""The cache's outlook, and compaction."""
+
+import time
+
+import pytest
+
+from kimi_tui.chat import compact
+from kimi_tui.chat.ledger import by_turn
+from kimi_tui.chat.outlook import outlook
+from kimi_tui.core.errors import KimiError
+from tests.support.driving import chatting, new_turn, say
+from tests.support.server import Say, call, error, usage
+
+
+def ahead(chat, **options):
+    return outlook(chat, chat.setup, **options)
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({"effort": "low"}, "effort changed: re-reads 480k tokens, about $0.86 more"),
+        ({"model": "kimi-k3"}, "model changed: re-reads 480k tokens, about $1.30 more"),
+        ({"system": "x"}, "system prompt changed: re-reads 480k tokens, about $0.86 more"),
+        ({"search": True}, "tools changed: re-reads 480k tokens, about $0.86 more"),
+        ({"response_format": {"type": "json_object"}, "max_tokens": 5, "cache_ttl": "1h"}, ""),
+    ],
+)
+async def test_a_miss_says_why_and_switching_back_clears_it(server, change, expected):
+    server.default = Say(usage=usage(480_000))
+    async with chatting() as chat:
+        await say(chat)
+        before = chat.settings
+        chat.change(**change)
+        assert ahead(chat).miss() == expected
+        chat.settings = before
+        assert (ahead(chat).miss(), ahead(chat).context) == ("", 480_050)
+        assert ahead(chat).cost() == pytest.approx(0.0961)
+
+
+@pytest.mark.parametrize(("ttl", "life"), [("5m", 300), ("1h", 3600)])
+async def test_the_countdown_survives_a_restart(server, monkeypatch, ttl, life):
+    async with chatting("--cache-ttl", ttl) as chat:
+        sent = (await say(chat)).replies[0].time
+    async with chatting("-c") as chat:
+        monkeypatch.setattr(time, "time", lambda: sent + life - 10)
+        assert (round(ahead(chat).seconds_left()), ahead(chat).miss()) == (10, "")
+        monkeypatch.setattr(time, "time", lambda: sent + life + 1)
+        assert ahead(chat).miss().startswith("cache expired: re-reads 1k tokens")
+
+
+async def test_only_an_early_edit_misses(server):
+    async with chatting() as chat:
+        for text in "abc":
+            await say(chat, text)
+        _, middle, last = chat.tree.branch()[::2]
+        assert ahead(chat, instead_of=middle).miss().startswith("an early message edited")
+        assert ahead(chat, instead_of=last).miss() == ahead(chat, after=last).miss() == ""
+
+
+async def test_a_provider_without_a_cache_or_prices_shows_neither(server):
+    server.flavour, server.key = "local", ""
+    async with chatting("--provider", "local", "-m", "a") as chat:
+        await say(chat)
+        chat.change(model="b")
+        assert (ahead(chat).miss(), ahead(chat).cost(), chat.bill().cost) == ("", None, None)
+
+
+async def test_abandoned_branches_count_and_costs_stay_as_estimated(server, home):
+    async with chatting() as chat:
+        server.will(Say("", calls=(call("x", {}),)))
+        await say(chat)
+        await new_turn(chat).run(chat.tree.branch()[0])
+    home.configure('[models."kimi-k3.1-pro"]\ninput_price = 100')
+    async with chatting("-c") as chat:
+        rows = [(row.number, row.on_branch, row.bill.requests) for row in by_turn(chat)]
+        assert rows == [(1, False, 2), (1, True, 1)]
+        assert chat.bill().cost == pytest.approx(0.0075)
+
+
+async def summarise(chat):
+    return await compact.run(chat, compact.plan(chat), lambda _: None)
+
+
+async def test_compaction_keeps_recent_turns_whole_and_can_be_undone(server):
+    async with chatting() as chat:
+        for text in ("one", "two", "three", "four"):
+            server.will(Say("", calls=(call("x", {}),)), Say(f"re {text}"))
+            await say(chat, text)
+        server.will(Say("THE GIST"))
+        await summarise(chat)
+        asked = server.messages[-1]["content"]
+        assert "re two" in asked and "three" not in asked
+        assert ahead(chat).miss().startswith("history changed")
+    async with chatting("-c") as chat:
+        await new_turn(chat).run(chat.prompt_of(chat.tree.branch()[-1]))
+        assert server.messages[0]["content"].endswith("THE GIST")
+        assert [m["role"][0] for m in server.messages] == list("uuatau")
+        compact.undo(chat)
+        await say(chat)
+        assert server.messages[0]["content"] == "one"
+
+
+async def test_an_overflow_is_compacted_in_pieces_that_fit_and_retried(server):
+    def small_window(body):
+        fits = len(str(body["messages"])) < 9000
+        return Say("GIST") if fits else error(400, "Input token length too long")
+
+    async with chatting() as chat:
+        for number in range(5):
+            await say(chat, f"turn{number} " + "x" * (6000 if number < 3 else 5))
+        server.default = small_window
+        assert "/compact" in (await say(chat, "pending")).error.chat_step
+        before = len(server.requests)
+        await summarise(chat)
+        accepted = [r for r in server.requests[before:] if len(str(r["messages"])) < 9000]
+        assert sum(r["messages"][-1]["content"].count("x") for r in accepted) >= 18000
+        turn = new_turn(chat)
+        await turn.run(chat.retry_point())
+        assert (turn.error, server.messages[-1]["content"]) == (None, "pending")
+
+
+async def test_a_failed_compaction_changes_nothing_but_is_counted(server):
+    async with chatting() as chat:
+        await say(chat, "one")
+        server.will(Say("half a summ", finish="length"))
+        with pytest.raises(KimiError, match="nothing changed"):
+            await summarise(chat)
+        await say(chat, "two")
+        assert (server.messages[0]["content"], chat.bill().requests) == ("one", 3)

@@ -1,0 +1,155 @@
+"""The real command on a real pty."""
+
+import os
+import random
+import re
+import signal
+import sys
+import threading
+import time
+
+import pytest
+
+from kimi_tui.store.library import Library
+from tests.support.home import COMMAND, run
+from tests.support.server import HANG, KEY, Raw, Say, delta
+from tests.support.terminal import Terminal
+
+READY = "Ask anything"
+KILLS = int(os.environ.get("KILLS", "3"))
+
+
+def test_send_switch_effort_quit_resume_send(server):
+    server.will(Say("First answer.", "First thought."), Say("Second answer."))
+    with Terminal(COMMAND) as terminal:
+        terminal.sees(READY)
+        terminal.type("one\r")
+        terminal.sees("First answer.", "cache 0%")
+        terminal.type("\x1b[Z")
+        terminal.sees("k3.1-pro · low")
+        terminal.type("\x11")
+        assert (terminal.exit_status(), terminal.restored) == (0, True)
+    with Terminal(COMMAND, "-c", size=(80, 24)) as terminal:
+        terminal.sees("First answer.", "First thought.")
+        terminal.type("two\r")
+        terminal.sees("Second answer.", "$0.0050")
+        terminal.type("\x03\x03")
+        assert terminal.exit_status() == 130
+    assert server.requests[1]["reasoning_effort"] == "low"
+    assert server.messages == [
+        {"role": "user", "content": "one"},
+        {"role": "assistant", "content": "First answer.", "reasoning_content": "First thought."},
+        {"role": "user", "content": "two"},
+    ]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, "quit", "terminal closed"])
+def test_an_ending_in_mid_reply_loses_nothing(server, home, ending):
+    server.will(Raw([delta(content="so far"), HANG]))
+    with Terminal(COMMAND) as terminal:
+        terminal.sees(READY)
+        terminal.type("one\rqueued\rdraft")
+        terminal.sees("so far", "❯ draft")
+        if ending == "terminal closed":
+            terminal.hang_up()
+            terminal.process.wait(30)
+        else:
+            terminal.type("\x11") if ending == "quit" else terminal.process.send_signal(ending)
+            assert terminal.exit_status() == (0 if ending == "quit" else 128 + ending)
+            assert terminal.restored
+    library = Library(home.paths.data)
+    session = library.peek(library.last_used())
+    reply = session.tree.branch()[-1]
+    assert (reply.message.content, reply.reply.status) == ("so far", "stopped")
+    assert library.drafts.load(session.id).text == "queued\n\ndraft"
+
+
+@pytest.mark.parametrize("seed", range(KILLS))
+def test_a_kill_loses_at_most_the_last_second(server, home, seed):
+    """The kill comes at a seeded word of a reply that arrives at 50 words a second."""
+    last_word, reached, sent_at = random.Random(seed).randrange(-5, 110), threading.Event(), []
+
+    def words():
+        for number in range(200):
+            if number >= last_word:
+                reached.set()
+            yield delta(**{"reasoning_content" if number < 20 else "content": f"w{number} "})
+            sent_at.append(time.monotonic())
+            time.sleep(0.02)
+
+    server.will(Raw(words()))
+    with Terminal(COMMAND) as terminal:
+        terminal.sees(READY)
+        terminal.type("precious\r")
+        terminal.until(reached.is_set)
+        killed_at = time.monotonic()
+        terminal.process.kill()
+    library = Library(home.paths.data)
+    prompt, *replies = library.peek(library.last_used()).tree.branch()
+    kept = "".join(n.message.reasoning_content + n.message.content for n in replies).split()
+    assert prompt.message.content == "precious"
+    assert kept == [f"w{number}" for number in range(len(kept))]
+    assert len(kept) >= sum(at < killed_at - 1 for at in sent_at)
+    assert all(node.reply.status == "interrupted" for node in replies)
+    run("ask", "-c", "next")
+
+
+@pytest.mark.parametrize(
+    ("env", "forbidden"),
+    [
+        ({"NO_COLOR": "1"}, rb"\x1b\[(\d+;)*([349][0-8]|10[0-7])[;m]"),
+        ({"TERM": "xterm", "COLORTERM": ""}, rb"[34]8;[25];"),
+    ],
+    ids=["no colour", "16 colours"],
+)
+def test_plainer_terminals(server, env, forbidden):
+    server.will(Say("# Head\n\n```py\nimport this\n```\n\n\x1b]52;c;eA==\x07"))
+    with Terminal(COMMAND, env=env) as terminal:
+        terminal.sees(READY)
+        terminal.type("hi\r")
+        terminal.sees("import this", "␛]52")
+        terminal.type("\x12")
+        terminal.sees("1 session")
+        assert not re.search(forbidden, terminal.output)
+        assert b"\x1b]52" not in terminal.output
+
+
+def test_a_resize_in_mid_reply_and_input_methods(server):
+    go_on = threading.Event()
+    server.will(Raw([delta(content="start"), go_on, delta("stop", content=" finish")]))
+    commit = ":".join(str(ord(character)) for character in "这是一个很长的句子")
+    with Terminal(COMMAND, size=(250, 70)) as terminal:
+        terminal.sees(READY)
+        terminal.type(f"\x1b[0;;{commit}u\x1b[13;2u日本語の入力\x1b[27;2;13~!\r")
+        terminal.sees("start")
+        terminal.resize(40, 10)
+        go_on.set()
+        terminal.sees("start finish")
+        assert b"\x1b[>1u" in terminal.output
+    assert server.messages[0]["content"] == "这是一个很长的句子\n日本語の入力\n!"
+
+
+def test_the_editor(server, tmp_path):
+    script = tmp_path / "editor.py"
+    script.write_text("import sys\nopen(sys.argv[1], 'a').write(' and more\\n')")
+    with Terminal(COMMAND, env={"EDITOR": f"{sys.executable} {script}"}) as terminal:
+        terminal.sees(READY)
+        terminal.type("draft\x07")
+        terminal.sees("draft and more", "f1 help")
+        terminal.type("\r")
+        terminal.sees("Hello there.")
+    assert server.messages[0]["content"] == "draft and more"
+
+
+def test_a_crash_restores_the_terminal_keeps_the_draft_and_hides_the_key(server, home):
+    bug = (
+        "import os, sys; from kimi_tui.cli.main import main; from kimi_tui.ui.handlers import tools\n"
+        "def search(*_): key = os.environ['EVOLINK_API_KEY']; raise RuntimeError(key)\n"
+        "tools.search = search; sys.exit(main([]))"
+    )
+    with Terminal(sys.executable, "-c", bug) as terminal:
+        terminal.sees(READY)
+        terminal.type("unsent\x1bOS")
+        assert (terminal.exit_status(), terminal.restored) == (1, True)
+        assert b"RuntimeError: [key]" in terminal.output and KEY.encode() not in terminal.output
+    assert "unsent" in home.stored_text()
