@@ -15,8 +15,8 @@ def test_a_wheel_built_from_the_sources_chats_and_has_its_themes(server, tmp_pat
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
     start = (
-        f"import sys; sys.path.insert(0, {str(tmp_path / 'site')!r}); import kimi_tui.cli.main as m\n"
-        "assert m.__file__.startswith(sys.path[0]); m.main([])"
+        f"import sys; sys.path.insert(0, {str(tmp_path / 'site')!r})\n"
+        "import kimi_tui.cli.main as m; assert m.__file__.startswith(sys.path[0]); m.main([])"
     )
     with Terminal(sys.executable, "-c", start) as terminal:
         terminal.sees("Ask anything")

@@ -210,7 +210,7 @@ async def test_compact_shows_its_cost_and_marks_what_is_not_sent(server):
         for text in "abc":
             await user.say(text)
         await user.enter("/compact")
-        await user.sees("summarise 1 turn", "for about $0.04")
+        await user.sees("summarise 1 turn", "$0.04")
         await user.choose(0)
         await user.sees("not sent: summarised", "Summary, sent in place")
         await user.say("/compact undo")

@@ -143,7 +143,8 @@ def test_the_editor(server, tmp_path):
 
 def test_a_crash_restores_the_terminal_keeps_the_draft_and_hides_the_key(server, home):
     bug = (
-        "import os, sys; from kimi_tui.cli.main import main; from kimi_tui.ui.handlers import tools\n"
+        "import os, sys; from kimi_tui.cli.main import main\n"
+        "from kimi_tui.ui.handlers import tools\n"
         "def search(*_): key = os.environ['EVOLINK_API_KEY']; raise RuntimeError(key)\n"
         "tools.search = search; sys.exit(main([]))"
     )

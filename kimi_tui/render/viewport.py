@@ -80,8 +80,12 @@ class Viewport:
             return list(islice(self._from(self.anchor), self.height))
         return list(islice(self._before(None), self.height))[::-1]
 
-    def has_more_above(self, shown: list[Placed]) -> bool:
-        return len(shown) >= self.height and next(self._before(shown[0].position), None) is not None
+    def overflows(self, shown: list[Placed]) -> bool:
+        """Whether there are rows besides those shown."""
+        if not shown:
+            return False
+        above, below = self._before(shown[0].position), islice(self._from(shown[-1].position), 1, 2)
+        return any(chain(below, above))
 
     def _pin(self, anchor: Position) -> None:
         """Put a row at the top, unless the end would then be in view."""

@@ -69,7 +69,8 @@ class KimiApp(App[None], inherit_bindings=False):
         pick: bool = False,
     ) -> None:
         tame_keyboard_protocol()
-        super().__init__()
+        # Without this, Textual's NO_COLOR turns the terminal's own colours into black on black.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.flags = flags or {}
         self.last_words: list[str] = []
         self._uploads = uploads

@@ -33,8 +33,8 @@ def decode_text(data: bytes, name: str) -> str:
         raise UsageError(
             f"{name} is past the limit of {MAX_TEXT_BYTES >> 20} MB for text. Send a part of it."
         )
-    # Colour codes would make a log count as binary.
-    sample = data.replace(b"\x1b", b" ")
+    # chardet would call a log with colour codes binary, and a table that starts "BMI" a bitmap.
+    sample = (data[:1].swapcase() + data[1:]).replace(b"\x1b", b" ")
     found = chardet.detect(sample, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)
     try:
         return data.decode(found["encoding"] or "binary")

@@ -44,6 +44,8 @@ class Dialog(ModalScreen[T | None]):
     def answer(self, value: T | None) -> None:
         if not self._result.done():
             self._result.set_result(value)
+            if self.app.screen is self:
+                self.app.pop_screen()  # at once, or the next key would still come here
 
     def action_cancel(self) -> None:
         self.answer(None)

@@ -41,6 +41,9 @@ class RowView(Painted):
     def redraw(self) -> None:
         if self.size.area and all(node.display for node in self.ancestors_with_self[:2]):
             self.paint(self._compose_rows())
+        elif self._laid_for != (0, 0):
+            self._laid_for = (0, 0)  # hidden, so laid out only when it is next drawn
+            self.refresh()
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if self._laid_for != self.size:
@@ -77,18 +80,13 @@ class RowView(Painted):
     def _thumb(self, height: int) -> range:
         """The scrollbar counts items and blocks, since the rows above are never laid out."""
         viewport = self.viewport
-        if not self._placed:
+        if not viewport.overflows(self._placed):
             return range(0)
         size = max(1, height // 8)
-        if viewport.anchor is None:
-            return (
-                range(height - size, height) if viewport.has_more_above(self._placed) else range(0)
-            )
         item, block, _ = self._placed[0].position
         share = (item + block / len(viewport.items[item])) / len(viewport.items)
-        top = int(share * (height - size))
-        fits = not share and len(self._placed) < height
-        return range(0) if fits else range(top, top + size)
+        top = int(share * (height - size)) if viewport.anchor else height - size
+        return range(top, top + size)
 
     def scroll_rows(self, rows: int) -> None:
         self.viewport.scroll(rows)

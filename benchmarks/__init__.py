@@ -1,0 +1,1 @@
+"""Speed, measured from outside the process. `make bench` runs it."""
