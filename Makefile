@@ -32,10 +32,12 @@ $(BIN)/python:
 
 $(VENV)/.run: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -e .
+	@$(BIN)/python -m compileall -q kimi_tui
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -e '.[dev,mcp]'
+	@$(BIN)/python -m compileall -q kimi_tui
 	@touch $@ $(VENV)/.run
 
 .venv-real/bin/transformers:

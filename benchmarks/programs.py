@@ -8,7 +8,6 @@ import sqlite3
 import statistics
 import subprocess
 import sys
-import termios
 import time
 from contextlib import closing
 from pathlib import Path
@@ -28,12 +27,8 @@ class Program(Terminal):
     def __init__(self, *argv, env=None):
         self.started = time.perf_counter()
         self._letters = itertools.cycle(_LETTERS)
-        super().__init__(
-            *argv, env={"TERM": "xterm-256color", "COLORTERM": "truecolor"} | (env or {})
-        )
-        modes = termios.tcgetattr(self.slave)
-        modes[3] &= ~termios.ECHO
-        termios.tcsetattr(self.slave, termios.TCSANOW, modes)
+        colours = {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
+        super().__init__(*argv, env=colours | (env or {}), echo=False)
 
     def read(self, timeout=0.02):
         start = len(self.output)

@@ -1,6 +1,7 @@
 """Runs the measurements, and prints each beside its baseline as a Markdown table."""
 
 import argparse
+import compileall
 import tempfile
 import time
 from collections import defaultdict
@@ -14,10 +15,11 @@ from benchmarks.server import RATE, Reply, serving
 from benchmarks.stores import LAST_WORD
 from kimi_tui.core.messages import Message, Node
 from kimi_tui.store.library import Library
-from tests.support.home import COMMAND
+from tests.support.home import COMMAND, ROOT
 
 _UNITS = {"s": "{:.2f} s", "ms": "{:.1f} ms", "%": "{:.1f}%", "MB": "{:.0f} MB"}
 _CPU_SECONDS = 3
+_QUERIES = {"three": "question 4321?", "most": "Cache prefix"}
 
 
 def report(work, unit, value, against="", base=None, limit=None):
@@ -216,19 +218,22 @@ class Bench:
         stores.write_many(data, count)
         listing = partial(timed, COMMAND, "sessions", env=environment(data))
         listing()
-        word = "Question 4321?"
+        grep = partial(timed, "grep", "-ri")
+        folder = data / "kimi-tui" / "sessions"
         return self.medians(
             picker=partial(self._picker, data),
             full=partial(self.launch_of, partial(ours, data)),
             none=self.our_launch,
-            search=partial(listing, word),
-            grep=partial(timed, "grep", "-ri", word, data / "kimi-tui" / "sessions"),
+            search=lambda: {kind: listing(query) for kind, query in _QUERIES.items()},
+            grep=lambda: {kind: grep(query, folder) for kind, query in _QUERIES.items()},
         )
 
     def sessions(self):
         got = self._library(5000)
         report("the picker on 5,000 sessions", "s", got["picker"], "our launch", got["none"], 1)
-        report("`sessions QUERY` on them", "s", got["search"], "`grep -ri`", got["grep"], 3)
+        for kind in _QUERIES:
+            work = f"`sessions QUERY`, a phrase in {kind} of them"
+            report(work, "s", got["search", kind], "`grep -ri`", got["grep", kind], 3)
         report("launch with them (5% is noise)", "s", got["full"], "with none", got["none"], 1.05)
 
     def _save(self, data):
@@ -258,8 +263,8 @@ class Bench:
             one, ten = (self._our_paced(shapes[name])["it", "cpu"] for shapes in (small, large))
             report(f"CPU after ten times {name}", "%", ten, "at one", one, 1.5)
         one, ten = self._library(5000), self._library(50_000)
-        for part in ("picker", "search"):
-            report(f"{part} on 50,000 sessions", "s", ten[part], "on 5,000", one[part], 10)
+        for work, part in (("the picker", "picker"), ("a search", ("search", "three"))):
+            report(f"{work} on 50,000 sessions", "s", ten[part], "on 5,000", one[part], 10)
         short, long = self._save(self._chat(1)), self._save(chats[10])
         report("saving a message at 10M tokens", "ms", long, "one turn", short, 2)
 
@@ -272,6 +277,7 @@ def main():
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; or tenfold")
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
+    compileall.compile_dir(ROOT / "kimi_tui", quiet=1)  # as an install does
     print("| Work | kimi-tui | Against | Ratio | Target |\n| --- | --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(folder, args.runs)

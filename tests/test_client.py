@@ -302,6 +302,7 @@ def test_any_events_give_a_message_that_can_be_stored(events):
     for data in events:
         with suppress(ApiError):
             reply.feed(data)
+        reply.flush()
     message = reply.message()
     assert message.content.startswith("".join(shown))
     assert repr(message).encode() and message.content.encode().decode() == message.content

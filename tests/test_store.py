@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from kimi_tui.core.errors import KimiError, SessionBusy, UsageError
 from kimi_tui.core.messages import Message, Node
 from kimi_tui.store.library import Library
+from kimi_tui.store.search import search
 from kimi_tui.store.session import Session
 from tests.support.driving import chatting, say
 from tests.support.home import ROOT, run, run_json
@@ -169,7 +170,11 @@ def test_ids_and_the_last_used(library):
 def test_the_index_is_only_a_cache(library, home):
     shutil.copy(FIXTURE, library.path("s"))
     before = library.index.refresh()
-    (home.paths.data / "index.cache").write_bytes(b"junk")
+    for path in (home.paths.data / "index" / "sessions", home.paths.data / "index" / "text" / "s"):
+        path.write_bytes(b"junk")
+    [hit] = search(library, before, "Y RAIN")
+    assert (hit.node, hit.snippet) == ("a4", "Probably rain")
+    assert list(search(library, before, "a4")) == [None]
     assert library.index.refresh() == before
     append(library, "s", "more")
     assert library.index.refresh()[0].turns == before[0].turns + 1

@@ -97,7 +97,7 @@ def test_a_kill_loses_at_most_the_last_second(server, home, seed):
 @pytest.mark.parametrize(
     ("env", "forbidden"),
     [
-        ({"NO_COLOR": "1"}, rb"\x1b\[(\d+;)*([349][0-8]|10[0-7])[;m]"),
+        ({"NO_COLOR": "1"}, rb"\x1b\[(\d+;)*([349][0-8]|10[0-7])(;\d+)*m"),
         ({"TERM": "xterm", "COLORTERM": ""}, rb"[34]8;[25];"),
     ],
     ids=["no colour", "16 colours"],

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
+
+import msgspec
+from msgspec import Struct, field
 
 from kimi_tui.api import faults
 from kimi_tui.core.messages import Function, Message, ToolCall
@@ -15,24 +17,20 @@ class _Text:
     """Text that arrives in pieces. Half an emoji waits for its other half."""
 
     def __init__(self) -> None:
-        self.pieces: list[str] = []
-        self._half = ""
+        self.new: list[str] = []
+        self._taken: list[str] = []
 
-    def add(self, piece: str) -> str:
-        if self._half or not piece.isascii():
-            piece, self._half = self._half + piece, ""
-            if "\ud800" <= piece[-1] <= "\udbff":
-                piece, self._half = piece[:-1], piece[-1]
-            piece = repair(piece)
-        self.pieces.append(piece)
-        return piece
+    def take(self) -> str:
+        text = "".join(self.new)
+        self.new = [text[-1]] if "\ud800" <= text[-1:] <= "\udbff" else []
+        self._taken.append(repair(text[:-1] if self.new else text))
+        return self._taken[-1]
 
     def whole(self) -> str:
-        return "".join(self.pieces) + repair(self._half)
+        return "".join(self._taken) + repair("".join(self.new))
 
 
-@dataclass
-class _Call:
+class _Call(Struct):
     id: str = ""
     type: str = ""
     name: str = ""
@@ -43,10 +41,20 @@ def _string(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
+def _parse(data: str) -> Any:
+    # msgspec is several times as fast, but refuses half an emoji, which a stream may hold.
+    for decode in (msgspec.json.decode, json.loads):
+        try:
+            return decode(data)
+        except (ValueError, RecursionError):
+            continue
+    return None
+
+
 class Assembler:
     """Takes any JSON without failing, except for an error that the server reports.
 
-    `on_text` gets each new piece of content and of reasoning.
+    At each `flush`, `on_text` gets the content and the reasoning that are new.
     """
 
     def __init__(self, on_text: Callable[[str, str], None]) -> None:
@@ -62,10 +70,7 @@ class Assembler:
         self._calls: dict[int, _Call] = {}
 
     def feed(self, data: str) -> None:
-        try:
-            chunk = json.loads(data)
-        except (ValueError, RecursionError):
-            chunk = None
+        chunk = _parse(data)
         if not isinstance(chunk, dict):
             self.unreadable += 1
             return
@@ -74,29 +79,40 @@ class Assembler:
         choices = chunk.get("choices")
         if choices and isinstance(choices, list) and isinstance(choices[0], dict):
             self._choice(choices[0])
-        self._usage(chunk.get("usage"))
+        if "usage" in chunk:
+            self._usage(chunk["usage"])
 
     def _usage(self, usage: object) -> None:
         if usage and isinstance(usage, dict):
             self.usage = Usage.from_wire(usage)
 
+    def flush(self) -> None:
+        content, reasoning = self._content.take(), self._reasoning.take()
+        if content or reasoning:
+            self._on_text(content, reasoning)
+
     def _choice(self, choice: dict[str, Any]) -> None:
-        delta = choice.get("delta") or choice.get("message")
-        if isinstance(delta, dict):
-            self._delta(delta, whole=not choice.get("delta"))
+        if isinstance(delta := choice.get("delta"), dict):
+            self._delta(delta, whole=False)
+        elif isinstance(message := choice.get("message"), dict):
+            self._delta(message, whole=True)
         if reason := choice.get("finish_reason"):
             self.finish_reason = one_line(repair(str(reason)), 60)
-        self._usage(choice.get("usage"))
+        if "usage" in choice:
+            self._usage(choice["usage"])
 
     def _delta(self, delta: dict[str, Any], *, whole: bool) -> None:
-        thought = delta.get("reasoning_content") or delta.get("reasoning")
-        self._saw_reasoning |= isinstance(thought, str) or delta.get("reasoning_content") == ""
-        content, reasoning = _string(delta.get("content")), _string(thought)
-        if content or reasoning:
+        content, thought = delta.get("content"), delta.get("reasoning_content")
+        if not thought and "reasoning" in delta:
+            thought = delta["reasoning"]
+        if isinstance(thought, str):
+            self._saw_reasoning = True
+            if thought:
+                self.has_output = True
+                self._reasoning.new.append(thought)
+        if content and isinstance(content, str):
             self.has_output = True
-            self._on_text(
-                content and self._content.add(content), reasoning and self._reasoning.add(reasoning)
-            )
+            self._content.new.append(content)
         calls = delta.get("tool_calls")
         if isinstance(calls, list):
             for position, fragment in enumerate(calls):

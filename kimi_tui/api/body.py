@@ -1,6 +1,7 @@
 """Reading a response's body, whatever it turns out to be, within limits."""
 
 import asyncio
+import codecs
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import ClassVar, cast
@@ -16,9 +17,43 @@ MAX_EVENT_CHARS = 16 << 20
 USAGE_WAIT = 5
 
 
-def text_chunks(response: httpx.Response) -> AsyncGenerator[str, None]:
-    response.encoding = "utf-8-sig"  # JSON and SSE are UTF-8, whatever a header says
-    return cast(AsyncGenerator[str, None], response.aiter_text())
+async def text_chunks(response: httpx.Response) -> AsyncGenerator[str, None]:
+    """The body's text, in as few pieces as its arrival allows.
+
+    httpx yields each HTTP chunk alone, and a server makes one for each token. Reading ahead in a
+    task lets everything after this work once for each read from the socket.
+    """
+    arrived: list[bytes] = []
+    news = asyncio.Event()
+
+    # Where there is nothing to decompress, httpx's layers above the stream only cost time.
+    plain = "content-encoding" not in response.headers and not response.is_stream_consumed
+    source = cast(httpx.AsyncByteStream, response.stream) if plain else response.aiter_bytes()
+
+    async def read_ahead() -> None:
+        try:
+            async for data in source:
+                if not arrived:
+                    news.set()
+                arrived.append(data)
+        finally:
+            news.set()
+
+    # JSON and SSE are UTF-8, whatever a header says.
+    decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
+    reader = asyncio.create_task(read_ahead())
+    try:
+        while arrived or not reader.done():
+            await news.wait()
+            news.clear()
+            data = b"".join(arrived)
+            arrived.clear()
+            yield decoder.decode(data)
+        reader.result()
+        yield decoder.decode(b"", final=True)
+    finally:
+        reader.cancel()
+        await asyncio.gather(reader, return_exceptions=True)
 
 
 def _oversize() -> ApiError:
@@ -43,18 +78,21 @@ class _EventText:
 
     headers: ClassVar = {"content-type": "text/event-stream"}
 
-    def __init__(self, start: str, chunks: AsyncGenerator[str, None]) -> None:
+    def __init__(self, start: str, chunks: AsyncGenerator[str, None], reply: Assembler) -> None:
+        self._reply = reply
         self._start = start
         self._chunks = chunks
         self.since_event = 0
 
     async def aiter_text(self) -> AsyncGenerator[str, None]:
         yield self._start
+        self._reply.flush()
         async for text in self._chunks:
             self.since_event += len(text)
             if self.since_event > MAX_EVENT_CHARS:
                 raise _oversize()
             yield text
+            self._reply.flush()  # every event in that text has been fed by now
         yield "\n\n"
 
 
@@ -66,9 +104,10 @@ async def read_reply(response: httpx.Response, reply: Assembler) -> None:
             if start := text.lstrip():
                 break
         if start[:1] in "deir:":  # an SSE field, a comment, or nothing at all
-            return await _read_events(_EventText(start, chunks), reply)
+            return await _read_events(_EventText(start, chunks, reply), reply)
         body = await read_whole(chunks, start)
     reply.feed(body)
+    reply.flush()
     if not (reply.has_output or reply.finish_reason):
         raise ApiError("gateway", faults.from_body(200, body).detail)
     reply.finish_reason = reply.finish_reason or "stop"
@@ -92,5 +131,7 @@ async def _read_events(source: _EventText, reply: Assembler) -> None:
     except (TimeoutError, httpx.RequestError):
         if not reply.finish_reason:
             raise
+    finally:
+        reply.flush()
     if not reply.finish_reason:
         raise ApiError("cut")

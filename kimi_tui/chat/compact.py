@@ -3,8 +3,8 @@
 import asyncio
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from kimi_tui.api.assembler import Assembler
@@ -29,8 +29,7 @@ _INSTRUCTION = (
 )
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     """`text` is the transcript of everything up to and including `last`."""
 
     setup: Setup

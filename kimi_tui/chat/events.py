@@ -1,48 +1,43 @@
 """What a turn tells the screen or `ask`, and what it asks them."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from kimi_tui.core.errors import ApiError
 from kimi_tui.core.messages import Node, ToolCall
 
 
-@dataclass(slots=True)
-class Waiting:
+class Waiting(Struct):
     """The turn waits for something, such as the first word of a reply."""
 
     phase: str
 
 
-@dataclass(slots=True)
-class Retrying:
+class Retrying(Struct):
     error: ApiError
     seconds: float
     attempt: int
     fallback: bool
 
 
-@dataclass(slots=True)
-class ReplyBegan:
+class ReplyBegan(Struct):
     """The node is on the branch. Its text is filled in only when the reply ends."""
 
     node: Node
 
 
-@dataclass(slots=True)
-class Text:
+class Text(Struct):
     content: str
     reasoning: str
 
 
-@dataclass(slots=True)
-class ReplyEnded:
+class ReplyEnded(Struct):
     node: Node
 
 
-@dataclass(slots=True)
-class CallChanged:
+class CallChanged(Struct):
     node: Node
     index: int
     state: Literal["asking", "running", "done", "failed"]
@@ -51,14 +46,12 @@ class CallChanged:
 Event = Waiting | Retrying | ReplyBegan | Text | ReplyEnded | CallChanged
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(Struct, frozen=True):
     verdict: Literal["once", "session", "deny"]
     reason: str = ""
 
 
-@dataclass(frozen=True)
-class Frontend:
+class Frontend(Struct, frozen=True):
     """`approve` gets a call and what it would run. `go_on` is asked at each round limit."""
 
     emit: Callable[[Event], None]

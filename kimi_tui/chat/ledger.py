@@ -2,17 +2,17 @@
 
 import time
 from collections import defaultdict
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from kimi_tui.chat.conversation import Chat
-from kimi_tui.chat.workspace import Workspace
 from kimi_tui.core.messages import Node
 from kimi_tui.core.usage import Bill
 from kimi_tui.store.index import read_session, session_files
+from kimi_tui.store.library import Library
 
 
-@dataclass
-class TurnBill:
+class TurnBill(Struct):
     """`number` counts prompts from the start of the turn's own branch; 0 is a compaction."""
 
     number: int
@@ -52,9 +52,8 @@ def last_turn(path: list[Node]) -> tuple[Bill, Node | None]:
     return bill, last
 
 
-def by_day_and_model(workspace: Workspace) -> dict[tuple[str, str], Bill]:
+def by_day_and_model(library: Library) -> dict[tuple[str, str], Bill]:
     """Forks and imports keep their nodes' ids, so each request is counted once."""
-    library = workspace.library
     seen: dict[str, tuple[tuple[str, str], Bill]] = {}
     for session_id in session_files(library.folder):
         for node in read_session(library.path(session_id)).tree.nodes.values():

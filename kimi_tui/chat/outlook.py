@@ -1,7 +1,8 @@
 """Before a send: how large the request will be, whether the cache holds it, and its price."""
 
 import time
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from kimi_tui.chat import history
 from kimi_tui.chat.conversation import Chat
@@ -29,8 +30,7 @@ def node_tokens(node: Node) -> int:
     return 4 + sum(map(estimate_tokens, texts)) + sum(attachment.tokens for attachment in kept)
 
 
-@dataclass(frozen=True)
-class Outlook:
+class Outlook(Struct, frozen=True):
     """Of `context` tokens, `reusable` were sent before and `cached` of those live until `expiry`.
 
     It holds until the branch or a setting changes; only the clock and the draft vary.

@@ -1,10 +1,10 @@
 """A request's fields: each model gets only those that it accepts."""
 
 import hashlib
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from kimi_tui.chat.history import Wire
 from kimi_tui.core.catalog import EFFORTS, Model, Provider
@@ -22,8 +22,7 @@ def _digest(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:12] if value else ""
 
 
-@dataclass(frozen=True)
-class Setup:
+class Setup(Struct, frozen=True):
     """The user's settings as they apply to one provider and model."""
 
     settings: Settings

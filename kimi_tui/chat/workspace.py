@@ -121,16 +121,19 @@ class Workspace:
         return self._clients[provider]
 
     def _connect(self, provider: Provider) -> "Client":
-        from kimi_tui.api import demo
         from kimi_tui.api.client import Client
 
-        source = self.key_source(provider)
+        source, transport = self.key_source(provider), None
+        if self.demo:
+            from kimi_tui.api import demo
+
+            transport = demo.transport()
         return Client(
             provider,
             read_key(source) if source else "",
             timeout=self.config.timeout,
             retry_delay=self.config.retry_delay,
-            transport=demo.transport() if self.demo else None,
+            transport=transport,
         )
 
     async def list_models(self, provider: Provider) -> list[str]:

@@ -5,6 +5,8 @@ from typing import Any
 
 from kimi_tui import __version__
 
+Args = dict[str, Any]
+
 
 def _common(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", metavar="FILE", help="use this config file")
@@ -92,6 +94,6 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def parse(argv: list[str] | None) -> dict[str, Any]:
+def parse(argv: list[str] | None) -> Args:
     """Only the options that were given, so that one before the command is not overwritten."""
     return vars(build_parser().parse_args(argv))

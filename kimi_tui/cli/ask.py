@@ -18,6 +18,7 @@ from kimi_tui.chat.outlook import outlook
 from kimi_tui.chat.turn import Turn, preflight, shortfall
 from kimi_tui.cli import wiring
 from kimi_tui.cli.answer import Answer
+from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import print_json, print_json_text, warn
 from kimi_tui.core.errors import ApiError, KimiError, UsageError, nearest
 from kimi_tui.core.messages import Message, Prompt, ToolCall
@@ -27,7 +28,7 @@ from kimi_tui.core.text import repair
 STDIN_PATIENCE = 2
 
 
-def run(args: wiring.Args) -> int:
+def run(args: Args) -> int:
     chat = None
     try:
         chat = wiring.open_chat(wiring.open_workspace(args), args, screen=False)
@@ -69,7 +70,7 @@ async def _pause(_: int) -> bool:
     return False
 
 
-async def _ask(chat: Chat, prompt: Prompt, args: wiring.Args) -> int:
+async def _ask(chat: Chat, prompt: Prompt, args: Args) -> int:
     workspace = chat.workspace
     workspace.toolbox.report = warn
     structured = chat.settings.response_format is not None

@@ -9,6 +9,7 @@ import sys
 from kimi_tui import __version__
 from kimi_tui.chat.conversation import Chat
 from kimi_tui.cli import wiring
+from kimi_tui.cli.arguments import Args
 from kimi_tui.config.themes import load_theme, theme_files
 from kimi_tui.core import figures
 from kimi_tui.core.errors import ApiError, KimiError
@@ -25,7 +26,7 @@ class _Report:
         print(safe(redact(f"{'ok' if ok else 'FAIL':5} {topic:10} {text}{step}")), flush=True)
 
 
-def run(args: wiring.Args) -> int:
+def run(args: Args) -> int:
     report = _Report()
     system = f"Python {platform.python_version()} on {platform.system()}"
     report.say("version", f"kimi-tui {__version__}, {system}")

@@ -1,5 +1,6 @@
 """The entry point: it picks the command, and turns errors into messages and exit codes."""
 
+import gc
 import importlib
 import io
 import os
@@ -20,6 +21,7 @@ _COMMANDS = {
 
 
 def main(argv: list[str] | None = None) -> int:
+    gc.set_threshold(50_000)  # imports and sessions make many objects and little garbage
     args = parse(argv)
     from kimi_tui.cli.output import warn
     from kimi_tui.core.errors import KimiError, UsageError
@@ -47,4 +49,5 @@ def main(argv: list[str] | None = None) -> int:
 
         print(crash_report(error), file=sys.stderr)
         return 1
+    gc.freeze()  # spares a last collection on the way out
     return status

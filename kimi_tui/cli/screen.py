@@ -4,12 +4,12 @@ import gc
 import sys
 
 from kimi_tui.cli import wiring
+from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import warn
 from kimi_tui.core.errors import UsageError
 
 
-def run(args: wiring.Args) -> int:
-    gc.disable()  # start-up makes many objects and no garbage
+def run(args: Args) -> int:
     workspace = wiring.open_workspace(args)
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError('The chat needs a terminal. In a pipe or a script, use kimi-tui ask "…".')
@@ -17,8 +17,7 @@ def run(args: wiring.Args) -> int:
     from kimi_tui.ui.app import KimiApp
 
     app = KimiApp(chat, wiring.flags(args), wiring.uploads(args), pick=args.get("resume") == "")
-    gc.freeze()
-    gc.enable()
+    gc.freeze()  # a long chat must not lengthen each collection
     app.run()
     for text in app.last_words:
         warn(text)

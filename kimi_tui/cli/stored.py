@@ -5,11 +5,15 @@ from datetime import UTC, datetime
 from typing import Any
 
 from kimi_tui.chat import sessions as stored
+from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import print_json, print_json_text, print_table, warn
-from kimi_tui.cli.wiring import Args, open_workspace, user_path
+from kimi_tui.config.file import load_config
+from kimi_tui.config.paths import Paths
 from kimi_tui.core import figures
+from kimi_tui.core.files import user_path
 from kimi_tui.core.text import one_line, repair
 from kimi_tui.core.usage import Bill, total
+from kimi_tui.store.library import Library
 
 
 def _iso(timestamp: float) -> str:
@@ -22,9 +26,16 @@ def _progress(done: int, count: int) -> None:
         print(f"\r{text:40}\r", end="", file=sys.stderr, flush=True)
 
 
+def _library(args: Args) -> Library:
+    """Without the rest of a workspace, whose imports take longer than a search."""
+    paths = Paths.find(args.get("config"), demo="demo" in args)
+    load_config(paths)
+    return Library(paths.data)
+
+
 def sessions(args: Args) -> int:
-    workspace, query = open_workspace(args), repair(" ".join(args.get("query", ())))
-    hits = list(filter(None, stored.find(workspace, stored.listing(workspace, _progress), query)))
+    library, query = _library(args), repair(" ".join(args.get("query", ())))
+    hits = list(filter(None, stored.find(library, library.index.refresh(_progress), query)))
     if "json" in args:
         print_json([_described(hit) for hit in hits])
         return 0
@@ -57,6 +68,7 @@ def _described(hit: stored.Hit) -> dict[str, Any]:
 
 def export(args: Args) -> int:
     from kimi_tui.chat.launch import resume_chat
+    from kimi_tui.cli.wiring import open_workspace
     from kimi_tui.transfer import export as exports
 
     workspace = open_workspace(args)
@@ -73,6 +85,7 @@ def export(args: Args) -> int:
 
 
 def import_(args: Args) -> int:
+    from kimi_tui.cli.wiring import open_workspace
     from kimi_tui.transfer.importer import import_file
 
     ids, lost = import_file(open_workspace(args), user_path(args["file"]))
@@ -83,7 +96,7 @@ def import_(args: Args) -> int:
 
 
 def delete(args: Args) -> int:
-    library = open_workspace(args).library
+    library = _library(args)
     library.delete(library.resolve(args["id"]))
     return 0
 
@@ -91,7 +104,7 @@ def delete(args: Args) -> int:
 def usage(args: Args) -> int:
     from kimi_tui.chat.ledger import by_day_and_model
 
-    bills = by_day_and_model(open_workspace(args))
+    bills = by_day_and_model(_library(args))
     if "json" in args:
         print_json(
             [

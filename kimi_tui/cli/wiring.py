@@ -2,19 +2,18 @@
 
 import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from kimi_tui.chat.conversation import Chat
 from kimi_tui.chat.launch import new_chat, resume_chat
 from kimi_tui.chat.workspace import Workspace
+from kimi_tui.cli.arguments import Args
 from kimi_tui.core import schema
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.files import user_path
 from kimi_tui.core.messages import Upload
 from kimi_tui.core.settings import parse_base_url, parse_effort, parse_max_tokens, parse_ttl
 from kimi_tui.core.text import repair
-
-Args = dict[str, Any]
 
 # Each option, the setting that it sets, and how its value is read.
 _SETTINGS: dict[str, tuple[str, Callable[[Any], Any]]] = {
@@ -28,10 +27,6 @@ _SETTINGS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "json_object": ("response_format", lambda _: schema.JSON_OBJECT),
     "schema": ("response_format", lambda name: schema.schema_format(user_path(name))),
 }
-
-
-def user_path(name: str) -> Path:
-    return Path(os.path.expanduser(name))
 
 
 def open_workspace(args: Args) -> Workspace:

@@ -6,6 +6,8 @@ from pathlib import Path
 import platformdirs
 from msgspec import Struct
 
+from kimi_tui.core.files import user_path
+
 
 class Paths(Struct, frozen=True):
     config_file: Path
@@ -20,7 +22,7 @@ class Paths(Struct, frozen=True):
         data = platformdirs.user_data_path("kimi-tui", appauthor=False)
         named = config or os.environ.get("KIMI_TUI_CONFIG", "").strip()
         return cls(
-            Path(os.path.expanduser(named)) if named else folder / "config.toml",
+            user_path(named) if named else folder / "config.toml",
             folder / "themes",
             folder / "credentials.toml",
             data / "demo" if demo else data,

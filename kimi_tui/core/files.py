@@ -1,7 +1,11 @@
-"""Writing files that only their owner can read."""
+"""Paths as users type them, and writing files that only their owner can read."""
 
 import os
 from pathlib import Path
+
+
+def user_path(name: str) -> Path:
+    return Path(os.path.expanduser(name))  # unlike Path's own, this accepts an unknown ~name
 
 
 def make_private_folder(folder: Path) -> None:

@@ -10,9 +10,8 @@ from kimi_tui.render.model import Row, Span
 TAB = 4
 _WIDE = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
 # A CJK character, with the punctuation that may not be parted from it, is a word of its own.
-_WORDS = re.compile(
-    f"[ \t]+|[（「『《【“]*[{_WIDE}][，。、；：！？）」』》】”…,.!?)\ufe0f]*|[^ \t{_WIDE}]+"
-)
+# The pattern is slow to compile, so that is left until it is needed.
+_WORDS = f"[ \t]+|[（「『《【“]*[{_WIDE}][，。、；：！？）」』》】”…,.!?)\ufe0f]*|[^ \t{_WIDE}]+"
 
 
 def width_of(text: str) -> int:
@@ -37,8 +36,11 @@ def _breaks(text: str, width: int) -> Iterator[tuple[int, int]]:
     if text.isascii() and "\t" not in text:
         yield from _ascii_breaks(text, width)
         return
+    if text and width_of(text) <= width:
+        yield 0, len(text)
+        return
     start = position = used = 0
-    for word in _WORDS.findall(text):
+    for word in re.findall(_WORDS, text):
         size = width_of(word)
         if used + size > width and word == " ":
             yield start, position

@@ -11,14 +11,16 @@ from msgspec import Struct
 
 from kimi_tui.core.files import write_private
 from kimi_tui.core.usage import total
+from kimi_tui.store.blobs import Blobs
 from kimi_tui.store.session import Session
+from kimi_tui.store.texts import Stamp, Texts
 
 Progress = Callable[[int, int], None]
 
 
 class Summary(Struct, frozen=True, array_like=True, gc=False):
     id: str
-    stamp: tuple[int, int]
+    stamp: Stamp
     title: str
     created: float
     updated: float
@@ -26,7 +28,6 @@ class Summary(Struct, frozen=True, array_like=True, gc=False):
     turns: int
     cost: float | None
     blobs: tuple[str, ...]
-    pastes: tuple[str, ...]
     problem: str
 
 
@@ -50,9 +51,10 @@ def read_session(path: Path) -> Session:
 
 
 class Index:
-    def __init__(self, folder: Path, cache: Path) -> None:
+    def __init__(self, folder: Path, cache: Path, blobs: Blobs) -> None:
+        self.texts = Texts(cache / "text", blobs)
         self._folder = folder
-        self._cache = cache
+        self._cache = cache / "sessions"
         self._busy = threading.Lock()
 
     def refresh(self, progress: Progress | None = None) -> list[Summary]:
@@ -69,7 +71,12 @@ class Index:
             for done, (session_id, stat) in enumerate(stale):
                 if progress:
                     progress(done, len(stale))
-                current.append(_summarise(read_session(self._folder / f"{session_id}.jsonl"), stat))
+                session = read_session(self._folder / f"{session_id}.jsonl")
+                self.texts.write(session, _stamp(stat))
+                current.append(_summarise(session, stat))
+            for gone in known.keys() - {summary.id for summary in current}:
+                with contextlib.suppress(OSError):
+                    self.texts.remove(gone)
             if stale or len(current) != len(known):
                 self._save(current)
         return sorted(current, key=lambda summary: summary.updated, reverse=True)
@@ -89,7 +96,7 @@ class Index:
                 self._cache.unlink()
 
 
-def _stamp(stat: os.stat_result) -> tuple[int, int]:
+def _stamp(stat: os.stat_result) -> Stamp:
     return stat.st_mtime_ns, stat.st_size
 
 
@@ -106,6 +113,5 @@ def _summarise(session: Session, stat: os.stat_result) -> Summary:
         sum(node.role == "user" for node in session.tree.branch()),
         total(node.reply.bill for node in nodes if node.reply).cost,
         tuple({attachment.sha256 for attachment in attachments}),
-        tuple({attachment.sha256 for attachment in attachments if attachment.kind == "paste"}),
         session.read_only or ("it has damaged lines" if session.damaged_lines else ""),
     )

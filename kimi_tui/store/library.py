@@ -19,7 +19,7 @@ class Library:
         self.folder = data / "sessions"
         self.blobs = Blobs(data / "attachments")
         self.drafts = Drafts(data / "drafts")
-        self.index = Index(self.folder, data / "index.cache")
+        self.index = Index(self.folder, data / "index", self.blobs)
 
     def path(self, session_id: str) -> Path:
         return self.folder / f"{session_id}.jsonl"
@@ -85,10 +85,11 @@ class Library:
                 raise KimiError(f"The session was not renamed: {reason}.")
 
     def delete(self, session_id: str) -> None:
-        """Remove the file, its draft, its line in the index and attachments that are its alone."""
+        """Remove the file, its draft, what the index held, and attachments that are its alone."""
         try:
             mine = {blob for s in self.index.refresh() if s.id == session_id for blob in s.blobs}
             Journal(self.path(session_id)).delete()
+            self.index.texts.remove(session_id)
             self.drafts.save(session_id, Prompt())
             others = self.index.refresh()
             mine -= {blob for summary in others for blob in summary.blobs}

@@ -1,9 +1,7 @@
 """The records of a session file, and reading them from bytes. See docs/session-format.md."""
 
-from dataclasses import dataclass, field
-
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from kimi_tui.core.messages import Node, Timestamp
 from kimi_tui.core.settings import Settings
@@ -74,8 +72,7 @@ def decode(line: bytes) -> Record | None:
         return None
 
 
-@dataclass
-class Contents:
+class Contents(Struct):
     """`mend` must be written before anything else is appended. `refusal` forbids writing."""
 
     records: list[Record] = field(default_factory=list)

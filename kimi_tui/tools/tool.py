@@ -1,8 +1,9 @@
 """What a tool is."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from kimi_tui.core.text import redact, repair
 
@@ -24,8 +25,7 @@ def tidy_output(text: str, limit: int, *, cut: bool = False) -> str:
     return text
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(Struct, frozen=True):
     """`parameters` is the schema as its owner wrote it; `offered` is the service's dialect of it.
 
     `origin` tells the user what would run.

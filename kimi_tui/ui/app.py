@@ -80,6 +80,7 @@ class KimiApp(App[None], inherit_bindings=False):
         self._themes = workspace.paths.themes
         shown = workspace.picks.get("panel", str(config.reasoning_panel)) != "False"
         self.main = ChatScreen(chat, Keymap(config.keys, workspace.paths.config_file), shown)
+        self.main.fit(*self.console.size)
         try:
             configured = config.theme and one_of(config.theme, theme_files(self._themes))
         except UsageError as error:

@@ -5,7 +5,7 @@ import importlib
 import keyword
 from collections.abc import Coroutine
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from textual import events
 from textual.app import ComposeResult
@@ -32,14 +32,12 @@ from kimi_tui.ui.widgets.lines import Lines
 if TYPE_CHECKING:
     from kimi_tui.ui.app import KimiApp
 
-WIDE = 100
+WIDE, TALL = 100, 20
 PLACEHOLDER = "Ask anything. / for commands, @ to attach"
 
 
 class ChatScreen(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = "Composer"
-    HORIZONTAL_BREAKPOINTS: ClassVar = [(0, "-narrow"), (WIDE, "-wide")]  # type: ignore[misc]
-    VERTICAL_BREAKPOINTS: ClassVar = [(0, "-short"), (20, "-tall")]  # type: ignore[misc]
 
     def __init__(self, chat: Chat, keymap: Keymap, panel_open: bool) -> None:
         super().__init__()
@@ -62,6 +60,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             for rows in (chrome.title, chrome.panel_title, chrome.tray, chrome.footer)
         )
         self._panel = Vertical(self.panel_title, self.transcript.panel, id="panel")
+        self._panel.set_class(not chat.tree.nodes, "-empty", update=False)
         self._notice_timer: Timer | None = None
         self._jobs: set[asyncio.Task[None]] = set()
         self.transcript.view.on_press = partial(inputs.press, self)
@@ -70,6 +69,15 @@ class ChatScreen(Screen[None], inherit_bindings=False):
     @property
     def kimi(self) -> "KimiApp":
         return cast("KimiApp", self.app)
+
+    def fit(self, width: int, height: int) -> None:
+        """Unlike Textual's breakpoints, this can be done before the first layout, sparing one."""
+        shape = {"-wide" if width >= WIDE else "-narrow", "-tall" if height >= TALL else "-short"}
+        if shape != self.classes:
+            self.classes = " ".join(shape)
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.fit(*event.size)
 
     def compose(self) -> ComposeResult:
         left = Vertical(self.title_bar, self.transcript.view, id="left")

@@ -1,7 +1,8 @@
 """The status bar and the footer."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from kimi_tui.chat.conversation import Chat
 from kimi_tui.chat.ledger import last_turn
@@ -18,8 +19,7 @@ from kimi_tui.ui.widgets.lines import Line
 FULL = 0.8
 
 
-@dataclass(frozen=True)
-class Standing:
+class Standing(Struct, frozen=True):
     """The figures that take a walk over the chat. They change with it, never with a frame."""
 
     outlook: Outlook

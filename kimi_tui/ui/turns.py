@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from kimi_tui.ui.screen import ChatScreen
 
 FRAME_SECONDS = 1 / 15
+_FLOOD_CHARS = 500
 
 
 class Turns:
@@ -201,7 +202,10 @@ class Turns:
             entry.body.append(content)
             self._content += token_weight(content)
         if self._frame is None:
-            self._frame = asyncio.get_running_loop().call_later(FRAME_SECONDS, self._draw)
+            # Text that comes faster than anyone reads gets fewer frames, and so ends sooner.
+            flooding = len(content) + len(reasoning) > _FLOOD_CHARS
+            wait = FRAME_SECONDS * (4 if flooding else 1)
+            self._frame = asyncio.get_running_loop().call_later(wait, self._draw)
 
     def _draw(self) -> None:
         self._frame, self._last_text = None, time.monotonic()

@@ -23,13 +23,17 @@ class _Screen(pyte.Screen):
 
 
 class Terminal:
-    def __init__(self, *argv, size=(120, 40), env=None):
+    def __init__(self, *argv, size=(120, 40), env=None, echo=True):
         self.master, self.slave = pty.openpty()
         self.screen = _Screen(*size)
         self._stream = pyte.ByteStream(self.screen)
         self.output = bytearray()
         self._fed = 0
         self._set_size(*size)
+        if not echo:
+            modes = termios.tcgetattr(self.slave)
+            modes[3] &= ~termios.ECHO
+            termios.tcsetattr(self.slave, termios.TCSANOW, modes)
         self.modes_before = termios.tcgetattr(self.slave)
         self.process = subprocess.Popen(
             list(map(str, argv)),

@@ -99,7 +99,7 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
                 shown_at = time.monotonic()
                 loop.call_soon_threadsafe(self._say, f"Indexing {done:,} of {count:,} sessions…")
 
-        self._summaries = await asyncio.to_thread(sessions.listing, self._workspace, progress)
+        self._summaries = await asyncio.to_thread(self._workspace.library.index.refresh, progress)
         self._start("search", self._search())
 
     def on_input_changed(self) -> None:
@@ -109,7 +109,7 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
         if self._summaries is None:
             return
         query, count = repair(self._input.value), len(self._summaries)
-        results = sessions.find(self._workspace, self._summaries, query)
+        results = sessions.find(self._workspace.library, self._summaries, query)
         self._preview.pattern = re.compile(re.escape(query), re.IGNORECASE) if query else None
         self.hits = [] if query else list(filter(None, results))
         self.choices.reset(len(self.hits))

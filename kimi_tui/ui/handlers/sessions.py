@@ -2,10 +2,10 @@
 
 import asyncio
 import os
-from pathlib import Path
 
 from kimi_tui.chat.launch import new_chat, resume_chat
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.files import user_path
 from kimi_tui.core.text import one_line
 from kimi_tui.ui.dialogs.entry import TextEntry
 from kimi_tui.ui.dialogs.question import confirm
@@ -74,7 +74,7 @@ async def export(screen: ChatScreen, name: str) -> None:
         name = await TextEntry("Export", intro, f"kimi-{chat.session.id}.md").ask(screen) or ""
     if not name:
         return
-    path = Path(os.path.expanduser(name.strip("'\""))).absolute()
+    path = user_path(name.strip("'\"")).absolute()
     if os.path.exists(path) and not await confirm(
         screen, "Replace this file?", str(path), "Replace"
     ):

@@ -1,7 +1,6 @@
 """Changing the chat's settings. Each applies from the next send."""
 
 import contextlib
-import os
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from kimi_tui.config.themes import load_theme, theme_files
 from kimi_tui.core import schema as schemas
 from kimi_tui.core.catalog import EFFORTS, Model, short_name
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.files import user_path
 from kimi_tui.core.messages import Prompt
 from kimi_tui.core.settings import one_of, parse_effort, parse_max_tokens, parse_ttl
 from kimi_tui.ui.screen import ChatScreen
@@ -161,7 +161,7 @@ def schema(screen: ChatScreen, path: str) -> None:
         raise KimiError("Give a JSON Schema file, as in /schema reply.json; or /schema off.")
     if path.lower() == "off":
         return apply(screen, "Replies are text.", response_format=None)
-    wanted = schemas.schema_format(Path(os.path.expanduser(split_paths(path)[0])))
+    wanted = schemas.schema_format(user_path(split_paths(path)[0]))
     return apply(screen, f"Replies must fit {path}.", response_format=wanted)
 
 

@@ -1,0 +1,73 @@
+"""Each session's text, case-folded, in a file of its own: what a search reads. It is a cache."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from kimi_tui.core.files import write_private
+from kimi_tui.core.messages import Node
+from kimi_tui.store.blobs import Blobs
+from kimi_tui.store.session import Session
+
+Stamp = tuple[int, int]
+
+# Neither byte occurs in UTF-8, so no query can match across texts or be mistaken for a mark.
+_TEXT_END, _ID_END = b"\xfe", b"\xff"
+
+
+def searchable(node: Node, blobs: Blobs) -> Iterator[str]:
+    message = node.message
+    yield message.content
+    yield message.reasoning_content or ""
+    yield from (call.function.arguments for call in message.tool_calls)
+    for attachment in node.attachments:
+        yield attachment.name
+        if attachment.kind == "paste":
+            yield (blobs.get(attachment.sha256) or b"").decode(errors="replace")
+
+
+class Texts:
+    """A file is the session's stamp, then for each node its texts and its id."""
+
+    def __init__(self, folder: Path, blobs: Blobs) -> None:
+        self._folder = folder
+        self._prefix = f"{folder}{os.sep}"
+        self._blobs = blobs
+
+    def write(self, session: Session, stamp: Stamp) -> bytes:
+        parts = [b"%d %d" % stamp, _ID_END]
+        for node in session.tree.nodes.values():
+            parts += (
+                text.casefold().encode() + _TEXT_END for text in searchable(node, self._blobs)
+            )
+            parts += node.id.encode(), _ID_END
+        data = b"".join(parts)
+        with contextlib.suppress(OSError):
+            write_private(self._folder / session.id, data, sync=False)
+        return data
+
+    def read(self, session_id: str, stamp: Stamp) -> bytes | None:
+        """None unless it is of this very state of the session."""
+        try:
+            with open(self._prefix + session_id, "rb", buffering=0) as file:
+                data = file.read()
+        except OSError:
+            return None
+        return data if data.startswith(b"%d %d" % stamp + _ID_END) else None
+
+    def remove(self, session_id: str) -> None:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            (self._folder / session_id).unlink()
+
+
+def first_match(data: bytes, needle: bytes) -> str | None:
+    """The id of the first node with that text."""
+    at = data.find(needle)
+    while at >= 0:
+        end = data.find(_ID_END, at)
+        last_text = data.rfind(_TEXT_END, at, end)
+        if last_text >= 0:  # or the match was in an id
+            return data[last_text + 1 : end].decode(errors="replace")
+        at = data.find(needle, at + 1)
+    return None
