@@ -19,7 +19,7 @@ from tests.support.home import COMMAND, ROOT
 
 _UNITS = {"s": "{:.2f} s", "ms": "{:.1f} ms", "%": "{:.1f}%", "MB": "{:.0f} MB"}
 _CPU_SECONDS = 3
-_QUERIES = {"three": "question 4321?", "most": "Cache prefix"}
+_QUERIES = {"a few": "question 4321?", "most": "Cache prefix"}
 
 
 def report(work, unit, value, against="", base=None, limit=None):
@@ -106,29 +106,31 @@ class Bench:
         work = "99k tokens of reasoning and 32k of Markdown at once"
         report(work, "s", got["ours", "time"], "aichat", got.get(("aichat", "time")), 1)
 
-    def _streaming(self, start, keys=40):
+    def _streaming(self, start):
         with start() as program:
             self._send(program)
             program.wait_for("PACED", 300)
             program.pause(0.3)
-            cpu, delays = program.cpu(_CPU_SECONDS), program.keys(keys)
+            cpu, delays = program.cpu(_CPU_SECONDS), program.keys(40)
             return {"cpu": cpu, "key": median(delays), "slow": percentile_95(delays)}
 
-    def _paced(self, shape, start, **options):
+    def _our_paced(self, shape):
         burst, paced = shape
         cut = paced.index("，" if "，" in paced else " ") + 1
         with serving(Reply("Hm.", burst + paced[:cut] + "PACED ", paced[cut:])) as url:
-            return self.medians(it=partial(self._streaming, lambda: start(url), **options))
+            return self.medians(it=lambda: self._streaming(partial(ours, self.scratch(), url=url)))
 
-    def _our_paced(self, shape):
-        return self._paced(shape, lambda url: ours(self.scratch(), url=url))
+    def _oterm_cpu(self):
+        """It cannot take 6k tokens at once in good time, so it gets them at the same pace."""
+        reply = Reply("Hm.", "", texts.markdown(9000))
+        with serving(reply) as url, programs.oterm(self.scratch(), url) as program:
+            self._send(program)
+            program.pause(6000 / RATE)
+            return program.cpu(_CPU_SECONDS)
 
     def streaming(self):
-        shapes, oterm = texts.shapes(1, 10 * RATE), None
-        if peer("oterm"):
-            first = next(iter(texts.shapes(1, 90 * RATE).values()))
-            got = self._paced(first, lambda url: programs.oterm(self.scratch(), url), keys=2)
-            oterm = got["it", "cpu"]
+        shapes = texts.shapes(1, 10 * RATE)
+        oterm = self.medians(it=self._oterm_cpu)["it"] if peer("oterm") else None
         for name, shape in shapes.items():
             got, key = self._our_paced(shape), self.baseline["key"]
             report(
@@ -211,7 +213,11 @@ class Bench:
             program.pause(1)
             start = time.perf_counter()
             program.type("\x12")
-            return program.wait_for("Question") - start
+            opened = program.wait_for("Question") - start
+            program.pause(0.5)
+            start = time.perf_counter()
+            program.type(f"\x1b[200~{_QUERIES['a few']}\x1b[201~")
+            return {"open": opened, "search": program.wait_for("found") - start}
 
     def _library(self, count):
         data = self.scratch()
@@ -230,7 +236,12 @@ class Bench:
 
     def sessions(self):
         got = self._library(5000)
-        report("the picker on 5,000 sessions", "s", got["picker"], "our launch", got["none"], 1)
+        report(
+            "the picker on 5,000 sessions", "s", got["picker", "open"], "our launch", got["none"], 1
+        )
+        report(
+            "a search in it", "s", got["picker", "search"], "`grep -ri`", got["grep", "a few"], 3
+        )
         for kind in _QUERIES:
             work = f"`sessions QUERY`, a phrase in {kind} of them"
             report(work, "s", got["search", kind], "`grep -ri`", got["grep", kind], 3)
@@ -263,7 +274,7 @@ class Bench:
             one, ten = (self._our_paced(shapes[name])["it", "cpu"] for shapes in (small, large))
             report(f"CPU after ten times {name}", "%", ten, "at one", one, 1.5)
         one, ten = self._library(5000), self._library(50_000)
-        for work, part in (("the picker", "picker"), ("a search", ("search", "three"))):
+        for work, part in (("the picker", ("picker", "open")), ("a search", ("search", "a few"))):
             report(f"{work} on 50,000 sessions", "s", ten[part], "on 5,000", one[part], 10)
         short, long = self._save(self._chat(1)), self._save(chats[10])
         report("saving a message at 10M tokens", "ms", long, "one turn", short, 2)

@@ -49,4 +49,4 @@ def write_chat(data: Path, turns: int, start: int = 0) -> None:
 def write_many(data: Path, count: int) -> None:
     """About 40 KB each."""
     for number in range(count):
-        write_chat(data, 3, number)
+        write_chat(data, 2 + (number % 3 == 0), number)

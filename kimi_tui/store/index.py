@@ -21,6 +21,7 @@ Progress = Callable[[int, int], None]
 class Summary(Struct, frozen=True, array_like=True, gc=False):
     id: str
     stamp: Stamp
+    text_size: int
     title: str
     created: float
     updated: float
@@ -36,8 +37,10 @@ def session_files(folder: Path) -> dict[str, os.stat_result]:
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             if entry.name.endswith(".jsonl") and entry.name.isprintable() and entry.is_file():
-                with contextlib.suppress(OSError):
+                try:
                     files[entry.name.removesuffix(".jsonl")] = entry.stat()
+                except OSError:
+                    continue  # deleted meanwhile
     return files
 
 
@@ -72,8 +75,8 @@ class Index:
                 if progress:
                     progress(done, len(stale))
                 session = read_session(self._folder / f"{session_id}.jsonl")
-                self.texts.write(session, _stamp(stat))
-                current.append(_summarise(session, stat))
+                text = self.texts.write(session, _stamp(stat))
+                current.append(_summarise(session, stat, len(text)))
             for gone in known.keys() - {summary.id for summary in current}:
                 with contextlib.suppress(OSError):
                     self.texts.remove(gone)
@@ -100,12 +103,13 @@ def _stamp(stat: os.stat_result) -> Stamp:
     return stat.st_mtime_ns, stat.st_size
 
 
-def _summarise(session: Session, stat: os.stat_result) -> Summary:
+def _summarise(session: Session, stat: os.stat_result, text_size: int) -> Summary:
     nodes = session.tree.nodes.values()
     attachments = [attachment for node in nodes for attachment in node.attachments]
     return Summary(
         session.id,
         _stamp(stat),
+        text_size,
         session.title or ("(cannot be read)" if session.read_only else "(empty)"),
         session.created if nodes else stat.st_mtime,
         session.updated if nodes else stat.st_mtime,

@@ -24,7 +24,7 @@ def search(library: Library, summaries: list[Summary], query: str) -> Iterator[H
     folded = query.casefold()
     needle, texts = folded.encode(), library.index.texts
     for summary in summaries:
-        data = texts.read(summary.id, summary.stamp)
+        data = texts.read(summary.id, summary.stamp, summary.text_size)
         if data is None:
             data = texts.write(read_session(library.path(summary.id)), summary.stamp)
         if (node_id := first_match(data, needle)) is not None:

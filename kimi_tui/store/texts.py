@@ -47,14 +47,18 @@ class Texts:
             write_private(self._folder / session.id, data, sync=False)
         return data
 
-    def read(self, session_id: str, stamp: Stamp) -> bytes | None:
-        """None unless it is of this very state of the session."""
+    def read(self, session_id: str, stamp: Stamp, size: int) -> bytes | None:
+        """None unless it is whole, and of this very state of the session."""
         try:
-            with open(self._prefix + session_id, "rb", buffering=0) as file:
-                data = file.read()
+            # With thousands of small files, `open` and its extra system calls are half the time.
+            file = os.open(self._prefix + session_id, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+            try:
+                data = os.read(file, size)
+            finally:
+                os.close(file)
         except OSError:
             return None
-        return data if data.startswith(b"%d %d" % stamp + _ID_END) else None
+        return data if len(data) == size and data.startswith(b"%d %d\xff" % stamp) else None
 
     def remove(self, session_id: str) -> None:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
