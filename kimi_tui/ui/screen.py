@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import keyword
+import time
 from collections.abc import Coroutine
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
@@ -53,7 +54,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         self.notice: Span | None = None
         self.exposure = ""
         self.draft_tokens = 0
-        self.interrupted_at = self.focused_at = 0.0
+        self.interrupted_at = self.focused_at = self._ticked_at = 0.0
         self.closed = False
         self.title_bar, self.panel_title, self.tray, self.footer = (
             Lines(partial(rows, self), self._on_span, id=rows.__name__)
@@ -127,14 +128,18 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         self._panel.display = self.panel_open
         self._panel.set_class(entry is None, "-empty")
         self.title_bar.redraw()
-        self.draw_frame()
-
-    def draw_frame(self) -> None:
         self.transcript.redraw()
-        self.panel_title.redraw()
         self._tick()
 
+    def draw_frame(self) -> None:
+        """Show new text. The figures beside it would only flicker if they kept up."""
+        self.transcript.redraw()
+        if time.monotonic() - self._ticked_at > 0.3:
+            self._tick()
+
     def _tick(self) -> None:
+        self._ticked_at = time.monotonic()
+        self.panel_title.redraw()
         self.tray.redraw()
         self.footer.redraw()
 

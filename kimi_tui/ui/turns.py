@@ -19,7 +19,7 @@ from kimi_tui.ui.entries import MessageEntry
 if TYPE_CHECKING:
     from kimi_tui.ui.screen import ChatScreen
 
-FRAME_SECONDS = 1 / 15
+FRAME_SECONDS = 1 / 12
 _FLOOD_CHARS = 500
 
 
@@ -204,7 +204,7 @@ class Turns:
         if self._frame is None:
             # Text that comes faster than anyone reads gets fewer frames, and so ends sooner.
             flooding = len(content) + len(reasoning) > _FLOOD_CHARS
-            wait = FRAME_SECONDS * (4 if flooding else 1)
+            wait = FRAME_SECONDS * (3 if flooding else 1)
             self._frame = asyncio.get_running_loop().call_later(wait, self._draw)
 
     def _draw(self) -> None:

@@ -11,6 +11,7 @@ from textual.widget import Widget
 
 from kimi_tui.render.layout import layout
 from kimi_tui.render.model import Span, line
+from kimi_tui.render.palette import Palette
 from kimi_tui.render.wrap import width_of
 
 if TYPE_CHECKING:
@@ -42,19 +43,25 @@ class Painted(Widget):
         if changed:
             self.refresh(Region(0, changed[0], self.size.width, changed[-1] - changed[0] + 1))
 
-    def render_line(self, y: int) -> Strip:
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """The strips are final, so Textual's styling of each, a fifth of a frame, is passed by."""
+        if any(self.styles.gutter):
+            return super().render_lines(crop)
         palette, width = cast("KimiApp", self.app).palette, self.size.width
+        strips = [self._strip(y, palette, width) for y in crop.line_range]
+        return strips if crop.width == width else [s.crop(*crop.column_span) for s in strips]
+
+    def render_line(self, y: int) -> Strip:
+        return self._strip(y, cast("KimiApp", self.app).palette, self.size.width)
+
+    def _strip(self, y: int, palette: Palette, width: int) -> Strip:
         if self._drawn_with != (palette, width) or len(self._strips) > 400:
             self._drawn_with, self._strips = (palette, width), {}
         spans = self.rows[y] if y < len(self.rows) else ()
-        if spans not in self._strips:
+        if (strip := self._strips.get(spans)) is None:
             strip = Strip(palette.segments(spans, self._base))
-            self._strips[spans] = strip.adjust_cell_length(width, palette.style(self._base))
-        return self._strips[spans]
-
-    @property
-    def plain(self) -> str:
-        return "\n".join("".join(span.text for span in row).rstrip() for row in self.rows)
+            strip = self._strips[spans] = strip.adjust_cell_length(width, palette.style(self._base))
+        return strip
 
 
 class Lines(Painted):
