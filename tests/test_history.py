@@ -232,6 +232,21 @@ async def test_a_refused_regeneration_leaves_the_answered_turn_alone(server):
     assert [message["content"] for message in server.messages] == ["one", "Hello there.", "two"]
 
 
+async def test_a_refused_prompt_cannot_slip_back_in(server):
+    def judge(body):
+        return error(400, code="content_filter") if "bad" in str(body["messages"]) else Say()
+
+    server.default = judge
+    async with chatting() as chat:
+        server.will(error(402))
+        await say(chat, "bad, but never judged")
+        await say(chat, "innocent")
+        await say(chat, "bad again")
+        server.will(error(402))
+        await new_turn(chat).run(chat.retry_point())
+        assert (await say(chat, "fine")).error is None
+
+
 async def test_a_prompt_sent_again_after_an_error_is_there_once(server):
     server.will(error(402))
     async with chatting() as chat:

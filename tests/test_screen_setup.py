@@ -16,7 +16,7 @@ async def test_the_first_run_saves_a_masked_key(server, home, monkeypatch):
         await user.sees("Set up kimi-tui")
         await user.press("enter")
         await user.sees("https://evolink.ai/dashboard/keys")
-        await user.paste(f"Bearer {KEY}\n")
+        await user.paste(f"\nBearer {KEY}\n")
         await user.sees("•••")
         assert KEY not in user.text
         await user.press("enter")

@@ -199,7 +199,7 @@ async def test_a_costly_miss_is_shown_and_asked_about(server):
         await user.misses("effort changed")
         await user.say("")
         await user.enter("/usage")
-        await user.sees("Tokens by turn", "Written", "1.7M")
+        await user.sees("Tokens by turn", "Cached  Written", "1.7M")
         await user.press("escape")
         await user.enter("/balance")
         await user.sees("Balance at EvoLink: $10.00")

@@ -120,13 +120,13 @@ def test_a_resize_in_mid_reply_and_input_methods(server):
     commit = ":".join(str(ord(character)) for character in "这是一个很长的句子")
     with Terminal(COMMAND, size=(250, 70)) as terminal:
         terminal.sees(READY)
-        terminal.type(f"\x1b[0;;{commit}u\x1b[13;2u日本語の入力\x1b[27;2;13~!\r")
+        terminal.type(f"\x1b[0;;{commit}u\x1b[13;2u日本語\u3000👩\u200d💻\x1b[27;2;13~!\r")
         terminal.sees("start")
         terminal.resize(40, 10)
         go_on.set()
         terminal.sees("start finish")
         assert b"\x1b[>1u" in terminal.output
-    assert server.messages[0]["content"] == "这是一个很长的句子\n日本語の入力\n!"
+    assert server.messages[0]["content"] == "这是一个很长的句子\n日本語\u3000👩\u200d💻\n!"
 
 
 def test_the_editor(server, tmp_path):

@@ -74,38 +74,47 @@ class Turn:
         chat, tree = self._chat, self._chat.tree
         before, chat.failed_from = tree.head, None
         is_new = not tree.children(after.id)
+        refused = []
         for node in tree.ancestry(after.id):
-            chat.mark(node, "")
+            refused += [(node, node.omitted)] if node.omitted else []
             if node.role == "user":
                 break
+        for node, _ in refused:
+            chat.mark(node, "")
         tree.move(after.id)
         try:
             await self._rounds()
         except KimiError as error:
             self.error = error
-            if isinstance(error, ApiError) and error.would_recur:
-                self._leave_out(is_new, _REFUSALS.get(error.kind, "the server refused it"))
+            # A failed attempt at another version added nothing that could be at fault.
+            if isinstance(error, ApiError) and error.would_recur and (is_new or self.replies):
+                self._leave_out(_REFUSALS.get(error.kind, "the server refused it"))
         finally:
             if not self.replies:
+                for node, reason in refused:
+                    chat.mark(node, node.omitted or reason)
                 tree.move(before)
                 chat.failed_from = after
 
-    def _leave_out(self, is_new: bool, reason: str) -> None:
-        """Keep what was refused out of later requests, without touching other versions."""
-        tree = self._chat.tree
-        if not is_new and not self.replies:
-            return  # a failed attempt at another version added nothing
+    def _leave_out(self, reason: str) -> None:
+        """Keep what was refused out of later requests, without touching other versions.
+
+        Earlier prompts that never got a reply go too: any of them may be the cause.
+        """
+        tree, in_turn = self._chat.tree, True
         for node in tree.ancestry(tree.head):
-            answered = (n for n in tree.children(node.parent) if n is not node and not n.omitted)
-            if node.role == "user" or (node.role == "assistant" and any(answered)):
-                self._chat.mark(node, reason)
+            if not in_turn and (node.role != "user" or len(tree.children(node.id)) > 1):
                 return
+            others = (n for n in tree.children(node.parent) if n is not node and not n.omitted)
+            if node.role == "user" or (node.role == "assistant" and any(others)):
+                self._chat.mark(node, node.omitted or reason)
+                if node.role != "user" or self.replies:
+                    return
+                in_turn = False
 
     async def _rounds(self) -> None:
         chat, frontend = self._chat, self._frontend
-        if chat.workspace.toolbox.loading:
-            frontend.emit(Waiting("connecting tools"))
-            await chat.workspace.toolbox.settle()
+        await chat.workspace.toolbox.settle()
         preflight(chat)
         setup = chat.setup
         choice = setup.check_choice(chat.tool_choice)

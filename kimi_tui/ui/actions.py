@@ -42,11 +42,11 @@ _TABLE = {
         Action("send", "Send the draft", "enter"),
         Action("newline", "New line (also \\ then enter)", "ctrl+j,shift+enter"),
         Action("stop", "Stop the reply, or go back", "escape"),
-        Action("interrupt", "Copy the selection, else stop, else clear; twice quits", "ctrl+c"),
+        Action("interrupt", "Copy, else stop, else clear; twice quits", "ctrl+c"),
         Action("editor", "Write the draft in $VISUAL or $EDITOR", "ctrl+g"),
         Action("retry", "Ask again after an error or a stop", "f5"),
         Action("continue", "Ask the model to go on from a cut reply"),
-        Action("unqueue", "Take queued messages back (also up in an empty box)"),
+        Action("unqueue", "Take queued messages back (also up)"),
     ],
     "reading": [
         Action("reasoning", "Show or hide reasoning", "ctrl+t", hint="reasoning"),
@@ -69,7 +69,7 @@ _TABLE = {
         Action("fork", "Go on from here in a new session", "f", hint="fork"),
         Action("previous_version", "Show the previous version", "left", hint="older"),
         Action("next_version", "Show the next version", "right", hint="newer"),
-        Action("unfold", "Open or close its tool calls and attachments", "o", hint="open"),
+        Action("unfold", "Open or close its calls and attachments", "o", hint="open"),
     ],
     "settings": [
         Action("next_effort", "Next effort", "shift+tab,f3", hint="effort"),

@@ -25,11 +25,15 @@ def _spread(left: list[Span], right: list[Span], width: int, fill: str = " ") ->
     return (*left, Span(fill * (width - row_width([*left, *right])), "border"), *right)
 
 
+def _band(row: Line) -> Line:
+    return tuple(span._replace(style=f"surface {span.style}") for span in row)
+
+
 def title(screen: "ChatScreen", width: int) -> list[Line]:
     chat = screen.chat
     name = Span(chat.session.title or "New chat", "bold", "rename")
     label = [Span(" DEMO · scripted ", "warning reverse")] if chat.workspace.demo else []
-    return [_spread([name], label, width)]
+    return [_band(_spread([Span(" "), name], label, width))]
 
 
 def panel_title(screen: "ChatScreen", width: int) -> list[Line]:
@@ -41,7 +45,7 @@ def panel_title(screen: "ChatScreen", width: int) -> list[Line]:
         Span("▾ Reasoning", "bold"),
         Span("".join(f" · {fact}" for fact in facts) + " ", "muted"),
     ]
-    row = _spread(spans, [], width, " " if screen.has_class("-wide") else "╌")
+    row = _band(_spread([Span(" "), *spans], [], width))
     return [tuple(span._replace(action="reasoning") for span in row)]
 
 
@@ -108,7 +112,7 @@ def _warnings(screen: "ChatScreen", draft: int) -> Iterator[Span]:
     if window and expected.context + draft >= FULL * window:
         percent = 100 * (expected.context + draft) // window
         yield Span(f"! The window is {percent}% full. /compact frees room.", "warning", "compact")
-    if not screen.turns.busy and (miss := expected.miss()):
+    if not (screen.turns.busy or chat.workspace.toolbox.loading) and (miss := expected.miss()):
         yield Span(f"! {miss}", "warning")
 
 
@@ -168,7 +172,7 @@ def tray(screen: "ChatScreen", width: int) -> list[Line]:
     rows = [row for note in notes for row in wrapped(width, note)]
     rows += [*_unsent(screen, width), *_suggestions(screen, width)]
     room = max(2, screen.size.height // 2 - 1)
-    return [*rows[-room:], _rule(screen, draft, width)]
+    return [_rule(screen, draft, width), *rows[-room:]]
 
 
 def _hints(screen: "ChatScreen") -> list[tuple[str, str, str]]:

@@ -102,13 +102,17 @@ class Drafting:
             self._timer = None
         # The other window owns the draft of a session that is only being viewed.
         if not self._name or self._chat.session.read_only:
-            return True
+            return False
         drafts, name = self._chat.workspace.library.drafts, self._draft_name(self._chat)
         if name != self._name:
             drafts.save(self._name, Prompt())
             self._name = name
-        in_box = [self.prompt] if self.editing or not self._aside else []
-        return drafts.save(name, _merged([*self.queue, *self._aside, *in_box]))
+        return drafts.save(name, self.everything)
+
+    @property
+    def everything(self) -> Prompt:
+        searching = len(self._aside) > bool(self.editing)
+        return _merged([*self.queue, *self._aside, *([] if searching else [self.prompt])])
 
     def recall(self, step: int) -> bool:
         """Step through earlier prompts, while the box is empty or shows one unchanged."""

@@ -165,7 +165,9 @@ class MessageEntry(Entry):
             else:
                 lead = "for" if len(self.thought()) > 1 else "·"
                 text = Span(f"▸ Thought {lead} {thought}", "muted", "reasoning")
-            yield line(text)
+            yield line(text, gap=not (self.leads or extras))
+            if not self.body.empty:
+                yield line()
 
     def _notes(self) -> Iterator[Block]:
         reply = self.node.reply
@@ -238,7 +240,7 @@ class CallEntry(Fold):
         if name in SEARCH_NAMES:
             name = "Searched the web" if self.state == "done" else "Web search"
             detail = str((self.call.parsed_arguments() or {}).get("query", ""))
-        spans = [Span(one_line(name, 60)), Span(f" {one_line(detail, 36)}".rstrip(), "muted")]
+        spans = [Span(one_line(name, 60)), Span(f"  {one_line(detail, 36)}".rstrip(), "muted")]
         return [*spans, Span(f"  {sign}{state}", role)]
 
     def build(self) -> list[Blocks]:

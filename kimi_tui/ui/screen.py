@@ -33,7 +33,7 @@ from kimi_tui.ui.widgets.lines import Lines
 if TYPE_CHECKING:
     from kimi_tui.ui.app import KimiApp
 
-WIDE, TALL = 100, 20
+WIDE = 100
 PLACEHOLDER = "Ask anything. / for commands, @ to attach"
 
 
@@ -73,7 +73,8 @@ class ChatScreen(Screen[None], inherit_bindings=False):
 
     def fit(self, width: int, height: int) -> None:
         """Unlike Textual's breakpoints, this can be done before the first layout, sparing one."""
-        shape = {"-wide" if width >= WIDE else "-narrow", "-tall" if height >= TALL else "-short"}
+        tallness = "-tall" if height >= 30 else "-medium" if height >= 20 else "-short"
+        shape = {"-wide" if width >= WIDE else "-narrow", tallness}
         if shape != self.classes:
             self.classes = " ".join(shape)
 
@@ -242,7 +243,8 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             return
         self.closed = True
         await self.turns.stop_and_wait()
-        self.drafting.save()
+        if not self.drafting.save() and (text := self.drafting.everything.text):
+            self.kimi.last_words.append(f"This draft could not be saved:\n{text}")
         self.chat.close()
         for job in self._jobs - {asyncio.current_task()}:
             job.cancel()

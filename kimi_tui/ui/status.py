@@ -104,7 +104,7 @@ def _spent(standing: Standing) -> list[_Part]:
         if expected.setup.provider.caches:
             left = expected.seconds_left()
             warm = f"warm {figures.countdown(left)}" if left else "probably cold"
-            parts.append(_Part("cache", 60, warm, "success" if left else "warning"))
+            parts.append(_Part("cache", 68, warm, "success" if left else "warning"))
     if standing.turn.cost is not None:
         parts.append(_Part("cost", 75, f"≈{figures.money(standing.turn.cost)}", ""))
     if standing.session.cost is not None:

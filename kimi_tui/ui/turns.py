@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from kimi_tui.chat import events
 from kimi_tui.chat.attach.paths import check_prompt
-from kimi_tui.chat.outlook import Outlook, outlook
+from kimi_tui.chat.outlook import outlook
 from kimi_tui.chat.turn import Turn, preflight, shortfall
 from kimi_tui.core import figures
 from kimi_tui.core.errors import ApiError, KimiError, MissingKey
@@ -107,7 +107,7 @@ class Turns:
         if not drafting.queue:
             return False  # taken back already
         chat, prompt = screen.chat, drafting.queue[0]
-        if not await self._cleared(prompt, outlook(chat, chat.setup)):
+        if not await self._cleared(prompt) or prompt not in drafting.queue:
             return False
         node = chat.submit(prompt)
         drafting.queue.remove(prompt)
@@ -118,7 +118,7 @@ class Turns:
         async def work() -> bool:
             chat, drafting = self._screen.chat, self._screen.drafting
             prompt = drafting.prompt
-            if not await self._cleared(prompt, outlook(chat, chat.setup, instead_of=original)):
+            if not await self._cleared(prompt, instead_of=original):
                 return False
             node = chat.submit(prompt, instead_of=original)
             drafting.editing = None
@@ -129,16 +129,18 @@ class Turns:
 
     def ask_after(self, node: Node) -> None:
         async def work() -> bool:
-            chat = self._screen.chat
-            expected = outlook(chat, chat.setup, after=node)
-            return await self._cleared(Prompt(), expected) and await self._turn(node)
+            return await self._cleared(Prompt(), after=node) and await self._turn(node)
 
         self.start(work)
 
-    async def _cleared(self, prompt: Prompt, expected: Outlook) -> bool:
+    async def _cleared(self, prompt: Prompt, **place: Node) -> bool:
         """Whether a request can be made, and is wanted at its price."""
         chat = self._screen.chat
+        if chat.workspace.toolbox.loading:  # the tools are part of what the cache matches
+            self.on_event(events.Waiting("connecting tools"))
+            await chat.workspace.toolbox.settle()
         preflight(chat)
+        expected = outlook(chat, chat.setup, **place)
         check_prompt(prompt, expected.setup.model.window)
         if expected.uncached_cost(prompt.tokens) <= chat.workspace.config.confirm_cost:
             return True
@@ -190,7 +192,7 @@ class Turns:
                 for index in range(len(node.message.tool_calls)):
                     transcript.call_states[node.id, index] = "waiting"
             case events.CallChanged(node, index, state):
-                self._phase = "using tools"
+                self._phase = "asking you" if state == "asking" else "using tools"
                 transcript.call_states[node.id, index] = state
         screen.changed()
 

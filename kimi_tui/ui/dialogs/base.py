@@ -3,6 +3,7 @@
 import asyncio
 from typing import Any, ClassVar, TypeVar
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
@@ -10,7 +11,7 @@ from textual.content import Content
 from textual.screen import ModalScreen, Screen
 from textual.widgets import Input
 
-from kimi_tui.core.text import one_line
+from kimi_tui.core.text import one_line, repair
 from kimi_tui.render.model import Span
 from kimi_tui.ui.widgets.lines import Lines
 
@@ -24,6 +25,7 @@ class Dialog(ModalScreen[T | None]):
         Binding("escape,ctrl+c", "cancel", priority=True),
         Binding("ctrl+q", "app.leave", priority=True),
     ]
+    HORIZONTAL_BREAKPOINTS: ClassVar = [(0, "-narrow"), (90, "-wide")]  # type: ignore[misc]
     VERTICAL_BREAKPOINTS: ClassVar = [(0, "-short"), (18, "-tall")]  # type: ignore[misc]
 
     def __init__(self, title: str, keys: str, *, large: bool = False) -> None:
@@ -64,6 +66,15 @@ class Dialog(ModalScreen[T | None]):
                     top.answer(None)
 
 
-def field(entry: Input) -> Horizontal:
+class LineInput(Input):
+    """Textual's own keeps only a paste's first line, and draws controls as they are."""
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.stop()
+        event.prevent_default()
+        self.replace(one_line(repair(event.text), 4000), *self.selection)
+
+
+def field(entry: LineInput) -> Horizontal:
     entry.cursor_blink = False
     return Horizontal(Lines(lambda _: [(Span("❯", "accent bold"),)]), entry, classes="field")

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 
 from textual.app import ComposeResult
-from textual.widgets import Input
 
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.text import repair, safe
 from kimi_tui.render.model import Span
-from kimi_tui.ui.dialogs.base import Dialog, field
+from kimi_tui.ui.dialogs.base import Dialog, LineInput, field
 from kimi_tui.ui.widgets.lines import Line, Lines, wrapped
 
 
@@ -28,7 +27,7 @@ class TextEntry(Dialog[str]):
         self._intro = intro
         self._read = read
         self._fault = ""
-        self._input = Input(safe(value), password=secret)
+        self._input = LineInput(safe(value), password=secret)
         self._text = Lines(self._rows).add_class("text")
 
     def _rows(self, width: int) -> list[Line]:

@@ -10,7 +10,7 @@ from textual.widgets import Input
 from kimi_tui.core.text import safe
 from kimi_tui.render.model import Span
 from kimi_tui.render.wrap import width_of
-from kimi_tui.ui.dialogs.base import Dialog, field
+from kimi_tui.ui.dialogs.base import Dialog, LineInput, field
 from kimi_tui.ui.widgets.choices import Choices
 from kimi_tui.ui.widgets.lines import Lines, wrapped
 
@@ -20,6 +20,10 @@ MOVES: list[BindingType] = [
     Binding(key, f"move({by})", priority=True)
     for key, by in {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}.items()
 ]
+
+
+def _flat(text: str) -> str:
+    return safe(text).replace("\n", " ").replace("\t", " ")
 
 
 class Picker(Dialog[T], Generic[T]):
@@ -38,7 +42,7 @@ class Picker(Dialog[T], Generic[T]):
     ) -> None:
         super().__init__(title, "↑↓ move · enter choose · esc close")
         self._options = self._shown = [
-            (v, safe(label), safe(detail)) for v, label, detail in options
+            (v, _flat(label), _flat(detail)) for v, label, detail in options
         ]
         self._column = min(46, max((width_of(label) for _, label, _ in self._options), default=0))
         self._intro = (
@@ -60,7 +64,7 @@ class Picker(Dialog[T], Generic[T]):
     def contents(self) -> ComposeResult:
         if self._intro:
             yield self._intro
-        yield field(Input(placeholder="Type to filter"))
+        yield field(LineInput(placeholder="Type to filter"))
         yield self.choices
 
     def _label(self, index: int, width: int) -> list[Span]:

@@ -53,7 +53,9 @@ class Question(Dialog[int]):
         blocks = [
             item[i] for item in self.details.viewport.items for i in range(min(len(item), room))
         ]
-        needed = sum(len(layout(block, min(76, width) - 7).rows) for block in blocks)
+        needed = sum(
+            len(layout(block, (80 if width >= 90 else width) - 7).rows) for block in blocks
+        )
         self.details.styles.height = min(room, needed)
         if needed > room:
             self.query_one("#box").border_subtitle = "pagedown shows more · ↑↓ enter · esc cancel"

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.widgets import Input
 
 from kimi_tui.chat import sessions
 from kimi_tui.chat.sessions import Hit, Summary
@@ -20,7 +19,7 @@ from kimi_tui.core.text import one_line, repair
 from kimi_tui.render.model import Span, line
 from kimi_tui.render.viewport import Blocks, Position
 from kimi_tui.render.wrap import clip, row_width
-from kimi_tui.ui.dialogs.base import Dialog, field
+from kimi_tui.ui.dialogs.base import Dialog, LineInput, field
 from kimi_tui.ui.dialogs.entry import TextEntry
 from kimi_tui.ui.dialogs.page import page_view
 from kimi_tui.ui.dialogs.picker import MOVES
@@ -52,7 +51,7 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
         self._workspace = main.chat.workspace
         self._summaries: list[Summary] | None = None
         self._state = Span("Reading the list…", "muted")
-        self._input = Input(query, placeholder="Search all text", select_on_focus=False)
+        self._input = LineInput(query, placeholder="Search all text", select_on_focus=False)
         self._status = Lines(self._status_row)
         self._preview = page_view([], "preview")
         self._previewed: Hit | None = None
@@ -144,7 +143,8 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
             with contextlib.suppress(KimiError):
                 tree = (await asyncio.to_thread(self._workspace.library.peek, summary.id)).tree
                 path = tree.path(hit.node if hit.node in tree.nodes else tree.head)
-                items += [MessageEntry(node) for node in path if node.role != "tool"][-2:]
+                last = {node.role: node for node in path if node.role != "tool"}
+                items += map(MessageEntry, (node for node in path if last.get(node.role) is node))
         self._previewed = hit
         self._preview.viewport.items, self._preview.viewport.anchor = items, Position(0)
         self._preview.redraw()

@@ -1,11 +1,16 @@
 """The palette, help and quitting."""
 
 from kimi_tui.render.document import Document
-from kimi_tui.ui.actions import ACTIONS
+from kimi_tui.ui.actions import ACTIONS, Action
 from kimi_tui.ui.dialogs.page import Page
 from kimi_tui.ui.dialogs.picker import Picker
 from kimi_tui.ui.handlers.sessions import may_leave
 from kimi_tui.ui.screen import ChatScreen
+
+
+def _ways(screen: ChatScreen, action: Action) -> str:
+    has_key = screen.keymap.keys(action.id) and not action.needs_message
+    return f"{action.command} {screen.keymap.short(action.id)}" if has_key else action.command
 
 
 async def palette(screen: ChatScreen) -> None:
@@ -13,7 +18,7 @@ async def palette(screen: ChatScreen) -> None:
 
     screen.close_finder()
     options = [
-        (action, action.title[:46], " ".join([action.command, *screen.keymap.keys(action.id)[:1]]))
+        (action, action.title, _ways(screen, action))
         for action in sorted(ACTIONS.values(), key=lambda action: action.group == "writing")
         if action.id != "palette"
     ]

@@ -32,6 +32,7 @@ async def new(screen: ChatScreen) -> None:
 async def sessions(screen: ChatScreen, text: str) -> None:
     from kimi_tui.ui.dialogs.sessions import SessionPicker
 
+    at_launch, screen.kimi.picking = screen.kimi.picking, False
     choice = await SessionPicker(screen, one_line(text)).ask(screen)
     screen.redraw()
     if choice is None:
@@ -40,10 +41,13 @@ async def sessions(screen: ChatScreen, text: str) -> None:
     if summary.id != screen.chat.session.id:
         if not await may_leave(screen):
             return
-        # Flags that came with -r are meant for the session picked then, and no later one.
-        flags = screen.kimi.flags if screen.kimi.picking else {}
-        screen.open_chat(resume_chat(screen.chat.workspace, summary.id, flags, view_if_busy=True))
-    screen.kimi.picking = False
+        # Options that came with -r are meant for the session picked then, and no later one.
+        flags = screen.kimi.flags if at_launch else {}
+        chat = resume_chat(screen.chat.workspace, summary.id, flags, view_if_busy=True)
+        if at_launch:
+            chat.workspace.launch_provider = chat.settings.provider
+            chat.tool_choice, chat.approved = screen.chat.tool_choice, screen.chat.approved
+        screen.open_chat(chat)
     tree = screen.chat.tree
     if node := tree.nodes.get(node_id or ""):
         shown = next(n for n in tree.ancestry(node.id) if n.role != "tool" or n.parent is None)

@@ -1,12 +1,13 @@
 """What the chat costs, and making it smaller."""
 
+from itertools import chain, repeat
+
 from kimi_tui.chat import compact as compaction
 from kimi_tui.chat.ledger import TurnBill, by_turn
 from kimi_tui.core import figures
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.settings import one_of
 from kimi_tui.core.usage import Bill, total
-from kimi_tui.render.document import Document
 from kimi_tui.render.model import Block, Span, line
 from kimi_tui.ui.dialogs.page import Page
 from kimi_tui.ui.dialogs.question import confirm
@@ -24,14 +25,24 @@ def _name(turn: TurnBill) -> str:
     return f"{turn.number or 'compact'}{'' if turn.on_branch else '†'}"
 
 
-def _row(name: str, bill: Bill, first_token: float | None) -> str:
+def _cells(name: str, bill: Bill, first_token: float | None) -> list[str]:
     used = bill.usage
     counts = (used.prompt, used.cached, used.written, used.reasoning, used.completion)
-    cells = ["\\~" * used.estimated + figures.tokens(count) for count in counts]
-    cells.append("" if first_token is None else f"{first_token:.1f}s")
-    money = ("", "") if bill.cost is None else (bill.cost, bill.saved)
-    cells += [m if isinstance(m, str) else figures.money(m).replace("$", "\\$") for m in money]
-    return "|" + "|".join([name, *cells]) + "|"
+    money = ["", ""] if bill.cost is None else map(figures.money, (bill.cost, bill.saved))
+    wait = "" if first_token is None else f"{first_token:.1f}s"
+    return [name, *("~" * used.estimated + figures.tokens(n) for n in counts), wait, *money]
+
+
+def _table(turns: list[TurnBill]) -> list[Block]:
+    """Newest first, under the total."""
+    rows = [
+        ["Turn", "Input", "Cached", "Written", "Think", "Output", "First", "Cost", "Saved"],
+        _cells("All", total(turn.bill for turn in turns), None),
+        *(_cells(_name(turn), turn.bill, turn.first_token_seconds) for turn in reversed(turns)),
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    styles = chain(["muted", "bold"], repeat(""))
+    return [line(Span("  ".join(map(str.rjust, row, widths)), next(styles))) for row in rows]
 
 
 def _chart(turns: list[TurnBill]) -> list[Block]:
@@ -57,11 +68,8 @@ async def usage(screen: ChatScreen) -> None:
     turns = by_turn(screen.chat)
     if not turns:
         raise KimiError("Nothing has been used in this chat yet.")
-    rows = ["|Turn|Input|Cached|Written|Think|Output|First|Cost|Saved|", "|-" + "|-:" * 8 + "|"]
-    rows.append(_row("**All**", total(turn.bill for turn in turns), None))
-    rows += [_row(_name(turn), turn.bill, turn.first_token_seconds) for turn in reversed(turns)]
     legend = [line(Span(_LEGEND, "muted"), gap=True)]
-    await Page("Usage", [_chart(turns[-_CHARTED:]), Document("\n".join(rows)), legend]).ask(screen)
+    await Page("Usage", [_chart(turns[-_CHARTED:]), _table(turns), legend]).ask(screen)
 
 
 async def balance(screen: ChatScreen) -> None:

@@ -6,7 +6,7 @@ from textual import events
 from textual.binding import Binding
 from textual.widgets import TextArea
 
-from kimi_tui.core.text import repair
+from kimi_tui.core.text import repair, safe
 
 _EDITING = {
     key: binding.action
@@ -38,6 +38,8 @@ class Composer(TextArea):
                 await self.run_action(_EDITING[event.key])
             elif event.is_printable:
                 return
+            elif (typed := event.character or "") > "\x7f" and safe(typed) == typed:
+                self.type(typed)  # a CJK space or an emoji's joiner, which Textual would drop
         event.stop()
         event.prevent_default()
 

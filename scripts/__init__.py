@@ -1,0 +1,1 @@
+"""Tasks behind make targets that are no part of `make test`."""
