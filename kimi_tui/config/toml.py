@@ -31,8 +31,8 @@ def read_toml(path: Path, kind: type[S]) -> S:
         return _struct(tomllib.loads(read_unicode(path, MAX_TOML_BYTES)), kind, f"{path}: ")
     except tomllib.TOMLDecodeError as error:
         raise UsageError(
-            f"{path} is not valid TOML: {error}. Text needs straight quotes, "
-            "and a Windows path needs 'single' ones."
+            f"{path} is not valid TOML: {error}. Retype it there: common causes are "
+            "curly or missing quotes, pasted spaces, and backslashes outside 'single' quotes."
         ) from None
     except RecursionError:
         raise UsageError(f"{path} is nested too deeply. Flatten it.") from None

@@ -11,7 +11,7 @@ from kimi_tui.core.text import parse_json, read_unicode
 from kimi_tui.transfer.archive import KEY, Archive, read_archive
 from kimi_tui.transfer.openai import Reader
 
-MAX_IMPORT_BYTES = 256 << 20
+MAX_IMPORT_BYTES = 128 << 20
 
 
 def import_file(workspace: Workspace, path: Path) -> tuple[list[str], list[str]]:

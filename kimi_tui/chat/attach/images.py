@@ -12,7 +12,7 @@ from kimi_tui.core.messages import Attachment, Upload
 from kimi_tui.core.text import repair
 
 LONG_SIDE, SHORT_SIDE = 4096, 2160
-MAX_PIXELS = 120_000_000
+MAX_PIXELS = 64_000_000
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "BMP")
 _HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftypmif1")
 _PIXELS_PER_TOKEN = 28 * 28
@@ -28,7 +28,7 @@ def image_upload(data: bytes, name: str, *, as_is: bool = False) -> Upload | Non
     """None if the bytes are no image that the service takes."""
     if data[4:12] in _HEIC_BRANDS:  # Pillow cannot read these; the service can
         return _upload(data, name, "image/heic", LONG_SIDE * SHORT_SIDE)
-    too_large = UsageError(f"{name} is past the limit of 120 megapixels. Scale it down.")
+    too_large = UsageError(f"{name} is past the limit of 64 megapixels. Scale it down.")
     try:
         with warnings.catch_warnings(action="ignore"):
             image = Image.open(io.BytesIO(data), formats=_FORMATS)
