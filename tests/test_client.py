@@ -1,12 +1,15 @@
 """Requests, streams and errors, against a real HTTP server."""
 
+import gzip
 import itertools
 import json
 import socket
+import ssl
 import threading
 from contextlib import suppress
 
 import pytest
+import trustme
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,7 +20,7 @@ from kimi_tui.core.errors import ApiError
 from kimi_tui.core.usage import Usage
 from tests.support.driving import chatting, say
 from tests.support.guard.sitecustomize import refuse_outside
-from tests.support.home import ROOT
+from tests.support.home import ROOT, run
 from tests.support.server import DROP, HANG, KEY, Raw, Say, Server, delta, error, event, usage
 
 RECORDINGS = ROOT.parent / "shared" / "streams"
@@ -272,6 +275,22 @@ async def test_a_socks_proxy_as_desktops_spell_it(server, monkeypatch):
         monkeypatch.setenv("ALL_PROXY", f"socks://127.0.0.1:{listener.getsockname()[1]}/")
         assert (await reply_to(server)).error is None
     assert ports == [server.server_port]
+
+
+async def test_https_trusts_the_systems_certificates_and_no_others(server, monkeypatch):
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    with Server(tls=tls) as secure, authority.cert_pem.tempfile() as roots:
+        monkeypatch.setenv("KIMI_TUI_BASE_URL", secure.url)
+        assert "CERTIFICATE_VERIFY_FAILED" in run("ask", "hi", status=1).stderr
+        assert secure.seen == []
+        monkeypatch.setenv("SSL_CERT_FILE", roots)
+        assert run("ask", "hi").stdout == "Hello there.\n"
+
+
+async def test_a_compressed_stream(server):
+    answer = Raw([gzip.compress(delta(content="packed") + DONE)], 200, {"Content-Encoding": "gzip"})
+    assert (await reply_to(server, answer)).replies[0].message.content == "packed"
 
 
 async def test_a_key_over_plain_http_is_warned_of_before_any_request(server):

@@ -9,7 +9,7 @@ from textual import events
 
 from kimi_tui.ui import terminal
 from tests.support.driving import on_screen
-from tests.support.server import HANG, Raw, Say, delta, error, usage
+from tests.support.server import HANG, Raw, Say, delta, error, event, usage
 
 LONG = "\n\n".join(f"Paragraph {n} " + "word " * 30 for n in range(60))
 
@@ -170,6 +170,7 @@ async def test_a_retry_counts_down_and_escape_cancels_it(server):
     [
         (Say("cut", finish="length"), "cut at the output limit. /continue"),
         (Say("", finish="length"), "no answer came. A higher /max-tokens"),
+        (Raw([delta(content="a"), event({"error": {"code": "insufficient_quota"}})]), "Top it up"),
         (Say(""), "gave no answer. /retry"),
         (error(400, code="content_filter"), "not sent: the content filter refused it"),
     ],

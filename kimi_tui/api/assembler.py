@@ -54,7 +54,8 @@ def _parse(data: str) -> Any:
 class Assembler:
     """Takes any JSON without failing, except for an error that the server reports.
 
-    At each `flush`, `on_text` gets the content and the reasoning that are new.
+    At each `flush`, `on_text` gets the content and the reasoning that are new. Both are empty
+    if only a tool call grew.
     """
 
     def __init__(self, on_text: Callable[[str, str], None]) -> None:
@@ -66,7 +67,7 @@ class Assembler:
         self._on_text = on_text
         self._content = _Text()
         self._reasoning = _Text()
-        self._saw_reasoning = False
+        self._saw_reasoning = self._calls_grew = False
         self._calls: dict[int, _Call] = {}
 
     def feed(self, data: str) -> None:
@@ -88,7 +89,8 @@ class Assembler:
 
     def flush(self) -> None:
         content, reasoning = self._content.take(), self._reasoning.take()
-        if content or reasoning:
+        if content or reasoning or self._calls_grew:
+            self._calls_grew = False
             self._on_text(content, reasoning)
 
     def _choice(self, choice: dict[str, Any]) -> None:
@@ -120,7 +122,7 @@ class Assembler:
                     self._fragment(position if whole else fragment.get("index"), fragment)
 
     def _fragment(self, index: object, fragment: dict[str, Any]) -> None:
-        self.has_output = True
+        self.has_output = self._calls_grew = True
         call_id = _string(fragment.get("id"))
         if not isinstance(index, int):
             # Without an index, a new id starts a call and anything else extends the last.

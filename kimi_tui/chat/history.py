@@ -16,6 +16,7 @@ ReadBlob = Callable[[str], bytes | None]
 SUMMARY_LEAD = "This summary stands in for the earlier part of our conversation:\n\n"
 NO_RESULT = "Error: this call was interrupted and has no result."
 EMPTY_RESULT = "(no output)"
+NO_TEXT, NO_CALL, SUMMARISED = "it has no text", "it answers no call", "summarised"
 
 
 def whole_calls(node: Node) -> list[tuple[int, ToolCall]]:
@@ -58,15 +59,15 @@ def unsent(path: Sequence[Node], summary: Node | None) -> dict[str, str]:
         if omitted:
             reasons[node.id] = omitted
         elif covered:
-            reasons[node.id] = "summarised"
+            reasons[node.id] = SUMMARISED
         elif message.role == "tool":
             if node.id not in answers:
-                reasons[node.id] = "it answers no call"
+                reasons[node.id] = NO_CALL
         elif not (
             (message.content and not message.content.isspace())
             or (whole_calls(node) if message.role == "assistant" else node.attachments)
         ):
-            reasons[node.id] = "it has no text"
+            reasons[node.id] = NO_TEXT
         if summary and node.id == summary.parent:
             covered = False
     return reasons

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from kimi_tui.chat.conversation import Chat
-from kimi_tui.chat.history import unsent
+from kimi_tui.chat.history import SUMMARISED, unsent
 from kimi_tui.chat.turn import shortfall
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import one_line, safe
@@ -46,7 +46,7 @@ def _parts(chat: Chat) -> Iterator[Part]:
             yield Part("speaker", "You" if node.role == "user" else "System")
             yield Part("typed", message.content)
             yield from _attachments(chat, node)
-        if left_out.get(node.id, "summarised") != "summarised":
+        if left_out.get(node.id, SUMMARISED) != SUMMARISED:
             yield Part("note", f"Not sent to the model: {left_out[node.id]}.")
         if summary and summary.parent == node.id:
             yield Part("markdown", summary.message.content, "Summary sent in place of the above")

@@ -52,27 +52,26 @@ def panel_title(screen: "ChatScreen", width: int) -> list[Line]:
 def ending(screen: "ChatScreen") -> Iterator[Block]:
     """What follows the last message."""
     turns, chat, key = screen.turns, screen.chat, screen.keymap.name
+    last = next(chat.tree.ancestry(chat.tree.head), None)
     if retry := turns.retry:
         where = " on the fallback address" if retry.fallback else ""
         step = f"Attempt {retry.attempt} of 4 follows{where}; {key('stop')} cancels."
         yield line(Span(f"↻ {retry.error} ", "warning"), Span(step, "muted"), gap=True)
     elif isinstance(error := turns.error, ApiError):
-        if not (
-            chat.tree.head
-            and (reply := chat.tree.nodes[chat.tree.head].reply)
-            and reply.problem == str(error)
-        ):
+        if not (last and last.reply and last.reply.problem == str(error)):
             yield line(Span(f"✗ {error.headline}", "error bold"), gap=True)
             if error.detail:
                 yield line(Span(error.detail, "muted"), first="  ")
+            yield line(Span(error.chat_step), first="  ")
+        elif not error.temporary:  # the reply's own note names the error, and offers a retry
             yield line(Span(error.chat_step), first="  ")
     elif error:
         yield line(Span(f"✗ {redact(str(error))}", "error"), gap=True)
     elif turns.busy:
         return
-    elif chat.tree.head is None:
+    elif last is None:
         yield from _welcome(screen)
-    elif (last := chat.tree.nodes[chat.tree.head]).role != "assistant" or last.message.tool_calls:
+    elif last.role != "assistant" or last.message.tool_calls:
         yield line(
             Span(f"No answer yet. {key('retry')} or /retry asks for one.", "muted"), gap=True
         )

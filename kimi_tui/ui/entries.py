@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from kimi_tui.chat.attach.paths import describe
+from kimi_tui.chat.history import NO_TEXT
 from kimi_tui.chat.turn import shortfall
 from kimi_tui.core import figures
 from kimi_tui.core.catalog import short_name
@@ -115,6 +116,10 @@ class MessageEntry(Entry):
     def searchable(self) -> list[Document]:
         return [self.reasoning, self.body]
 
+    @property
+    def refused(self) -> bool:
+        return self.unsent not in ("", NO_TEXT)
+
     def finish(self) -> None:
         self.live = False
         if self.node.reply and self.node.reply.structured:
@@ -174,7 +179,7 @@ class MessageEntry(Entry):
         if reply is None or self.live:
             return
         if note := shortfall(self.node):
-            if self.is_last:
+            if self.is_last and not self.refused:
                 has_text = bool(self.node.message.content.strip())
                 note += " /continue goes on from here;" if has_text else ""
                 if reply.finish_reason == "length":
@@ -254,7 +259,10 @@ class CallEntry(Fold):
             )
             for title, url in pages
         ]
-        return [*super().build(), listed]
+        parts = super().build()
+        if self.is_open and self.result:
+            parts.insert(-1, [line(Span("result", "muted italic"), first="  ")])
+        return [*parts, listed]
 
 
 class AttachmentEntry(Fold):

@@ -15,7 +15,7 @@ from kimi_tui.ui.widgets.rows import RowView
 E = TypeVar("E", bound=Entry)
 
 _SUMMARY = "Summary, sent in place of everything above (/compact undo)"
-_ORPHAN = "A tool's result ⊘ not sent: it answers no call"
+_ORPHAN = f"A tool's result ⊘ not sent: {history.NO_CALL}"
 _NO_REASONING = [line(Span("The model's reasoning appears here.", "italic"))]
 
 
@@ -66,7 +66,7 @@ class Transcript:
                 entry.is_last = position == len(path) - 1
                 if node.message.tool_calls:
                     self._add_calls(path, position)
-            elif left_out.get(node.id) == "it answers no call":
+            elif left_out.get(node.id) == history.NO_CALL:
                 self._add_text(node, _ORPHAN, "plain")
             if summary and summary.parent == node.id:
                 self._add_text(summary, _SUMMARY, "markdown")

@@ -151,10 +151,12 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Server(ThreadingHTTPServer):
-    def __init__(self, flavour="evolink", key=KEY):
+    def __init__(self, flavour="evolink", key=KEY, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.flavour, self.key = flavour, key
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.url = f"http{'s' * bool(tls)}://127.0.0.1:{self.server_port}/v1"
         self.script, self.default = deque(), Say()
         self.seen, self.requests, self.refused = [], [], []
         self.hung_up = threading.Event()

@@ -14,6 +14,7 @@ from kimi_tui.render.viewport import Blocks
 from kimi_tui.ui.dialogs.base import Dialog
 from kimi_tui.ui.dialogs.page import page_view
 from kimi_tui.ui.widgets.choices import Choices
+from kimi_tui.ui.widgets.composer import Composer
 
 QUIET_SECONDS = 0.4
 _MOVES = {"up": -1, "left": -1, "shift+tab": -1, "down": 1, "right": 1, "tab": 1}
@@ -80,4 +81,5 @@ class Question(Dialog[int]):
 
 
 async def confirm(over: Screen[Any], title: str, text: str, yes: str) -> bool:
-    return await Question(title, [[line(Span(text))]], [yes, "Cancel"]).ask(over) == 0
+    on_typing = over.focused.type if isinstance(over.focused, Composer) else None
+    return await Question(title, [[line(Span(text))]], [yes, "Cancel"], on_typing).ask(over) == 0
