@@ -2,6 +2,7 @@
 
 import argparse
 import compileall
+import os
 import tempfile
 import time
 from collections import defaultdict
@@ -40,10 +41,10 @@ class Bench:
     def scratch(self):
         return Path(tempfile.mkdtemp(dir=self._folder))
 
-    def medians(self, **measures):
+    def medians(self, times=1, /, **measures):
         """The measures take turns, so that a slow spell of the machine falls on all alike."""
         samples = defaultdict(list)
-        for _ in range(self._runs):
+        for _ in range(self._runs * times):
             for name, measure in measures.items():
                 result = measure()
                 parts = result if isinstance(result, dict) else {None: result}
@@ -226,10 +227,11 @@ class Bench:
         listing()
         grep = partial(timed, "grep", "-ri")
         folder = data / "kimi-tui" / "sessions"
-        return self.medians(
+        os.sync()  # or the kernel is still writing them out during the measurements
+        full = partial(self.launch_of, partial(ours, data))
+        # Equal times are hard to tell apart from noise, so the launches get more runs.
+        return self.medians(4, full=full, none=self.our_launch) | self.medians(
             picker=partial(self._picker, data),
-            full=partial(self.launch_of, partial(ours, data)),
-            none=self.our_launch,
             search=lambda: {kind: listing(query) for kind, query in _QUERIES.items()},
             grep=lambda: {kind: grep(query, folder) for kind, query in _QUERIES.items()},
         )
@@ -273,11 +275,13 @@ class Bench:
         for name in small:
             one, ten = (self._our_paced(shapes[name])["it", "cpu"] for shapes in (small, large))
             report(f"CPU after ten times {name}", "%", ten, "at one", one, 1.5)
+        short, long = self._save(self._chat(1)), self._save(chats[10])
+        report("saving a message at 10M tokens", "ms", long, "one turn", short, 2)
+
+    def tenfold_sessions(self):
         one, ten = self._library(5000), self._library(50_000)
         for work, part in (("the picker", ("picker", "open")), ("a search", ("search", "a few"))):
             report(f"{work} on 50,000 sessions", "s", ten[part], "on 5,000", one[part], 10)
-        short, long = self._save(self._chat(1)), self._save(chats[10])
-        report("saving a message at 10M tokens", "ms", long, "one turn", short, 2)
 
 
 PARTS = ("launch", "flood", "streaming", "resume", "moving", "sending", "idle", "sessions")
@@ -285,7 +289,9 @@ PARTS = ("launch", "flood", "streaming", "resume", "moving", "sending", "idle", 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; or tenfold")
+    parser.add_argument(
+        "parts", nargs="*", help=f"of {', '.join(PARTS)}; tenfold, tenfold_sessions"
+    )
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
     compileall.compile_dir(ROOT / "kimi_tui", quiet=1)  # as an install does

@@ -13,7 +13,7 @@ from kimi_tui.core.files import write_private
 from kimi_tui.core.usage import total
 from kimi_tui.store.blobs import Blobs
 from kimi_tui.store.session import Session
-from kimi_tui.store.texts import Stamp, Texts
+from kimi_tui.store.texts import Stamp, Texts, signature
 
 Progress = Callable[[int, int], None]
 
@@ -22,6 +22,7 @@ class Summary(Struct, frozen=True, array_like=True, gc=False):
     id: str
     stamp: Stamp
     text_size: int
+    signature: bytes
     title: str
     created: float
     updated: float
@@ -76,7 +77,7 @@ class Index:
                     progress(done, len(stale))
                 session = read_session(self._folder / f"{session_id}.jsonl")
                 text = self.texts.write(session, _stamp(stat))
-                current.append(_summarise(session, stat, len(text)))
+                current.append(_summarise(session, stat, text))
             for gone in known.keys() - {summary.id for summary in current}:
                 with contextlib.suppress(OSError):
                     self.texts.remove(gone)
@@ -103,13 +104,14 @@ def _stamp(stat: os.stat_result) -> Stamp:
     return stat.st_mtime_ns, stat.st_size
 
 
-def _summarise(session: Session, stat: os.stat_result, text_size: int) -> Summary:
+def _summarise(session: Session, stat: os.stat_result, text: bytes) -> Summary:
     nodes = session.tree.nodes.values()
     attachments = [attachment for node in nodes for attachment in node.attachments]
     return Summary(
         session.id,
         _stamp(stat),
-        text_size,
+        len(text),
+        signature(text),
         session.title or ("(cannot be read)" if session.read_only else "(empty)"),
         session.created if nodes else stat.st_mtime,
         session.updated if nodes else stat.st_mtime,

@@ -10,7 +10,7 @@ from kimi_tui.core.text import one_line
 from kimi_tui.store import records
 from kimi_tui.store.index import Summary, read_session
 from kimi_tui.store.library import Library
-from kimi_tui.store.texts import first_match, searchable
+from kimi_tui.store.texts import first_match, searchable, trigram_bits
 
 
 class Hit(NamedTuple):
@@ -22,12 +22,12 @@ class Hit(NamedTuple):
 def search(library: Library, summaries: list[Summary], query: str) -> Iterator[Hit | None]:
     """One result for each session in turn, so that a caller can show progress or give up."""
     folded = query.casefold()
-    needle, texts = folded.encode(), library.index.texts
+    needle = folded.encode()
+    bits = trigram_bits(needle)
     for summary in summaries:
-        data = texts.read(summary.id, summary.stamp, summary.text_size)
-        if data is None:
-            data = texts.write(read_session(library.path(summary.id)), summary.stamp)
-        if (node_id := first_match(data, needle)) is not None:
+        possible = int.from_bytes(summary.signature) & bits == bits
+        node_id = first_match(_text(library, summary), needle) if possible else None
+        if node_id is not None:
             found = (
                 _snippet(text, folded)
                 for node in _readings(library, summary.id, node_id)
@@ -36,6 +36,12 @@ def search(library: Library, summaries: list[Summary], query: str) -> Iterator[H
             yield Hit(summary, next(filter(None, found), ""), node_id)
         else:
             yield Hit(summary, summary.title) if folded in summary.title.casefold() else None
+
+
+def _text(library: Library, summary: Summary) -> bytes:
+    texts = library.index.texts
+    cached = texts.read(summary.id, summary.stamp, summary.text_size)
+    return cached or texts.write(read_session(library.path(summary.id)), summary.stamp)
 
 
 def _readings(library: Library, session_id: str, node_id: str) -> Iterator[Node]:

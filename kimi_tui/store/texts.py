@@ -14,6 +14,7 @@ Stamp = tuple[int, int]
 
 # Neither byte occurs in UTF-8, so no query can match across texts or be mistaken for a mark.
 _TEXT_END, _ID_END = b"\xfe", b"\xff"
+_SIGNATURE_BYTES = 1024
 
 
 def searchable(node: Node, blobs: Blobs) -> Iterator[str]:
@@ -63,6 +64,27 @@ class Texts:
     def remove(self, session_id: str) -> None:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             (self._folder / session_id).unlink()
+
+
+def trigram_bits(data: bytes) -> int:
+    """A bit for each three bytes that stand together in a word.
+
+    A text can hold a query only if it has all of the query's bits.
+    """
+    bits = bytearray(_SIGNATURE_BYTES)
+    words = b" ".join(set(data.split()))
+    for a, b, c in set(zip(words, words[1:], words[2:], strict=False)):
+        if 32 not in (a, b, c):
+            bit = (a << 16 | b << 8 | c) * 2654435761 >> 19
+            bits[(bit >> 3) % _SIGNATURE_BYTES] |= 1 << (bit & 7)
+    return int.from_bytes(bits)
+
+
+def signature(data: bytes) -> bytes:
+    """Lets a search pass over most sessions unread. A long text would set every bit anyway."""
+    if len(data) > 200 * _SIGNATURE_BYTES:
+        return b"\xff" * _SIGNATURE_BYTES
+    return trigram_bits(data).to_bytes(_SIGNATURE_BYTES)
 
 
 def first_match(data: bytes, needle: bytes) -> str | None:
