@@ -11,7 +11,7 @@ from tests.support.driving import on_screen
 
 
 async def capture() -> str:
-    async with on_screen("--demo", size=(124, 32)) as user:
+    async with on_screen("--demo", size=(128, 30)) as user:
         for prompt in ("Why did my first call cost more?", "What can I try?", "And maths?"):
             await user.say(prompt)
         await user.say("Show me what the cache saves.")
@@ -24,6 +24,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(XDG_DATA_HOME=folder, XDG_CONFIG_HOME=folder, COLORTERM="truecolor")
         svg = asyncio.run(capture())
+    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
     # The picture should load nothing, so the web fonts give way to the reader's own.
     Path(sys.argv[1]).write_text(re.sub(r"@font-face \{.*?\}", "", svg, flags=re.S), "utf-8")
 

@@ -5,6 +5,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from textual import events
 
 from kimi_tui.ui import terminal
@@ -224,6 +225,29 @@ async def test_attachments_are_chips(server):
     assert content.endswith("see @notes.txt and @src/\n\n" + big)
     assert "inside notes.txt" in content and "inside src/a.py" in content
     assert "my file" not in content
+
+
+async def test_an_image_from_the_clipboard(server, monkeypatch):
+    Image.new("RGB", (56, 56)).save("copied.png")
+    Path("xclip").write_text("#!/bin/sh\nexec /bin/cat copied.png")
+    monkeypatch.setenv("PATH", str(Path.cwd()))
+    async with on_screen() as user:
+        await user.press("ctrl+v")
+        await user.sees("clipboard cannot be read here")
+        Path("xclip").chmod(0o700)
+        await user.press("ctrl+v")
+        await user.sees("clipboard.png", "~4 tokens")
+        await user.say("")
+    assert server.messages[0]["content"][0]["image_url"]["url"].startswith("data:image/png;base64,")
+
+
+async def test_file_names_that_are_not_unicode(server):
+    Path("odd").mkdir()
+    Path("odd/text\udcff").write_text("words")
+    Path("odd/binary\udcff").write_bytes(bytes(99))
+    async with on_screen("-a", "odd") as user:
+        await user.say("look")
+    assert '<file name="odd/text\ufffd">' in server.messages[0]["content"]
 
 
 async def test_outside_text_stays_text_everywhere(server):

@@ -41,9 +41,11 @@ def panel_title(screen: "ChatScreen", width: int) -> list[Line]:
     facts = []
     if entry:
         facts = [f"turn {entry.turn}", *(["none"] if entry.reasoning.empty else entry.thought())]
+    while facts and len(" · ".join([" ▾ Reasoning", *facts])) >= width:
+        facts.pop()
     spans = [
         Span("▾ Reasoning", "bold"),
-        Span("".join(f" · {fact}" for fact in facts) + " ", "muted"),
+        Span("".join(f" · {fact}" for fact in facts), "muted"),
     ]
     row = _band(_spread([Span(" "), *spans], [], width))
     return [tuple(span._replace(action="reasoning") for span in row)]

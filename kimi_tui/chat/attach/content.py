@@ -50,7 +50,7 @@ def text_upload(
     data = repair(text).encode()
     digest = hashlib.sha256(data).hexdigest()
     attachment = Attachment(kind, repair(name), digest, len(data), estimate_tokens(text), "", files)
-    return Upload(attachment, data, note)
+    return Upload(attachment, data, repair(note))
 
 
 def paste_upload(text: str) -> Upload:
