@@ -66,6 +66,11 @@ def test_broken_servers_are_named_and_the_rest_work(server, home):
     assert server.messages[-1]["content"] == "None"
 
 
+def test_the_demo_connects_to_no_server(server, home):
+    home.configure(f'[mcp.remote]\nurl = "{server.url}/mcp"')
+    assert (run("ask", "--demo", "hi").stderr, server.seen) == ("", [])
+
+
 def test_a_send_waits_only_so_long(server, home):
     home.configure("mcp_wait = 0.2\n" + stdio("a", [sys.executable, "-c", "input(); input()"]))
     assert "a has not answered" in run("ask", "hi").stderr

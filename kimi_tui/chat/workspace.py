@@ -16,7 +16,7 @@ from kimi_tui.config.credentials import (
     load_credentials,
     read_key,
 )
-from kimi_tui.config.file import load_config
+from kimi_tui.config.file import Config, load_config
 from kimi_tui.config.paths import Paths
 from kimi_tui.config.picks import Picks
 from kimi_tui.config.providers import configured_model, configured_providers
@@ -49,7 +49,8 @@ class Workspace:
         variables = {KEY_OVERRIDE, *(provider.key_env for provider in self.providers.values())}
         for key in (*(os.environ.get(name, "") for name in variables), *self._saved.keys.values()):
             keep_secret(key)
-        self.toolbox = Toolbox(self.config, variables)
+        # The demo promises no network, and its script calls no tool of the user's.
+        self.toolbox = Toolbox(Config() if demo else self.config, variables)
 
     def _read_providers(self) -> None:
         self.providers = configured_providers(self.config, self._saved)
