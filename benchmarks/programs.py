@@ -149,10 +149,10 @@ def oterm(folder, url):
     return Program(peer("oterm"), env=env)
 
 
-def timed(*argv, env=None):
+def timed(*argv, env=None, check=True):
     start = time.perf_counter()
-    options = {"stdin": subprocess.DEVNULL, "capture_output": True, "check": True}
-    subprocess.run(argv, env=os.environ | (env or {}), **options)
+    options = {"stdin": subprocess.DEVNULL, "capture_output": True}
+    subprocess.run(argv, env=os.environ | (env or {}), check=check, **options)
     return time.perf_counter() - start
 
 

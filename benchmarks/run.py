@@ -20,7 +20,13 @@ from tests.support.home import COMMAND, ROOT
 
 _UNITS = {"s": "{:.2f} s", "ms": "{:.1f} ms", "%": "{:.1f}%", "MB": "{:.0f} MB"}
 _CPU_SECONDS = 3
-_QUERIES = {"a few": "question 4321?", "most": "Cache prefix"}
+_QUERIES = {
+    "a few": "question 4321?",
+    "most": "Cache prefix",
+    # The worst cases: grep has little to do, while we read every text, or cut 5,000 snippets.
+    "none": "e ?",
+    "all": "?",
+}
 
 
 def report(work, unit, value, against="", base=None, limit=None):
@@ -225,7 +231,7 @@ class Bench:
         stores.write_many(data, count)
         listing = partial(timed, COMMAND, "sessions", env=environment(data))
         listing()
-        grep = partial(timed, "grep", "-ri")
+        grep = partial(timed, "grep", "-ri", check=False)  # no match is exit code 1
         folder = data / "kimi-tui" / "sessions"
         os.sync()  # or the kernel is still writing them out during the measurements
         full = partial(self.launch_of, partial(ours, data))

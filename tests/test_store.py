@@ -15,7 +15,7 @@ from kimi_tui.core.messages import Message, Node
 from kimi_tui.store.library import Library
 from kimi_tui.store.search import search
 from kimi_tui.store.session import Session
-from kimi_tui.store.texts import signature, trigram_bits
+from kimi_tui.store.texts import query_bits, signature
 from tests.support.driving import chatting, say
 from tests.support.home import ROOT, run, run_json
 from tests.support.server import Say
@@ -168,10 +168,19 @@ def test_ids_and_the_last_used(library):
     assert library.last_used() == "abc2"
 
 
-@given(st.text(min_size=1), st.text(), st.text())
+SPACED = st.text() | st.text("ab? \t\n")
+
+
+@given(SPACED, SPACED, SPACED)
 def test_a_signature_never_rules_out_text_that_is_there(query, before, after):
-    bits = trigram_bits(query.encode())
+    bits = query_bits(query.encode())
     assert int.from_bytes(signature((before + query + after).encode())) & bits == bits
+
+
+@pytest.mark.parametrize("query", ["@", "é", "cache ?", "9?", "cached"])
+def test_a_signature_rules_out_short_text_that_is_not_there(query):
+    bits = query_bits(query.encode())
+    assert int.from_bytes(signature(b"is the cache 9 minutes old?")) & bits != bits
 
 
 def test_the_index_is_only_a_cache(library, home):

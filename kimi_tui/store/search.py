@@ -10,7 +10,7 @@ from kimi_tui.core.text import one_line
 from kimi_tui.store import records
 from kimi_tui.store.index import Summary, read_session
 from kimi_tui.store.library import Library
-from kimi_tui.store.texts import first_match, searchable, trigram_bits
+from kimi_tui.store.texts import first_match, query_bits, searchable
 
 
 class Hit(NamedTuple):
@@ -23,7 +23,7 @@ def search(library: Library, summaries: list[Summary], query: str) -> Iterator[H
     """One result for each session in turn, so that a caller can show progress or give up."""
     folded = query.casefold()
     needle = folded.encode()
-    bits = trigram_bits(needle)
+    bits = query_bits(needle)
     for summary in summaries:
         possible = int.from_bytes(summary.signature) & bits == bits
         node_id = first_match(_text(library, summary), needle) if possible else None

@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from kimi_tui.core.files import write_private
@@ -66,25 +68,29 @@ class Texts:
             (self._folder / session_id).unlink()
 
 
-def trigram_bits(data: bytes) -> int:
-    """A bit for each three bytes that stand together in a word.
-
-    A text can hold a query only if it has all of the query's bits.
-    """
+def _bits(words: bytes) -> int:
+    """A bit for each run of one to three bytes, where a space may only begin or end a run."""
+    triples = set(zip(words, words[1:], words[2:], strict=False))
+    runs = [a << 16 | b << 8 | c for a, b, c in triples if b != 32]
+    runs += (a << 8 | b for a, b in set(pairwise(words)))
+    runs += set(words)
     bits = bytearray(_SIGNATURE_BYTES)
-    words = b" ".join(set(data.split()))
-    for a, b, c in set(zip(words, words[1:], words[2:], strict=False)):
-        if 32 not in (a, b, c):
-            bit = (a << 16 | b << 8 | c) * 2654435761 >> 19
-            bits[(bit >> 3) % _SIGNATURE_BYTES] |= 1 << (bit & 7)
+    for run in runs:
+        bit = run * 2654435761 >> 19
+        bits[(bit >> 3) % _SIGNATURE_BYTES] |= 1 << (bit & 7)
     return int.from_bytes(bits)
+
+
+def query_bits(needle: bytes) -> int:
+    """A text can hold the query only if its signature has all of these bits."""
+    return _bits(re.sub(rb"\s+", b" ", needle))
 
 
 def signature(data: bytes) -> bytes:
     """Lets a search pass over most sessions unread. A long text would set every bit anyway."""
     if len(data) > 200 * _SIGNATURE_BYTES:
         return b"\xff" * _SIGNATURE_BYTES
-    return trigram_bits(data).to_bytes(_SIGNATURE_BYTES)
+    return _bits(b" %s " % b" ".join(set(data.split()))).to_bytes(_SIGNATURE_BYTES)
 
 
 def first_match(data: bytes, needle: bytes) -> str | None:
