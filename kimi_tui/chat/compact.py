@@ -15,7 +15,7 @@ from kimi_tui.chat.outlook import node_tokens
 from kimi_tui.chat.request import Setup
 from kimi_tui.core.errors import ApiError, KimiError
 from kimi_tui.core.messages import Message, Node, Prefix, Reply, new_id
-from kimi_tui.core.usage import Bill, Usage, estimate_tokens
+from kimi_tui.core.usage import Bill, Usage, estimate_tokens, total
 
 KEPT_TURNS = 2
 _UNKNOWN_WINDOW = 32_000
@@ -106,7 +106,7 @@ async def run(chat: Chat, work: Plan, emit: Callable[[events.Event], None]) -> N
                 if error.kind not in ("too_long", "too_large") or size < _SMALLEST_PIECE:
                     raise
     finally:
-        bill = sum(bills, Bill())
+        bill = total(bills)
         prefix = Prefix(work.setup.provider.name, work.setup.model.name, work.setup.effort)
         reply = Reply("complete", prefix, usage=bill.usage, cost=bill.cost, saved=bill.saved)
         node = Node(new_id(), work.last.id, time.time(), Message("summary", summary), reply=reply)

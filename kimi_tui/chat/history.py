@@ -137,14 +137,14 @@ def file_block(name: str, text: str) -> str:
 
 def user_content(node: Node, read_blob: ReadBlob) -> str | list[Wire]:
     """Files, then the typed text, then pastes; as a list of parts only if there are images."""
-    before, after, images = [], [], []
+    before, after = [], []
+    images: list[Wire] = []
     for attachment in node.attachments:
-        dropped = attachment.kind == "image" and node.images_dropped
-        data = None if dropped else read_blob(attachment.sha256)
+        data = None if node.dropped(attachment) else read_blob(attachment.sha256)
         if data is None:
             before.append(f"[{attachment.name} was attached here and is no longer included]")
         elif attachment.kind == "image":
-            images.append(_image(attachment, data))
+            images.append({"type": "image_url", "image_url": {"url": data_url(attachment, data)}})
         elif attachment.kind == "paste":
             after.append(data.decode(errors="replace"))
         elif attachment.kind == "folder":
@@ -157,6 +157,5 @@ def user_content(node: Node, read_blob: ReadBlob) -> str | list[Wire]:
     return [*images, {"type": "text", "text": text}] if text.strip() else images
 
 
-def _image(attachment: Attachment, data: bytes) -> Wire:
-    url = f"data:{attachment.media_type};base64,{base64.b64encode(data).decode()}"
-    return {"type": "image_url", "image_url": {"url": url}}
+def data_url(attachment: Attachment, data: bytes) -> str:
+    return f"data:{attachment.media_type};base64,{base64.b64encode(data).decode()}"

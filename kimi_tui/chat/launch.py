@@ -16,7 +16,7 @@ BUSY = "it is open in another kimi-tui"
 
 def default_model(workspace: Workspace, provider_name: str, *, remembered: bool) -> str:
     provider, model = workspace.provider(provider_name), workspace.config.model
-    offered = any(known.name == model for known in provider.models)
+    offered = model in provider.model_names
     # The config's model is meant for the config's provider, or for one that lists it.
     if not offered and (provider_name != workspace.config_provider or workspace.demo):
         model = ""
@@ -47,7 +47,7 @@ def _settings(
         # An imported chat names no provider, and brings only what its file had.
         stored = stored or fresh
     model = stored.model
-    offered = any(known.name == model for known in workspace.provider(provider).models)
+    offered = model in workspace.provider(provider).model_names
     if not model or (provider != stored.provider and not offered):
         model = default_model(workspace, provider, remembered=remembered)
     return replace(stored, **{"model": model} | flags | {"provider": provider})

@@ -26,7 +26,7 @@ def node_tokens(node: Node) -> int:
     message = node.message
     texts = [message.content, message.reasoning_content or ""]
     texts += [call.function.arguments for call in message.tool_calls]
-    kept = (a for a in node.attachments if a.kind != "image" or not node.images_dropped)
+    kept = (a for a in node.attachments if not node.dropped(a))
     return 4 + sum(map(estimate_tokens, texts)) + sum(attachment.tokens for attachment in kept)
 
 

@@ -29,7 +29,7 @@ def configured_providers(config: Config, saved: Credentials) -> dict[str, Provid
 
 
 def _with_models(provider: Provider, names: tuple[str, ...]) -> Provider:
-    known = {model.name for model in provider.models}
+    known = provider.model_names
     models = provider.models + tuple(Model(name) for name in names if name not in known)
     default = provider.default_model or (models[0].name if models else "")
     return replace(provider, models=models, default_model=default)

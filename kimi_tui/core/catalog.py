@@ -41,6 +41,10 @@ class Provider(Struct, frozen=True):
     search: Literal["builtin", "endpoint", ""] = ""
     balance: Literal["credits", "usd", ""] = ""
 
+    @property
+    def model_names(self) -> list[str]:
+        return [model.name for model in self.models]
+
 
 def _kimi(name: str, prices: Prices) -> Model:
     return Model(name, KIMI_WINDOW, EFFORTS, prices, chooses_ttl=True, always_reasons=True)

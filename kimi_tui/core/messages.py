@@ -121,6 +121,9 @@ class Node(Struct, omit_defaults=True, tag="message", tag_field="type"):
     def role(self) -> str:
         return self.message.role
 
+    def dropped(self, attachment: Attachment) -> bool:
+        return self.images_dropped and attachment.kind == "image"
+
 
 def new_id() -> str:
     return os.urandom(8).hex()

@@ -39,6 +39,11 @@ def one_line(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def is_web_link(url: str) -> bool:
+    """No other kind of link may be opened, from the screen or from an export."""
+    return url.lower().startswith(("http://", "https://"))
+
+
 def keep_secret(secret: str) -> None:
     # Local servers take placeholders such as "lm-studio", which are no secret and occur everywhere.
     _secrets.update(word for word in secret.replace('"', " ").split() if len(word) >= 16)

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from kimi_tui.chat.conversation import Chat
-from kimi_tui.core.text import safe
+from kimi_tui.core.text import is_web_link, safe
 from kimi_tui.render.code import code_spans
 from kimi_tui.render.inline import make_parser
 from kimi_tui.transfer.outline import Part, outline
@@ -87,7 +87,7 @@ def _link(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
     opener = next(tokens[i] for i in range(index, -1, -1) if tokens[i].type == "link_open")
     target = str(opener.attrs["href"])
     opens = tokens[index] is opener
-    if target.lower().startswith(("http://", "https://")):
+    if is_web_link(target):
         return f'<a href="{escape(target)}" rel="noreferrer">' if opens else "</a>"
     return "" if opens else escape(f" ({target})")
 

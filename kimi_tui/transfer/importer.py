@@ -18,7 +18,7 @@ def import_file(workspace: Workspace, path: Path) -> tuple[list[str], list[str]]
     """The new sessions' ids, and what could not be carried over."""
     text = read_unicode(path, MAX_IMPORT_BYTES)
     blank = new_chat(workspace, {}, save=False)
-    reader = Reader(blank.settings, [model.name for model in blank.setup.provider.models])
+    reader = Reader(blank.settings, blank.setup.provider.model_names)
     try:
         archives = [
             read_archive(body[KEY]) if KEY in body else reader.read(body)

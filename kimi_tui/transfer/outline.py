@@ -1,11 +1,10 @@
 """The current branch as titled sections, which the Markdown and HTML exports both print."""
 
-import base64
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from kimi_tui.chat.conversation import Chat
-from kimi_tui.chat.history import SUMMARISED, unsent
+from kimi_tui.chat.history import SUMMARISED, data_url, unsent
 from kimi_tui.chat.turn import shortfall
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import one_line, safe
@@ -72,5 +71,4 @@ def _attachments(chat: Chat, node: Node) -> Iterator[Part]:
         elif attachment.kind != "image":
             yield Part("verbatim", data.decode(errors="replace"), attachment.name)
         elif attachment.media_type in _IMAGE_TYPES:
-            url = f"data:{attachment.media_type};base64,{base64.b64encode(data).decode()}"
-            yield Part("image", url, attachment.name)
+            yield Part("image", data_url(attachment, data), attachment.name)

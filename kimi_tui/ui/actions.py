@@ -21,6 +21,10 @@ class Action(NamedTuple):
         return "/" + self.id.replace("_", "-")
 
     @property
+    def needs_argument(self) -> bool:
+        return self.argument[:1] not in ("", "[")
+
+    @property
     def needs_message(self) -> bool:
         """Its keys work only while a message is selected, so they may be plain letters."""
         return self.group == "message"

@@ -55,6 +55,10 @@ class Drafting:
         self.dismiss_suggestions()
         self.save_soon()
 
+    def put_text(self, text: str) -> None:
+        """Replace the text and keep the attachments."""
+        self.put(Prompt(text, tuple(self.uploads)))
+
     def take(self) -> Prompt:
         prompt = self.prompt
         self.put(Prompt())
@@ -127,7 +131,7 @@ class Drafting:
             return False
         index = self._recalled.index(text) + step
         if 0 <= index < len(self._recalled):
-            self.put(Prompt(self._recalled[index], tuple(self.uploads)))
+            self.put_text(self._recalled[index])
         return True
 
     def update_suggestions(self) -> None:

@@ -290,7 +290,7 @@ class AttachmentEntry(Fold):
         return self.contents() if self.attachment.kind == "paste" else []
 
     def title(self) -> list[Span]:
-        dropped = self.node.images_dropped and self.attachment.kind == "image"
+        dropped = self.node.dropped(self.attachment)
         note = Span("  ⊘ not sent: dropped" * dropped, "warning")
         return [Span(describe(self.attachment), "muted"), note]
 

@@ -7,7 +7,7 @@ from textual import events
 
 from kimi_tui.chat.attach.content import paste_upload
 from kimi_tui.chat.attach.paths import dropped_paths
-from kimi_tui.core.text import safe
+from kimi_tui.core.text import is_web_link, safe
 from kimi_tui.ui.entries import Fold
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def _suggestion_key(screen: "ChatScreen", key: str) -> bool:
     else:
         composer.replace_before_cursor(chosen.replaces, chosen.text)
         if chosen.action:
-            return key == "tab" or chosen.action.argument[:1] not in ("", "[")
+            return key == "tab" or chosen.action.needs_argument
         if chosen.text.endswith(" "):
             drafting.mentioned.add(chosen.label)
             screen.perform("attach", chosen.label)
@@ -117,7 +117,7 @@ def press(screen: "ChatScreen", item: int, action: str) -> None:
 
 def open_link(screen: "ChatScreen", action: str) -> None:
     url = action.removeprefix("open ")
-    if url.lower().startswith(("http://", "https://")) and url.isprintable():
+    if is_web_link(url) and url.isprintable():
         screen.app.open_url(url)
         screen.flash(f"Asked the browser to open {url}")
     elif action:

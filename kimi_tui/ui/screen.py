@@ -33,6 +33,8 @@ from kimi_tui.ui.widgets.lines import Lines
 if TYPE_CHECKING:
     from kimi_tui.ui.app import KimiApp
 
+Later = Coroutine[Any, Any, None] | None  # what a handler leaves to run in the background
+
 WIDE = 100
 PLACEHOLDER = "Ask anything. / for commands, @ to attach"
 

@@ -120,7 +120,7 @@ async def _use(screen: "ChatScreen", workspace: Workspace, name: str, model: str
     if workspace is not screen.chat.workspace:
         await _switch(screen, workspace)
     chat = screen.chat
-    offered = any(known.name == chat.settings.model for known in workspace.provider(name).models)
+    offered = chat.settings.model in workspace.provider(name).model_names
     if model:
         workspace.picks.set(f"model.{name}", model, workspace.config.model)
     elif name == chat.settings.provider or offered:

@@ -25,7 +25,7 @@ async def palette(screen: ChatScreen) -> None:
     action = await Picker("Commands", options).ask(screen)
     if action is None:
         return
-    if action.argument[:1] in ("", "["):
+    if not action.needs_argument:
         screen.perform(action.id)
     elif argument := await TextEntry(action.title, action.argument).ask(screen):
         screen.perform(action.id, argument)

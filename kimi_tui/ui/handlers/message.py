@@ -62,7 +62,7 @@ async def copy_code(screen: ChatScreen, number: str) -> None:
 
 def _uploads(chat: Chat, node: Node) -> tuple[Upload, ...]:
     read = chat.workspace.library.blobs.get
-    kept = (a for a in node.attachments if a.kind != "image" or not node.images_dropped)
+    kept = (a for a in node.attachments if not node.dropped(a))
     return tuple(Upload(a, data) for a in kept if (data := read(a.sha256)) is not None)
 
 

@@ -1,7 +1,6 @@
 """Changing the chat's settings. Each applies from the next send."""
 
 import contextlib
-from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,9 @@ from kimi_tui.core import schema as schemas
 from kimi_tui.core.catalog import EFFORTS, Model, short_name
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.files import user_path
-from kimi_tui.core.messages import Prompt
 from kimi_tui.core.settings import one_of, parse_effort, parse_max_tokens, parse_ttl
-from kimi_tui.ui.screen import ChatScreen
+from kimi_tui.ui.screen import ChatScreen, Later
 
-Later = Coroutine[Any, Any, None] | None
 _FROM_SERVER = "\0"
 
 
@@ -73,7 +70,7 @@ def effort(screen: ChatScreen, word: str) -> Later:
 
 def _set_model(screen: ChatScreen, name: str) -> None:
     chat = screen.chat
-    names = [known.name for known in chat.setup.provider.models]
+    names = chat.setup.provider.model_names
     name = next((n for n in names if name.lower() in (n.lower(), short_name(n))), name)
     chat.workspace.picks.set(f"model.{chat.settings.provider}", name, chat.workspace.config.model)
     unknown = f"{name} is not a model that kimi-tui knows; it is sent as typed."
@@ -81,7 +78,7 @@ def _set_model(screen: ChatScreen, name: str) -> None:
 
 
 def next_model(screen: ChatScreen) -> None:
-    names = [known.name for known in screen.chat.setup.provider.models]
+    names = screen.chat.setup.provider.model_names
     current = screen.chat.settings.model
     if not set(names) - {current}:
         raise KimiError(f"No other model is known. {screen.keymap.name('model')} asks the server.")
@@ -102,7 +99,7 @@ async def _pick_model(screen: ChatScreen) -> None:
         screen.chat.setup.provider,
         screen.chat.settings.model,
     )
-    names = [known.name for known in provider.models]
+    names = provider.model_names
     chosen = None
     if names:
         options = [_priced(workspace.model(provider, name)) for name in names]
@@ -128,9 +125,7 @@ def system(screen: ChatScreen, text: str) -> None:
         off = text.lower() == "off"
         apply(screen, f"System prompt {'removed' if off else 'set'}.", system="" if off else text)
     else:
-        screen.drafting.put(
-            Prompt(f"/system {screen.chat.settings.system}", tuple(screen.drafting.uploads))
-        )
+        screen.drafting.put_text(f"/system {screen.chat.settings.system}")
         screen.flash("Write the system prompt after /system, then send. /system off removes it.")
 
 

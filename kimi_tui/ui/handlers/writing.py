@@ -1,8 +1,6 @@
 """Sending, stopping and the draft."""
 
 import time
-from collections.abc import Coroutine
-from typing import Any
 
 from kimi_tui.chat.attach.paths import mentioned_paths
 from kimi_tui.core.errors import KimiError
@@ -10,9 +8,8 @@ from kimi_tui.core.messages import Prompt
 from kimi_tui.ui import terminal
 from kimi_tui.ui.completion import parse_command
 from kimi_tui.ui.handlers.tools import attach_all
-from kimi_tui.ui.screen import ChatScreen
+from kimi_tui.ui.screen import ChatScreen, Later
 
-Later = Coroutine[Any, Any, None] | None
 CONTINUE = "Continue exactly where you left off, without repeating anything."
 _DOUBLE_PRESS = 2
 
@@ -104,7 +101,7 @@ async def copy_text(screen: ChatScreen, text: str) -> None:
 
 async def editor(screen: ChatScreen) -> None:
     text = await terminal.edit(screen.app, screen.composer.text)
-    screen.drafting.put(Prompt(text, tuple(screen.drafting.uploads)))
+    screen.drafting.put_text(text)
 
 
 def retry(screen: ChatScreen) -> None:
