@@ -68,6 +68,13 @@ def test_a_folder_with_too_many_files():
     assert "limit of 10,000 files" in capped(*ATTACH, "many", status=2).stderr
 
 
+def test_a_folder_whose_last_file_takes_it_past_the_limit():
+    Path("big").mkdir()
+    for name in "ab":
+        Path("big", name).write_text("word " * (1 << 20))
+    assert "or 8 MB of text" in capped(*ATTACH, "big", status=2).stderr
+
+
 @pytest.mark.parametrize("depth", [95, 101])
 def test_nesting(depth):
     nested = '{"items":' * depth + "{}" + "}" * depth

@@ -35,17 +35,15 @@ def _settings(
         provider = workspace.default_provider
     elif "provider" in flags:
         provider = one_of(flags["provider"], workspace.providers)
-    if stored is None or not stored.provider:
+    if stored is None:
         effort = workspace.picks.get("effort", config.effort) if remembered else config.effort
-        fresh = Settings(
+        stored = Settings(
             effort=effort if effort in EFFORTS else "max",
             system=config.system,
             max_tokens=config.max_tokens,
             cache_ttl=config.cache_ttl,
             search=config.search,
         )
-        # An imported chat names no provider, and brings only what its file had.
-        stored = stored or fresh
     model = stored.model
     offered = model in workspace.provider(provider).model_names
     if not model or (provider != stored.provider and not offered):

@@ -132,7 +132,7 @@ def _size(path: list[Node], summary: Node | None, prefix: Prefix, setup: Setup) 
         return reply.usage.prompt + own + tail, reply.usage.prompt
     left_out = history.unsent(path, summary)
     sent = [node for node in path if node.id not in left_out] + ([summary] if summary else [])
-    tools = estimate_tokens(str(setup.wire_tools())) if setup.wire_tools() else 0
+    tools = estimate_tokens(str(offered)) if (offered := setup.wire_tools()) else 0
     size = sum(map(node_tokens, sent)) + estimate_tokens(setup.settings.system) + tools
     return size, size if reply and reply.prefix.history != prefix.history else 0
 

@@ -164,11 +164,12 @@ class MessageEntry(Entry):
             name = Span("Kimi" if not prefix or "kimi" in prefix.model else "Assistant", "bold")
             yield line(name, Span(f" {detail}", "muted"), *extras, gap=True)
         if not self.reasoning.empty:
-            thought = " · ".join(self.thought())
+            facts = self.thought()
+            thought = " · ".join(facts)
             if self.live and self.body.empty:
                 text = Span(f"▸ Thinking… {thought}", "accent", "reasoning")
             else:
-                lead = "for" if len(self.thought()) > 1 else "·"
+                lead = "for" if len(facts) > 1 else "·"
                 text = Span(f"▸ Thought {lead} {thought}", "muted", "reasoning")
             yield line(text, gap=not (self.leads or extras))
             if not self.body.empty:

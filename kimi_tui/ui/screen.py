@@ -154,7 +154,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             self.draft_tokens = self.drafting.prompt.tokens
         elif self.finder.query != self.composer.text:
             self.finder.search(self.composer.text)
-            self.step_match(0)
+            self._show_match(self.finder)
         self._tick()
 
     def on_text_area_changed(self) -> None:
@@ -177,12 +177,15 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             self.finder = Finder(self.transcript)
             self.composer.placeholder = "Find in the chat and its reasoning"
             self.finder.search(query, start_at)
-            self.step_match(0)
+            self._show_match(self.finder)
 
     def step_match(self, step: int) -> None:
         if self.finder:
             self.finder.step(step)
-            self.show_panel(self.panel_open or self.finder.in_reasoning)
+            self._show_match(self.finder)
+
+    def _show_match(self, finder: Finder) -> None:
+        self.show_panel(self.panel_open or finder.in_reasoning)
 
     def close_finder(self) -> None:
         if self.finder:

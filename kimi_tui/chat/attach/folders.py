@@ -68,11 +68,15 @@ def folder_upload(name: str, root: Path, matches: Iterable[Path] | None = None) 
     """The files under `root`, or those of them that a glob matched."""
     root = Path(os.path.abspath(root))
     ignores = _Ignores(root)
+    too_large = UsageError(
+        f"{name} is past the limit of {MAX_FILES:,} files or {MAX_TEXT_BYTES >> 20} MB of text. "
+        "Attach a subfolder or a glob."
+    )
     blocks, skipped, size = [], [], 0
     for seen, path in enumerate(_walk(root, ignores) if matches is None else matches):
         path = Path(os.path.abspath(path))
-        if seen >= MAX_FILES or size > MAX_TEXT_BYTES:
-            break
+        if seen >= MAX_FILES:
+            raise too_large
         if not path.is_file() or ignores.hides(path):
             continue
         shown = Path(os.path.relpath(path, root.parent)).as_posix()
@@ -81,19 +85,13 @@ def folder_upload(name: str, root: Path, matches: Iterable[Path] | None = None) 
         else:
             blocks.append(file_block(shown, text))
             size += len(blocks[-1])
-    else:
-        if size <= MAX_TEXT_BYTES:
-            if not blocks:
-                raise UsageError(f"{name} has no text files to attach. Check the path.")
-            more = f" and {len(skipped) - 5} more" if len(skipped) > 5 else ""
-            note = f"Skipped as binary, secret or too large: {', '.join(skipped[:5])}{more}."
-            return text_upload(
-                "folder", name, "\n\n".join(blocks), len(blocks), note * bool(skipped)
-            )
-    raise UsageError(
-        f"{name} is past the limit of {MAX_FILES:,} files or {MAX_TEXT_BYTES >> 20} MB of text. "
-        "Attach a subfolder or a glob."
-    )
+        if size > MAX_TEXT_BYTES:
+            raise too_large
+    if not blocks:
+        raise UsageError(f"{name} has no text files to attach. Check the path.")
+    more = f" and {len(skipped) - 5} more" if len(skipped) > 5 else ""
+    note = f"Skipped as binary, secret or too large: {', '.join(skipped[:5])}{more}."
+    return text_upload("folder", name, "\n\n".join(blocks), len(blocks), note * bool(skipped))
 
 
 def _shareable(path: Path, root: Path, shown: str) -> str | None:
