@@ -10,13 +10,14 @@ from tests.support.home import run, run_json
 from tests.support.server import KEY, Server
 
 
-async def test_the_first_run_saves_a_masked_key(server, home, monkeypatch):
+@pytest.mark.parametrize("newline", ["\n", "\r", "\r\n"])
+async def test_the_first_run_saves_a_masked_key(server, home, monkeypatch, newline):
     monkeypatch.delenv("EVOLINK_API_KEY")
     async with on_screen() as user:
         await user.sees("Set up kimi-tui")
         await user.press("enter")
         await user.sees("https://evolink.ai/dashboard/keys")
-        await user.paste(f"\nBearer {KEY}\n")
+        await user.paste(f"{newline}Bearer {KEY}{newline}")
         await user.sees("•••")
         assert KEY not in user.text
         await user.press("enter")

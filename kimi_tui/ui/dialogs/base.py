@@ -11,8 +11,9 @@ from textual.content import Content
 from textual.screen import ModalScreen, Screen
 from textual.widgets import Input
 
-from kimi_tui.core.text import one_line, repair
+from kimi_tui.core.text import one_line
 from kimi_tui.render.model import Span
+from kimi_tui.ui.widgets.composer import pasted
 from kimi_tui.ui.widgets.lines import Lines
 
 T = TypeVar("T")
@@ -72,7 +73,7 @@ class LineInput(Input):
     def on_paste(self, event: events.Paste) -> None:
         event.stop()
         event.prevent_default()
-        self.replace(one_line(repair(event.text), 4000), *self.selection)
+        self.replace(one_line(pasted(event), 4000), *self.selection)
 
 
 def field(entry: LineInput) -> Horizontal:

@@ -16,6 +16,11 @@ _EDITING = {
 }
 
 
+def pasted(event: events.Paste) -> str:
+    """Terminals send a pasted line break as a carriage return."""
+    return repair(event.text).replace("\r\n", "\n").replace("\r", "\n")
+
+
 class Composer(TextArea):
     """It always has the focus, and offers each key and paste to the screen first.
 
@@ -46,7 +51,7 @@ class Composer(TextArea):
     def on_paste(self, event: events.Paste) -> None:
         event.stop()
         event.prevent_default()
-        text = repair(event.text).replace("\r\n", "\n").replace("\r", "\n")
+        text = pasted(event)
         if not self._take_paste(text):
             self.type(text)
 
