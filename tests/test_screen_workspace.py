@@ -107,6 +107,19 @@ async def test_the_picker_searches_previews_renames_deletes_and_opens_at_the_mat
     assert [s["title"] for s in run_json("sessions")] == ["alpha"]
 
 
+async def test_an_error_does_not_follow_to_a_branch_opened_from_the_picker(server):
+    server.will(Say("answer A"), Say("answer B"), error(402))
+    async with on_screen() as user:
+        for text in ("one", "/regenerate", "two"):
+            await user.say(text)
+        await user.sees("out of credit")
+        await user.enter("/sessions answer A")
+        await user.sees("1 session found")
+        await user.press("enter")
+        await user.sees("Find: 1 of 1", "‹ 1/2 ›")
+        assert "out of credit" not in user.text
+
+
 async def test_a_busy_session_is_read_only_and_can_be_forked(server):
     async with chatting() as holder:
         await say(holder, "one")

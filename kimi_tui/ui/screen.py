@@ -16,7 +16,7 @@ from textual.timer import Timer
 
 from kimi_tui.chat.conversation import Chat
 from kimi_tui.core.errors import KimiError
-from kimi_tui.core.messages import Prompt
+from kimi_tui.core.messages import Node, Prompt
 from kimi_tui.core.text import redact
 from kimi_tui.render.model import Span
 from kimi_tui.ui import chrome, inputs
@@ -114,6 +114,12 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             notes.append(f"The session file is damaged at line {lines}; the rest is shown.")
         if notes:
             self.flash(" ".join(notes), "warning")
+
+    def switch_to(self, node: Node) -> None:
+        """Show the branch through this node. An error stays behind with the one that was left."""
+        self.chat.switch_to(node)
+        self.turns.error = None
+        self.changed()
 
     def changed(self) -> None:
         """Follow a change to the chat's messages or settings."""

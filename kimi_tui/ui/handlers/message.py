@@ -105,9 +105,7 @@ def _switch(screen: ChatScreen, step: int) -> None:
     if (anchor := transcript.view.viewport.anchor) and anchor.item >= item:
         transcript.view.viewport.anchor = Position(item)
     was_selected = transcript.selected is not None
-    chat.switch_to(other)
-    screen.turns.error = None
-    screen.changed()
+    screen.switch_to(other)
     transcript.select(transcript.messages[other.id] if was_selected else None)
 
 

@@ -93,8 +93,6 @@ async def tree(screen: ChatScreen) -> None:
     if node_id := await picker.ask(screen):
         if node_id not in transcript.messages:
             screen.turns.check_idle()
-            chat.switch_to(chat.tree.nodes[node_id])
-            screen.turns.error = None
-            screen.changed()
+            screen.switch_to(chat.tree.nodes[node_id])
         transcript.select(transcript.messages[node_id])
         screen.redraw()

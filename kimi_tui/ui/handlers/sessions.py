@@ -52,8 +52,7 @@ async def sessions(screen: ChatScreen, text: str) -> None:
     if node := tree.nodes.get(node_id or ""):
         shown = next(n for n in tree.ancestry(node.id) if n.role != "tool" or n.parent is None)
         if node.role != "summary" and node not in tree.branch() and not screen.turns.busy:
-            screen.chat.switch_to(node)
-            screen.changed()
+            screen.switch_to(node)
         screen.close_finder()
         screen.open_finder(query, shown.id)
 
