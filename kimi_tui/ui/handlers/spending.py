@@ -60,7 +60,7 @@ def _chart(turns: list[TurnBill]) -> list[Block]:
             for (sign, role, _), count in zip(kinds, counts, strict=True)
         ]
         cost = "" if turn.bill.cost is None else f" {figures.money(turn.bill.cost)}"
-        rows.append(line(Span(f"{_name(turn):>7} ", "muted"), *bars, Span(cost, "muted")))
+        rows.append(line(Span(f"{_name(turn):>8} ", "muted"), *bars, Span(cost, "muted")))
     return [*rows, line()]
 
 
