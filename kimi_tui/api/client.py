@@ -12,9 +12,10 @@ from kimi_tui import __version__
 from kimi_tui.api import faults
 from kimi_tui.api.assembler import Assembler
 from kimi_tui.api.body import read_reply, read_whole, text_chunks
+from kimi_tui.api.throttle import Throttle
 from kimi_tui.api.transport import make_transport
 from kimi_tui.core.catalog import Provider
-from kimi_tui.core.errors import ApiError, KimiError
+from kimi_tui.core.errors import ApiError, KimiError, Retry
 from kimi_tui.core.text import one_line, parse_json, redact
 
 ATTEMPTS = 4
@@ -22,8 +23,9 @@ MAX_RETRY_AFTER = 300
 MAX_REQUEST_BYTES = 100_000_000
 CREDITS_PER_USD = 68
 
-# The error, the wait in seconds, the coming attempt, and whether it goes to the fallback address.
-OnRetry = Callable[[ApiError, float, int, bool], None]
+PROBE_DELAYS = 20  # while another request is out, a refused one tries again this many delays later
+
+OnRetry = Callable[[Retry], None]
 
 
 class Client:
@@ -40,6 +42,7 @@ class Client:
         self._timeout = timeout
         self._retry_delay = retry_delay
         self._takes_stream_options = True
+        self._throttle = Throttle()
         headers = {"User-Agent": f"kimi-tui/{__version__}", "Content-Type": "application/json"}
         if key:
             headers["Authorization"] = f"Bearer {key}"
@@ -55,11 +58,20 @@ class Client:
 
     async def complete(self, body: dict[str, Any], reply: Assembler, on_retry: OnRetry) -> None:
         """Fill `reply`. Nothing is sent again once it has output, for that would be paid twice."""
-        base = self._provider.base_url
+        try:
+            await self._attempts(body, reply, on_retry)
+        finally:
+            self._throttle.leave(reply)
+
+    async def _attempts(self, body: dict[str, Any], reply: Assembler, on_retry: OnRetry) -> None:
+        base, throttle = self._provider.base_url, self._throttle
         attempt = 1
         while True:
+            await throttle.wait(reply, lambda e, wait: on_retry(Retry(e, wait, 1, shared=True)))
+            others_were_out = throttle.out > 0
             try:
-                return await self._attempt(base, body, reply)
+                with throttle.sending():
+                    return await self._attempt(base, body, reply)
             except ApiError as error:
                 if reply.has_output:
                     raise
@@ -68,12 +80,19 @@ class Client:
                     self._takes_stream_options = False
                     continue
                 wait = error.retry_after or self._retry_delay * 2 ** (attempt - 1)
-                if not error.temporary or attempt == ATTEMPTS or wait > MAX_RETRY_AFTER:
+                # Our own requests may be what fills the limit, and they can take minutes.
+                shared = error.kind == "rate" and (others_were_out or throttle.out > 0)
+                out_of_attempts = attempt == ATTEMPTS and not shared
+                if not error.temporary or out_of_attempts or wait > MAX_RETRY_AFTER:
                     raise
-                attempt += 1
+                if not shared:
+                    attempt += 1
                 if attempt > ATTEMPTS // 2:
                     base = self._provider.fallback_url or base
-                on_retry(error, wait, attempt, base != self._provider.base_url)
+                on_retry(Retry(error, wait, attempt, base != self._provider.base_url, shared))
+                if error.kind == "rate":
+                    throttle.refused(reply, error, wait, PROBE_DELAYS * self._retry_delay)
+                    continue
             await asyncio.sleep(wait)
 
     async def _attempt(self, base: str, body: dict[str, Any], reply: Assembler) -> None:
@@ -81,6 +100,7 @@ class Client:
             body = body | {"stream_options": {"include_usage": True}}
         async with self._request(base, "/chat/completions", body, self._timeout) as response:
             reply.accepted = True
+            self._throttle.leave(reply)
             await read_reply(response, reply)
 
     @asynccontextmanager

@@ -8,11 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from kimi_tui.api.assembler import Assembler
-from kimi_tui.chat import events, history
-from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat import history
+from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.exchange import Meter
-from kimi_tui.chat.outlook import node_tokens
-from kimi_tui.chat.request import Setup
+from kimi_tui.chat.forecast import node_tokens
+from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core.errors import ApiError, KimiError
 from kimi_tui.core.messages import Message, Node, Prefix, Reply, new_id
 from kimi_tui.core.usage import Bill, Usage, estimate_tokens, total
@@ -32,7 +32,7 @@ _INSTRUCTION = (
 class Plan(Struct, frozen=True):
     """`text` is the transcript of everything up to and including `last`."""
 
-    setup: Setup
+    spec: RequestSpec
     last: Node
     turns: int
     kept: int
@@ -41,7 +41,7 @@ class Plan(Struct, frozen=True):
 
     @property
     def piece_chars(self) -> int:
-        room = (self.setup.model.window or _UNKNOWN_WINDOW) // 2
+        room = (self.spec.model.window or _UNKNOWN_WINDOW) // 2
         return max(_SMALLEST_PIECE, room * len(self.text) // max(1, self.tokens))
 
     @property
@@ -50,7 +50,7 @@ class Plan(Struct, frozen=True):
 
     @property
     def cost(self) -> float | None:
-        prices = self.setup.model.prices
+        prices = self.spec.model.prices
         usage = Usage(self.tokens, _EXPECTED_OUTPUT * self.pieces)
         return prices.cost(usage, "5m") if prices else None
 
@@ -70,15 +70,15 @@ def plan(chat: Chat) -> Plan:
     settings = replace(
         chat.settings, search=False, response_format=None, max_tokens=None, cache_ttl="5m"
     )
-    setup = Setup(settings, chat.setup.provider, chat.setup.model)
-    room = (setup.model.window or _UNKNOWN_WINDOW) // 4
+    spec = replace(chat.spec, settings=settings, available=(), tool_choice="auto")
+    room = (spec.model.window or _UNKNOWN_WINDOW) // 4
     cuts = [*starts[1:][-KEPT_TURNS:], end]
     cut = next(c for c in cuts if sum(map(node_tokens, path[c:end])) <= room)
     parts = [f"Summary so far:\n{summary.message.content}"] if summary else []
     parts += [_transcript(chat, node) for node in path[:cut] if node.id not in left_out]
     text = "\n\n".join(parts)
     turns = sum(start < cut for start in starts)
-    return Plan(setup, path[cut - 1], turns, len(starts) - turns, text, estimate_tokens(text))
+    return Plan(spec, path[cut - 1], turns, len(starts) - turns, text, estimate_tokens(text))
 
 
 def _transcript(chat: Chat, node: Node) -> str:
@@ -91,13 +91,13 @@ def _transcript(chat: Chat, node: Node) -> str:
     return f"{node.role}: {text}{''.join(calls)}"
 
 
-async def run(chat: Chat, work: Plan, emit: Callable[[events.Event], None]) -> Node:
+async def run(chat: Chat, work: Plan, on_phase: Callable[[str], None]) -> Node:
     """If this fails or is stopped, the branch is unchanged, and what was paid is still counted."""
     bills: list[Bill] = []
     summary, done, size = "", 0, work.piece_chars
     try:
         while done < len(work.text):
-            emit(events.Waiting(f"compacting {100 * done // len(work.text)}%"))
+            on_phase(f"compacting {100 * done // len(work.text)}%")
             try:
                 summary = await _piece(chat, work, summary, work.text[done : done + size], bills)
                 done += size
@@ -107,7 +107,7 @@ async def run(chat: Chat, work: Plan, emit: Callable[[events.Event], None]) -> N
                     raise
     finally:
         bill = total(bills)
-        prefix = Prefix(work.setup.provider.name, work.setup.model.name, work.setup.effort)
+        prefix = Prefix(work.spec.provider.name, work.spec.model.name, work.spec.effort)
         reply = Reply("complete", prefix, usage=bill.usage, cost=bill.cost, saved=bill.saved)
         node = Node(new_id(), work.last.id, time.time(), Message("summary", summary), reply=reply)
         node.omitted = "unfinished" if done < len(work.text) else ""
@@ -119,11 +119,11 @@ async def run(chat: Chat, work: Plan, emit: Callable[[events.Event], None]) -> N
 async def _piece(chat: Chat, work: Plan, summary: str, text: str, bills: list[Bill]) -> str:
     content = f"Summary so far:\n{summary}\n\n{text}" if summary else text
     messages = [{"role": "system", "content": _INSTRUCTION}, {"role": "user", "content": content}]
-    body = work.setup.body(messages, chat.session.id, stream=chat.workspace.config.stream)
+    body = work.spec.body(messages, chat.session.cache_key)
     tokens = await asyncio.to_thread(estimate_tokens, content)
-    meter = Meter(work.setup, Reply("complete", usage=Usage(tokens)))
+    meter = Meter(work.spec, Reply("complete", usage=Usage(tokens)))
     answer = Assembler(meter.count)
-    client = await chat.workspace.client(work.setup.provider)
+    client = await chat.workspace.client(work.spec.provider)
     try:
         await client.complete(body, answer, lambda *_: None)
     finally:

@@ -3,13 +3,12 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from kimi_tui.api.assembler import Assembler
 from kimi_tui.chat import events
-from kimi_tui.chat.conversation import Chat
-from kimi_tui.chat.request import Setup
-from kimi_tui.core.errors import ApiError, KimiError
+from kimi_tui.chat.request import RequestSpec
+from kimi_tui.core.errors import KimiError, Retry
 from kimi_tui.core.figures import plural
 from kimi_tui.core.messages import Message, Node, Reply, Status, new_id
 from kimi_tui.core.usage import Usage, token_weight
@@ -21,13 +20,17 @@ if TYPE_CHECKING:
 CHECKPOINT_SECONDS = 0.5
 
 
+class Store(Protocol):
+    def __call__(self, node: Node, *, sync: bool) -> None: ...
+
+
 class Meter:
     """Times a request, and prices it from the server's usage or else from an estimate."""
 
-    def __init__(self, setup: Setup, reply: Reply) -> None:
+    def __init__(self, spec: RequestSpec, reply: Reply) -> None:
         self.reply = reply
         self.began = time.monotonic()
-        self._setup = setup
+        self._spec = spec
         self._expected = reply.usage
         self._reasoning = self._content = 0.0
 
@@ -41,7 +44,7 @@ class Meter:
         self._content += token_weight(content)
 
     def settle(self, reported: Usage | None) -> None:
-        expected, reply, prices = self._expected, self.reply, self._setup.model.prices
+        expected, reply, prices = self._expected, self.reply, self._spec.model.prices
         reply.usage = reported or Usage(
             expected.prompt,
             round(self._content + self._reasoning),
@@ -59,19 +62,29 @@ class Meter:
 class Exchange:
     """However the request ends, even by cancellation, what came is in `node` and on the disk.
 
-    `reply` holds the request's prefix, TTL and expected usage.
+    `reply` holds the request's prefix, TTL and expected usage. `store` writes the node, and
+    `checkpoint` the text that has come since the last time.
     """
 
     def __init__(
-        self, chat: Chat, setup: Setup, reply: Reply, emit: Callable[[events.Event], None]
+        self,
+        run_id: str,
+        spec: RequestSpec,
+        reply: Reply,
+        parent: Node,
+        store: Store,
+        checkpoint: Callable[[Delta], None],
+        emit: events.Emit,
     ) -> None:
         self.node: Node | None = None
-        self._chat = chat
-        self._setup = setup
+        self._run_id = run_id
+        self._spec = spec
+        self._store = store
+        self._write_delta = checkpoint
         self._emit = emit
-        self._meter = Meter(setup, reply)
+        self._meter = Meter(spec, reply)
         self._assembler = Assembler(self._on_text)
-        self._parent = chat.tree.head
+        self._parent = parent.id
         self._sent_at = time.time()
         self._unsaved: list[events.Text] = []
         self._timer: asyncio.TimerHandle | None = None
@@ -95,26 +108,26 @@ class Exchange:
             reply.problem = f"{events_lost} from the server could not be read; text may be missing."
         return self._finish("complete")
 
-    def _on_retry(self, error: ApiError, seconds: float, attempt: int, fallback: bool) -> None:
-        self._meter.began = time.monotonic() + seconds
-        self._sent_at = time.time() + seconds
-        self._emit(events.Retrying(error, seconds, attempt, fallback))
+    def _on_retry(self, retry: Retry) -> None:
+        self._meter.began = time.monotonic() + retry.seconds
+        self._sent_at = time.time() + retry.seconds
+        self._emit(events.Retrying(self._run_id, retry))
 
     def _begin(self) -> Node:
         if self.node is None:
             self._meter.settle(None)
-            message = Message("assistant", "", "" if self._setup.model.always_reasons else None)
+            message = Message("assistant", "", "" if self._spec.model.always_reasons else None)
             self.node = Node(
                 new_id(), self._parent, self._sent_at, message, reply=self._meter.reply
             )
-            self._chat.write(self.node)  # as interrupted, which stands if no more is written
-            self._emit(events.ReplyBegan(self.node))
+            self._store(self.node, sync=False)  # as interrupted, unless more is written
+            self._emit(events.ReplyBegan(self._run_id, self.node))
         return self.node
 
     def _on_text(self, content: str, reasoning: str) -> None:
         self._begin()
         self._meter.count(content, reasoning)
-        text = events.Text(content, reasoning)
+        text = events.Text(self._run_id, content, reasoning)
         self._unsaved.append(text)
         if self._timer is None:
             loop = asyncio.get_running_loop()
@@ -128,7 +141,7 @@ class Exchange:
         content = "".join(text.content for text in texts)
         reasoning = "".join(text.reasoning for text in texts)
         thought = round(reply.thinking_seconds, 1)
-        self._chat.write(
+        self._write_delta(
             Delta(self._begin().id, content, reasoning, reply.usage, reply.cost, thought)
         )
 
@@ -142,6 +155,6 @@ class Exchange:
         self._meter.count("".join(call.function.arguments for call in message.tool_calls), "")
         self._meter.settle(assembler.usage)
         node.message, reply.status, reply.finish_reason = message, status, assembler.finish_reason
-        self._chat.write(node, sync=True)
-        self._emit(events.ReplyEnded(node))
+        self._store(node, sync=True)
+        self._emit(events.ReplyEnded(self._run_id, node))
         return node

@@ -8,7 +8,8 @@ import base64
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from kimi_tui.core.messages import Attachment, Node, ToolCall
+from kimi_tui.core.attachments import Attachment, file_block
+from kimi_tui.core.messages import Node, ToolCall
 
 Wire = dict[str, Any]
 ReadBlob = Callable[[str], bytes | None]
@@ -129,10 +130,6 @@ def _call(call: ToolCall, call_id: str) -> Wire:
     sound = call.function.arguments.strip() and call.parsed_arguments() is not None
     function = {"name": call.function.name, "arguments": call.function.arguments if sound else "{}"}
     return {"id": call_id, "type": "function", "function": function}
-
-
-def file_block(name: str, text: str) -> str:
-    return f'<file name="{name}">\n{text}\n</file>'
 
 
 def user_content(node: Node, read_blob: ReadBlob) -> str | list[Wire]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.core.catalog import EFFORTS
 from kimi_tui.core.errors import SessionBusy

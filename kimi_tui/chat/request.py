@@ -5,12 +5,15 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kimi_tui.chat.history import Wire
-from kimi_tui.core.catalog import EFFORTS, Model, Provider
+from kimi_tui.core.catalog import EFFORTS, Model, Provider, short_name
 from kimi_tui.core.errors import UsageError, nearest
 from kimi_tui.core.messages import Node, Prefix
 from kimi_tui.core.settings import Settings
+from kimi_tui.core.text import one_line
+from kimi_tui.core.usage import estimate_tokens
 from kimi_tui.tools.search import SEARCH_NAMES
 from kimi_tui.tools.tool import Tool
 
@@ -22,13 +25,20 @@ def _digest(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:12] if value else ""
 
 
-class Setup(Struct, frozen=True):
-    """The user's settings as they apply to one provider and model."""
+class RequestSpec(Struct, frozen=True):
+    """All of a request but its messages: the user's settings as they apply to one model."""
 
     settings: Settings
     provider: Provider
     model: Model
     available: tuple[Tool, ...] = ()
+    tool_choice: str = "auto"
+    stream: bool = True
+
+    @property
+    def label(self) -> str:
+        """What tells it from other versions."""
+        return " · ".join(filter(None, (one_line(short_name(self.model.name), 40), self.effort)))
 
     @property
     def effort(self) -> str:
@@ -52,6 +62,15 @@ class Setup(Struct, frozen=True):
     def wire_tools(self) -> list[Wire]:
         builtin = [{"type": "web_search"}] if self.server_searches else []
         return [*builtin, *(tool.wire() for tool in self.tools)]
+
+    def preamble_tokens(self) -> int:
+        """An estimate of what each request holds besides the history."""
+        parts = (self.settings.system, self._offered_tools(), self.settings.response_format)
+        return sum(estimate_tokens(str(part)) for part in parts if part)
+
+    def after_first_round(self) -> "RequestSpec":
+        """A tool is forced once only, or the model could never answer."""
+        return self if self.tool_choice == "none" else replace(self, tool_choice="auto")
 
     def limitations(self) -> dict[str, str]:
         """The user's choices that cannot apply here, by setting."""
@@ -80,7 +99,7 @@ class Setup(Struct, frozen=True):
             self.model.name,
             self.effort,
             _digest(self.settings.system),
-            _digest(self.wire_tools()),
+            _digest(self._offered_tools()),
             _digest([summary.id, *edits] if summary else edits),
         )
 
@@ -97,10 +116,8 @@ class Setup(Struct, frozen=True):
             raise UsageError("A tool is required, but none is on. Turn on search or add a tool.")
         return word
 
-    def body(
-        self, messages: list[Wire], session_id: str, *, stream: bool, choice: str = "auto"
-    ) -> dict[str, Any]:
-        body: dict[str, Any] = {"model": self.model.name, "messages": messages, "stream": stream}
+    def body(self, messages: list[Wire], cache_key: str) -> dict[str, Any]:
+        body = {"model": self.model.name, "messages": messages, "stream": self.stream}
         if self.effort:
             body["reasoning_effort"] = self.effort
         if self.settings.max_tokens:
@@ -108,13 +125,16 @@ class Setup(Struct, frozen=True):
         if self.ttl != "5m":
             body["prompt_cache_options"] = {"mode": "implicit", "ttl": self.ttl}
         if self.provider.takes_cache_key:
-            body["prompt_cache_key"] = session_id
+            body["prompt_cache_key"] = cache_key
         if self.settings.response_format:
             body["response_format"] = self.settings.response_format
-        return body | self._tool_fields(choice)
+        return body | self._tool_fields()
 
-    def _tool_fields(self, choice: str) -> dict[str, Any]:
-        tools = self.wire_tools()
+    def _offered_tools(self) -> list[Wire]:
+        return list(self._tool_fields().get("tools", ()))
+
+    def _tool_fields(self) -> dict[str, Any]:
+        tools, choice = self.wire_tools(), self.tool_choice
         if not tools:
             return {}
         if choice in CHOICES:

@@ -1,6 +1,5 @@
-"""What one run of the program has to work with: config, providers, sessions and tools."""
+"""What the program has to work with: config, providers, sessions and tools."""
 
-import asyncio
 import ipaddress
 import os
 from typing import TYPE_CHECKING
@@ -8,13 +7,13 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
+from kimi_tui.api.pool import ProviderPool
 from kimi_tui.config.credentials import (
     KEY_OVERRIDE,
     KeySource,
     clean_key,
     find_key,
     load_credentials,
-    read_key,
 )
 from kimi_tui.config.file import Config, load_config
 from kimi_tui.config.paths import Paths
@@ -43,8 +42,7 @@ class Workspace:
         self.launch_provider = ""
         self._saved = load_credentials(self.paths.credentials)
         self._launch_url = ""
-        self._clients: dict[Provider, Client] = {}
-        self._retired: list[Client] = []
+        self._pool = ProviderPool(self.config, demo=demo)
         self._read_providers()
         variables = {KEY_OVERRIDE, *(provider.key_env for provider in self.providers.values())}
         for key in (*(os.environ.get(name, "") for name in variables), *self._saved.keys.values()):
@@ -114,28 +112,8 @@ class Workspace:
         return ""
 
     async def client(self, provider: Provider) -> "Client":
-        if provider not in self._clients:
-            self.check(provider)
-            # Importing httpx and running a key command both take too long for the event loop.
-            client = await asyncio.to_thread(self._connect, provider)
-            self._clients.setdefault(provider, client)
-        return self._clients[provider]
-
-    def _connect(self, provider: Provider) -> "Client":
-        from kimi_tui.api.client import Client
-
-        source, transport = self.key_source(provider), None
-        if self.demo:
-            from kimi_tui.api import demo
-
-            transport = demo.transport()
-        return Client(
-            provider,
-            read_key(source) if source else "",
-            timeout=self.config.timeout,
-            retry_delay=self.config.retry_delay,
-            transport=transport,
-        )
+        self.check(provider)
+        return await self._pool.client(provider, self.key_source(provider))
 
     async def list_models(self, provider: Provider) -> list[str]:
         return await (await self.client(provider)).models()
@@ -156,13 +134,10 @@ class Workspace:
         write_toml(self.paths.credentials, saved)
         self._saved = saved
         self._read_providers()
-        self._retired += self._clients.values()  # a reply may be using one
-        self._clients = {}
 
     async def close(self) -> None:
         await self.toolbox.close()
-        for client in (*self._retired, *self._clients.values()):
-            await client.close()
+        await self._pool.close()
 
 
 def _loopback(host: str | None) -> bool:

@@ -28,7 +28,7 @@ class Answer:
 
     def on_event(self, event: events.Event) -> None:
         match event:
-            case events.Text(content, reasoning):
+            case events.Text(_, content, reasoning):
                 if reasoning and self._reasoning:
                     self._finish_drawing()
                     print(safe(reasoning), end="", file=sys.stderr, flush=True)
@@ -42,9 +42,9 @@ class Answer:
                 self._end_thought()
                 self._finish_drawing()
                 self._new_round = True
-            case events.Retrying(error, seconds):
-                warn(f"{error} Trying again in {figures.duration(seconds)}.")
-            case events.CallChanged(node, index, "running") if sys.stderr.isatty():
+            case events.Retrying(_, retry):
+                warn(f"{retry.error} Trying again in {figures.duration(retry.seconds)}.")
+            case events.CallChanged(_, node, index, "running") if sys.stderr.isatty():
                 warn(f"Running {node.message.tool_calls[index].function.name}…")
 
     def _end_thought(self) -> None:
@@ -70,7 +70,7 @@ class Answer:
         if self._terminal:
             self._drawing().append(text)
         else:
-            self._pipe("\n\n" * bool(self._new_round and self._last) + text)
+            self._pipe(f"\n\n{text}" if self._new_round and self._last else text)
             self._new_round = False
 
     def _pipe(self, text: str) -> None:

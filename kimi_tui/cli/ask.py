@@ -9,19 +9,22 @@ import sys
 import threading
 
 import msgspec
+from msgspec.structs import replace
 
-from kimi_tui.chat.attach.content import MAX_TEXT_BYTES, file_text
-from kimi_tui.chat.attach.paths import check_prompt
-from kimi_tui.chat.conversation import Chat
+from kimi_tui.app import gate
+from kimi_tui.attach.content import MAX_TEXT_BYTES, file_text
+from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.endings import shortfall
 from kimi_tui.chat.events import Decision, Frontend
-from kimi_tui.chat.outlook import outlook
-from kimi_tui.chat.turn import Turn, preflight, shortfall
+from kimi_tui.chat.run import RunResult
+from kimi_tui.chat.turn import Turn
 from kimi_tui.cli import wiring
 from kimi_tui.cli.answer import Answer
 from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import print_json, print_json_text, warn
+from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import ApiError, KimiError, UsageError, nearest
-from kimi_tui.core.messages import Message, Prompt, ToolCall
+from kimi_tui.core.messages import Message, ToolCall
 from kimi_tui.core.schema import bare_json
 from kimi_tui.core.text import repair
 
@@ -32,7 +35,7 @@ def run(args: Args) -> int:
     chat = None
     try:
         chat = wiring.open_chat(wiring.open_workspace(args), args, screen=False)
-        preflight(chat)
+        gate.check_ready(chat, chat.spec)
     except KimiError as error:
         if args.get("json") and not isinstance(error, UsageError):
             _print_object(chat, None, str(error))
@@ -42,7 +45,6 @@ def run(args: Args) -> int:
         prompt = Prompt(repair("\n\n".join(filter(None, (words, _piped())))), wiring.uploads(args))
         if not prompt:
             raise UsageError('There is no prompt. Give one, as in kimi-tui ask "…", or pipe it in.')
-        check_prompt(prompt, chat.setup.model.window)
         return asyncio.run(_ask(chat, prompt, args))
 
 
@@ -75,15 +77,15 @@ async def _ask(chat: Chat, prompt: Prompt, args: Args) -> int:
     workspace.toolbox.report = warn
     structured = chat.settings.response_format is not None
     answer = Answer(quiet=structured or "json" in args, reasoning="reasoning" in args)
-    turn = Turn(chat, Frontend(answer.on_event, _deny, _pause), stream="no_stream" not in args)
     signals: list[int] = []
     try:
-        await workspace.toolbox.settle()
-        await workspace.client(
-            chat.setup.provider
-        )  # a bad key command fails before anything is saved
-        _check(chat, prompt)
-        task = asyncio.create_task(turn.run(chat.submit(prompt)))
+        quote = await gate.clear(chat, prompt, chat.tree.head)
+        spec = replace(quote.specs[0], stream=False) if "no_stream" in args else quote.specs[0]
+        await workspace.client(spec.provider)  # a bad key command fails before anything is saved
+        _warn_of(chat, prompt, quote)
+        asked = chat.submit(prompt, chat.tree.head)
+        turn = Turn(chat, asked, [spec], Frontend(answer.on_event, _deny, _pause))
+        task = asyncio.create_task(turn.run())
         answer.on_closed = task.cancel
         _stop_on_signals(task, signals)
         await asyncio.wait([task])
@@ -94,12 +96,15 @@ async def _ask(chat: Chat, prompt: Prompt, args: Args) -> int:
         await workspace.close()
     if answer.closed:
         raise BrokenPipeError
-    problem = "Stopped." if signals else _problem(turn)
+    result = turn.results[0] if turn.results else RunResult((), stopped=True)
+    problem = "Stopped." if result.stopped else _problem(result)
     if "json" in args:
-        _print_object(chat, turn, problem)
-    elif structured and turn.replies and (content := bare_json(turn.replies[-1].message.content)):
+        _print_object(chat, result, problem)
+    elif (
+        structured and result.replies and (content := bare_json(result.replies[-1].message.content))
+    ):
         print_json_text(content) if not problem else answer.print_whole(content)
-    for node in turn.replies:
+    for node in result.replies:
         if node.reply and node.reply.problem and not problem:
             warn(node.reply.problem)
     if chat.save_fault:
@@ -111,11 +116,11 @@ async def _ask(chat: Chat, prompt: Prompt, args: Args) -> int:
     return 1 if problem else 0
 
 
-def _check(chat: Chat, prompt: Prompt) -> None:
-    preflight(chat)
-    setup = chat.setup
+def _warn_of(chat: Chat, prompt: Prompt, quote: gate.Quote) -> None:
+    """What the chat would show or ask about goes to stderr."""
+    [spec] = quote.specs
     names = [tool.name for tool in chat.workspace.toolbox.tools]
-    notes = [*setup.limitations().values(), chat.workspace.exposure(setup.provider)]
+    notes = [*spec.limitations().values(), chat.workspace.exposure(spec.provider)]
     notes += [upload.note for upload in prompt.uploads]
     notes += [
         f"--allow-tool {name} names no tool. {nearest(name, names)}"
@@ -123,9 +128,8 @@ def _check(chat: Chat, prompt: Prompt) -> None:
     ]
     if chat.session.damaged_lines:
         notes.append(f"The session file has damaged lines: {chat.session.damaged_lines}.")
-    expected = outlook(chat, setup)
-    if expected.uncached_cost() > chat.workspace.config.confirm_cost:
-        notes.append(expected.miss())
+    if quote.is_costly(chat.workspace.config.confirm_cost):
+        notes += [quote.summary(), *quote.misses()]
     for note in filter(None, notes):
         warn(note)
 
@@ -140,21 +144,21 @@ def _stop_on_signals(task: asyncio.Task[None], received: list[int]) -> None:
             asyncio.get_running_loop().add_signal_handler(number, stop, int(number))
 
 
-def _problem(turn: Turn) -> str:
-    if isinstance(turn.error, ApiError):
-        return f"{turn.error} {turn.error.ask_step}"
-    if turn.error:
-        return str(turn.error)
-    last = turn.replies[-1]
+def _problem(result: RunResult) -> str:
+    if isinstance(result.error, ApiError):
+        return f"{result.error} {result.error.ask_step}"
+    if result.error:
+        return str(result.error)
+    last = result.replies[-1]
     if not (reason := shortfall(last)):
-        return turn.invalid
+        return result.invalid
     if last.reply and last.reply.finish_reason == "length":
         return f"{reason} Raise --max-tokens, or lower --effort."
     return f"{reason} Try again."
 
 
-def _print_object(chat: Chat | None, turn: Turn | None, problem: str) -> None:
-    replies = turn.replies if turn else []
+def _print_object(chat: Chat | None, result: RunResult | None, problem: str) -> None:
+    replies = result.replies if result else ()
     messages = [node.message for node in replies] or [Message("assistant", "")]
     last = replies[-1].reply if replies else None
     saved = chat and chat.session.journal and chat.tree.nodes
@@ -166,8 +170,8 @@ def _print_object(chat: Chat | None, turn: Turn | None, problem: str) -> None:
             "reasoning_content": "\n\n".join(filter(None, (m.reasoning_content for m in messages))),
             "tool_calls": msgspec.to_builtins([call for m in messages for call in m.tool_calls]),
             "finish_reason": last and last.finish_reason,
-            "usage": turn.bill.usage.to_wire() if turn and replies else None,
-            "cost": turn and turn.bill.cost,
+            "usage": result.bill.usage.to_wire() if result and replies else None,
+            "cost": result and result.bill.cost,
         }
         | ({"error": problem} if problem else {})
     )

@@ -7,7 +7,7 @@ import shutil
 import sys
 
 from kimi_tui import __version__
-from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.chat import Chat
 from kimi_tui.cli import wiring
 from kimi_tui.cli.arguments import Args
 from kimi_tui.config.themes import load_theme, theme_files
@@ -56,7 +56,7 @@ def _terminal() -> str:
 
 
 async def _provider(chat: Chat, report: _Report) -> None:
-    workspace, provider = chat.workspace, chat.setup.provider
+    workspace, provider = chat.workspace, chat.spec.provider
     report.say("provider", f"{provider.label} at {provider.base_url}, {chat.settings.model}")
     if warning := workspace.exposure(provider):
         report.say("key", warning, ok=False)

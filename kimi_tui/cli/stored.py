@@ -102,7 +102,7 @@ def delete(args: Args) -> int:
 
 
 def usage(args: Args) -> int:
-    from kimi_tui.chat.ledger import by_day_and_model
+    from kimi_tui.chat.bills import by_day_and_model
 
     bills = by_day_and_model(_library(args))
     if "json" in args:

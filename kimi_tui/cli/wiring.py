@@ -4,14 +4,14 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.launch import new_chat, resume_chat
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.cli.arguments import Args
 from kimi_tui.core import schema
+from kimi_tui.core.attachments import Upload
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import user_path
-from kimi_tui.core.messages import Upload
 from kimi_tui.core.settings import parse_base_url, parse_effort, parse_max_tokens, parse_ttl
 from kimi_tui.core.text import repair
 
@@ -71,6 +71,6 @@ def open_chat(workspace: Workspace, args: Args, *, screen: bool) -> Chat:
 def uploads(args: Args) -> tuple[Upload, ...]:
     if "attach" not in args:
         return ()
-    from kimi_tui.chat.attach.paths import attach
+    from kimi_tui.attach.paths import attach
 
-    return tuple(map(attach, args["attach"]))
+    return tuple(upload for word in args["attach"] for upload in attach(word))

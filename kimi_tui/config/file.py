@@ -1,13 +1,10 @@
 """The user's config file. The app reads it and never writes it."""
 
-import json
-import re
-from typing import Annotated, Any
-
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from kimi_tui.config.paths import Paths
-from kimi_tui.config.toml import read_toml
+from kimi_tui.config.toml import Amount, Count, Seconds, read_toml
+from kimi_tui.config.tools import McpConfig, ToolConfig, check_servers, check_tools
 from kimi_tui.core.catalog import PROVIDERS
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.settings import (
@@ -16,16 +13,7 @@ from kimi_tui.core.settings import (
     parse_effort,
     parse_max_tokens,
     parse_ttl,
-    parse_url,
 )
-from kimi_tui.core.text import parse_json
-
-Amount = Annotated[float, Meta(ge=0)]
-Seconds = Annotated[float, Meta(gt=0, le=86400)]
-Count = Annotated[int, Meta(ge=1)]
-Command = Annotated[tuple[str, ...], Meta(min_length=1)]
-
-TOOL_NAME = re.compile(r"[a-zA-Z_][a-zA-Z0-9_-]{0,127}")
 
 
 class ProviderConfig(Struct, frozen=True):
@@ -60,38 +48,6 @@ class ModelConfig(Struct, frozen=True):
         return tuple(dict.fromkeys(map(parse_effort, words)))
 
 
-class ToolConfig(Struct, frozen=True):
-    description: str
-    command: Command
-    parameters: Any = None
-    trusted: bool = False
-    timeout: Seconds = 60
-    max_output: Count = 100_000
-
-    @staticmethod
-    def read_parameters(schema: Any) -> Any:
-        """The schema as a TOML table or as a string of JSON."""
-        try:
-            schema = parse_json(schema if isinstance(schema, str) else json.dumps(schema))
-        except (ValueError, TypeError) as error:
-            raise UsageError(f"it is not JSON: {error}.") from None
-        if not isinstance(schema, dict) or schema.get("type", "object") != "object":
-            raise UsageError('it must be a JSON Schema with type = "object".')
-        return schema
-
-
-class McpConfig(Struct, frozen=True):
-    command: tuple[str, ...] = ()
-    env: dict[str, str] = {}
-    url: str = ""
-    headers: dict[str, str] = {}
-    trusted: bool | tuple[str, ...] = False
-    timeout: Seconds = 60
-    max_output: Count = 100_000
-
-    read_url = staticmethod(parse_url)
-
-
 class Config(Struct, frozen=True):
     provider: str = ""
     model: str = ""
@@ -110,6 +66,7 @@ class Config(Struct, frozen=True):
     timeout: Seconds = 900
     retry_delay: Amount = 1
     mcp_wait: Amount = 10
+    mcp_config: str = ""
     providers: dict[str, ProviderConfig] = {}
     models: dict[str, ModelConfig] = {}
     keys: dict[str, str | tuple[str, ...]] = {}
@@ -120,6 +77,8 @@ class Config(Struct, frozen=True):
     read_effort = staticmethod(parse_effort)
     read_max_tokens = staticmethod(parse_max_tokens)
     read_cache_ttl = staticmethod(parse_ttl)
+    read_tools = staticmethod(check_tools)
+    read_mcp = staticmethod(check_servers)
 
     @staticmethod
     def read_notify(word: str) -> str:
@@ -132,20 +91,6 @@ class Config(Struct, frozen=True):
             if name not in PROVIDERS and not table.base_url:
                 raise UsageError(f"[providers.{name}] needs a base_url.")
         return named
-
-    @staticmethod
-    def read_tools(tables: dict[str, ToolConfig]) -> dict[str, ToolConfig]:
-        for name in tables:
-            if not TOOL_NAME.fullmatch(name):
-                raise UsageError(f'"{name}" must be letters, digits, _ and -, with a letter first.')
-        return tables
-
-    @staticmethod
-    def read_mcp(tables: dict[str, McpConfig]) -> dict[str, McpConfig]:
-        for name, table in tables.items():
-            if bool(table.command) == bool(table.url):
-                raise UsageError(f"[mcp.{name}] needs either a command or a url.")
-        return tables
 
 
 def load_config(paths: Paths) -> Config:

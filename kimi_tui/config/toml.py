@@ -2,16 +2,20 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from kimi_tui.core.errors import KimiError, UsageError, nearest
 from kimi_tui.core.files import write_private
 from kimi_tui.core.text import read_unicode
 
 MAX_TOML_BYTES = 1 << 20
+
+Amount = Annotated[float, Meta(ge=0)]
+Seconds = Annotated[float, Meta(gt=0, le=86400)]
+Count = Annotated[int, Meta(ge=1)]
 
 S = TypeVar("S", bound=Struct)
 

@@ -1,7 +1,7 @@
 """The errors that users see. Each message names the cause and the way out."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 
 class KimiError(Exception):
@@ -140,6 +140,16 @@ class ApiError(KimiError):
     def would_recur(self) -> bool:
         """Whether the content was refused, so that keeping it would fail every later turn."""
         return self.kind in ("filter", "too_long", "too_large", "image", "request")
+
+
+class Retry(NamedTuple):
+    """The coming attempt, and the wait before it. If `shared`, other requests are waited for."""
+
+    error: ApiError
+    seconds: float
+    attempt: int
+    fallback: bool = False
+    shared: bool = False
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:

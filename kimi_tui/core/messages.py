@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from kimi_tui.core.attachments import Attachment
 from kimi_tui.core.text import parse_json
-from kimi_tui.core.usage import Bill, Usage, estimate_tokens
+from kimi_tui.core.usage import Bill, Usage
 
 Timestamp = Annotated[float, Meta(ge=0, le=1e11)]
 Status = Literal["complete", "stopped", "interrupted", "failed"]
@@ -42,36 +43,6 @@ class Message(Struct, omit_defaults=True):
     name: str | None = None
 
 
-class Attachment(Struct, frozen=True, omit_defaults=True):
-    kind: Literal["text", "paste", "folder", "image"]
-    name: str
-    sha256: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
-    size: int
-    tokens: int
-    media_type: str = ""
-    files: int = 0
-
-
-class Upload(Struct, frozen=True):
-    """An attachment with its content, before it is sent."""
-
-    attachment: Attachment
-    data: bytes
-    note: str = ""
-
-
-class Prompt(Struct, frozen=True):
-    text: str = ""
-    uploads: tuple[Upload, ...] = ()
-
-    def __bool__(self) -> bool:
-        return bool(self.text.strip() or self.uploads)
-
-    @property
-    def tokens(self) -> int:
-        return estimate_tokens(self.text) + sum(u.attachment.tokens for u in self.uploads)
-
-
 class Prefix(Struct, frozen=True, omit_defaults=True):
     """What a request's cached prefix depends on besides its messages. Long parts are hashed."""
 
@@ -98,6 +69,7 @@ class Reply(Struct, omit_defaults=True):
     seconds: float = 0.0
     structured: bool = False
     problem: str = ""
+    preamble: int = 0  # estimated tokens of the request's system prompt, tools and schema
 
     @property
     def bill(self) -> Bill:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import msgspec
 
+from kimi_tui.core.attachments import Prompt, Upload
 from kimi_tui.core.files import write_private
-from kimi_tui.core.messages import Prompt, Upload
 from kimi_tui.core.text import redact
 
 

@@ -4,8 +4,9 @@ import contextlib
 import os
 from pathlib import Path
 
+from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import KimiError, UsageError
-from kimi_tui.core.messages import Prompt, new_id
+from kimi_tui.core.messages import new_id
 from kimi_tui.store.blobs import Blobs
 from kimi_tui.store.drafts import Drafts
 from kimi_tui.store.index import Index, read_session, session_files

@@ -10,10 +10,13 @@ from kimi_tui.core.usage import Usage
 VERSION = 1
 
 
-class Header(Struct, tag="session", tag_field="type"):
+class Header(Struct, tag="session", tag_field="type", omit_defaults=True):
+    """`cache_key` is that of the session which this one was copied from, if any."""
+
     version: int
     id: str
     created: Timestamp
+    cache_key: str = ""
 
 
 class Delta(Struct, tag="delta", tag_field="type", omit_defaults=True):

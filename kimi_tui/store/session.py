@@ -17,6 +17,7 @@ class Session:
 
     def __init__(self, session_id: str, journal: Journal | None = None) -> None:
         self.id = session_id
+        self.cache_key = session_id
         self.journal = journal
         self.tree = Tree()
         self.settings: Settings | None = None
@@ -43,6 +44,9 @@ class Session:
         for node_id, deltas in unfinished.items():
             if node := self.tree.nodes.get(node_id):
                 _recover(node, deltas)
+        # The reader may have been waiting for another version when the program ended.
+        if self.tree.head and self.tree.children(self.tree.head):
+            self.tree.move(self.tree.leaf_below(self.tree.nodes[self.tree.head]).id)
 
     def _apply(self, record: Record) -> None:
         match record:
@@ -50,6 +54,7 @@ class Session:
                 self.tree.put(record)
             case Header():
                 self.created, self._has_header = record.created, True
+                self.cache_key = record.cache_key or self.id
             case Head():
                 self.tree.move(record.id)
             case Title():
@@ -61,7 +66,8 @@ class Session:
 
     def write(self, *new: Record, sync: bool = False) -> None:
         if not self._has_header:
-            new = (Header(records.VERSION, self.id, self.created), *new)
+            inherited = "" if self.cache_key == self.id else self.cache_key
+            new = (Header(records.VERSION, self.id, self.created, inherited), *new)
         for record in new:
             self._apply(record)
         if self.journal and not self.read_only:

@@ -11,7 +11,7 @@ from collections.abc import Collection
 from functools import partial
 from typing import Any
 
-from kimi_tui.config.file import ToolConfig
+from kimi_tui.config.tools import ToolConfig
 from kimi_tui.core.text import redact
 from kimi_tui.tools.dialect import wire_schema
 from kimi_tui.tools.tool import Result, Tool, failure, tidy_output

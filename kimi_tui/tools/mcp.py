@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Any, TextIO
 
-from kimi_tui.config.file import McpConfig
+from kimi_tui.config.tools import McpConfig
 from kimi_tui.core.text import one_line, redact
 from kimi_tui.tools.tool import Result, failure, tidy_output
 

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.history import user_content
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.messages import Node

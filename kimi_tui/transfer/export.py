@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.chat import Chat
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.files import open_private
 from kimi_tui.core.text import redact

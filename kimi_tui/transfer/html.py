@@ -8,7 +8,7 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.chat import Chat
 from kimi_tui.core.text import is_web_link, safe
 from kimi_tui.render.code import code_spans
 from kimi_tui.render.inline import make_parser

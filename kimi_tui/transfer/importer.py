@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.launch import new_chat
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.core.errors import KimiError, UsageError
@@ -18,7 +18,7 @@ def import_file(workspace: Workspace, path: Path) -> tuple[list[str], list[str]]
     """The new sessions' ids, and what could not be carried over."""
     text = read_unicode(path, MAX_IMPORT_BYTES)
     blank = new_chat(workspace, {}, save=False)
-    reader = Reader(blank.settings, blank.setup.provider.model_names)
+    reader = Reader(blank.settings, blank.spec.provider.model_names)
     try:
         archives = [
             read_archive(body[KEY]) if KEY in body else reader.read(body)

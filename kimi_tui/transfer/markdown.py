@@ -2,7 +2,7 @@
 
 import re
 
-from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.chat import Chat
 from kimi_tui.render.inline import MATHS, parser
 from kimi_tui.transfer.outline import Part, outline
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.endings import shortfall
 from kimi_tui.chat.history import SUMMARISED, data_url, unsent
-from kimi_tui.chat.turn import shortfall
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import one_line, safe
 

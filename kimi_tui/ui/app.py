@@ -3,27 +3,22 @@
 import asyncio
 import gc
 import importlib
-import os
-import signal
-import sys
-import threading
 import time
 from typing import Any
 
-from textual.app import App
 from textual.screen import Screen
 from textual.theme import Theme as TextualTheme
 
-from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.chat import Chat
 from kimi_tui.config.themes import DEFAULT_THEME, Theme, built_in_folder, load_theme, theme_files
+from kimi_tui.core.attachments import Upload
 from kimi_tui.core.errors import KimiError, MissingKey, UsageError
-from kimi_tui.core.messages import Upload
 from kimi_tui.core.settings import one_of
 from kimi_tui.core.text import crash_report
 from kimi_tui.render.palette import Palette
 from kimi_tui.ui.keymap import Keymap
+from kimi_tui.ui.link.app import TerminalApp
 from kimi_tui.ui.screen import ChatScreen
-from kimi_tui.ui.terminal import tame_keyboard_protocol
 
 _WARM_UP = ("kimi_tui.api.client", "kimi_tui.render.inline", "kimi_tui.render.code", "filelock")
 
@@ -52,7 +47,7 @@ def _textual_theme(name: str, theme: Theme) -> TextualTheme:
     )
 
 
-class KimiApp(App[None], inherit_bindings=False):
+class KimiApp(TerminalApp, inherit_bindings=False):
     """`last_words` are for stderr, once the terminal is restored."""
 
     CSS_PATH = "app.tcss"
@@ -68,9 +63,7 @@ class KimiApp(App[None], inherit_bindings=False):
         *,
         pick: bool = False,
     ) -> None:
-        tame_keyboard_protocol()
-        # Without this, Textual's NO_COLOR turns the terminal's own colours into black on black.
-        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
+        super().__init__()
         self.flags = flags or {}
         self.last_words: list[str] = []
         self._uploads = uploads
@@ -115,12 +108,10 @@ class KimiApp(App[None], inherit_bindings=False):
             screen.drafting.add(upload)
         for note in self._notes:
             screen.flash(note, "warning")
-        if sys.platform != "win32" and not self.is_headless:
-            for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(number, self._on_signal, int(number))
+        self.end_on_signals()
         self.set_timer(0.3, self._warm_up)
         try:
-            workspace.check(screen.chat.setup.provider)
+            workspace.check(screen.chat.spec.provider)
         except MissingKey:
             if not screen.chat.tree.nodes and not self.picking:
                 self.call_later(screen.perform, "provider")
@@ -145,12 +136,8 @@ class KimiApp(App[None], inherit_bindings=False):
     def on_app_focus(self) -> None:
         self.main.focused_at = time.monotonic()
 
-    def _on_signal(self, number: int) -> None:
-        # After a hang-up, restoring the terminal can block for ever. All is saved before that.
-        watchdog = threading.Timer(5, os._exit, [128 + number])
-        watchdog.daemon = True
-        watchdog.start()
-        self.main.spawn(self.leave(128 + number))
+    def must_end(self, status: int) -> None:
+        self.main.spawn(self.leave(status))
 
     async def leave(self, status: int = 0) -> None:
         await self.main.close()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from kimi_tui.chat.attach.paths import describe
+from kimi_tui.attach.paths import describe
 from kimi_tui.core import figures
 from kimi_tui.core.errors import ApiError
 from kimi_tui.core.text import one_line, redact
@@ -80,12 +80,12 @@ def ending(screen: "ChatScreen") -> Iterator[Block]:
 
 
 def _welcome(screen: "ChatScreen") -> Iterator[Block]:
-    setup, key = screen.standing.outlook.setup, screen.keymap.name
+    spec, key = screen.standing.forecast.spec, screen.keymap.name
     yield line(Span("◗ kimi-tui", "accent bold"), gap=True)
     if screen.chat.workspace.demo:
         yield line(Span("Replies are scripted, and nothing leaves this machine.", "muted"))
     else:
-        yield line(Span(f"{setup.model.name or 'No model yet'} at {setup.provider.label}", "muted"))
+        yield line(Span(f"{spec.model.name or 'No model yet'} at {spec.provider.label}", "muted"))
     tips = {
         "/": "commands",
         "@": "attach a file or a folder",
@@ -99,7 +99,7 @@ def _welcome(screen: "ChatScreen") -> Iterator[Block]:
 
 def _warnings(screen: "ChatScreen", draft: int) -> Iterator[Span]:
     """These last as long as their cause."""
-    chat, expected = screen.chat, screen.standing.outlook
+    chat, expected = screen.chat, screen.standing.forecast
     if chat.save_fault:
         text = (
             f"✗ Not saved: {chat.save_fault}. The chat is kept in memory; /export FILE writes it."
@@ -109,7 +109,7 @@ def _warnings(screen: "ChatScreen", draft: int) -> Iterator[Span]:
         yield Span(f"⊘ Read-only: {reason}. /fork goes on in a copy.", "warning", "fork")
     if screen.exposure:
         yield Span(f"! {screen.exposure}", "warning")
-    window = expected.setup.model.window
+    window = expected.spec.model.window
     if window and expected.context + draft >= FULL * window:
         percent = 100 * (expected.context + draft) // window
         yield Span(f"! The window is {percent}% full. /compact frees room.", "warning", "compact")
@@ -159,7 +159,7 @@ def _rule(screen: "ChatScreen", draft: int, width: int) -> Line:
         left = f"Find: {found}{', in reasoning' * finder.in_reasoning}" if finder.query else "Find"
     elif screen.drafting.editing:
         left = "Editing: the original stays as another version"
-    cost = screen.standing.outlook.cost(draft)
+    cost = screen.standing.forecast.cost(draft)
     if cost and cost >= 0.00005 and not finder and not screen.turns.busy:
         right = f" next send ≈{figures.money(cost)} + reply "
     rule = Span("─", "border")

@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import Iterable
 
-from kimi_tui.chat.attach.content import paste_upload
-from kimi_tui.chat.conversation import Chat
-from kimi_tui.core.messages import Node, Prompt, Upload
+from kimi_tui.attach.content import paste_upload
+from kimi_tui.chat.chat import Chat
+from kimi_tui.core.attachments import Prompt, Upload
+from kimi_tui.core.messages import Node
 from kimi_tui.core.text import safe
 from kimi_tui.ui.completion import Suggestion, suggest
 from kimi_tui.ui.widgets.composer import Composer

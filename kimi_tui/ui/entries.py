@@ -4,12 +4,13 @@ import json
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from kimi_tui.chat.attach.paths import describe
+from kimi_tui.attach.paths import describe
+from kimi_tui.chat.endings import shortfall
 from kimi_tui.chat.history import NO_TEXT
-from kimi_tui.chat.turn import shortfall
 from kimi_tui.core import figures
+from kimi_tui.core.attachments import Attachment
 from kimi_tui.core.catalog import short_name
-from kimi_tui.core.messages import Attachment, Node, ToolCall
+from kimi_tui.core.messages import Node, ToolCall
 from kimi_tui.core.schema import bare_json
 from kimi_tui.core.text import one_line, parse_json
 from kimi_tui.core.usage import estimate_tokens

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from textual import events
 
-from kimi_tui.chat.attach.content import paste_upload
-from kimi_tui.chat.attach.paths import dropped_paths
+from kimi_tui.attach.content import paste_upload
+from kimi_tui.attach.paths import dropped_paths
 from kimi_tui.core.text import is_web_link, safe
 from kimi_tui.ui.entries import Fold
 

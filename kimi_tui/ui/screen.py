@@ -14,9 +14,10 @@ from textual.containers import Container, Horizontal, Vertical
 from textual.screen import Screen
 from textual.timer import Timer
 
-from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.chat import Chat
+from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import KimiError
-from kimi_tui.core.messages import Node, Prompt
+from kimi_tui.core.messages import Node
 from kimi_tui.core.text import redact
 from kimi_tui.render.model import Span
 from kimi_tui.ui import chrome, inputs
@@ -108,7 +109,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         self.transcript.open(chat)
         self.drafting.open(chat)
         self.changed()
-        notes = list(self.standing.outlook.setup.limitations().values())
+        notes = list(self.standing.forecast.spec.limitations().values())
         if damaged := chat.session.damaged_lines:
             lines = ", ".join(map(str, damaged[:5]))
             notes.append(f"The session file is damaged at line {lines}; the rest is shown.")
@@ -126,7 +127,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         if self.closed:
             return
         self.standing = Standing.of(self.chat, self.drafting.editing, live=bool(self.turns.live))
-        self.exposure = self.chat.workspace.exposure(self.standing.outlook.setup.provider)
+        self.exposure = self.chat.workspace.exposure(self.standing.forecast.spec.provider)
         self.transcript.ending = list(chrome.ending(self))
         self.transcript.rebuild()
         self.sync_draft()

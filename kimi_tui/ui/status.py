@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from kimi_tui.chat.conversation import Chat
-from kimi_tui.chat.ledger import last_turn
-from kimi_tui.chat.outlook import Outlook, outlook
+from kimi_tui.chat.bills import last_turn
+from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.forecast import Forecast, forecast
 from kimi_tui.core import figures
 from kimi_tui.core.catalog import DEFAULT_PROVIDER, short_name
 from kimi_tui.core.messages import Node
@@ -22,7 +22,7 @@ FULL = 0.8
 class Standing(Struct, frozen=True):
     """The figures that take a walk over the chat. They change with it, never with a frame."""
 
-    outlook: Outlook
+    forecast: Forecast
     turn: Bill
     last: Usage | None
     session: Bill
@@ -34,7 +34,7 @@ class Standing(Struct, frozen=True):
         path = chat.tree.branch()
         turn, node = last_turn(path[:-1] if live else path)
         last = node.reply.usage if node and node.reply else None
-        expected = outlook(chat, chat.setup, instead_of=editing)
+        expected = forecast(chat, chat.spec, editing.parent if editing else chat.tree.head, editing)
         return cls(expected, turn, last, chat.bill(), chat.tool_choice)
 
 
@@ -50,9 +50,9 @@ class _Part(NamedTuple):
 
 
 def _settings(standing: Standing) -> list[_Part]:
-    setup = standing.outlook.setup
-    provider = setup.provider.name
-    wanted = setup.settings.response_format
+    spec = standing.forecast.spec
+    provider = spec.provider.name
+    wanted = spec.settings.response_format
     return [
         _Part(
             "model",
@@ -62,11 +62,11 @@ def _settings(standing: Standing) -> list[_Part]:
             "provider",
         ),
         _Part(
-            "model", 99, one_line(short_name(setup.model.name), 22) or "no model", "accent", "model"
+            "model", 99, one_line(short_name(spec.model.name), 22) or "no model", "accent", "model"
         ),
-        _Part("model", 98, setup.effort, "", "next_effort"),
+        _Part("model", 98, spec.effort, "", "next_effort"),
         _Part(
-            "model", 88, "search" * bool(setup.settings.search and setup.provider.search), "success"
+            "model", 88, "search" * bool(spec.settings.search and spec.provider.search), "success"
         ),
         _Part("model", 72, "JSON" * bool(wanted), "success"),
         _Part(
@@ -78,7 +78,7 @@ def _settings(standing: Standing) -> list[_Part]:
 
 
 def _context(standing: Standing, draft: int) -> list[_Part]:
-    used, window = standing.outlook.context + draft, standing.outlook.setup.model.window
+    used, window = standing.forecast.context + draft, standing.forecast.spec.model.window
     if not window:
         return [_Part("context", 70, f"ctx {figures.tokens(used)}")]
     filled = min(4, -(-4 * used // window)) if used * 50 > window else 0
@@ -89,7 +89,7 @@ def _context(standing: Standing, draft: int) -> list[_Part]:
 
 
 def _spent(standing: Standing) -> list[_Part]:
-    expected, usage, last = standing.outlook, standing.turn.usage, standing.last
+    expected, usage, last = standing.forecast, standing.turn.usage, standing.last
     parts = []
     if last:
         about = "~" * usage.estimated
@@ -97,11 +97,11 @@ def _spent(standing: Standing) -> list[_Part]:
         parts.append(_Part("tokens", 40, f"↑{about}{sent} ↓{about}{got}"))
         if usage.reasoning:
             parts.append(_Part("tokens", 20, f"{figures.tokens(usage.reasoning)} reasoning"))
-    if last and (expected.setup.provider.caches or last.cached):
+    if last and (expected.spec.provider.caches or last.cached):
         parts.append(_Part("cache", 95, f"cache {'~' * last.estimated}{last.hit_percent}%"))
         read, written = figures.tokens(last.cached), figures.tokens(last.written)
         parts.append(_Part("cache", 10, f"{read} read · {written} written"))
-        if expected.setup.provider.caches:
+        if expected.spec.provider.caches:
             left = expected.seconds_left()
             warm = f"warm {figures.countdown(left)}" if left else "probably cold"
             parts.append(_Part("cache", 68, warm, "success" if left else "warning"))

@@ -1,4 +1,4 @@
-"""Dealing with the terminal itself: its keyboard protocol, clipboard, bell and editor."""
+"""Dealing with the terminal itself: its clipboard, bell and editor."""
 
 import asyncio
 import os
@@ -6,24 +6,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from textual import _xterm_parser
 from textual.app import App
 
 from kimi_tui.core.errors import KimiError
-
-
-def tame_keyboard_protocol() -> None:
-    """Textual has no public setting for either of these.
-
-    It asks the terminal to encode plain text as escape sequences, and then gives up on any that
-    is longer than 32 characters, which garbles a commit from a CJK input method. Asking only for
-    unambiguous modifiers keeps shift+enter and lets text arrive as text.
-    """
-    vars(_xterm_parser)["_MAX_SEQUENCE_SEARCH_THRESHOLD"] = 2048
-    if sys.platform != "win32":
-        from textual.drivers import linux_driver
-
-        vars(linux_driver).update(KITTY_REPORT_ALL_KEYS=0, KITTY_REPORT_ASSOCIATED_TEXT=0)
 
 
 def _system_copy(text: str) -> bool:
@@ -59,7 +44,7 @@ async def edit(app: App[Any], text: str) -> str:
 
     from textual.app import SuspendNotSupported
 
-    from kimi_tui.chat.attach.content import file_text
+    from kimi_tui.attach.content import file_text
 
     posix = os.name == "posix"
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("vi" if posix else "notepad")

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TypeVar, cast
 
 from kimi_tui.chat import history
-from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.chat import Chat
 from kimi_tui.core.messages import Node
 from kimi_tui.render.model import Block, Span, line
 from kimi_tui.render.viewport import Position

@@ -5,13 +5,13 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
+from kimi_tui.app import gate
 from kimi_tui.chat import events
-from kimi_tui.chat.attach.paths import check_prompt
-from kimi_tui.chat.outlook import outlook
-from kimi_tui.chat.turn import Turn, preflight, shortfall
+from kimi_tui.chat.turn import Turn
 from kimi_tui.core import figures
-from kimi_tui.core.errors import ApiError, KimiError, MissingKey
-from kimi_tui.core.messages import Node, Prompt, ToolCall
+from kimi_tui.core.attachments import Prompt
+from kimi_tui.core.errors import ApiError, KimiError, MissingKey, Retry
+from kimi_tui.core.messages import Node, ToolCall
 from kimi_tui.core.usage import token_weight
 from kimi_tui.ui import terminal
 from kimi_tui.ui.entries import MessageEntry
@@ -29,7 +29,7 @@ class Turns:
     def __init__(self, screen: "ChatScreen") -> None:
         self.error: KimiError | None = None
         self.live: MessageEntry | None = None
-        self.retry: events.Retrying | None = None
+        self.retry: Retry | None = None
         self._screen = screen
         self._task: asyncio.Task[None] | None = None
         self._frame: asyncio.TimerHandle | None = None
@@ -107,9 +107,9 @@ class Turns:
         if not drafting.queue:
             return False  # taken back already
         chat, prompt = screen.chat, drafting.queue[0]
-        if not await self._cleared(prompt) or prompt not in drafting.queue:
+        if not await self._cleared(prompt, chat.tree.head) or prompt not in drafting.queue:
             return False
-        node = chat.submit(prompt)
+        node = chat.submit(prompt, chat.tree.head)
         drafting.queue.remove(prompt)
         drafting.save()
         return await self._turn(node)
@@ -118,9 +118,9 @@ class Turns:
         async def work() -> bool:
             chat, drafting = self._screen.chat, self._screen.drafting
             prompt = drafting.prompt
-            if not await self._cleared(prompt, instead_of=original):
+            if not await self._cleared(prompt, original.parent, original):
                 return False
-            node = chat.submit(prompt, instead_of=original)
+            node = chat.submit(prompt, original.parent, is_edit=True)
             drafting.editing = None
             drafting.bring_back()
             return await self._turn(node)
@@ -129,34 +129,35 @@ class Turns:
 
     def ask_after(self, node: Node) -> None:
         async def work() -> bool:
-            return await self._cleared(Prompt(), after=node) and await self._turn(node)
+            return await self._cleared(Prompt(), node.id) and await self._turn(node)
 
         self.start(work)
 
-    async def _cleared(self, prompt: Prompt, **place: Node) -> bool:
+    async def _cleared(
+        self, prompt: Prompt, after: str | None, replacing: Node | None = None
+    ) -> bool:
         """Whether a request can be made, and is wanted at its price."""
         chat = self._screen.chat
         if chat.workspace.toolbox.loading:  # the tools are part of what the cache matches
-            self.on_event(events.Waiting("connecting tools"))
+            self.on_event(events.Waiting("", "connecting tools"))
             await chat.workspace.toolbox.settle()
-        preflight(chat)
-        expected = outlook(chat, chat.setup, **place)
-        check_prompt(prompt, expected.setup.model.window)
-        if expected.uncached_cost(prompt.tokens) <= chat.workspace.config.confirm_cost:
+        quote = await gate.clear(chat, prompt, after, replacing=replacing)
+        self._specs = quote.specs
+        if not quote.is_costly(chat.workspace.config.confirm_cost):
             return True
         from kimi_tui.ui.dialogs.question import confirm
 
-        size = figures.tokens(expected.context + prompt.tokens)
-        cost = figures.money(expected.cost(prompt.tokens) or 0)
-        text = f"This sends {size} tokens for about {cost}, before the reply.\n\n{expected.miss()}"
+        text = "\n\n".join([quote.summary(), *quote.misses()])
         return await confirm(self._screen, "Send at this price?", text.strip(), "Send")
 
     async def _turn(self, after: Node) -> bool:
         screen = self._screen
-        turn = Turn(screen.chat, events.Frontend(self.on_event, self._approve, self._go_on))
-        await turn.run(after)
-        self.error = turn.error
-        return not (turn.error or shortfall(turn.replies[-1]))
+        frontend = events.Frontend(self.on_event, self._approve, self._go_on)
+        turn = Turn(screen.chat, after, self._specs, frontend)
+        turn.bring_reader()
+        await turn.run()
+        self.error = turn.results[0].error
+        return turn.results[0].answered
 
     async def _approve(self, call: ToolCall, origin: str) -> events.Decision:
         from kimi_tui.ui.dialogs.approval import approve
@@ -172,26 +173,26 @@ class Turns:
     def on_event(self, event: events.Event) -> None:
         screen, transcript = self._screen, self._screen.transcript
         match event:
-            case events.Text(content, reasoning) if self.live:
+            case events.Text(_, content, reasoning) if self.live:
                 self._collect(self.live, content, reasoning)
                 return
-            case events.Waiting(phase):
+            case events.Waiting(_, phase):
                 self._phase, self._asked = phase, time.monotonic()
-            case events.Retrying():
-                self.retry, self._retry_at = event, time.monotonic() + event.seconds
+            case events.Retrying(_, retry):
+                self.retry, self._retry_at = retry, time.monotonic() + retry.seconds
                 self._asked = self._retry_at
-            case events.ReplyBegan(node):
+            case events.ReplyBegan(_, node):
                 self.retry, self._reasoning, self._content = None, 0, 0
                 self._first_text = self._last_text = time.monotonic()
                 transcript.rebuild()
                 self.live = transcript.messages[node.id]
                 self.live.live = True
-            case events.ReplyEnded(node) if self.live:
+            case events.ReplyEnded(_, node) if self.live:
                 self.live.finish()
                 self.live = None
                 for index in range(len(node.message.tool_calls)):
                     transcript.call_states[node.id, index] = "waiting"
-            case events.CallChanged(node, index, state):
+            case events.CallChanged(_, node, index, state):
                 self._phase = "asking you" if state == "asking" else "using tools"
                 transcript.call_states[node.id, index] = state
         screen.changed()

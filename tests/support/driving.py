@@ -6,11 +6,12 @@ from contextlib import asynccontextmanager
 
 from textual import events
 
+from kimi_tui.app import gate
 from kimi_tui.chat.events import Decision, Frontend
 from kimi_tui.chat.turn import Turn
 from kimi_tui.cli import wiring
 from kimi_tui.cli.arguments import parse
-from kimi_tui.core.messages import Prompt
+from kimi_tui.core.attachments import Prompt
 from kimi_tui.ui.app import KimiApp
 from kimi_tui.ui.dialogs.question import Question
 
@@ -33,20 +34,24 @@ async def chatting(*argv):
         await chat.workspace.close()
 
 
-def new_turn(chat, seen=None, verdict="once"):
+async def answer(chat, after, seen=None, verdict="once"):
+    """Run one reply to a node, through the gate, and give its result."""
+
     async def approve(*_):
         return Decision(verdict, "not now")
 
     async def go_on(_):
         return False
 
-    return Turn(chat, Frontend((seen if seen is not None else []).append, approve, go_on))
+    frontend = Frontend((seen if seen is not None else []).append, approve, go_on)
+    turn = Turn(chat, after, (await gate.clear(chat, Prompt(), after.id)).specs, frontend)
+    turn.bring_reader()
+    await turn.run()
+    return turn.results[0]
 
 
 async def say(chat, text="hi", uploads=(), **options):
-    turn = new_turn(chat, **options)
-    await turn.run(chat.submit(Prompt(text, tuple(uploads))))
-    return turn
+    return await answer(chat, chat.submit(Prompt(text, tuple(uploads)), chat.tree.head), **options)
 
 
 class User:

@@ -130,5 +130,5 @@ async def _use(screen: "ChatScreen", workspace: Workspace, name: str, model: str
     screen.kimi.flags.pop("model", None)
     screen.turns.error = None
     screen.changed()
-    for note in chat.setup.limitations().values():
+    for note in chat.spec.limitations().values():
         screen.flash(note, "warning")

@@ -1,9 +1,10 @@
 """Actions on the selected message or, with none selected, on the last one that fits."""
 
-from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.chat import Chat
 from kimi_tui.core import figures
+from kimi_tui.core.attachments import Prompt, Upload
 from kimi_tui.core.errors import KimiError, UsageError
-from kimi_tui.core.messages import Node, Prompt, Upload
+from kimi_tui.core.messages import Node
 from kimi_tui.core.text import one_line
 from kimi_tui.render.viewport import Position
 from kimi_tui.ui.entries import Fold, MessageEntry

@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
-from kimi_tui.chat.attach.paths import split_paths
+from kimi_tui.attach.paths import split_paths
 from kimi_tui.config.themes import load_theme, theme_files
 from kimi_tui.core import schema as schemas
 from kimi_tui.core.catalog import EFFORTS, Model, short_name
@@ -19,13 +19,13 @@ _FROM_SERVER = "\0"
 def apply(screen: ChatScreen, said: str = "", **settings: Any) -> None:
     """Change settings, and say if that leaves a choice which cannot apply."""
     chat = screen.chat
-    before = chat.setup.limitations()
+    before = chat.spec.limitations()
     chat.change(**settings)
     for name in settings:
         screen.kimi.flags.pop(name, None)  # a later pick outranks the flag in new chats
     notes = [
         note
-        for name, note in chat.setup.limitations().items()
+        for name, note in chat.spec.limitations().items()
         if name in settings or before.get(name) != note
     ]
     screen.clear_notice()
@@ -45,12 +45,12 @@ def _set_effort(screen: ChatScreen, chosen: str) -> None:
 
 
 def next_effort(screen: ChatScreen) -> None:
-    setup = screen.chat.setup
-    efforts = setup.model.efforts
+    spec = screen.chat.spec
+    efforts = spec.model.efforts
     if len(efforts) < 2:
         takes = f"{efforts[0]} effort only" if efforts else "no effort setting"
-        raise KimiError(f"{setup.model.name} at {setup.provider.label} takes {takes}.")
-    _set_effort(screen, efforts[(efforts.index(setup.effort) + 1) % len(efforts)])
+        raise KimiError(f"{spec.model.name} at {spec.provider.label} takes {takes}.")
+    _set_effort(screen, efforts[(efforts.index(spec.effort) + 1) % len(efforts)])
 
 
 def effort(screen: ChatScreen, word: str) -> Later:
@@ -70,7 +70,7 @@ def effort(screen: ChatScreen, word: str) -> Later:
 
 def _set_model(screen: ChatScreen, name: str) -> None:
     chat = screen.chat
-    names = chat.setup.provider.model_names
+    names = chat.spec.provider.model_names
     name = next((n for n in names if name.lower() in (n.lower(), short_name(n))), name)
     chat.workspace.picks.set(f"model.{chat.settings.provider}", name, chat.workspace.config.model)
     unknown = f"{name} is not a model that kimi-tui knows; it is sent as typed."
@@ -78,7 +78,7 @@ def _set_model(screen: ChatScreen, name: str) -> None:
 
 
 def next_model(screen: ChatScreen) -> None:
-    names = screen.chat.setup.provider.model_names
+    names = screen.chat.spec.provider.model_names
     current = screen.chat.settings.model
     if not set(names) - {current}:
         raise KimiError(f"No other model is known. {screen.keymap.name('model')} asks the server.")
@@ -96,7 +96,7 @@ async def _pick_model(screen: ChatScreen) -> None:
 
     workspace, provider, current = (
         screen.chat.workspace,
-        screen.chat.setup.provider,
+        screen.chat.spec.provider,
         screen.chat.settings.model,
     )
     names = provider.model_names

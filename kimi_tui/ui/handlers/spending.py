@@ -3,7 +3,8 @@
 from itertools import chain, repeat
 
 from kimi_tui.chat import compact as compaction
-from kimi_tui.chat.ledger import TurnBill, by_turn
+from kimi_tui.chat.bills import TurnBill, by_turn
+from kimi_tui.chat.events import Waiting
 from kimi_tui.core import figures
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.settings import one_of
@@ -73,7 +74,7 @@ async def usage(screen: ChatScreen) -> None:
 
 
 async def balance(screen: ChatScreen) -> None:
-    provider = screen.chat.setup.provider
+    provider = screen.chat.spec.provider
     screen.flash(f"Asking {provider.label}…")
     left = await screen.chat.workspace.balance(provider)
     screen.flash(f"Balance at {provider.label}: {figures.money(left)}", "")
@@ -100,7 +101,7 @@ def compact(screen: ChatScreen, word: str) -> None:
         )
         if not await confirm(screen, "Compact this chat?", text, "Compact"):
             return False
-        await compaction.run(chat, plan, turns.on_event)
+        await compaction.run(chat, plan, lambda phase: turns.on_event(Waiting("", phase)))
         screen.flash(f"Summarised {figures.plural(plan.turns, 'turn')}.")
         return True
 

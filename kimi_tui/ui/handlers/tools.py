@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Sequence
 
-from kimi_tui.chat.attach import paths
+from kimi_tui.attach import paths
 from kimi_tui.chat.request import CHOICES
 from kimi_tui.core import figures
+from kimi_tui.core.attachments import Prompt, Upload
 from kimi_tui.core.errors import KimiError, UsageError
-from kimi_tui.core.messages import Prompt, Upload
 from kimi_tui.core.settings import one_of
 from kimi_tui.core.text import one_line
 from kimi_tui.ui.handlers.settings import apply, switched
@@ -52,7 +52,7 @@ async def tools(screen: ChatScreen, name: str) -> None:
             )
             for tool in toolbox.tools
         ]
-        intro = "\n".join(filter(None, [*notes, chat.setup.limitations().get("tools")]))
+        intro = "\n".join(filter(None, [*notes, chat.spec.limitations().get("tools")]))
         chosen = await Picker(
             "Tools (enter turns one on or off)", options, chosen, intro=intro
         ).ask(screen)
@@ -69,18 +69,18 @@ async def tool_choice(screen: ChatScreen, choice: str) -> None:
     if not choice:
         details = ("the model decides", "no tool is used", "some tool is used first")
         options = list(zip(CHOICES, CHOICES, details, strict=True))
-        options += [(tool.name, tool.name, "this tool is used first") for tool in chat.setup.tools]
+        options += [(tool.name, tool.name, "this tool is used first") for tool in chat.spec.tools]
         choice = await Picker("Tool choice", options, chat.tool_choice).ask(screen) or ""
     if choice:
-        chat.tool_choice = chat.setup.check_choice(choice)
+        chat.tool_choice = chat.spec.check_choice(choice)
         screen.changed()
-        if chat.tool_choice not in CHOICES and not chat.setup.provider.takes_named_tool_choice:
+        if chat.tool_choice not in CHOICES and not chat.spec.provider.takes_named_tool_choice:
             screen.flash("This provider gets only that tool, so the cache will miss.", "warning")
 
 
 def _add(screen: ChatScreen, upload: Upload) -> None:
     drafting = screen.drafting
-    paths.check_prompt(Prompt("", (*drafting.uploads, upload)), screen.chat.setup.model.window)
+    paths.check_prompt(Prompt("", (*drafting.uploads, upload)), screen.chat.spec.model.window)
     screen.close_finder()
     drafting.add(upload)
     if upload.note:
@@ -93,8 +93,9 @@ async def attach_all(screen: ChatScreen, words: Sequence[str]) -> list[Upload]:
     screen.sync_draft()
     try:
         for word in words:
-            uploads.append(await asyncio.to_thread(paths.attach, word))
-            _add(screen, uploads[-1])
+            for upload in await asyncio.to_thread(paths.attach, word):
+                uploads.append(upload)
+                _add(screen, upload)
     finally:
         screen.drafting.loading -= 1
         screen.sync_draft()
@@ -108,7 +109,7 @@ async def attach(screen: ChatScreen, text: str) -> None:
 
 
 async def paste_image(screen: ChatScreen) -> None:
-    from kimi_tui.chat.attach.images import clipboard_image
+    from kimi_tui.attach.images import clipboard_image
 
     content = await asyncio.to_thread(clipboard_image)
     if isinstance(content, list):

@@ -2,9 +2,9 @@
 
 import time
 
-from kimi_tui.chat.attach.paths import mentioned_paths
+from kimi_tui.attach.paths import mentioned_paths
+from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import KimiError
-from kimi_tui.core.messages import Prompt
 from kimi_tui.ui import terminal
 from kimi_tui.ui.completion import parse_command
 from kimi_tui.ui.handlers.tools import attach_all

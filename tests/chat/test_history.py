@@ -14,11 +14,11 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_s
 from kimi_tui.chat import compact, events, history
 from kimi_tui.chat.launch import new_chat, resume_chat
 from kimi_tui.chat.workspace import Workspace
+from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import KimiError
-from kimi_tui.core.messages import Prompt
 from kimi_tui.transfer.export import export
 from kimi_tui.transfer.importer import import_file
-from tests.support.driving import chatting, new_turn, say, until
+from tests.support.driving import answer, chatting, say, until
 from tests.support.home import tool
 from tests.support.server import DROP, HANG, Raw, Say, Server, call, delta, error
 
@@ -63,15 +63,15 @@ class Life(RuleBasedStateMachine):
     def server(self):
         return self.servers[self.chat.settings.provider]
 
-    def prompt(self, **options):
+    def prompt(self, instead_of=None):
         self.count += 1
-        return self.chat.submit(Prompt(f"<prompt {self.count}>"), **options)
+        parent = instead_of.parent if instead_of else self.chat.tree.head
+        return self.chat.submit(Prompt(f"<prompt {self.count}>"), parent, is_edit=bool(instead_of))
 
     def turn(self, node, script=()):
         self.server.script.clear()
         self.server.will(*(ANSWERS[name] for name in script))
-        turn = new_turn(self.chat)
-        self.runner.run(turn.run(node))
+        turn = self.runner.run(answer(self.chat, node))
         assert not self.server.refused
         return turn
 
@@ -101,13 +101,13 @@ class Life(RuleBasedStateMachine):
 
     @rule(where=st.sampled_from(sorted(STOPS)))
     def stop(self, where):
-        answer, signal = STOPS[where]
+        response, signal = STOPS[where]
         self.server.script.clear()
-        self.server.will(answer)
+        self.server.will(response)
 
         async def run():
             seen = []
-            task = asyncio.create_task(new_turn(self.chat, seen).run(self.prompt()))
+            task = asyncio.create_task(answer(self.chat, self.prompt(), seen))
             await until(lambda: task.done() or any(isinstance(e, signal) for e in seen))
             task.cancel()
             await asyncio.wait([task])
@@ -227,7 +227,7 @@ async def test_a_refused_regeneration_leaves_the_answered_turn_alone(server):
     async with chatting() as chat:
         await say(chat, "one")
         server.will(error(400, code="content_filter"))
-        await new_turn(chat).run(chat.tree.branch()[0])
+        await answer(chat, chat.tree.branch()[0])
         await say(chat, "two")
     assert [message["content"] for message in server.messages] == ["one", "Hello there.", "two"]
 
@@ -243,7 +243,7 @@ async def test_a_refused_prompt_cannot_slip_back_in(server):
         await say(chat, "innocent")
         await say(chat, "bad again")
         server.will(error(402))
-        await new_turn(chat).run(chat.retry_point())
+        await answer(chat, chat.retry_point())
         assert (await say(chat, "fine")).error is None
 
 

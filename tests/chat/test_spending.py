@@ -1,19 +1,20 @@
-"""The cache's outlook, and compaction."""
+"""The cache's forecast, and compaction."""
 
 import time
 
 import pytest
 
 from kimi_tui.chat import compact
-from kimi_tui.chat.ledger import by_turn
-from kimi_tui.chat.outlook import outlook
+from kimi_tui.chat.bills import by_turn
+from kimi_tui.chat.forecast import forecast
 from kimi_tui.core.errors import KimiError
-from tests.support.driving import chatting, new_turn, say
+from tests.support.driving import answer, chatting, say
 from tests.support.server import Say, call, error, usage
 
 
-def ahead(chat, **options):
-    return outlook(chat, chat.setup, **options)
+def ahead(chat, after=None, instead_of=None):
+    parent = instead_of.parent if instead_of else after.id if after else chat.tree.head
+    return forecast(chat, chat.spec, parent, instead_of)
 
 
 @pytest.mark.parametrize(
@@ -70,7 +71,7 @@ async def test_abandoned_branches_count_and_costs_stay_as_estimated(server, home
     async with chatting() as chat:
         server.will(Say("", calls=(call("x", {}),)))
         await say(chat)
-        await new_turn(chat).run(chat.tree.branch()[0])
+        await answer(chat, chat.tree.branch()[0])
     home.configure('[models."kimi-k3.1-pro"]\ninput_price = 100')
     async with chatting("-c") as chat:
         rows = [(row.number, row.on_branch, row.bill.requests) for row in by_turn(chat)]
@@ -93,7 +94,7 @@ async def test_compaction_keeps_recent_turns_whole_and_can_be_undone(server):
         assert "re two" in asked and "three" not in asked
         assert ahead(chat).miss().startswith("history changed")
     async with chatting("-c") as chat:
-        await new_turn(chat).run(chat.prompt_of(chat.tree.branch()[-1]))
+        await answer(chat, chat.prompt_of(chat.tree.branch()[-1]))
         assert server.messages[0]["content"].endswith("THE GIST")
         assert [m["role"][0] for m in server.messages] == list("uuatau")
         compact.undo(chat)
@@ -115,8 +116,7 @@ async def test_an_overflow_is_compacted_in_pieces_that_fit_and_retried(server):
         await summarise(chat)
         accepted = [r for r in server.requests[before:] if len(str(r["messages"])) < 9000]
         assert sum(r["messages"][-1]["content"].count("x") for r in accepted) >= 18000
-        turn = new_turn(chat)
-        await turn.run(chat.retry_point())
+        turn = await answer(chat, chat.retry_point())
         assert (turn.error, server.messages[-1]["content"]) == (None, "pending")
 
 

@@ -5,11 +5,11 @@ import time
 from msgspec import Struct
 
 from kimi_tui.chat import history
-from kimi_tui.chat.conversation import Chat
-from kimi_tui.chat.request import Setup
+from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core import figures
 from kimi_tui.core.catalog import TTL_SECONDS
-from kimi_tui.core.messages import Node, Prefix
+from kimi_tui.core.messages import Node, Prefix, Reply
 from kimi_tui.core.usage import Usage, estimate_tokens
 
 _CHANGES = {
@@ -30,13 +30,13 @@ def node_tokens(node: Node) -> int:
     return 4 + sum(map(estimate_tokens, texts)) + sum(attachment.tokens for attachment in kept)
 
 
-class Outlook(Struct, frozen=True):
+class Forecast(Struct, frozen=True):
     """Of `context` tokens, `reusable` were sent before and `cached` of those live until `expiry`.
 
     It holds until the branch or a setting changes; only the clock and the draft vary.
     """
 
-    setup: Setup
+    spec: RequestSpec
     prefix: Prefix
     context: int
     reusable: int = 0
@@ -50,22 +50,22 @@ class Outlook(Struct, frozen=True):
 
     def ttl(self) -> str:
         """A live entry keeps the TTL that it was first written with."""
-        return self.entry_ttl if self.seconds_left() else self.setup.ttl
+        return self.entry_ttl if self.seconds_left() else self.spec.ttl
 
     def usage(self, draft: int = 0) -> Usage:
         prompt = self.context + draft
-        if not self.setup.provider.caches:
+        if not self.spec.provider.caches:
             return Usage(prompt)
         cached = min(self.cached, prompt) if self.seconds_left() else 0
         return Usage(prompt, cached=cached, written=prompt - cached)
 
     def cost(self, draft: int = 0) -> float | None:
         """The price of the input alone, since the reply's length is unknown."""
-        prices = self.setup.model.prices
+        prices = self.spec.model.prices
         return prices.cost(self.usage(draft), self.ttl()) if prices else None
 
     def uncached_cost(self, draft: int = 0) -> float:
-        prices, usage = self.setup.model.prices, self.usage(draft)
+        prices, usage = self.spec.model.prices, self.usage(draft)
         if not prices:
             return 0
         return prices.cost(usage, self.ttl()) - usage.cached * prices.cached / 1e6
@@ -73,41 +73,35 @@ class Outlook(Struct, frozen=True):
     def miss(self) -> str:
         """Why the next send will miss the cache and what that adds, or nothing."""
         missed = self.reusable - self.usage().cached
-        if missed <= 0 or not self.setup.provider.caches:
+        if missed <= 0 or not self.spec.provider.caches:
             return ""
         expired = self.expiry and not self.seconds_left()
         cause = "cache expired" if expired else self.cause
         text = f"{cause}: re-reads {figures.tokens(missed)} tokens"
-        if prices := self.setup.model.prices:
+        if prices := self.spec.model.prices:
             cold = prices.cost(Usage(missed, written=missed), self.ttl())
             text += f", about {figures.money(cold - missed * prices.cached / 1e6)} more"
         return text
 
 
-def outlook(
-    chat: Chat, setup: Setup, *, after: Node | None = None, instead_of: Node | None = None
-) -> Outlook:
-    """For a request at the branch's end, after an earlier node, or in place of a prompt."""
+def forecast(
+    chat: Chat, spec: RequestSpec, after: str | None, replacing: Node | None = None
+) -> Forecast:
+    """For a request that follows the node `after`; `replacing` is a prompt there that is edited."""
     tree = chat.tree
-    path = tree.path(instead_of.parent if instead_of else after.id if after else tree.head)
+    path = tree.path(after)
     summary = tree.summary_for(path)
-    prefix = setup.prefix(path, summary)
-    context, reusable = _size(path, summary, prefix, setup)
+    prefix = spec.prefix(path, summary)
+    context, reusable = _size(path, summary, prefix, spec)
     requests = [(n, n.reply) for n in tree.nodes.values() if n.reply and n.role == "assistant"]
     if not requests:
-        return Outlook(setup, prefix, context)
+        return Forecast(spec, prefix, context)
+    if replacing and any(node.role == "user" for node in tree.branch()[len(path) + 1 :]):
+        reusable = max(reusable, context) or node_tokens(replacing)
+        return Forecast(spec, prefix, context, reusable, cause="an early message edited")
     latest, latest_reply = requests[-1]
-    later = [node for node in tree.branch()[len(path) + 1 :] if node.role == "user"]
-    if instead_of and later:
-        reusable = max(reusable, context) or node_tokens(instead_of)
-        return Outlook(setup, prefix, context, reusable, cause="an early message edited")
+    cause = _first_difference(latest_reply.prefix, prefix)
     on_path = {node.id for node in path}
-    changed = (
-        text
-        for f, text in _CHANGES.items()
-        if getattr(latest_reply.prefix, f) != getattr(prefix, f)
-    )
-    cause = next(changed, "")
     for node, reply in reversed(requests):
         if reply.prefix != prefix:
             continue
@@ -117,24 +111,46 @@ def outlook(
             cached = reply.usage.prompt if node.parent in on_path else reusable
             expiry = node.time + TTL_SECONDS.get(reply.ttl, 0)
             cause = cause if node is not latest and cause else "another branch was sent last"
-            return Outlook(setup, prefix, context, reusable, cached, expiry, reply.ttl, cause)
-    return Outlook(setup, prefix, context, reusable, cause=cause or "settings changed")
+            return Forecast(spec, prefix, context, reusable, cached, expiry, reply.ttl, cause)
+    return Forecast(spec, prefix, context, reusable, cause=cause or "settings changed")
 
 
-def _size(path: list[Node], summary: Node | None, prefix: Prefix, setup: Setup) -> tuple[int, int]:
-    """The request's tokens, from the server's last count where it holds; and how many are old."""
+def _first_difference(before: Prefix, now: Prefix) -> str:
+    changed = (
+        text for part, text in _CHANGES.items() if getattr(before, part) != getattr(now, part)
+    )
+    return next(changed, "")
+
+
+def _size(
+    path: list[Node], summary: Node | None, prefix: Prefix, spec: RequestSpec
+) -> tuple[int, int]:
+    """The request's tokens, and how many of them were sent before."""
     start = next((i for i in range(len(path) - 1, -1, -1) if _measured(path[i])), 0)
     reply = path[start].reply if path else None
-    if reply and reply.prefix.history == prefix.history and not _turn_omitted(path, start):
-        left_out = history.unsent(path[start:], None)
-        tail = sum(node_tokens(node) for node in path[start + 1 :] if node.id not in left_out)
-        own = 0 if path[start].id in left_out else reply.usage.completion
-        return reply.usage.prompt + own + tail, reply.usage.prompt
+    history_changed = reply is not None and reply.prefix.history != prefix.history
+    if reply and not history_changed and not _turn_omitted(path, start):
+        return _size_from_count(path[start:], reply, spec), reply.usage.prompt
     left_out = history.unsent(path, summary)
     sent = [node for node in path if node.id not in left_out] + ([summary] if summary else [])
-    tools = estimate_tokens(str(offered)) if (offered := setup.wire_tools()) else 0
-    size = sum(map(node_tokens, sent)) + estimate_tokens(setup.settings.system) + tools
-    return size, size if reply and reply.prefix.history != prefix.history else 0
+    size = sum(map(node_tokens, sent)) + spec.preamble_tokens()
+    return size, size if history_changed else 0
+
+
+def _size_from_count(tail: list[Node], counted: Reply, spec: RequestSpec) -> int:
+    """The server's count for the request that `tail` starts with, and estimates for what is new."""
+    left_out = history.unsent(tail, None)
+    answer = 0 if tail[0].id in left_out else counted.usage.completion
+    since = sum(node_tokens(node) for node in tail[1:] if node.id not in left_out)
+    growth = spec.preamble_tokens() - _preamble_of(counted, spec)
+    return max(0, counted.usage.prompt + growth) + answer + since
+
+
+def _preamble_of(counted: Reply, spec: RequestSpec) -> int:
+    """Replies in older files do not record it; it is known only if it has not changed since."""
+    now = spec.prefix([], None)
+    unchanged = (counted.prefix.system, counted.prefix.tools) == (now.system, now.tools)
+    return counted.preamble or (spec.preamble_tokens() if unchanged else 0)
 
 
 def _measured(node: Node) -> bool:

@@ -5,9 +5,9 @@ import io
 import logging
 from typing import Literal
 
+from kimi_tui.core.attachments import Attachment, Upload
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.figures import plural
-from kimi_tui.core.messages import Attachment, Upload
 from kimi_tui.core.text import repair
 from kimi_tui.core.usage import estimate_tokens
 
@@ -63,7 +63,7 @@ def file_text(data: bytes, name: str) -> str:
 
 
 def file_upload(data: bytes, name: str) -> Upload:
-    from kimi_tui.chat.attach.images import image_upload
+    from kimi_tui.attach.images import image_upload
 
     if data.startswith(b"%PDF-"):
         return _pdf_upload(data, name)

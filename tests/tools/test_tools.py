@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from kimi_tui.core.messages import Prompt
 from kimi_tui.tools.dialect import wire_name, wire_schema
-from tests.support.driving import chatting, new_turn, say, until
+from tests.support.driving import chatting, say, until
 from tests.support.home import ROOT, run, run_json, tool
 from tests.support.rules import check_schema
 from tests.support.server import KEY, Say, call, usage
@@ -86,7 +85,7 @@ async def test_a_stop_ends_the_whole_process_group(server, home):
     server.will(Say("", calls=(call("t", {}),)))
     with open(os.open("alive", os.O_RDONLY | os.O_NONBLOCK), "rb") as alive:
         async with chatting() as chat:
-            task = asyncio.create_task(new_turn(chat).run(chat.submit(Prompt("go"))))
+            task = asyncio.create_task(say(chat, "go"))
             await until(Path("started").exists)
             task.cancel()
             await until(lambda: task.done() and select.select([alive], [], [], 0)[0])

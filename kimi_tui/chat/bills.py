@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from msgspec import Struct
 
-from kimi_tui.chat.conversation import Chat
+from kimi_tui.chat.chat import Chat
 from kimi_tui.core.messages import Node
 from kimi_tui.core.usage import Bill
 from kimi_tui.store.index import read_session, session_files

@@ -106,7 +106,7 @@ async def test_overrides_apply_to_the_launch_provider_only(server, monkeypatch):
     monkeypatch.setenv("KIMI_TUI_API_KEY", "override")
     async with chatting() as chat:
         workspace = chat.workspace
-        assert workspace.key_source(chat.setup.provider).name == "KIMI_TUI_API_KEY"
+        assert workspace.key_source(chat.spec.provider).name == "KIMI_TUI_API_KEY"
         other = workspace.provider("moonshot")
         assert workspace.key_source(other).name == "MOONSHOT_API_KEY"
         assert other.base_url != server.url

@@ -7,10 +7,11 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from kimi_tui.chat.request import Setup
+from kimi_tui.chat.request import RequestSpec
 from kimi_tui.chat.workspace import Workspace
+from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import KimiError
-from kimi_tui.core.messages import Message, Node, Prompt, new_id
+from kimi_tui.core.messages import Message, Node, new_id
 from kimi_tui.core.settings import Settings
 from kimi_tui.core.text import repair
 from kimi_tui.core.usage import Bill, total
@@ -35,8 +36,11 @@ class Chat:
         self.session.close()
 
     @property
-    def setup(self) -> Setup:
-        workspace, settings = self.workspace, self.settings
+    def spec(self) -> RequestSpec:
+        return self.spec_for(self.settings)
+
+    def spec_for(self, settings: Settings) -> RequestSpec:
+        workspace = self.workspace
         provider = workspace.provider(settings.provider)
         tools = [tool for tool in workspace.toolbox.tools if tool.name not in settings.tools_off]
         if settings.search and provider.search:
@@ -47,7 +51,8 @@ class Chat:
                     return await (await workspace.client(provider)).search(query, limit)
 
                 tools.insert(0, search_tool(search))
-        return Setup(settings, provider, workspace.model(provider, settings.model), tuple(tools))
+        model, stream = workspace.model(provider, settings.model), workspace.config.stream
+        return RequestSpec(settings, provider, model, tuple(tools), self.tool_choice, stream)
 
     @property
     def save_fault(self) -> str:
@@ -73,6 +78,13 @@ class Chat:
         self.workspace.library.blobs.flush()
         self.session.write(*records, sync=sync)
 
+    def add(self, node: Node, *more: Record, sync: bool = False) -> None:
+        """Write a node. The reader goes on to it only from its parent."""
+        reader = self.tree.head
+        stays = node.id not in self.tree.nodes and node.parent != reader
+        # In the file a new node always becomes the head, so staying takes a record.
+        self.write(node, *([Head(reader)] if stays else []), *more, sync=sync)
+
     def change(self, **settings: Any) -> None:
         self.settings = replace(self.settings, **settings)
         if self.tree.nodes:
@@ -84,21 +96,21 @@ class Chat:
         if self.tree.nodes:
             self.write(Title(title), sync=True)
 
-    def submit(self, prompt: Prompt, *, instead_of: Node | None = None) -> Node:
-        """Put the user's message on the branch and on the disk. An edit becomes a sibling."""
+    def submit(self, prompt: Prompt, parent: str | None, *, is_edit: bool = False) -> Node:
+        """Put the user's message in the tree and on the disk. The reader goes to an edit."""
         self.check_writable()
-        parent = instead_of.parent if instead_of else self.tree.head
         message = Message("user", repair(prompt.text))
         attachments = tuple(upload.attachment for upload in prompt.uploads)
         for upload in prompt.uploads:
             save = self.session.journal is not None
             self.workspace.library.blobs.put(upload.attachment.sha256, upload.data, save=save)
-        last = self.tree.nodes[parent] if parent and not instead_of else None
+        last = self.tree.nodes[parent] if parent and not is_edit else None
         if last and (last.message, last.attachments) == (message, attachments):
             return last  # a prompt that got no reply, sent again
         node = Node(new_id(), parent, time.time(), message, attachments)
         title = self.session.given_title if not self.tree.nodes else ""
-        self.write(node, *([Title(title)] if title else []), sync=True)
+        write = self.write if is_edit else self.add
+        write(node, *([Title(title)] if title else []), sync=True)
         return node
 
     def prompt_of(self, node: Node) -> Node | None:
@@ -141,14 +153,20 @@ class Chat:
                 count += images
         return count
 
-    def fork(self, node: Node) -> "Chat":
-        """A new session with the branch up to this node and any tool results of it."""
+    def fork(self, node: Node | None, kind: str = "fork") -> "Chat":
+        """A new session with the branch up to this node and any tool results of it.
+
+        It keeps the cache key, since its requests start with the same bytes.
+        """
+        fork = Chat(self.workspace, self.workspace.library.new(), self.settings)
+        fork.session.cache_key = self.session.cache_key
+        if node is None:
+            return fork
         path = self.tree.path(node.id)
         while results := [n for n in self.tree.children(path[-1].id) if n.role == "tool"]:
             path.append(results[0])
         summary = self.tree.summary_for(path)
-        fork = Chat(self.workspace, self.workspace.library.new(), self.settings)
-        fork.adopt([*path, summary] if summary else path, f"{self.session.title} (fork)")
+        fork.adopt([*path, summary] if summary else path, f"{self.session.title} ({kind})")
         return fork
 
     def adopt(self, nodes: Iterable[Node], title: str, head: str | None = None) -> None:

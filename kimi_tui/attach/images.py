@@ -7,8 +7,8 @@ import warnings
 
 from PIL import ExifTags, Image, ImageGrab, ImageOps
 
+from kimi_tui.core.attachments import Attachment, Upload
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.messages import Attachment, Upload
 from kimi_tui.core.text import repair
 
 LONG_SIDE, SHORT_SIDE = 4096, 2160

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from PIL import Image
 
+from kimi_tui.attach.paths import attach
 from kimi_tui.chat import history
-from kimi_tui.chat.attach.paths import attach
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.core.errors import UsageError
 from kimi_tui.transfer.importer import import_file
-from tests.support.driving import chatting, new_turn, say
+from tests.support.driving import answer, chatting, say
 from tests.support.home import ROOT, run, run_json
 from tests.support.rules import check_history
 from tests.support.server import Say, call
@@ -29,9 +29,9 @@ MESSAGES = [
 async def test_export_then_import_loses_nothing_and_counts_once(server, home):
     Image.new("RGB", (4, 4)).save("a.png")
     async with chatting("-e", "low") as chat:
-        await say(chat, "look", [attach("a.png")])
+        await say(chat, "look", attach("a.png"))
         first = chat.tree.branch()[-1]
-        await new_turn(chat).run(chat.tree.branch()[0])
+        await answer(chat, chat.tree.branch()[0])
         chat.switch_to(first)
         chat.rename("Named")
         chat.fork(first).close()

@@ -8,11 +8,13 @@ import shlex
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from kimi_tui.chat.attach.content import MAX_FILE_BYTES, file_upload
+from msgspec.structs import replace
+
+from kimi_tui.attach.content import MAX_FILE_BYTES, file_upload
 from kimi_tui.core import figures
+from kimi_tui.core.attachments import Attachment, Prompt, Upload
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.messages import Attachment, Prompt, Upload
-from kimi_tui.core.text import one_line, read_file, redact
+from kimi_tui.core.text import one_line, read_file, redact, repair
 
 MAX_UPLOAD_BYTES = 70_000_000  # 100 MB once it is in base64
 _MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|(\S+))')
@@ -57,8 +59,19 @@ def mentioned_paths(text: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def attach(word: str) -> Upload:
-    from kimi_tui.chat.attach.folders import MAX_FILES, folder_upload
+def source_of(word: str) -> str:
+    """The same text for every way of writing one path."""
+    return repair(os.path.abspath(_local(word)))
+
+
+def attach(word: str) -> tuple[Upload, ...]:
+    """What a path or a glob names, ready to send. This reads files, so keep it off the loop."""
+    upload = _read(word)
+    return (replace(upload, attachment=replace(upload.attachment, source=source_of(word))),)
+
+
+def _read(word: str) -> Upload:
+    from kimi_tui.attach.folders import MAX_FILES, folder_upload
 
     text = _local(word)
     path = Path(text)

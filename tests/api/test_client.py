@@ -200,14 +200,14 @@ async def test_retries_back_off_then_use_the_fallback(server, home, monkeypatch)
         seen = []
         async with chatting() as chat:
             assert (await say(chat, seen=seen)).error is None
-    waits = [(e.seconds, e.fallback) for e in seen if isinstance(e, Retrying)]
+    waits = [(e.retry.seconds, e.retry.fallback) for e in seen if isinstance(e, Retrying)]
     assert waits == [(0.01, False), (0.05, True), (0.04, True)]
     assert (len(server.requests), len(fallback.requests)) == (2, 2)
 
 
 async def test_an_overridden_address_has_no_fallback(server):
     async with chatting("--base-url", server.url.removesuffix("v1")) as chat:
-        assert (chat.setup.provider.base_url, chat.setup.provider.fallback_url) == (server.url, "")
+        assert (chat.spec.provider.base_url, chat.spec.provider.fallback_url) == (server.url, "")
 
 
 async def test_a_redirect_is_not_followed(server):
@@ -295,9 +295,9 @@ async def test_a_compressed_stream(server):
 
 async def test_a_key_over_plain_http_is_warned_of_before_any_request(server):
     async with chatting("--base-url", "http://lan.invalid") as chat:
-        assert "plain http" in chat.workspace.exposure(chat.setup.provider)
+        assert "plain http" in chat.workspace.exposure(chat.spec.provider)
     async with chatting() as chat:
-        assert chat.workspace.exposure(chat.setup.provider) == ""
+        assert chat.workspace.exposure(chat.spec.provider) == ""
 
 
 _KEYS = "choices delta message content reasoning_content tool_calls index id function name"

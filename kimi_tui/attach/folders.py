@@ -6,10 +6,9 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from kimi_tui.chat.attach.content import MAX_TEXT_BYTES, file_text, text_upload
-from kimi_tui.chat.history import file_block
+from kimi_tui.attach.content import MAX_TEXT_BYTES, file_text, text_upload
+from kimi_tui.core.attachments import Upload, file_block
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.messages import Upload
 from kimi_tui.core.text import read_file, redact
 
 MAX_FILES = 10_000

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
-from kimi_tui.chat.attach.paths import attach, dropped_paths, mentioned_paths
+from kimi_tui.attach.paths import attach, dropped_paths, mentioned_paths
 from kimi_tui.core.errors import UsageError
 from tests.support.home import run
 from tests.support.server import error
@@ -34,7 +34,7 @@ def write(name, data="text"):
 )
 def test_text_as_people_save_it(text, encoding):
     data = text.replace("\n", "\r\n").encode(encoding)
-    assert attach(write("notes.png", data)).data.decode() == text
+    assert attach(write("notes.png", data))[0].data.decode() == text
 
 
 def test_an_image_is_known_by_content_turned_scaled_and_outlives_its_file(server):
@@ -79,7 +79,7 @@ def pdf(text="", password=""):
 
 
 def test_the_text_of_a_pdf():
-    assert attach(write("a.pdf", pdf("Quarterly report"))).data == b"Quarterly report"
+    assert attach(write("a.pdf", pdf("Quarterly report")))[0].data == b"Quarterly report"
 
 
 @pytest.mark.parametrize(
@@ -113,11 +113,11 @@ def test_a_folder_and_a_glob_skip_what_is_ignored_binary_or_secret():
     def names(upload):
         return [part.split('"')[0] for part in upload.data.decode().split('<file name="src/')[1:]]
 
-    folder = attach("repo/src")
+    [folder] = attach("repo/src")
     assert names(folder) == [".gitignore", "a.py", "keep.log", "sub/c.py"]
     assert folder.attachment.files == 4
     assert "src/.env" in folder.note
-    assert names(attach("repo/src/**/*.py")) == ["a.py", "sub/c.py"]
+    assert names(*attach("repo/src/**/*.py")) == ["a.py", "sub/c.py"]
     with pytest.raises(UsageError, match="no text files"):
         attach("repo/*.rs")
 

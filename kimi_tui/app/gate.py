@@ -1,0 +1,100 @@
+"""The one gate before a send, for the chat and for `ask`.
+
+It freezes the settings that it checked and priced, and those are what the runs then use.
+"""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kimi_tui.attach.paths import check_prompt
+from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.forecast import Forecast, forecast
+from kimi_tui.chat.request import RequestSpec
+from kimi_tui.core import figures
+from kimi_tui.core.attachments import Prompt
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.messages import Node
+from kimi_tui.core.settings import Settings
+from kimi_tui.core.text import redact
+
+
+class Quote(Struct, frozen=True):
+    """What a send would take: one forecast for each version, and the tokens of the new prompt."""
+
+    forecasts: tuple[Forecast, ...]
+    prompt_tokens: int = 0
+
+    @property
+    def specs(self) -> list[RequestSpec]:
+        return [expected.spec for expected in self.forecasts]
+
+    @property
+    def cost(self) -> float | None:
+        """Of the input alone. None if no version's model has a price."""
+        costs = [expected.cost(self.prompt_tokens) for expected in self.forecasts]
+        known = [cost for cost in costs if cost is not None]
+        return sum(known) if known else None
+
+    def is_costly(self, limit: float) -> bool:
+        """Only input that the cache does not hold counts, so a warm chat is not asked about."""
+        uncached = (expected.uncached_cost(self.prompt_tokens) for expected in self.forecasts)
+        return sum(uncached) > limit
+
+    def misses(self) -> list[str]:
+        """Each cache miss, with its version's name if there are several."""
+        several = len(self.forecasts) > 1
+        return [
+            f"{expected.spec.label}: {miss}" if several else miss
+            for expected in self.forecasts
+            if (miss := expected.miss())
+        ]
+
+    def summary(self) -> str:
+        size = max(expected.context for expected in self.forecasts) + self.prompt_tokens
+        where = f" to {len(self.forecasts)} versions" if len(self.forecasts) > 1 else ""
+        price = figures.money(self.cost or 0)
+        return (
+            f"This sends {figures.tokens(size)} tokens{where} for about {price}, before the reply."
+        )
+
+
+def quote(
+    chat: Chat, variants: Sequence[Settings], after: str | None, replacing: Node | None = None
+) -> Quote:
+    """With no variants, the chat's own settings are the one version."""
+    specs = [chat.spec_for(settings) for settings in variants] or [chat.spec]
+    return Quote(tuple(forecast(chat, spec, after, replacing) for spec in specs))
+
+
+def check_ready(chat: Chat, spec: RequestSpec) -> None:
+    """Raises for what would fail whatever the prompt is."""
+    chat.check_writable()
+    chat.workspace.check(spec.provider)
+    if not spec.model.name:
+        raise UsageError(f"No model is chosen for {spec.provider.label}: use --model or /model.")
+    if not chat.workspace.toolbox.loading:
+        spec.check_choice(spec.tool_choice)
+    if redact(spec.settings.system) != spec.settings.system:
+        raise UsageError("The system prompt has your API key in it, so nothing was sent.")
+
+
+async def clear(
+    chat: Chat,
+    prompt: Prompt,
+    after: str | None,
+    *,
+    replacing: Node | None = None,
+    variants: Sequence[Settings] = (),
+) -> Quote:
+    """Check and price a send that would follow the node `after`. Raises if it cannot go."""
+    await chat.workspace.toolbox.settle()  # the tools are part of what the cache matches
+    cleared = []
+    for expected in quote(chat, variants, after, replacing).forecasts:
+        spec = expected.spec
+        check_ready(chat, spec)
+        check_prompt(prompt, spec.model.window)
+        choice = spec.check_choice(spec.tool_choice)
+        cleared.append(replace(expected, spec=replace(spec, tool_choice=choice)))
+    return Quote(tuple(cleared), prompt.tokens)

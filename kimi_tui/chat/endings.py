@@ -1,0 +1,25 @@
+"""Telling a whole answer from one that fell short."""
+
+from kimi_tui.chat.history import whole_calls
+from kimi_tui.core.messages import Node
+
+
+def shortfall(node: Node) -> str:
+    """Why an assistant message is not a whole answer, or nothing."""
+    reply, message = node.reply, node.message
+    if reply is None:
+        return ""
+    if reply.status != "complete":
+        cut_off = {"stopped": "Stopped.", "interrupted": "Interrupted: the program ended here."}
+        return cut_off.get(reply.status, reply.problem)
+    if reply.finish_reason == "length":
+        if message.content.strip():
+            return "The reply was cut at the output limit."
+        return "The reasoning used up the output limit, and no answer came."
+    if reply.finish_reason not in ("stop", "tool_calls"):
+        return f"The reply ended abnormally ({reply.finish_reason})."
+    if not message.content.strip() and not whole_calls(node):
+        if message.reasoning_content:
+            return "The model reasoned but gave no answer."
+        return "The reply is empty."
+    return ""

@@ -1,0 +1,154 @@
+"""A run: one reply with its tool rounds, written at its own tip with frozen settings."""
+
+import asyncio
+import itertools
+
+from msgspec import Struct
+
+from kimi_tui.chat import events, history
+from kimi_tui.chat.calls import ToolRound
+from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.endings import shortfall
+from kimi_tui.chat.exchange import Exchange
+from kimi_tui.chat.forecast import forecast
+from kimi_tui.chat.progress import Progress
+from kimi_tui.chat.request import RequestSpec
+from kimi_tui.core.errors import KimiError
+from kimi_tui.core.messages import Node, Reply, ToolCall, new_id
+from kimi_tui.core.schema import reply_fault
+from kimi_tui.core.usage import Bill, total
+
+
+class RunResult(Struct, frozen=True):
+    """`invalid` says why a structured answer does not fit its schema."""
+
+    replies: tuple[Node, ...]
+    error: KimiError | None = None
+    stopped: bool = False
+    invalid: str = ""
+
+    @property
+    def bill(self) -> Bill:
+        return total(node.reply.bill for node in self.replies if node.reply)
+
+    @property
+    def answered(self) -> bool:
+        return not (self.error or self.stopped or shortfall(self.replies[-1]))
+
+
+class Run:
+    """`tip` is the last node that it wrote, or the one that it answers.
+
+    It never moves the reader and never reads the chat's settings, so any number can share a chat.
+    """
+
+    def __init__(
+        self, chat: Chat, after: Node, spec: RequestSpec, frontend: events.Frontend
+    ) -> None:
+        self.id = new_id()
+        self.spec = spec
+        self.tip = after
+        self.replies: list[Node] = []
+        self.progress = Progress()
+        self.result: RunResult | None = None
+        self._chat = chat
+        self._frontend = frontend
+        self._task: asyncio.Task[str] | None = None
+
+    def start(self) -> "asyncio.Task[str]":
+        self._task = asyncio.create_task(self._rounds())
+        # A callback, since a task that is stopped before its first step runs no `finally`.
+        self._task.add_done_callback(self._end)
+        return self._task
+
+    def stop(self) -> None:
+        """What has come is kept. A second cancellation would interrupt its saving."""
+        if self._task and not self._task.cancelling():
+            self._task.cancel()
+
+    def _end(self, task: "asyncio.Task[str]") -> None:
+        replies = tuple(self.replies)
+        if task.cancelled():
+            self.result = RunResult(replies, stopped=True)
+        elif (error := task.exception()) is None:
+            self.result = RunResult(replies, invalid=task.result())
+        else:
+            shown = error if isinstance(error, KimiError) else KimiError(f"A bug: {error!r}")
+            self.result = RunResult(replies, shown)
+        self._emit(events.RunEnded(self.id))
+
+    def _emit(self, event: events.Event) -> None:
+        self.progress.follow(event)
+        self._frontend.emit(event)
+
+    def _store(self, node: Node, *, sync: bool) -> None:
+        """Write a node that is new, which becomes the tip, or one that has been completed."""
+        if node is not self.tip:
+            self.tip = node
+            if node.role == "assistant":
+                self.replies.append(node)
+        self._chat.add(node, sync=sync)
+
+    async def _rounds(self) -> str:
+        """Request, answer the calls, and request again. Returns what is invalid in the answer."""
+        spec, limit = self.spec, self._chat.workspace.config.max_rounds
+        for rounds in itertools.count(1):
+            node = await self._request(spec)
+            if not history.whole_calls(node):
+                break
+            await self._answer_calls(node)
+            if rounds % limit == 0 and not await self._frontend.go_on(rounds):
+                raise KimiError(
+                    f"Paused after {rounds} rounds of tool calls. "
+                    "/retry in the chat goes on; `max_rounds` in the config sets the limit."
+                )
+            spec = spec.after_first_round()
+        return await self._validate(node)
+
+    async def _request(self, spec: RequestSpec) -> Node:
+        chat = self._chat
+        self._emit(events.Waiting(self.id, "waiting"))
+        client = await chat.workspace.client(spec.provider)
+        body = spec.body(await self._messages(), chat.session.cache_key)
+        expected = forecast(chat, spec, self.tip.id)
+        reply = Reply("interrupted", expected.prefix, expected.ttl(), expected.usage())
+        reply.structured = spec.settings.response_format is not None
+        reply.preamble = spec.preamble_tokens()
+        exchange = Exchange(self.id, spec, reply, self.tip, self._store, chat.write, self._emit)
+        return await exchange.run(client, body)
+
+    async def _messages(self) -> list[history.Wire]:
+        tree, read_blob = self._chat.tree, self._chat.workspace.library.blobs.get
+        path = tree.path(self.tip.id)
+        messages = await asyncio.to_thread(
+            history.request_messages,
+            path,
+            tree.summary_for(path),
+            self.spec.settings.system,
+            read_blob,
+        )
+        if all(message["role"] == "system" for message in messages):
+            raise KimiError("There is nothing to reply to. Send a message.")
+        return messages
+
+    async def _answer_calls(self, node: Node) -> None:
+        async def approve(call: ToolCall, origin: str) -> events.Decision:
+            decision = await self._frontend.approve(call, origin)
+            if decision.verdict == "stop":
+                self.stop()
+            return decision
+
+        def tell(index: int, state: events.CallState) -> None:
+            self._emit(events.CallChanged(self.id, node, index, state))
+
+        tool_round = ToolRound(self.spec, self._chat.approved, approve, tell)
+        await tool_round.answer(node, lambda result: self._store(result, sync=True))
+
+    async def _validate(self, node: Node) -> str:
+        wanted = self.spec.settings.response_format
+        if not (wanted and node.reply) or shortfall(node):
+            return ""
+        if fault := await asyncio.to_thread(reply_fault, node.message.content, wanted):
+            node.reply.problem = fault
+            self._store(node, sync=False)
+        return fault

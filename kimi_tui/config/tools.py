@@ -1,0 +1,62 @@
+"""The config's tables of tools and of MCP servers."""
+
+import json
+import re
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from kimi_tui.config.toml import Count, Seconds
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.settings import parse_url
+from kimi_tui.core.text import parse_json
+
+Command = Annotated[tuple[str, ...], Meta(min_length=1)]
+
+TOOL_NAME = re.compile(r"[a-zA-Z_][a-zA-Z0-9_-]{0,127}")
+
+
+class ToolConfig(Struct, frozen=True):
+    description: str
+    command: Command
+    parameters: Any = None
+    trusted: bool = False
+    timeout: Seconds = 60
+    max_output: Count = 100_000
+
+    @staticmethod
+    def read_parameters(schema: Any) -> Any:
+        """The schema as a TOML table or as a string of JSON."""
+        try:
+            schema = parse_json(schema if isinstance(schema, str) else json.dumps(schema))
+        except (ValueError, TypeError) as error:
+            raise UsageError(f"it is not JSON: {error}.") from None
+        if not isinstance(schema, dict) or schema.get("type", "object") != "object":
+            raise UsageError('it must be a JSON Schema with type = "object".')
+        return schema
+
+
+class McpConfig(Struct, frozen=True):
+    command: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    url: str = ""
+    headers: dict[str, str] = {}
+    trusted: bool | tuple[str, ...] = False
+    timeout: Seconds = 60
+    max_output: Count = 100_000
+
+    read_url = staticmethod(parse_url)
+
+
+def check_tools(tables: dict[str, ToolConfig]) -> dict[str, ToolConfig]:
+    for name in tables:
+        if not TOOL_NAME.fullmatch(name):
+            raise UsageError(f'"{name}" must be letters, digits, _ and -, with a letter first.')
+    return tables
+
+
+def check_servers(tables: dict[str, McpConfig]) -> dict[str, McpConfig]:
+    for name, table in tables.items():
+        if bool(table.command) == bool(table.url):
+            raise UsageError(f"[mcp.{name}] needs either a command or a url.")
+    return tables

@@ -1,0 +1,1 @@
+"""The link to the terminal: its keys and pastes coming in, and frames going out."""
