@@ -1,0 +1,1 @@
+"""TeX formulas as Unicode text, as rows set in two dimensions, and as MathML."""
