@@ -1,11 +1,25 @@
 """What goes with a message besides its text, and a prompt that is not yet sent."""
 
 from collections.abc import Iterable
+from pathlib import PureWindowsPath
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from kimi_tui.core.usage import estimate_tokens
+
+
+class Origin(Struct, frozen=True, omit_defaults=True):
+    """Where an attachment's content lies on this machine, so that a change to it can be found.
+
+    Only an attachment that has one is ever read again.
+    """
+
+    path: str  # the file with its range, or the folder that a bundle's names are relative to
+    stamp: str = ""  # a digest of the sizes and times of the source's files, when they were read
+    part: int = 0  # its place among the pages or tiles of one file
+    cuts: tuple[int, ...] = ()  # the lengths of a bundle's blocks, if a file imitates their tags
 
 
 class Attachment(Struct, frozen=True, omit_defaults=True):
@@ -16,7 +30,18 @@ class Attachment(Struct, frozen=True, omit_defaults=True):
     tokens: int
     media_type: str = ""
     files: int = 0
-    source: str = ""  # the absolute path that it was read from, if any
+    source: str = ""  # the absolute path, glob or URL that it was read from, if any
+    remark: str = ""  # what was left out or guessed, in a few words
+    origin: Origin | None = None
+
+
+def imported(attachment: Attachment) -> Attachment:
+    """An attachment fit to enter or leave this machine: it points to no file and no folder."""
+    name = attachment.name
+    # A folder's name is only a label. A file's name is in the request, so it must not change.
+    if attachment.kind == "folder" and (path := PureWindowsPath(name)).root:
+        name = path.name or "folder"
+    return replace(attachment, name=name, source="", origin=None)
 
 
 class Upload(Struct, frozen=True):
