@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from kimi_tui.chat.events import CallState, Decision
 from kimi_tui.chat.history import whole_calls
 from kimi_tui.chat.request import RequestSpec
+from kimi_tui.core.attachments import Upload
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.messages import Message, Node, ToolCall, new_id
 from kimi_tui.core.schema import value_fault
@@ -18,7 +19,10 @@ _STOPPED = failure("the user stopped this call.")
 
 
 class ToolRound:
-    """`approved` holds the names that are allowed for the session, and may grow here."""
+    """`approved` holds the names that are allowed for the session, and may grow here.
+
+    `keep` stores the content of a tool's image, which then is an attachment of the result's node.
+    """
 
     def __init__(
         self,
@@ -26,11 +30,13 @@ class ToolRound:
         approved: set[str],
         approve: Callable[[ToolCall, str], Awaitable[Decision]],
         tell: Callable[[int, CallState], None],
+        keep: Callable[[Upload], None] | None = None,
     ) -> None:
         self._spec = spec
         self._approved = approved
         self._approve = approve
         self._tell = tell
+        self._keep = keep
         self._asking = asyncio.Lock()
         self._results: dict[int, Result] = {}
 
@@ -54,7 +60,14 @@ class ToolRound:
     def _result_node(self, index: int, call: ToolCall, parent: Node) -> Node:
         result = self._results.get(index) or _STOPPED
         message = Message("tool", repair(result.text), None, (), call.id, call.function.name)
-        return Node(new_id(), parent.id, time.time(), message, tool_failed=result.failed)
+        images = []
+        if self._keep:
+            for upload in result.images:
+                self._keep(upload)
+                images.append(upload.attachment)
+        return Node(
+            new_id(), parent.id, time.time(), message, tuple(images), tool_failed=result.failed
+        )
 
     async def _answer(self, index: int, call: ToolCall) -> None:
         try:

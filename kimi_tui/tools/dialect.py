@@ -37,6 +37,20 @@ def wire_schema(schema: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": {}} | result | definitions
 
 
+def wire_format(response_format: dict[str, Any]) -> dict[str, Any]:
+    """A `response_format` with its schema, if it has one, in Kimi's dialect. Never raises."""
+    wrapper = response_format.get("json_schema")
+    if not isinstance(wrapper, dict) or not isinstance(wrapper.get("schema"), dict):
+        return response_format
+    converter = _Converter(wrapper["schema"])
+    try:
+        schema = converter.convert(converter.inlined(wrapper["schema"]))
+    except (ValueError, RecursionError):
+        return response_format
+    definitions = {"$defs": converter.definitions} if converter.definitions else {}
+    return response_format | {"json_schema": wrapper | {"schema": schema | definitions}}
+
+
 class _Converter:
     def __init__(self, root: dict[str, Any]) -> None:
         self.definitions: dict[str, Any] = {}

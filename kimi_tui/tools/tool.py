@@ -1,16 +1,20 @@
 """What a tool is."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from kimi_tui.core.attachments import Upload
 from kimi_tui.core.text import redact, repair
+
+MAX_INSTRUCTIONS = 8000  # characters for each server
 
 
 class Result(NamedTuple):
     text: str
     failed: bool = False
+    images: tuple[Upload, ...] = ()
 
 
 def failure(reason: str) -> Result:
@@ -28,7 +32,7 @@ def tidy_output(text: str, limit: int, *, cut: bool = False) -> str:
 class Tool(Struct, frozen=True):
     """`parameters` is the schema as its owner wrote it; `offered` is the service's dialect of it.
 
-    `origin` tells the user what would run.
+    `origin` tells the user what would run. `instructions` are its server's, for the system prompt.
     """
 
     name: str
@@ -38,7 +42,15 @@ class Tool(Struct, frozen=True):
     run: Callable[[dict[str, Any]], Awaitable[Result]]
     origin: str
     trusted: bool = False
+    instructions: str = ""
 
-    def wire(self) -> dict[str, Any]:
-        function = {"name": self.name, "description": self.description, "parameters": self.offered}
+    def wire(self, strict: bool = True) -> dict[str, Any]:
+        """`strict` is for the providers that take only Kimi's dialect of JSON Schema."""
+        schema = self.offered if strict else {"type": "object", "properties": {}} | self.parameters
+        function = {"name": self.name, "description": self.description, "parameters": schema}
         return {"type": "function", "function": function}
+
+
+def server_instructions(tools: Iterable[Tool]) -> str:
+    """What the servers behind these tools tell the model: each once, in the tools' order."""
+    return "\n\n".join(dict.fromkeys(tool.instructions for tool in tools if tool.instructions))

@@ -15,10 +15,14 @@ if TYPE_CHECKING:
 
 
 class Toolbox:
-    """`report` is told of servers that fail and of tools that are left out."""
+    """`report` is told of servers that fail and of tools that are left out.
+
+    Each tool carries its server's instructions: see `server_instructions` in `tool.py`.
+    """
 
     def __init__(self, config: Config, key_variables: Collection[str]) -> None:
         self.report: Callable[[str], None] = lambda _: None
+        self.on_change: Callable[[], None] = lambda: None
         self.tools: list[Tool] = []
         self.left_out: list[str] = []
         self.servers: list[McpServer] = []

@@ -9,7 +9,19 @@ FIELDS = {
     *("max_completion_tokens", "max_tokens", "response_format", "prompt_cache_options"),
     "prompt_cache_key",
 }
-DIALECT = {"type", "properties", "required", "items", "enum", "anyOf", "$ref", "$defs"}
+KIMI = ("evolink", "moonshot")
+NOTES = {"description", "title"}
+KEYWORDS = {
+    "object": {"properties", "required", "additionalProperties"},
+    "array": {"items", "minItems", "maxItems"},
+    "string": {"enum", "minLength", "maxLength", "pattern"},
+    "integer": {"enum", "minimum", "maximum"},
+    "number": {"enum", "minimum", "maximum"},
+    "boolean": {"enum"},
+    "null": {"enum"},
+}
+VALUES = {"string": [str], "integer": [int], "number": [int, float], "boolean": [bool]}
+RESERVED = {"", "$defs", "$ref", "anyOf", "required", "additionalProperties"}
 
 
 def check_request(body, flavour):
@@ -40,19 +52,55 @@ def check_tools(tools, flavour):
     for function in functions:
         assert NAME.fullmatch(function["name"]), "bad tool name"
         assert function["parameters"]["type"] == "object", "parameters are not an object"
-        check_schema(function["parameters"], function["parameters"])
+        if flavour in KIMI:
+            check_schema(function["parameters"], function["parameters"])
 
 
 def check_schema(schema, root):
-    assert set(schema) <= DIALECT | {"description"}, f"keywords {set(schema) - DIALECT}"
-    assert not {"type", "anyOf"} <= set(schema), "type beside anyOf"
-    assert set(schema.get("required", ())) <= set(schema.get("properties", ())), "required"
+    """Kimi's dialect of JSON Schema."""
+    assert isinstance(schema, dict), "a schema that is no object"
+    used = set(schema) - ({"$defs", "$id"} if schema is root else set())
     if "$ref" in schema:
-        assert len(schema) == 1, "siblings of $ref"
-        assert schema["$ref"].removeprefix("#/$defs/") in root["$defs"], "dangling $ref"
-    parts = [*schema.get("properties", {}).values(), *schema.get("$defs", {}).values()]
-    for part in [*parts, *schema.get("anyOf", ()), *filter(None, [schema.get("items")])]:
+        assert used == {"$ref"}, "siblings of $ref"
+        known = {"#", *(f"#/$defs/{name}" for name in root.get("$defs", ()))}
+        assert schema["$ref"] in known, "dangling $ref"
+    elif "anyOf" in schema:
+        assert schema["anyOf"], "an empty anyOf"
+        assert used - NOTES == {"anyOf"}, f"{used - NOTES} beside anyOf"
+        assert not any(used & set(one) for one in schema["anyOf"]), "in anyOf and beside it"
+    else:
+        check_keywords(schema, used - NOTES)
+    properties = schema.get("properties", {})
+    assert not RESERVED & set(properties), "a reserved property name"
+    assert set(schema.get("required", ())) <= set(properties), "required names no property"
+    parts = [*properties.values(), *schema.get("$defs", {}).values(), *schema.get("anyOf", ())]
+    if "items" in schema:
+        parts.append(schema["items"])
+    if not isinstance(schema.get("additionalProperties", True), bool):
+        parts.append(schema["additionalProperties"])
+    for part in parts:
         check_schema(part, root)
+
+
+def check_keywords(schema, used):
+    kind = schema.get("type", [])
+    kinds = kind if isinstance(kind, list) else [kind]
+    if not kinds:
+        allowed = {"default", *set().union(*KEYWORDS.values())} - {"enum", "required"}
+    elif len(kinds) == 1:
+        allowed = {"type", "default", *KEYWORDS[kinds[0]]}
+    elif "enum" in schema:
+        assert sorted(kinds) in (["null", "string"], ["boolean", "null"]) or (
+            len(kinds) == 2 and "null" in kinds and None not in schema["enum"]
+        ), "an enum of several types"
+        allowed = {"type", "default", "enum"}
+    else:
+        allowed = {"type"}
+    assert used <= allowed, f"keywords {used - allowed}"
+    if "enum" in schema:
+        fitting = [python for one in kinds for python in VALUES.get(one, [type(None)])]
+        assert schema["enum"], "an empty enum"
+        assert all(type(value) in fitting for value in schema["enum"]), "an enum against its type"
 
 
 def check_history(messages):
