@@ -23,10 +23,10 @@ def _serve(request: httpx.Request) -> httpx.Response:
         return httpx.Response(200, json={"data": [{"id": model.name} for model in DEMO.models]})
     if path.endswith("/balance"):
         return httpx.Response(200, json={"data": {"available_balance": 25}})
-    if path.endswith("/search"):
+    if path.endswith(("/search", "/search_pro")):
         return httpx.Response(200, json={"search_results": demo_script.SOURCES})
     body = json.loads(request.content)
-    message = demo_script.reply(body)
+    message = _reply(body)
     finish = "tool_calls" if "tool_calls" in message else "stop"
     room = 4 * body.get("max_completion_tokens", 131_072)
     for field in ("reasoning_content", "content"):
@@ -39,6 +39,16 @@ def _serve(request: httpx.Request) -> httpx.Response:
         return httpx.Response(200, content=_events(message, finish, usage, pause))
     choice = {"message": message, "finish_reason": finish}
     return httpx.Response(200, json={"choices": [choice], "usage": usage})
+
+
+def _reply(body: dict[str, Any]) -> dict[str, Any]:
+    """The script's reply, or the rest of it if the request holds its start."""
+    *earlier, last = body["messages"]
+    if not last.get("partial"):
+        return demo_script.reply(body)
+    whole = demo_script.reply(body | {"messages": earlier})
+    rest = whole["content"].removeprefix(last["content"])
+    return whole | {"content": rest, "reasoning_content": ""}
 
 
 def _size(messages: list[dict[str, Any]]) -> int:
