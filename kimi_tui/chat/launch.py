@@ -9,6 +9,7 @@ from kimi_tui.chat.workspace import Workspace
 from kimi_tui.core.catalog import EFFORTS
 from kimi_tui.core.errors import SessionBusy
 from kimi_tui.core.settings import Settings, one_of
+from kimi_tui.store.records import CHAT
 from kimi_tui.store.session import Session
 
 BUSY = "it is open in another kimi-tui"
@@ -56,9 +57,14 @@ def _chat(workspace: Workspace, session: Session, flags: dict[str, Any], remembe
 
 
 def new_chat(
-    workspace: Workspace, flags: dict[str, Any], *, remembered: bool = False, save: bool = True
+    workspace: Workspace,
+    flags: dict[str, Any],
+    *,
+    remembered: bool = False,
+    save: bool = True,
+    origin: str = CHAT,
 ) -> Chat:
-    return _chat(workspace, workspace.library.new(save=save), flags, remembered)
+    return _chat(workspace, workspace.library.new(save=save, origin=origin), flags, remembered)
 
 
 def resume_chat(

@@ -1,14 +1,106 @@
-"""The stored sessions, as front ends see them."""
+"""The stored sessions, as front ends see them. All of it reads files, so call it off the loop."""
 
 from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
 
-from kimi_tui.store.index import Summary
+from kimi_tui.store.index import Summary, read_header, read_session
 from kimi_tui.store.library import Library
-from kimi_tui.store.search import Hit, search
+from kimi_tui.store.project import Project
+from kimi_tui.store.records import ASK, IMPORT
+from kimi_tui.store.search import Hit, search, terms, word_of
 
-__all__ = ["Hit", "Summary", "find"]
+__all__ = [
+    "ASK",
+    "IMPORT",
+    "Hit",
+    "Scope",
+    "Summary",
+    "browse",
+    "find",
+    "find_words",
+    "finder_word",
+    "recent_chats",
+    "recent_prompts",
+    "terms",
+]
+
+_RECALL_SESSIONS = 50
+_RECALL_BYTES = 32 << 20
+_LONGEST_TYPED = 20_000  # a longer prompt was piped in
+
+
+class Scope(NamedTuple):
+    """Which sessions to show: only this project's, and not those made by `ask`."""
+
+    here: bool = False
+    hide_ask: bool = False
+
+    def narrow(self, summaries: list[Summary]) -> list[Summary]:
+        if self.here:
+            project = Project.here()
+            summaries = [summary for summary in summaries if project.holds(summary.folder)]
+        if self.hide_ask:  # whoever pinned one wants to see it
+            summaries = [s for s in summaries if s.origin != ASK or s.pinned]
+        return summaries
 
 
 def find(library: Library, summaries: list[Summary], query: str) -> Iterator[Hit | None]:
     """For each session in turn, its first match or None. Without a query, every one matches."""
     return search(library, summaries, query) if query else map(Hit, summaries)
+
+
+def find_words(library: Library, summaries: list[Summary], query: str) -> Iterator[Hit | None]:
+    """Like `find`, but each word or quoted phrase may be anywhere in the session."""
+    wanted = terms(query)
+    return search(library, summaries, *wanted) if wanted else map(Hit, summaries)
+
+
+def browse(
+    library: Library, summaries: list[Summary], query: str, scope: Scope
+) -> tuple[int, Iterator[Hit | None]]:
+    """For the picker: how many sessions are in scope, and a result for each, pinned ones first."""
+    shown = sorted(scope.narrow(summaries), key=lambda summary: not summary.pinned)
+    return len(shown), find_words(library, shown, query)
+
+
+def finder_word(hit: Hit, query: str) -> str:
+    """The word or phrase that `hit.node` has, to open the chat's finder at. It may be empty."""
+    return word_of(hit, terms(query))
+
+
+def recent_chats(library: Library, count: int, scope: Scope) -> list[Summary]:
+    """The last ones used. Of the others, no more than the first line is read."""
+    project = Project.here() if scope.here else None
+
+    def in_scope(session_id: str) -> bool:
+        header = read_header(library.path(session_id))
+        hidden = scope.hide_ask and header.origin == ASK
+        return not hidden and (project is None or project.holds(header.folder))
+
+    files = (file for file in library.by_last_use() if in_scope(file[0]))
+    return list(islice((s for s in library.index.summaries(files) if s.turns), count))
+
+
+def recent_prompts(library: Library, count: int = 100) -> list[str]:
+    """What was typed in the sessions last used, newest first, each text once.
+
+    They are read from the sessions each time, so that deleting one leaves no copy behind.
+    """
+    typed: dict[str, float] = {}
+    sessions_read = bytes_read = 0
+    for session_id, stat in library.by_last_use():
+        has_newest = sum(moment > stat.st_mtime for moment in typed.values()) >= count
+        if has_newest or sessions_read >= _RECALL_SESSIONS or bytes_read >= _RECALL_BYTES:
+            break
+        path = library.path(session_id)
+        if stat.st_mtime < read_header(path).imported:
+            continue  # not used since its import
+        session = read_session(path)
+        sessions_read, bytes_read = sessions_read + 1, bytes_read + stat.st_size
+        for node in session.tree.nodes.values():
+            text = node.message.content
+            is_typed = node.role == "user" and session.made_here(node)
+            if is_typed and text.strip() and len(text) <= _LONGEST_TYPED:
+                typed[text] = max(node.time, typed.get(text, 0.0))
+    return sorted(typed, key=typed.__getitem__, reverse=True)[:count]

@@ -37,7 +37,13 @@ def _chat(parser: argparse.ArgumentParser) -> None:
     shape("--json-object", action="store_true", help="reply with a JSON object")
 
 
+def _here(parser: argparse.ArgumentParser, what: str) -> None:
+    place = "this git repository, or else this folder"
+    parser.add_argument("--here", action="store_true", help=f"{what} the sessions of {place}")
+
+
 def _resume(parser: argparse.ArgumentParser, *, picker: bool) -> None:
+    _here(parser, "narrow -c and -r to")
     add = parser.add_mutually_exclusive_group().add_argument
     add("-c", "--continue", dest="last", action="store_true", help="resume the last session used")
     if picker:
@@ -81,12 +87,19 @@ def build_parser() -> argparse.ArgumentParser:
     ask.add_argument("--json", action="store_true", help="print one JSON object")
     sessions = command("sessions", "list sessions, newest first, or search their text")
     sessions.add_argument("query", metavar="QUERY", nargs="*")
+    _here(sessions, "only")
+    sessions.add_argument(
+        "--all-words", action="store_true", help="match each word anywhere; quotes make a phrase"
+    )
     sessions.add_argument("--json", action="store_true", help="print a JSON list")
     export = command("export", "write a session as Markdown, JSON or HTML")
-    export.add_argument("id", metavar="ID")
+    export.add_argument("id", metavar="ID", nargs="?", help="the last session used, if left out")
+    _here(export, "without an ID, take the last of")
     export.add_argument("--format", type=str.lower, choices=("md", "json", "html"))
     export.add_argument("-o", "--output", metavar="FILE", help="instead of stdout")
-    command("import", "make sessions from a JSON file").add_argument("file", metavar="FILE")
+    command(
+        "import", "bring in chats: an export, or those of ChatGPT, Claude, Kimi CLI or Kimi Code"
+    ).add_argument("file", metavar="FILE", help="a JSON or JSON Lines file, a zip or a folder")
     command("delete", "delete a session").add_argument("id", metavar="ID")
     usage = command("usage", "tokens, cost and cache savings by day and model")
     usage.add_argument("--json", action="store_true", help="print a JSON list")

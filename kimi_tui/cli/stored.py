@@ -10,10 +10,12 @@ from kimi_tui.cli.output import print_json, print_json_text, print_table, warn
 from kimi_tui.config.file import load_config
 from kimi_tui.config.paths import Paths
 from kimi_tui.core import figures
+from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import user_path
 from kimi_tui.core.text import one_line, repair
 from kimi_tui.core.usage import Bill, total
 from kimi_tui.store.library import Library
+from kimi_tui.store.project import Project
 
 
 def _iso(timestamp: float) -> str:
@@ -35,26 +37,31 @@ def _library(args: Args) -> Library:
 
 def sessions(args: Args) -> int:
     library, query = _library(args), repair(" ".join(args.get("query", ())))
-    hits = list(filter(None, stored.find(library, library.index.refresh(_progress), query)))
+    scope = stored.Scope(here="here" in args)
+    summaries = scope.narrow(library.index.refresh(_progress))
+    find = stored.find_words if "all_words" in args else stored.find
+    hits = list(filter(None, find(library, summaries, query)))
     if "json" in args:
         print_json([_described(hit) for hit in hits])
         return 0
-    for summary, snippet, _ in hits:
+    for hit in hits:
+        summary = hit.summary
         problem = f"  [{summary.problem}]" if summary.problem else ""
         turns = figures.plural(summary.turns, "turn")
         print(
             f"{summary.id}  {figures.moment(summary.updated)}  {turns:>9}  {summary.title}{problem}"
         )
-        if snippet:
-            print(f"    {snippet}")
+        if hit.snippet:
+            print(f"    {hit.snippet}")
     if not hits:
-        warn(f'No session has "{query}".' if query else "There are no sessions yet.")
+        where = f" in {Project.here().root}" if scope.here else ""
+        warn(f'No session{where} has "{query}".' if query else f"There are no sessions{where} yet.")
     return 0
 
 
 def _described(hit: stored.Hit) -> dict[str, Any]:
     summary = hit.summary
-    optional = {"snippet": hit.snippet, "problem": summary.problem}
+    optional = {"snippet": hit.snippet, "problem": summary.problem, "pinned": summary.pinned}
     return {
         "id": summary.id,
         "title": summary.title,
@@ -72,7 +79,14 @@ def export(args: Args) -> int:
     from kimi_tui.transfer import export as exports
 
     workspace = open_workspace(args)
-    chat = resume_chat(workspace, workspace.library.resolve(args["id"]), {}, save=False)
+    library, project = workspace.library, Project.here() if "here" in args else None
+    session_id = (
+        library.resolve(args["id"], project) if "id" in args else library.last_used(project)
+    )
+    if session_id is None:
+        where = f"in {project.root}" if project else "yet"
+        raise UsageError(f"There is no session to export {where}.")
+    chat = resume_chat(workspace, session_id, {}, save=False)
     if damaged := chat.session.damaged_lines:
         warn(f"These lines of the session file are damaged and left out: {damaged}.")
     path = user_path(args["output"]) if args.get("output", "-") != "-" else None

@@ -14,6 +14,8 @@ from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import user_path
 from kimi_tui.core.settings import parse_base_url, parse_effort, parse_max_tokens, parse_ttl
 from kimi_tui.core.text import repair
+from kimi_tui.store.project import Project
+from kimi_tui.store.records import ASK, CHAT
 
 # Each option, the setting that it sets, and how its value is read.
 _SETTINGS: dict[str, tuple[str, Callable[[Any], Any]]] = {
@@ -48,20 +50,32 @@ def flags(args: Args) -> dict[str, Any]:
     }
 
 
+def _session_to_resume(workspace: Workspace, args: Args, *, screen: bool) -> str | None:
+    """None means a new chat, over which a bare -r opens the picker."""
+    project = Project.here() if args.get("here") else None
+    if args.get("resume") or ("resume" in args and not screen):
+        return workspace.library.resolve(args["resume"], project)
+    if args.get("last"):
+        session_id = workspace.library.last_used(project)
+        if session_id is None and not screen:
+            where = f"in {project.root}" if project else "yet"
+            raise UsageError(f"There is no session to continue {where}. Leave out -c.")
+        return session_id
+    if project and "resume" not in args:
+        raise UsageError("--here narrows -c and -r. Give one of them too.")
+    return None
+
+
 def open_chat(workspace: Workspace, args: Args, *, screen: bool) -> Chat:
     source = "--base-url" if "base_url" in args else "KIMI_TUI_BASE_URL"
     url = args.get("base_url", os.environ.get(source, "").strip() or None)
     url = "" if url is None else _read(source, parse_base_url, url)
-    library, save = workspace.library, not args.get("no_save")
-    session_id = library.last_used() if args.get("last") else None
-    if args.get("resume") or ("resume" in args and not screen):
-        session_id = library.resolve(args["resume"])
-    if session_id:
+    save = not args.get("no_save")
+    if session_id := _session_to_resume(workspace, args, screen=screen):
         chat = resume_chat(workspace, session_id, flags(args), save=save, view_if_busy=screen)
-    elif args.get("last") and not screen:
-        raise UsageError("There is no session to continue yet. Leave out -c.")
     else:
-        chat = new_chat(workspace, flags(args), remembered=screen, save=save)
+        origin = CHAT if screen else ASK
+        chat = new_chat(workspace, flags(args), remembered=screen, save=save, origin=origin)
     workspace.launch(chat.settings.provider, url)
     chat.tool_choice = args.get("tool_choice", "auto")
     chat.approved.update(args.get("allow_tool", ()))

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from kimi_tui.core.files import write_private
 from kimi_tui.core.usage import total
+from kimi_tui.store import records
 from kimi_tui.store.blobs import Blobs
 from kimi_tui.store.session import Session
 from kimi_tui.store.texts import Stamp, Texts, signature
@@ -31,6 +32,9 @@ class Summary(Struct, frozen=True, array_like=True, gc=False):
     cost: float | None
     blobs: tuple[str, ...]
     problem: str
+    folder: str
+    origin: str
+    pinned: bool
 
 
 def session_files(folder: Path) -> dict[str, os.stat_result]:
@@ -52,6 +56,14 @@ def read_session(path: Path) -> Session:
     except OSError as error:
         session.read_only = error.strerror or str(error)
     return session
+
+
+def read_header(path: Path) -> records.Header:
+    """The first line alone. A blank header stands in for one that cannot be read."""
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        if isinstance(record := records.decode(file.readline()), records.Header):
+            return record
+    return records.Header(records.VERSION, path.stem, 0.0)
 
 
 class Index:
@@ -84,6 +96,15 @@ class Index:
             if stale or len(current) != len(known):
                 self._save(current)
         return sorted(current, key=lambda summary: summary.updated, reverse=True)
+
+    def summaries(self, files: Iterable[tuple[str, os.stat_result]]) -> Iterator[Summary]:
+        """For a few sessions, without waiting for the rest to be indexed. Not fit for a search."""
+        known = self._load()
+        for session_id, stat in files:
+            summary = known.get(session_id)
+            if summary is None or summary.stamp != _stamp(stat):
+                summary = _summarise(read_session(self._folder / f"{session_id}.jsonl"), stat, b"")
+            yield summary
 
     def _load(self) -> dict[str, Summary]:
         try:
@@ -120,4 +141,7 @@ def _summarise(session: Session, stat: os.stat_result, text: bytes) -> Summary:
         total(node.reply.bill for node in nodes if node.reply).cost,
         tuple({attachment.sha256 for attachment in attachments}),
         session.read_only or ("it has damaged lines" if session.damaged_lines else ""),
+        session.folder,
+        session.origin or records.CHAT,
+        session.pinned,
     )

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,21 @@ from kimi_tui.core.files import make_private_folder, open_private
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
+
+
+def set_last_use(path: Path, nanoseconds: int) -> None:
+    """A file's time of modification says when its session was last used, which `-c` goes by."""
+    with contextlib.suppress(OSError):
+        os.utime(path, ns=(nanoseconds, nanoseconds))
+
+
+@contextlib.contextmanager
+def keeping_last_use(path: Path) -> Iterator[None]:
+    """For a change that is not a use, such as a new name."""
+    with contextlib.ExitStack() as after:
+        with contextlib.suppress(OSError):
+            after.callback(set_last_use, path, path.stat().st_mtime_ns)
+        yield
 
 
 class Journal:

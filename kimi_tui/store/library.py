@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from kimi_tui.core.attachments import Prompt
@@ -9,9 +10,10 @@ from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.messages import new_id
 from kimi_tui.store.blobs import Blobs
 from kimi_tui.store.drafts import Drafts
-from kimi_tui.store.index import Index, read_session, session_files
-from kimi_tui.store.journal import Journal
-from kimi_tui.store.records import Title
+from kimi_tui.store.index import Index, read_header, read_session, session_files
+from kimi_tui.store.journal import Journal, keeping_last_use
+from kimi_tui.store.project import Project, current_folder
+from kimi_tui.store.records import CHAT, Title
 from kimi_tui.store.session import Session
 
 
@@ -25,16 +27,24 @@ class Library:
     def path(self, session_id: str) -> Path:
         return self.folder / f"{session_id}.jsonl"
 
-    def new(self, *, save: bool = True) -> Session:
-        session_id = new_id()[:12]
-        return Session(session_id, Journal(self.path(session_id)) if save else None)
+    def new(self, *, save: bool = True, origin: str = CHAT, session_id: str = "") -> Session:
+        session_id = session_id or new_id()[:12]
+        session = Session(session_id, Journal(self.path(session_id)) if save else None)
+        session.origin, session.folder = origin, current_folder()
+        return session
 
-    def resolve(self, prefix: str) -> str:
+    def resolve(self, prefix: str, project: Project | None = None) -> str:
         ids = list(session_files(self.folder))
-        if prefix in ids:
-            return prefix
         wanted = prefix.strip().lower()
         matches = sorted(i for i in ids if wanted and i.lower().startswith(wanted))
+        if prefix in ids:
+            matches = [prefix]
+        if matches and project:
+            matches = [session_id for session_id in matches if self._is_in(project, session_id)]
+            if not matches:
+                raise UsageError(
+                    f'No session in {project.root} starts with "{prefix}". Leave out --here.'
+                )
         if len(matches) == 1:
             return matches[0]
         if matches:
@@ -43,9 +53,19 @@ class Library:
             )
         raise UsageError(f'No session starts with "{prefix}". `kimi-tui sessions` lists them.')
 
-    def last_used(self) -> str | None:
-        files = session_files(self.folder)
-        return max(files, key=lambda session_id: files[session_id].st_mtime_ns, default=None)
+    def by_last_use(self) -> list[tuple[str, os.stat_result]]:
+        """Each session's id and file, the last used first. No file is read."""
+        files = session_files(self.folder).items()
+        return sorted(files, key=lambda file: file[1].st_mtime_ns, reverse=True)
+
+    def last_used(self, project: Project | None = None) -> str | None:
+        for session_id, _ in self.by_last_use():
+            if project is None or self._is_in(project, session_id):
+                return session_id
+        return None
+
+    def _is_in(self, project: Project, session_id: str) -> bool:
+        return project.holds(read_header(self.path(session_id)).folder)
 
     def peek(self, session_id: str) -> Session:
         """The session as it is now, without a lock. Changes to it are not saved."""
@@ -76,14 +96,22 @@ class Library:
         return session
 
     def rename(self, session_id: str, title: str) -> None:
-        with contextlib.ExitStack() as after:
-            with contextlib.suppress(OSError):  # a new name is not a use
-                stat = self.path(session_id).stat()
-                after.callback(_set_times, self.path(session_id), stat)
-            session = after.enter_context(contextlib.closing(self.open(session_id)))
+        with self._tidying(session_id, "renamed") as session:
             session.write(Title(title), sync=True)
+
+    def pin(self, session_id: str, pinned: bool) -> None:
+        """For a session that is not open. An open one has `Session.pin`."""
+        with self._tidying(session_id, "pinned" if pinned else "unpinned") as session:
+            session.pin(pinned)
+
+    @contextlib.contextmanager
+    def _tidying(self, session_id: str, outcome: str) -> Iterator[Session]:
+        """Open a session for a change that does not count as a use."""
+        path = self.path(session_id)
+        with keeping_last_use(path), contextlib.closing(self.open(session_id)) as session:
+            yield session
             if reason := session.read_only or (session.journal and session.journal.fault):
-                raise KimiError(f"The session was not renamed: {reason}.")
+                raise KimiError(f"The session was not {outcome}: {reason}.")
 
     def delete(self, session_id: str) -> None:
         """Remove the file, its draft, what the index held, and attachments that are its alone."""
@@ -104,8 +132,3 @@ class Library:
             raise KimiError(
                 f"Deleting {session_id} stopped at {error.filename}: {error.strerror}."
             ) from None
-
-
-def _set_times(path: Path, stat: os.stat_result) -> None:
-    with contextlib.suppress(OSError):
-        os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))

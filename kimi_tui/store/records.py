@@ -1,5 +1,12 @@
 """The records of a session file, and reading them from bytes. See docs/session-format.md."""
 
+import io
+from bisect import insort
+from codecs import BOM_UTF8
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
 import msgspec
 from msgspec import Struct, field
 
@@ -9,14 +16,23 @@ from kimi_tui.core.usage import Usage
 
 VERSION = 1
 
+# What made a session. A header without an origin was written before origins were recorded.
+CHAT, ASK, IMPORT = "chat", "ask", "import"
+
 
 class Header(Struct, tag="session", tag_field="type", omit_defaults=True):
-    """`cache_key` is that of the session which this one was copied from, if any."""
+    """`cache_key` is that of the session which this one was copied from, if any.
+
+    `imported` is when an import made the file, which can be years after the chat was `created`.
+    """
 
     version: int
     id: str
     created: Timestamp
     cache_key: str = ""
+    folder: str = ""
+    origin: str = ""
+    imported: Timestamp = 0.0
 
 
 class Delta(Struct, tag="delta", tag_field="type", omit_defaults=True):
@@ -30,8 +46,11 @@ class Delta(Struct, tag="delta", tag_field="type", omit_defaults=True):
     thinking_seconds: float = 0.0
 
 
-class Head(Struct, tag="head", tag_field="type"):
+class Head(Struct, tag="head", tag_field="type", omit_defaults=True):
+    """`copied` names nodes that follow, which a fork or an import brings from elsewhere."""
+
     id: str | None
+    copied: tuple[str, ...] = ()
 
 
 class Mark(Struct, tag="mark", tag_field="type"):
@@ -40,8 +59,11 @@ class Mark(Struct, tag="mark", tag_field="type"):
     images_dropped: bool
 
 
-class Title(Struct, tag="title", tag_field="type"):
+class Title(Struct, tag="title", tag_field="type", omit_defaults=True):
+    """Without `pinned`, the pin stays as it is."""
+
     title: str
+    pinned: bool | None = None
 
 
 class SettingsChange(Struct, tag="settings", tag_field="type"):
@@ -59,8 +81,17 @@ class _AnyHeader(Struct):
     version: int
 
 
+class _DeltaStub(Struct, tag="delta", tag_field="type", gc=False):
+    """Most lines are deltas of replies that ended well. Those are checked, but not built."""
+
+    id: str
+
+
+_Skimmed = Header | Node | _DeltaStub | Head | Mark | Title | SettingsChange | Torn
 _decoder: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
+_skimmer: msgspec.json.Decoder[_Skimmed] = msgspec.json.Decoder(_Skimmed)
 _HEADER_START = b'{"type":"session",'
+_BLOCK_BYTES = 64 << 10
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
@@ -76,9 +107,13 @@ def decode(line: bytes) -> Record | None:
 
 
 class Contents(Struct):
-    """`mend` must be written before anything else is appended. `refusal` forbids writing."""
+    """`mend` must be written before anything else is appended. `refusal` forbids writing.
+
+    `unfinished` has the deltas of each reply that lacks its final record; `records` has the rest.
+    """
 
     records: list[Record] = field(default_factory=list)
+    unfinished: dict[str, list[Delta]] = field(default_factory=dict)
     damaged_lines: list[int] = field(default_factory=list)
     mend: bytes = b""
     refusal: str = ""
@@ -86,33 +121,90 @@ class Contents(Struct):
 
 def read(data: bytes) -> Contents:
     contents = Contents()
-    lines = data.removeprefix(b"\xef\xbb\xbf").split(b"\n")
-    try:
-        version = msgspec.json.decode(lines[0], type=_AnyHeader).version
-    except _UNREADABLE:
-        version = VERSION
-    if version > VERSION:
+    data = data.removeprefix(BOM_UTF8)
+    first_line = io.BytesIO(data).readline().removesuffix(b"\n")
+    if (version := _version(first_line)) > VERSION:
         contents.refusal = f"it has format version {version}, from a newer kimi-tui"
         return contents
-    records, damaged = contents.records, contents.damaged_lines
-    for number, line in enumerate(lines, 1):
-        record = decode(line)
-        if isinstance(record, Torn):
-            while damaged and damaged[-1] == number - 1:
-                number = damaged.pop()
-        elif record is not None:
-            records.append(record)
-        elif line.strip():
-            damaged.append(number)
-    if damaged and damaged[-1] == len(lines):
-        damaged.pop()
-        contents.mend = b"\n" + encode(Torn())
-    elif lines[-1]:
+    lines = _sort_lines(data, contents)
+    damaged = contents.damaged_lines
+    if data and not data.endswith(b"\n"):
         contents.mend = b"\n"
-    if records:
-        sound = isinstance(records[0], Header)
+        if damaged and damaged[-1] == lines:  # the last write was cut short
+            damaged.pop()
+            contents.mend += encode(Torn())
+    if contents.records:
+        sound = isinstance(contents.records[0], Header)
     else:
-        sound = not damaged and _HEADER_START.startswith(lines[0][: len(_HEADER_START)])
+        sound = not damaged and _HEADER_START.startswith(first_line[: len(_HEADER_START)])
     if not sound:
         contents.refusal = "its header is damaged"
     return contents
+
+
+def _version(first_line: bytes) -> int:
+    try:
+        return msgspec.json.decode(first_line, type=_AnyHeader).version
+    except _UNREADABLE:
+        return VERSION
+
+
+def _sort_lines(data: bytes, contents: Contents) -> int:
+    """Put each line where it belongs in `contents`. Returns how many there are."""
+    damaged = contents.damaged_lines
+    delta_lines: dict[str, list[int]] = defaultdict(list)
+    number = 0
+    for number, line in enumerate(chain.from_iterable(map(_lines, _blocks(data))), 1):
+        if isinstance(line, _DeltaStub):
+            delta_lines[line.id].append(number)
+        elif isinstance(line, bytes):
+            if line.strip():
+                damaged.append(number)
+        elif isinstance(line, Torn):
+            torn = number - 1
+            while damaged and damaged[-1] == torn:
+                damaged.pop()
+                torn -= 1
+        else:
+            contents.records.append(line)
+            if isinstance(line, Node):
+                delta_lines.pop(line.id, None)
+    if delta_lines:
+        _read_deltas(data, sorted(chain.from_iterable(delta_lines.values())), contents)
+    return number
+
+
+def _read_deltas(data: bytes, numbers: list[int], contents: Contents) -> None:
+    lines = data.split(b"\n")
+    for number in numbers:
+        if isinstance(delta := decode(lines[number - 1]), Delta):
+            contents.unfinished.setdefault(delta.id, []).append(delta)
+        else:
+            insort(contents.damaged_lines, number)
+
+
+def _blocks(data: bytes) -> Iterator[bytes]:
+    """Runs of whole lines. Small ones keep a long chat's deltas from piling up in memory."""
+    start = 0
+    while start < len(data):
+        end = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
+        yield data[start:end]
+        start = end
+
+
+def _lines(block: bytes) -> Sequence[_Skimmed | bytes]:
+    """Each line as its record, or as its bytes if it is none."""
+    records = _skim(block)  # one call for the block is quicker than one for each line
+    if block.endswith(b"\n") and len(records) == block.count(b"\n"):
+        return records
+    skimmed = ((line, _skim(line)) for line in block.removesuffix(b"\n").split(b"\n"))
+    return [records[0] if len(records) == 1 else line for line, records in skimmed]
+
+
+def _skim(data: bytes) -> list[_Skimmed]:
+    """Nothing if any of it is damaged."""
+    try:
+        data.decode()  # the decoder does not check the UTF-8 of what it skips
+        return _skimmer.decode_lines(data)
+    except _UNREADABLE:
+        return []

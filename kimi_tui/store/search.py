@@ -1,6 +1,7 @@
 """Full-text search over all sessions. Only a session that matches has its own file read."""
 
 import contextlib
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -19,23 +20,66 @@ class Hit(NamedTuple):
     node: str | None = None
 
 
-def search(library: Library, summaries: list[Summary], query: str) -> Iterator[Hit | None]:
-    """One result for each session in turn, so that a caller can show progress or give up."""
-    folded = query.casefold()
-    needle = folded.encode()
-    bits = query_bits(needle)
-    for summary in summaries:
-        possible = int.from_bytes(summary.signature) & bits == bits
-        node_id = first_match(_text(library, summary), needle) if possible else None
-        if node_id is not None:
-            found = (
-                _snippet(text, folded)
-                for node in _readings(library, summary.id, node_id)
-                for text in searchable(node, library.blobs)
-            )
-            yield Hit(summary, next(filter(None, found), ""), node_id)
-        else:
-            yield Hit(summary, summary.title) if folded in summary.title.casefold() else None
+# A phrase in any of these pairs of quotes, or else a word. An apostrophe is no quote.
+_TERM = re.compile(
+    r"""["“”＂] ([^"“”＂]*) (?:["“”＂]|$)
+      | 「 ([^」]*) (?:」|$)
+      | 『 ([^』]*) (?:』|$)
+      | ‘ ([^’]*) (?:’|$)
+      | ([^\s"“”＂「『‘]+)""",
+    re.VERBOSE,
+)
+
+
+def terms(query: str) -> list[str]:
+    """The words and quoted phrases of a query. A phrase that is still being typed counts."""
+    found = ["".join(groups) for groups in _TERM.findall(query)]
+    return [term for term in found if term.strip()]
+
+
+def search(library: Library, summaries: list[Summary], *wanted: str) -> Iterator[Hit | None]:
+    """The sessions that have each of these texts somewhere, in their messages or their title.
+
+    One result for each session in turn, so that a caller can show progress or give up.
+    """
+    needles = [_Needle(text) for text in wanted]
+    return (_hit(library, summary, needles) for summary in summaries)
+
+
+class _Needle:
+    def __init__(self, text: str) -> None:
+        self.folded = text.casefold()
+        self.data = self.folded.encode()
+        self.bits = query_bits(self.data)
+
+
+def _hit(library: Library, summary: Summary, needles: list[_Needle]) -> Hit | None:
+    title, signature = summary.title.casefold(), int.from_bytes(summary.signature)
+    possible = [needle for needle in needles if signature & needle.bits == needle.bits]
+    if any(needle not in possible and needle.folded not in title for needle in needles):
+        return None
+    text = _text(library, summary) if possible else b""
+    first: tuple[_Needle, str] | None = None
+    for needle in possible:
+        if (node_id := first_match(text, needle.data)) is not None:
+            first = first or (needle, node_id)
+        elif needle.folded not in title:
+            return None
+    if first is None:
+        return Hit(summary, summary.title)
+    needle, node_id = first
+    snippets = (
+        _snippet(part, needle.folded)
+        for node in _readings(library, summary.id, node_id)
+        for part in searchable(node, library.blobs)
+    )
+    return Hit(summary, next(filter(None, snippets), ""), node_id)
+
+
+def word_of(hit: Hit, wanted: list[str]) -> str:
+    """The text that the hit's snippet was cut around, which its node therefore has."""
+    shown = hit.snippet.casefold() if hit.node else ""
+    return next((text for text in wanted if one_line(text.casefold()) in shown), "")
 
 
 def _text(library: Library, summary: Summary) -> bytes:
@@ -64,4 +108,5 @@ def _snippet(text: str, folded: str) -> str:
     if len(whole) != len(text):  # folding made some letters longer, as with ß
         at = bisect_left(range(len(text)), at, key=lambda end: len(text[:end].casefold()))
     start, end = max(0, at - 25), at + len(folded) + 60
-    return "…" * (start > 0) + one_line(text[start:end], 400) + "…" * (end < len(text))
+    before, after = "…" if start > 0 else "", "…" if end < len(text) else ""
+    return before + one_line(text[start:end], 400) + after

@@ -1,13 +1,13 @@
 """A session in memory. Every change is a record, applied here and appended to the journal."""
 
+import contextlib
 import time
-from collections import defaultdict
 
 from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import Settings
 from kimi_tui.core.text import one_line
 from kimi_tui.store import records
-from kimi_tui.store.journal import Journal
+from kimi_tui.store.journal import Journal, keeping_last_use
 from kimi_tui.store.records import Delta, Head, Header, Mark, Record, SettingsChange, Title
 from kimi_tui.store.tree import Tree
 
@@ -22,9 +22,14 @@ class Session:
         self.tree = Tree()
         self.settings: Settings | None = None
         self.created = time.time()
+        self.folder = ""
+        self.origin = ""
+        self.imported = 0.0
+        self.pinned = False
         self.given_title = ""
         self.read_only = ""
         self.damaged_lines: list[int] = []
+        self._copied: set[str] = set()
         self._has_header = False
         self._mend = b""
 
@@ -33,15 +38,9 @@ class Session:
         self.read_only = contents.refusal
         self.damaged_lines = contents.damaged_lines
         self._mend = contents.mend
-        unfinished: dict[str, list[Delta]] = defaultdict(list)
         for record in contents.records:
-            if isinstance(record, Delta):
-                unfinished[record.id].append(record)
-            else:
-                if isinstance(record, Node):
-                    unfinished.pop(record.id, None)
-                self._apply(record)
-        for node_id, deltas in unfinished.items():
+            self._apply(record)
+        for node_id, deltas in contents.unfinished.items():
             if node := self.tree.nodes.get(node_id):
                 _recover(node, deltas)
         # The reader may have been waiting for another version when the program ended.
@@ -55,10 +54,15 @@ class Session:
             case Header():
                 self.created, self._has_header = record.created, True
                 self.cache_key = record.cache_key or self.id
+                self.folder, self.origin = record.folder, record.origin
+                self.imported = record.imported
             case Head():
                 self.tree.move(record.id)
+                self._copied.update(record.copied)
             case Title():
                 self.given_title = record.title
+                if record.pinned is not None:
+                    self.pinned = record.pinned
             case SettingsChange():
                 self.settings = record.settings
             case Mark() if node := self.tree.nodes.get(record.id):
@@ -66,13 +70,41 @@ class Session:
 
     def write(self, *new: Record, sync: bool = False) -> None:
         if not self._has_header:
-            inherited = "" if self.cache_key == self.id else self.cache_key
-            new = (Header(records.VERSION, self.id, self.created, inherited), *new)
+            new = (*self._opening(new), *new)
         for record in new:
             self._apply(record)
         if self.journal and not self.read_only:
             self.journal.append(self._mend + b"".join(map(records.encode, new)), sync=sync)
             self._mend = b""
+
+    def _opening(self, first: tuple[Record, ...]) -> list[Record]:
+        """What goes before a session's first records."""
+        inherited = "" if self.cache_key == self.id else self.cache_key
+        place = self.folder, self.origin, self.imported
+        opening: list[Record] = [Header(records.VERSION, self.id, self.created, inherited, *place)]
+        # A fork starts with older nodes, from the session whose cache key it has.
+        nodes = [record for record in first if isinstance(record, Node)]
+        if inherited and any(node.time <= self.created for node in nodes):
+            opening.append(Head(None, copied=tuple(node.id for node in nodes)))
+        if self.pinned:
+            opening.append(Title(self.given_title, pinned=True))
+        return opening
+
+    def made_here(self, node: Node) -> bool:
+        """Whether it was typed or paid for in this very session, and not forked or imported."""
+        if not self.origin:  # such a file names no copies, but they are older than the session
+            return node.time >= self.created
+        return node.id not in self._copied
+
+    def pin(self, pinned: bool) -> None:
+        """An empty session has no file, and keeps the pin for its first write."""
+        self.pinned = pinned
+        if self._has_header:
+            unused = (
+                keeping_last_use(self.journal.path) if self.journal else contextlib.nullcontext()
+            )
+            with unused:
+                self.write(Title(self.given_title, pinned), sync=True)
 
     def close(self) -> None:
         if self.journal:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.history import user_content
+from kimi_tui.core.attachments import imported
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import Settings
@@ -32,10 +33,10 @@ def to_json(chat: Chat) -> str:
     messages: list[Any] = [{"role": "system", "content": system}] if system else []
     for node in chat.tree.branch():
         wire = msgspec.to_builtins(node.message)
-        if node.attachments:
+        if node.attachments and node.role != "assistant":
             wire["content"] = user_content(replace(node, images_dropped=False), read_blob)
         messages.append(wire)
-    nodes = list(chat.tree.nodes.values())
+    nodes = list(map(_portable, chat.tree.nodes.values()))
     hashes = dict.fromkeys(a.sha256 for node in nodes for a in node.attachments)
     blobs = {sha256: data for sha256 in hashes if (data := read_blob(sha256)) is not None}
     archive = Archive(VERSION, nodes, chat.settings, session.given_title, chat.tree.head, blobs)
@@ -60,4 +61,10 @@ def read_archive(value: Any) -> Archive:
     for sha256, data in archive.attachments.items():
         if hashlib.sha256(data).hexdigest() != sha256:
             raise UsageError("an attachment does not match its hash. Export it again")
+    archive.nodes = list(map(_portable, archive.nodes))
     return archive
+
+
+def _portable(node: Node) -> Node:
+    """A path would tell of this machine on the way out, and name a file to read on the way in."""
+    return replace(node, attachments=tuple(map(imported, node.attachments)))
