@@ -13,6 +13,8 @@ import time
 
 import pyte
 
+_STATUS_REQUEST = b"\x1b[5n"
+
 
 class _Screen(pyte.Screen):
     def restore_cursor(self, *_, **__):
@@ -23,7 +25,10 @@ class _Screen(pyte.Screen):
 
 
 class Terminal:
-    def __init__(self, *argv, size=(120, 40), env=None, echo=True):
+    """With `answers`, it replies to a status request as a real terminal does."""
+
+    def __init__(self, *argv, size=(120, 40), env=None, echo=True, answers=False, cwd=None):
+        self._answers = answers
         self.master, self.slave = pty.openpty()
         self.screen = _Screen(*size)
         self._stream = pyte.ByteStream(self.screen)
@@ -41,6 +46,7 @@ class Terminal:
             stdout=self.slave,
             stderr=self.slave,
             env=os.environ | (env or {}),
+            cwd=cwd,
             start_new_session=True,
         )
 
@@ -52,20 +58,24 @@ class Terminal:
         self.screen.resize(lines, columns)
         self.process.send_signal(signal.SIGWINCH)
 
-    def hang_up(self):
+    def hang_up(self, signalled=True):
         """As when the window is closed: nothing reads the output any more."""
         with open(os.devnull) as nothing:
             os.dup2(nothing.fileno(), self.master)
-        self.process.send_signal(signal.SIGHUP)
+        if signalled:
+            self.process.send_signal(signal.SIGHUP)
 
     def type(self, text):
-        os.write(self.master, text.encode())
+        os.write(self.master, text if isinstance(text, bytes) else text.encode())
 
-    def read(self, timeout=0.02):
-        if select.select([self.master], [], [], timeout)[0]:
-            self.output += os.read(self.master, 1 << 16)
-            return True
-        return False
+    def read(self, timeout=0.02, size=1 << 16):
+        if not select.select([self.master], [], [], timeout)[0]:
+            return False
+        start = max(0, len(self.output) - len(_STATUS_REQUEST) + 1)
+        self.output += os.read(self.master, size)
+        if self._answers and (requests := self.output.count(_STATUS_REQUEST, start)):
+            self.type("\x1b[0n" * requests)
+        return True
 
     @property
     def text(self):

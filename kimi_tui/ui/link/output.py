@@ -1,0 +1,54 @@
+"""Writing to the terminal without ever waiting for it."""
+
+import os
+import select
+import threading
+from collections.abc import Callable
+
+
+class Output:
+    """A thread does the writes, in order. `on_broken` is called there if the terminal is gone."""
+
+    def __init__(self, descriptor: int, on_broken: Callable[[], None]) -> None:
+        self.unwritten = 0  # bytes
+        self._descriptor = descriptor
+        self._on_broken = on_broken
+        self._queue: list[bytes] = []
+        self._changed = threading.Condition()
+        threading.Thread(target=self._run, name="terminal-output", daemon=True).start()
+
+    def write(self, data: bytes) -> None:
+        with self._changed:
+            self._queue.append(data)
+            self.unwritten += len(data)
+            self._changed.notify_all()
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether more is waiting than the few codes that the thread may not have got to yet."""
+        return self.unwritten > 1024
+
+    def drain(self, seconds: float) -> None:
+        """Wait until all is written, but no longer than this."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self.unwritten, seconds)
+
+    def _run(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._queue)
+                data, self._queue = b"".join(self._queue), []
+            try:
+                self._write_all(memoryview(data))
+            except OSError:
+                self._on_broken()
+            with self._changed:
+                self.unwritten -= len(data)
+                self._changed.notify_all()
+
+    def _write_all(self, data: memoryview) -> None:
+        while data:
+            try:
+                data = data[os.write(self._descriptor, data) :]
+            except BlockingIOError:  # another program left the terminal non-blocking
+                select.select([], [self._descriptor], [])
