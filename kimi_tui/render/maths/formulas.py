@@ -1,31 +1,58 @@
 """The three ways to draw a formula. Each gives None where the source should be shown, whole."""
 
-import html
-import re
 from functools import lru_cache
 
+from kimi_tui.core.text import safe
+from kimi_tui.render.maths import markup
+from kimi_tui.render.maths.breaking import fitted
+from kimi_tui.render.maths.fonts import for_terminal
+from kimi_tui.render.maths.line import line
+from kimi_tui.render.maths.parser import parse
+from kimi_tui.render.maths.tree import MAX_CHARACTERS, MAX_ROWS, Row, Undrawable
 from kimi_tui.render.wrap import width_of
 
-_PLAIN = re.compile(r"[A-Za-z0-9 +=<>()|.,-]+")
+# Braces and brackets each have a limit of depth, but together they can still exhaust the stack.
+_REFUSALS = (Undrawable, RecursionError)
 
 
 @lru_cache(maxsize=4096)
 def inline(tex: str) -> str | None:
     """One line of Unicode that keeps the formula's meaning."""
-    line = " ".join(tex.replace("^2", "²").split())
-    return line if _PLAIN.fullmatch(line.replace("²", "")) else None
+    try:
+        return line(for_terminal(_parsed(tex))).strip() or None
+    except _REFUSALS:
+        return None
 
 
 @lru_cache(maxsize=1024)
 def display(tex: str, width: int) -> tuple[str, ...] | None:
-    """The formula as rows of at most `width` cells."""
-    line = inline(tex)
-    return (line,) if line and width_of(line) <= width else None
+    """The formula set in two dimensions, as rows of at most `width` cells."""
+    try:
+        box = fitted(for_terminal(_parsed(tex)), width)
+    except _REFUSALS:
+        return None
+    rows = tuple(row.rstrip() for row in box.rows)
+    # Joined emoji can be wider or narrower than their parts, so the rows are measured again.
+    fits = len(rows) <= MAX_ROWS and all(width_of(row) <= width for row in rows)
+    return rows if fits and any(rows) else None
 
 
 @lru_cache(maxsize=1024)
 def mathml(tex: str, *, block: bool) -> str | None:
     """A `<math>` element that is safe to put in an HTML page."""
-    line = inline(tex)
-    mode = "block" if block else "inline"
-    return line and f'<math display="{mode}"><mtext>{html.escape(line)}</mtext></math>'
+    try:
+        return markup.math(_parsed(tex), block=block)
+    except _REFUSALS:
+        return None
+
+
+def _parsed(tex: str) -> Row:
+    if len(tex) > MAX_CHARACTERS:
+        raise Undrawable("it is too long")
+    tex = tex.replace("\r\n", "\n")
+    if safe(tex) != tex:
+        raise Undrawable("it holds a control character")
+    row = parse(tex)
+    if not row:
+        raise Undrawable("it is empty")
+    return row

@@ -1,0 +1,65 @@
+"""Pairing the brackets of a row, so that they can grow and be treated as one operand."""
+
+from collections.abc import Sequence
+
+from kimi_tui.render.maths.tree import (
+    MAX_DEPTH,
+    Atom,
+    Fenced,
+    Kind,
+    Node,
+    Row,
+    Scripts,
+    Undrawable,
+    core,
+    kind_of,
+    text_of,
+)
+
+BARS = ("|", "‖", "||")
+_EXPECTS_OPERAND = (Kind.BINARY, Kind.RELATION, Kind.OPEN, Kind.PUNCTUATION, Kind.FUNCTION)
+
+
+def paired(nodes: Sequence[Node]) -> Row:
+    """The row with each pair of brackets as one node. Those without a partner stay symbols."""
+    done: list[Node] = []
+    opened: list[int] = []  # places in `done`
+    for node in nodes:
+        text, kind = text_of(core(node)), kind_of(node)
+        is_bar = text in BARS and kind is Kind.PLAIN
+        if kind is Kind.RELATION or (kind is Kind.CLOSE and text not in BARS):
+            # A bar still open here was no bracket: P(A|B), or a|b => a|c.
+            while opened and _is_bar(done[opened[-1]]) and not _is_ket(done, opened, text):
+                opened.pop()
+        closes = kind is Kind.CLOSE or (is_bar and _ends_bars(done, opened, text))
+        if closes and opened:
+            start = opened.pop()
+            fenced = Fenced(text_of(done[start]), tuple(done[start + 1 :]), text)
+            done[start:] = [_with_scripts(fenced, node)]
+            continue
+        if isinstance(node, Atom) and (kind is Kind.OPEN or is_bar):
+            opened.append(len(done))
+            if len(opened) > MAX_DEPTH:
+                raise Undrawable("brackets are nested too deeply")
+        done.append(node)
+    return tuple(done)
+
+
+def _is_bar(node: Node) -> bool:
+    return text_of(node) in BARS and kind_of(node) is Kind.PLAIN
+
+
+def _is_ket(done: list[Node], opened: list[int], closing: str) -> bool:
+    return closing == "⟩" and not any(text_of(done[place]) == "⟨" for place in opened)
+
+
+def _ends_bars(done: list[Node], opened: list[int], bar: str) -> bool:
+    if not opened or text_of(done[opened[-1]]) != bar:
+        return False
+    return opened[-1] < len(done) - 1 and kind_of(done[-1]) not in _EXPECTS_OPERAND
+
+
+def _with_scripts(fenced: Fenced, closing: Node) -> Node:
+    if isinstance(closing, Scripts):
+        return Scripts(_with_scripts(fenced, closing.base), closing.sub, closing.sup)
+    return fenced

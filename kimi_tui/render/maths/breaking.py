@@ -1,0 +1,163 @@
+"""Fitting a formula to a width. It is broken only at a relation or between statements."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+from kimi_tui.render.maths import boxes
+from kimi_tui.render.maths.boxes import Box
+from kimi_tui.render.maths.line import joined, line
+from kimi_tui.render.maths.page import set_row
+from kimi_tui.render.maths.tree import (
+    NOTHING,
+    QUAD,
+    Boxed,
+    Fenced,
+    Kind,
+    Layout,
+    Row,
+    Space,
+    Table,
+    Tag,
+    Undrawable,
+    kind_of,
+    text_of,
+)
+
+INDENT = 2
+_FRAME = 4  # the cells that a box adds to the width
+# These bind their sides too closely for a break.
+_CLOSE_RELATIONS = (":", "∣", "|")
+
+Setter = Callable[[Row], Box]
+
+
+def fitted(row: Row, width: int) -> Box:
+    """The first of these that fits: the whole, broken lines, one line, and broken plain lines."""
+    for setter in (set_row, _on_one_line, _on_one_tight_line):
+        if broken := _broken(row, width, setter):
+            return broken
+    raise Undrawable("it is too wide")
+
+
+def _on_one_line(row: Row) -> Box:
+    return boxes.text(line(row))
+
+
+def _on_one_tight_line(row: Row) -> Box:
+    return boxes.text(line(row, tight=True))
+
+
+def _broken(row: Row, width: int, setter: Setter) -> Box | None:
+    whole = setter(row)
+    if whole.width <= width:
+        return whole
+    ending = row[-1:] if text_of(row[-1]) in (".", ",") else ()
+    match row[: len(row) - len(ending)]:
+        case (Boxed(body),) if body:
+            inner = _broken(body, width - _FRAME - len(ending), setter)
+            return inner and boxes.beside([boxes.framed(inner), setter(ending)])
+        case (Table(layout=Layout.STEPS | Layout.LINES) as table,) if not table.row_rules:
+            steps = [joined(cells) for cells in table.rows if any(cells)]
+            return _steps([*steps[:-1], steps[-1] + ending], width, setter)
+        case (*start, Fenced("{", (Table(layout=Layout.CASES) as table,), "")):
+            if cases := _cases(tuple(start), table, ending, width, setter):
+                return cases
+    return _chain(_links(row), width, setter)
+
+
+def _steps(steps: list[Row], width: int, setter: Setter) -> Box | None:
+    """Aligned steps that are too wide together, each fitted alone."""
+    lines = []
+    for step in steps:
+        indent = INDENT - 1 if step[0] == NOTHING and _continues(step[1:]) else 0
+        box = _broken(step, width - indent, setter)
+        if box is None:
+            return None
+        lines.append(boxes.beside([boxes.blank(indent), box]))
+    return _column(lines)
+
+
+def _cases(start: Row, table: Table, ending: Row, width: int, setter: Setter) -> Box | None:
+    """Cases under what they define, with each condition under its value if need be."""
+    if setter is not set_row or table.row_rules:
+        return None
+    lines = []
+    for value, *conditions in table.rows:
+        lines += [(value,), *(((Space(QUAD), *cell),) for cell in conditions if cell)]
+    for cases in (table, Table(tuple(lines), Layout.CASES, "l")):
+        last = (Fenced("{", (cases,), ""), *ending)
+        if box := _chain([start, last] if start else [last], width, setter):
+            return box
+    return None
+
+
+def _continues(row: Row) -> bool:
+    return bool(row) and kind_of(row[0]) in (Kind.RELATION, Kind.BINARY)
+
+
+def _links(row: Row) -> list[Row]:
+    """A row cut before each relation, wide space and tag."""
+    starts = [0]
+    for index in range(1, len(row)):
+        node, before = row[index], row[index - 1]
+        if all(isinstance(part, Space) or part == NOTHING for part in row[starts[-1] : index]):
+            continue
+        is_relation = kind_of(node) is Kind.RELATION and text_of(node) not in _CLOSE_RELATIONS
+        is_gap = isinstance(node, Tag) or (isinstance(node, Space) and node.ems >= QUAD)
+        if (is_relation or is_gap) and kind_of(before) not in (Kind.RELATION, Kind.BINARY):
+            starts.append(index)
+    return [row[start:end] for start, end in zip(starts, [*starts[1:], len(row)], strict=True)]
+
+
+def _chain(links: list[Row], width: int, setter: Setter) -> Box | None:
+    """Links filled into lines. Relations stand under the first one if there is room for that."""
+    links = _whole_statements(links, width - INDENT, setter)
+    first = setter(links[0]).width
+    under_first = first + 1 if len(links) > 1 and _continues(links[1]) else INDENT
+    for indent in dict.fromkeys((under_first, INDENT, 0)):
+        if indent <= width // 2 and (lines := _filled(links, width, indent, setter)):
+            return _column(lines)
+    return None
+
+
+def _whole_statements(links: list[Row], width: int, setter: Setter) -> list[Row]:
+    """Of several statements, join up each that fits a line, so that breaks fall between them."""
+    statements: list[list[Row]] = []
+    for link in links:
+        if not statements or isinstance(link[0], Space | Tag):
+            statements.append([])
+        statements[-1].append(link)
+    kept: list[Row] = []
+    for statement in statements:
+        whole: Row = sum(statement, ())
+        kept += [whole] if len(statements) > 1 and setter(whole).width <= width else statement
+    return kept
+
+
+def _filled(links: list[Row], width: int, indent: int, setter: Setter) -> list[Box] | None:
+    lines: list[Box] = []
+    current: Row = ()
+    margin = boxes.blank(0)
+    for link in links:
+        box = boxes.beside([margin, setter(current + link)])
+        if lines and box.width <= width:
+            lines[-1] = box
+            current += link
+            continue
+        if lines:
+            while link and isinstance(link[0], Space):
+                link = link[1:]
+            margin = boxes.blank(indent if _continues(link) else 0)
+            box = boxes.beside([margin, setter(link)])
+        if box.width > width:
+            return None
+        lines.append(box)
+        current = link
+    return lines
+
+
+def _column(lines: list[Box]) -> Box:
+    spaced = lines[:1]
+    for above, below in pairwise(lines):
+        spaced += [boxes.blank(0), below] if max(above.height, below.height) > 1 else [below]
+    return boxes.stacked(spaced, main=0, align="l")

@@ -1,0 +1,53 @@
+"""What a character typed in a formula means. Models type some as prose does, not as TeX does."""
+
+import re
+
+from kimi_tui.render.maths.source import Source
+from kimi_tui.render.maths.symbols import CHARACTERS
+from kimi_tui.render.maths.tree import Atom, Kind, Undrawable
+
+_THOUSANDS = r"\d{1,3}(?:(?:,|\{,\}|,\\!\s*)\d{3})+(?!\d)(?:\.\d+)?"
+# 3,14 on its own may be a decimal, so it stays as typed. In a list or brackets it is two numbers.
+_DECIMAL_COMMA = r"(?<![,(\[{])\d+,\d+(?![\d.]|\s*(?:[,)\]}]|\\[}r]))|\d+\{[,.]\}\d+"
+_NUMBER = re.compile(rf"{_THOUSANDS}|{_DECIMAL_COMMA}|\d+(?:\.\d+)?", re.ASCII)
+_WORD = re.compile(r"[A-Za-z]{2,}")
+_CJK = re.compile(r"[^\x00-\u2e7f\U0001d400-\U0001d7ff]+")
+_IN_CONTEXT = (
+    (re.compile(r"\.\.\."), Atom("…")),
+    (re.compile(r"->"), Atom("→", Kind.RELATION)),
+    (re.compile(r"(?<=\s)!="), Atom("!=", Kind.RELATION)),  # n!=1 is a factorial
+    (re.compile(r"(?<=\d):(?=\d)"), Atom(":", Kind.TIGHT)),
+    (re.compile(r"(?<=\S):(?=\s)"), Atom(":", Kind.PUNCTUATION)),
+    (re.compile(r"(?<=\d)%"), Atom("%")),  # TeX would drop the rest of the line
+    (re.compile(r"\|\|(?!\|)"), Atom("||")),
+)
+# A space beside a word, as in "x dx" or "5 kg". TeX would run the two together.
+SPACE_BY_WORD = re.compile(
+    r"(?<=[A-Za-z]{2})\s+(?=[A-Za-z\d])|(?<=[A-Za-z\d})])\s+(?=[A-Za-z]{2})|(?<=\d)\s+(?=\d)"
+)
+
+
+def read_run(source: Source, font: str) -> Atom | None:
+    """A number, word or sign of several characters, if one starts here."""
+    first = source.text[source.position]
+    if first.isdigit() and (number := source.match(_NUMBER)):
+        return Atom(re.sub(r"[{}\\!\s]", "", number), Kind.NUMBER, font)
+    if font == "normal" and (word := source.match(_WORD)):
+        return Atom(word, Kind.TEXT)
+    if first >= "\u2e80" and (words := source.match(_CJK)):
+        return Atom(words, Kind.TEXT)
+    if first in ".-!:%|":
+        for pattern, atom in _IN_CONTEXT:
+            if source.match(pattern):
+                return atom
+    return None
+
+
+def single(character: str, font: str) -> Atom:
+    if character in "%$#&^_{}\\":
+        raise Undrawable(f"{character} is out of place")
+    if character.isdecimal():
+        return Atom(character, Kind.NUMBER, font)
+    if character.isalpha():
+        return Atom(character, font=font)
+    return CHARACTERS.get(character) or Atom(character)

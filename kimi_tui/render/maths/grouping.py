@@ -1,0 +1,129 @@
+"""Where a formula written on one line needs brackets to keep its meaning."""
+
+from kimi_tui.render.maths.brackets import BARS
+from kimi_tui.render.maths.spacing import OPERANDS, WIDE, Placed, takes_limits
+from kimi_tui.render.maths.tree import (
+    NOTHING,
+    Atom,
+    Fenced,
+    Fraction,
+    Kind,
+    Layout,
+    Node,
+    Root,
+    Row,
+    Scripts,
+    Space,
+    Table,
+    Tag,
+    core,
+    kind_of,
+    text_of,
+)
+
+# Beside these, a/b reads the same with or without brackets.
+_LOOSE_OPERATORS = frozenset("+−±∓×·⋅*")
+_FUNCTION_LETTERS = frozenset("fghpqFGHPQZΓζϕφψπ")
+_DIFFERENTIALS = ("d", "∂", "Δ", "δ")
+
+
+def _is_factor(node: Node) -> bool:
+    """Whether it reads as one thing, wherever it stands."""
+    inner = core(node)
+    if isinstance(inner, Atom):
+        is_one_word = not any(sign in inner.text for sign in " /-+·×*^:")
+        return inner.kind in OPERANDS and is_one_word and inner.text not in BARS
+    if isinstance(inner, Fenced):
+        # ⟨a| + |b⟩ has brackets at both ends that are not a pair.
+        is_split = inner.left not in "([{" and any(map(_holds_bar, inner.body))
+        is_sum = any(kind_of(part) is Kind.BINARY for part in inner.body)
+        return bool(inner.left and inner.right) and not (is_split and is_sum)
+    return isinstance(node, Scripts) or not isinstance(inner, Fraction | Space | Table)
+
+
+def _holds_bar(node: Node) -> bool:
+    inner = core(node)
+    return text_of(inner) in BARS or (isinstance(inner, Fenced) and inner.left in BARS)
+
+
+def _is_call(row: Row) -> bool:
+    """Whether it is a function with its argument in brackets, such as log(x) or P(B)."""
+    if len(row) != 2 or not isinstance(row[1], Fenced) or row[1].left != "(":
+        return False
+    if kind_of(row[0]) is Kind.FUNCTION:
+        return not (isinstance(row[0], Scripts) and takes_limits(row[0]))
+    is_sum = any(kind_of(node) is Kind.BINARY for node in row[1].body)
+    return text_of(core(row[0])) in _FUNCTION_LETTERS and not is_sum
+
+
+def is_product(row: Row) -> bool:
+    """Whether it can stand before a slash as it is."""
+    if len(row) > 1 and text_of(row[0]) == "−":
+        row = row[1:]
+    return _is_call(row) or all(map(_is_factor, row))
+
+
+def is_divisor(row: Row, top: Row) -> bool:
+    """Whether it can stand after a slash as it is."""
+    if len(row) == 2 and text_of(row[0]) in _DIFFERENTIALS:
+        is_derivative = text_of(core(top[0])) == text_of(row[0])
+        return is_derivative and _is_factor(row[1])
+    if len(row) == 2 and text_of(row[1]) == "!":
+        row = row[:1]
+    return _is_call(row) or (len(row) == 1 and _is_factor(row[0]))
+
+
+def is_radicand(row: Row) -> bool:
+    """Whether it can stand after a root sign as it is."""
+    return len(row) == 1 and isinstance(row[0], Atom | Fenced) and _is_factor(row[0])
+
+
+def is_mixed_number(before: Placed, item: Placed) -> bool:
+    """Whether the two are written as 2½ is, which is a sum and no product."""
+    node = item.node
+    if not isinstance(node, Fraction) or item.gap >= WIDE:
+        return False
+    rows = ((before.node,), node.top, node.bottom)
+    return all(len(row) == 1 and text_of(row[0]).isdecimal() for row in rows)
+
+
+def binds_after(after: Placed | None) -> bool:
+    """Whether what follows a fraction could be taken for part of its divisor."""
+    if after is None or after.gap >= WIDE or isinstance(after.node, Tag):
+        return False
+    text = text_of(core(after.node))
+    if after.kind is Kind.BINARY:
+        return text not in _LOOSE_OPERATORS
+    if after.kind in (Kind.RELATION, Kind.CLOSE, Kind.PUNCTUATION):
+        return False
+    is_sentence = after.kind is Kind.TEXT and text.split()[:1] in (["and"], ["or"], ["if"], ["for"])
+    return not (
+        is_sentence or text.startswith((".", ",", "?", "，", "。")) or after.node == NOTHING
+    )
+
+
+def _binds_before(before: Placed | None, item: Placed) -> bool:
+    if before is None or item.gap >= WIDE or before.node == NOTHING:
+        return False
+    text = text_of(core(before.node))
+    if before.kind in (Kind.BINARY, Kind.SIGN):
+        return text not in _LOOSE_OPERATORS
+    if before.kind is Kind.FUNCTION:
+        return not (isinstance(before.node, Scripts) and takes_limits(before.node))
+    if before.kind is Kind.TEXT:
+        return not text.endswith(" ")
+    return before.kind not in (Kind.RELATION, Kind.OPEN, Kind.PUNCTUATION, Kind.LARGE)
+
+
+def needs_brackets(before: Placed | None, item: Placed, after: Placed | None) -> bool:
+    """Whether a node would run into its neighbours."""
+    node = item.node
+    if isinstance(node, Fraction) or (isinstance(node, Table) and node.layout is not Layout.MATRIX):
+        return _binds_before(before, item) or binds_after(after)
+    if isinstance(node, Root):
+        # In 2ⁿ√x the index would be a power, and in √n! the factorial would be under the root.
+        has_index = bool(node.index) and text_of(node.index[0]) not in ("2", "3", "4")
+        is_indexed = has_index or len(node.index) > 1
+        is_factorial = after is not None and text_of(after.node) == "!"
+        return is_factorial or (is_indexed and _binds_before(before, item))
+    return False

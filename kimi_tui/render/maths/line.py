@@ -1,0 +1,266 @@
+"""A formula as one line. What height said on the page is said here with brackets."""
+
+from kimi_tui.render.maths import grouping
+from kimi_tui.render.maths.alphabets import lowered, raised
+from kimi_tui.render.maths.spacing import OPERANDS, Placed, placed
+from kimi_tui.render.maths.symbols import MARKS
+from kimi_tui.render.maths.tree import (
+    NOTHING,
+    QUAD,
+    Arrow,
+    Atom,
+    Binomial,
+    Boxed,
+    Brace,
+    Fenced,
+    Fraction,
+    Kind,
+    Layout,
+    Marked,
+    Node,
+    Phantom,
+    Root,
+    Row,
+    Scripts,
+    Space,
+    Stack,
+    Table,
+    Tag,
+    Undrawable,
+    core,
+    kind_of,
+    text_of,
+)
+
+_RADICALS = {"": "√", "2": "√", "3": "∛", "4": "∜"}
+_OVERLINE = "\u0305"  # unlike the macron, it joins up with its neighbours
+
+
+def line(row: Row, *, tight: bool = False) -> str:
+    """`tight` drops the space round operators, as in scripts and the parts of a fraction."""
+    items = placed(row, tight=tight)
+    pieces = [_piece(item.node, tight) for item in items]
+    for index, item in enumerate(items[1:] if tight else ()):
+        if item.kind is Kind.BINARY and _is_open_ended(items[index], pieces[index]):
+            items = placed(row)  # x_b+1 could be read as x_(b+1)
+            break
+    written = ""
+    for index, item in enumerate(items):
+        before = items[index - 1] if index else None
+        after = items[index + 1] if index + 1 < len(items) else None
+        gap, piece = item.gap, pieces[index]
+        if before and grouping.is_mixed_number(before, item):
+            gap = 1
+            if grouping.binds_after(after):
+                whole = pieces[index - 1]
+                written, piece = f"{written.removesuffix(whole)}({whole}", f"{piece})"
+        elif grouping.needs_brackets(before, item, after):
+            piece = f"({piece})"
+            if before and isinstance(before.node, Atom) and before.kind is Kind.FUNCTION:
+                gap = 0
+        if before and not gap and _would_merge(before, pieces[index - 1], item, piece):
+            gap = 1
+        written += " " * gap + piece
+        pieces[index] = piece
+    return written
+
+
+def small(row: Row) -> str:
+    return line(row, tight=True).strip()
+
+
+def _is_open_ended(item: Placed, piece: str) -> bool:
+    """Whether it ends in a script that no bracket closes, such as x_b."""
+    if not isinstance(item.node, Scripts) or piece.endswith(")"):
+        return False
+    base_end = max(piece.rfind(bracket) for bracket in ")]}")
+    return any(sign in piece[base_end + 1 :] for sign in "^_*")
+
+
+def _would_merge(before: Placed, written: str, item: Placed, piece: str) -> bool:
+    """Whether a piece, put right after another, would be read as part of it."""
+    if item.kind not in (*OPERANDS, Kind.OPEN) or not piece or piece[0] in " .!?|‖":
+        return False
+    if _is_open_ended(before, written):
+        is_call = piece[0] in "([{" and "^" not in written  # r_θ(x)
+        return not is_call
+    if isinstance(before.node, Root):
+        return not written.endswith(")")
+    if isinstance(item.node, Scripts) and item.node.base == NOTHING:
+        return isinstance(before.node, Scripts)
+    if isinstance(item.node, Marked | Binomial | Brace | Stack) and piece[:1].isalpha():
+        is_named = piece.endswith(")")  # as in C(n, k), after a letter
+        return (is_named and written[-1:].isalpha()) or _both_barred(before.node, item.node)
+    return False
+
+
+def _both_barred(first: Node, second: Node) -> bool:
+    return all(isinstance(node, Marked) and node.mark == "bar" for node in (first, second))
+
+
+def _piece(node: Node, tight: bool) -> str:
+    match node:
+        case Atom():
+            return node.text
+        case Scripts():
+            return _scripted(_base(node, tight), node.base, node.sub, node.sup)
+        case Fenced():
+            return _fenced(node, tight)
+        case Fraction():
+            top, bottom = small(node.top), small(node.bottom)
+            if not grouping.is_product(node.top):
+                top = f"({top})"
+            if not grouping.is_divisor(node.bottom, node.top):
+                bottom = f"({bottom})"
+            return f"{top}/{bottom}"
+        case Root():
+            return _root(node)
+        case Binomial():
+            return f"C({_listed(node.top)}, {_listed(node.bottom)})"
+        case Marked():
+            return marked_letters(node) or f"{node.mark}({small(node.body)})"
+        case Boxed():
+            return f"⟦{line(node.body, tight=tight).strip()}⟧"
+        case Table():
+            return _table(node)
+        case Stack():
+            return _stack(node, tight)
+        case Brace():
+            name = "overbrace" if node.over else "underbrace"
+            parts = [line(row).strip() for row in (node.body, node.label) if row]
+            return f"{name}({'; '.join(parts)})"
+        case Arrow():
+            labels = "; ".join(line(row).strip() for row in (node.above, node.below) if row)
+            if not labels or node.head not in "→←":
+                return f"{node.head}[{labels}]" if labels else node.head
+            return f"─[{labels}]→" if node.head == "→" else f"←[{labels}]─"
+        case Tag():
+            return line(node.body)
+        case Phantom() | Space():
+            return " "
+
+
+def _base(node: Scripts, tight: bool) -> str:
+    text = _piece(node.base, tight)
+    return f"({text})" if isinstance(node.base, Fraction | Root | Scripts | Table) else text
+
+
+def _scripted(text: str, base: Node, sub: Row, sup: Row) -> str:
+    low, high = small(sub), small(sup)
+    small_low, small_high = lowered(low), raised(high)
+    if small_low is not None and small_high is not None:
+        if high.startswith("′") and not high.strip("′"):
+            return text + small_high + small_low
+        return text + small_low + small_high
+    if small_low is not None:
+        return f"{text}{small_low}^{_script(sup, high)}"
+    if small_high is not None and not (high and kind_of(base) is Kind.LARGE):
+        return f"{text}{small_high}_{_script(sub, low)}"  # x_b² could be read as x_(b²)
+    return f"{text}_{_script(sub, low)}^{_script(sup, high)}"
+
+
+def _script(row: Row, text: str) -> str:
+    is_one_word = len(row) == 1 and isinstance(row[0], Atom) and text.replace(".", "").isalnum()
+    return text if is_one_word or len(text) == 1 else f"({text})"
+
+
+def _fenced(node: Fenced, tight: bool) -> str:
+    if len(node.body) == 1 and isinstance(node.body[0], Table):
+        # A lone brace reaches to the end of its table, which one line has to show.
+        left = node.left or {"}": "{"}.get(node.right, "[")
+        right = node.right or {"{": "}"}.get(node.left, "]")
+        return left + _cells(node.body[0]) + right
+    body = line(node.body, tight=tight)
+    if not node.left and node.right == "|" and not grouping.is_product(node.body):
+        body = f"({body})"
+    return node.left + body + node.right
+
+
+def _root(node: Root) -> str:
+    body, index = small(node.body), small(node.index)
+    if not grouping.is_radicand(node.body):
+        body = f"({body})"
+    if index in _RADICALS:
+        return _RADICALS[index] + body
+    if index.isalnum() and (high := raised(index)):
+        return f"{high}√{body}"
+    return f"{body}^(1/{_script(node.index, index)})"
+
+
+def marked_letters(node: Marked) -> str | None:
+    """The body with combining marks, if they leave no doubt of what is covered."""
+    combining = MARKS[node.mark].combining
+    if len(node.body) == 1 and isinstance(inner := node.body[0], Scripts) and not inner.sup:
+        letter = text_of(inner.base)
+        low = lowered(small(inner.sub)) if all(map(text_of, inner.sub)) else None
+        return letter + combining + low if len(letter) == 1 and low else None
+    if not all(isinstance(part, Atom) for part in node.body):
+        return None
+    text = "".join(map(text_of, node.body))
+    if len(text) == 1 and text < "\u2e80":
+        return text + combining
+    is_plain = text.isascii() and text.replace(".", "").replace(" ", "").isalnum()
+    if is_plain and node.mark in ("bar", "underline", "cancel"):
+        mark = _OVERLINE if node.mark == "bar" else combining
+        return "".join(character + mark for character in text)
+    return None
+
+
+def _stack(node: Stack, tight: bool) -> str:
+    body = line(node.body, tight=tight)
+    is_word = body.replace(" ", "").isalpha() and len(body) > 2 and not node.above
+    if node.body and (is_word or kind_of(node) not in OPERANDS):
+        return _scripted(body, node.body[0], node.below, node.above)
+    name = "overset" if node.above else "underset"  # as a script it would be a power or an index
+    return f"{name}({body}; {small(node.above or node.below)})"
+
+
+def _listed(row: Row) -> str:
+    """An item of a list, in brackets if it holds a comma of its own."""
+    text = small(row)
+    has_comma = any("," in text_of(core(node)) or text_of(node) == ";" for node in row)
+    return f"({text})" if has_comma else text
+
+
+def _table(table: Table) -> str:
+    return f"[{_cells(table)}]" if table.layout is Layout.MATRIX else _cells(table)
+
+
+def _cells(table: Table) -> str:
+    if table.row_rules:
+        raise Undrawable("one line cannot show a rule between rows")
+    written = ""
+    for cells in table.rows:
+        text = _matrix_row(table, cells) if table.layout is Layout.MATRIX else _step(table, cells)
+        first = next((node for cell in cells for node in cell if node != NOTHING), NOTHING)
+        continues = table.layout is Layout.STEPS and not cells[0] and kind_of(first) not in OPERANDS
+        if written and text:
+            written = f"{written} " if continues else f"{written.rstrip(',;')}; "
+        written += text
+    return written
+
+
+def _matrix_row(table: Table, cells: tuple[Row, ...]) -> str:
+    written = _listed(cells[0])
+    for index, cell in enumerate(cells[1:], 1):
+        written += (" | " if index in table.column_rules else ", ") + _listed(cell)
+    return written
+
+
+def _step(table: Table, cells: tuple[Row, ...]) -> str:
+    if table.layout is Layout.STEPS:
+        return line(joined(cells)).strip()
+    parts = [line(cell).strip() for cell in cells if cell]
+    return ", ".join([part.rstrip(",") for part in parts[:-1]] + parts[-1:])
+
+
+def joined(cells: tuple[Row, ...]) -> Row:
+    """One line of aligned steps as an ordinary row."""
+    row: list[Node] = []
+    for index, cell in enumerate(cells):
+        if row and cell and index % 2 == 0:
+            row.append(Space(QUAD))
+        row += cell[1:] if row and cell[:1] == (NOTHING,) else cell
+        if len(row) > 1 and row[-1] == NOTHING:
+            row.pop()
+    return tuple(row)

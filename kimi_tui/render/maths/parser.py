@@ -1,0 +1,249 @@
+"""TeX to a tree. It is strict: what it does not know raises `Undrawable`, and nothing is guessed.
+
+It is our own because the converters at hand pass unknown commands through and drop pieces of
+malformed input, so that a wrong drawing could not be told from a right one.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from kimi_tui.render.maths import characters, chemistry, commands, environments, symbols, tree
+from kimi_tui.render.maths.brackets import paired
+from kimi_tui.render.maths.prose import read_text
+from kimi_tui.render.maths.source import Source
+from kimi_tui.render.maths.tree import NOTHING, Atom, Kind, Node, Row, Space, Undrawable
+
+_ENDS = frozenset(("", "}", "&", "$", "\\)", "\\\\", "\\cr", "\\newline", "\\right", "\\end"))
+_INFIX = {"\\over": commands.fraction, "\\choose": commands.binomial}
+_SIZED = re.compile(r"[Bb]igg?([lrm]?)")
+_SIDES = {"l": Kind.OPEN, "r": Kind.CLOSE, "m": Kind.RELATION}
+_ROW_GAP = re.compile(r"\*?(?:\[\s*-?[\d.]+\s*[a-z]{2}\s*\])?")
+_PLACEMENT = re.compile(r"\[[tbc]\]")
+
+
+def parse(tex: str) -> Row:
+    parser = _Parser(tex, depth=0)
+    lines, rules = parser.lines()
+    if parser.source.peek():
+        raise Undrawable(f"{parser.source.peek()} is out of place")
+    if len(lines) == 1 and len(lines[0]) > 1 and lines[0][0]:
+        raise Undrawable("& is out of place")
+    return environments.environment("gather", "", lines, rules)
+
+
+class _Parser:
+    def __init__(self, tex: str, depth: int) -> None:
+        self.source = Source(tex)
+        self.depth = depth
+        self.font = ""
+
+    @contextmanager
+    def scope(self, font: str | None = None) -> Iterator[None]:
+        """One level deeper. A font chosen within it ends with it."""
+        outer = self.font
+        self.font = outer if font is None else font
+        self.depth += 1
+        if self.depth > tree.MAX_DEPTH:
+            raise Undrawable("it is nested too deeply")
+        yield
+        self.depth -= 1
+        self.font = outer
+
+    def lines(self) -> tuple[list[list[Row]], set[int]]:
+        """Lines of cells, and the numbers of the lines that have a rule above them."""
+        source = self.source
+        lines: list[list[Row]] = []
+        rules = set()
+        while True:
+            while source.skip("\\hline") or source.skip("\\hdashline"):
+                rules.add(len(lines))
+            lines.append([self.row()])
+            while source.skip("&"):
+                lines[-1].append(self.row())
+            if not any(source.skip(end) for end in ("\\\\", "\\cr", "\\newline")):
+                break
+            source.match(_ROW_GAP)
+        if len(lines) > 1 and lines[-1] == [()]:
+            lines.pop()
+        return lines, rules
+
+    def row(self, until: str = "") -> Row:
+        with self.scope():
+            nodes = self.nodes(until)
+        nodes.sort(key=lambda node: isinstance(node, tree.Tag))  # a number goes last
+        return paired(nodes)
+
+    def nodes(self, until: str = "") -> list[Node]:
+        source = self.source
+        nodes: list[Node] = []
+        token = ""
+        while True:
+            after_command = token.startswith("\\") and source.text[source.position - 1].isalpha()
+            by_word = not after_command and source.sees(characters.SPACE_BY_WORD)
+            if (
+                by_word
+                and nodes
+                and tree.kind_of(nodes[-1]) in (Kind.PLAIN, Kind.NUMBER, Kind.TEXT)
+            ):
+                nodes.append(Space(0.17))
+            token = source.peek()
+            if token in _ENDS or token == until:
+                return nodes
+            if token in _INFIX:
+                source.take()
+                return list(_INFIX[token](paired(nodes), self.row(until)))
+            if token in ("^", "_", "'"):
+                base = nodes.pop() if nodes and not isinstance(nodes[-1], Space) else NOTHING
+                nodes.append(self.scripts(base))
+            elif token in ("\\limits", "\\nolimits"):
+                source.take()
+                if nodes and isinstance(nodes[-1], Atom):
+                    nodes[-1] = replace(nodes[-1], limits=token == "\\limits")
+            elif run := characters.read_run(source, self.font):
+                nodes.append(run)
+            elif token == "{":
+                nodes += _bare_group(self.argument(), nodes[-1] if nodes else None)
+            else:
+                nodes += self.item()
+
+    def scripts(self, base: Node) -> Node:
+        seen = set()
+        while (token := self.source.peek()) in ("^", "_", "'"):
+            self.source.take()
+            if token in seen and token != "'":
+                raise Undrawable("a double script is ambiguous")
+            seen.add(token)
+            script = (Atom("′"),) if token == "'" else paired(self.argument())
+            base = commands.with_script(base, script, high=token != "_")
+        return base
+
+    def argument(self, font: str | None = None) -> Row:
+        """A group in braces, or else one symbol or command. Its brackets are not yet paired."""
+        with self.scope(font):
+            if not self.source.skip("{"):
+                return self.item()
+            nodes = self.nodes()
+            self.source.expect("}")
+            return tuple(nodes)
+
+    def item(self) -> Row:
+        token = self.source.take()
+        if token == "~":
+            return (Space(0.33),)
+        if len(token) == 1:
+            return (characters.single(token, self.font),)
+        name = token[1:]
+        if atom := symbols.COMMANDS.get(name):
+            is_letter = atom.kind is Kind.PLAIN and atom.text.isalpha()
+            return (replace(atom, font=self.font) if is_letter else atom,)
+        if command := commands.WITH_ARGUMENTS.get(name):
+            return command.build(*self.arguments(command.arguments))
+        if name in symbols.SPACES:
+            return (Space(symbols.SPACES[name]),)
+        if name in symbols.FONTS:
+            return self.argument(symbols.FONTS[name])
+        if name in symbols.TEXT_FONTS:
+            return self.text(symbols.TEXT_FONTS[name])
+        if name in symbols.FONT_SWITCHES:
+            self.font = symbols.FONT_SWITCHES[name]
+            return ()
+        if sized := _SIZED.fullmatch(name):
+            bracket = self.delimiter()
+            return (Atom(bracket.text, _SIDES.get(sized[1], bracket.kind), big=True),)
+        return () if name in symbols.IGNORED else self.construct(name)
+
+    def arguments(self, letters: str) -> Iterator[Row]:
+        for letter in letters:
+            if letter == "m":
+                yield paired(self.argument())
+            elif letter == "t":
+                yield self.text("")
+            elif letter == "x":
+                self.source.verbatim()
+            elif self.source.skip("["):
+                yield self.row(until="]")
+                self.source.expect("]")
+            else:
+                yield ()
+
+    def construct(self, name: str) -> Row:
+        """The commands that have a syntax of their own."""
+        source = self.source
+        match name:
+            case "left":
+                left, body = self.delimiter(), self.row()
+                source.expect("\\right")
+                return (tree.Fenced(left.text, body, self.delimiter().text),)
+            case "middle":
+                return (Atom(self.delimiter().text, Kind.RELATION, big=True),)
+            case "begin":
+                return self.environment()
+            case "substack":
+                source.expect("{")
+                stacked = environments.environment("gather", "", *self.lines())
+                source.expect("}")
+                return stacked
+            case "operatorname":
+                limits = source.skip("*")
+                return commands.retyped(Kind.FUNCTION, self.argument("normal"), limits)
+            case "braket" | "Braket":
+                body = paired(self.argument())
+                if source.peek() == "{":
+                    body += (Atom("|"), *paired(self.argument()))
+                return (tree.Fenced("⟨", body, "⟩"),)
+            case "tag":
+                bare, label = source.skip("*"), self.text("")
+                return (tree.Tag(label if bare else (tree.Fenced("(", label, ")"),)),)
+            case "hspace" | "mspace" | "kern" | "mkern" | "hskip":
+                source.skip("*")
+                ems = source.length()
+                return (Space(ems),) if ems > 0 else ()
+            case "ce":
+                return _Parser(chemistry.as_tex(source.verbatim()), self.depth).row()
+        raise Undrawable(f"\\{name} is not a known command")
+
+    def delimiter(self) -> Atom:
+        token = self.source.take()
+        token = {"<": "⟨", ">": "⟩"}.get(token, token)
+        if token == ".":
+            return NOTHING
+        atom = symbols.CHARACTERS.get(token) or symbols.COMMANDS.get(token[1:])
+        if not atom or atom.text not in "()[]{}⟨⟩⌊⌋⌈⌉⟦⟧|‖∣/\\":
+            raise Undrawable(f"{token} is not a bracket")
+        return atom
+
+    def environment(self) -> Row:
+        source = self.source
+        written = source.verbatim()
+        name = written.removesuffix("*")
+        source.match(_PLACEMENT)
+        if name.endswith("matrix") and name != written:
+            raise Undrawable("a starred matrix takes options")
+        columns = source.verbatim() if name in environments.WITH_COLUMNS else ""
+        lines, rules = self.lines()
+        source.expect("\\end")
+        if source.verbatim() != written:
+            raise Undrawable(f"{written} is not ended")
+        return environments.environment(name, columns, lines, rules)
+
+    def text(self, font: str) -> Row:
+        if self.source.peek() != "{":
+            return self.argument("normal")
+        with self.scope(""):
+            return read_text(self.source, font, self.row, self.arguments)
+
+
+def _bare_group(nodes: Row, before: Node | None) -> Row:
+    """Braces that are no command's argument."""
+    if not nodes:
+        return (NOTHING,)
+    if len(nodes) == 1 and tree.kind_of(nodes[0]) in (Kind.BINARY, Kind.RELATION, Kind.PUNCTUATION):
+        return commands.retyped(Kind.TIGHT, nodes)
+    # TeX would hide the braces of S = {1, 2}, which are plainly meant.
+    is_list = any(tree.text_of(node) == "," for node in paired(nodes))
+    if is_list and (before is None or tree.kind_of(before) is Kind.RELATION):
+        return (tree.Fenced("{", paired(nodes), "}"),)
+    return nodes
