@@ -7,6 +7,7 @@ from kimi_tui.render.maths import boxes
 from kimi_tui.render.maths.boxes import Box
 from kimi_tui.render.maths.line import joined, line
 from kimi_tui.render.maths.page import set_row
+from kimi_tui.render.maths.spacing import WIDE
 from kimi_tui.render.maths.tree import (
     NOTHING,
     QUAD,
@@ -51,18 +52,30 @@ def _broken(row: Row, width: int, setter: Setter) -> Box | None:
     whole = setter(row)
     if whole.width <= width:
         return whole
+    if not row:
+        return None
+    if len(row) > 1 and isinstance(row[-1], Tag):
+        return _tagged(_broken(row[:-1], width, setter), setter(row[-1:]), width)
     ending = row[-1:] if text_of(row[-1]) in (".", ",") else ()
     match row[: len(row) - len(ending)]:
         case (Boxed(body),) if body:
             inner = _broken(body, width - _FRAME - len(ending), setter)
             return inner and boxes.beside([boxes.framed(inner), setter(ending)])
         case (Table(layout=Layout.STEPS | Layout.LINES) as table,) if not table.row_rules:
-            steps = [joined(cells) for cells in table.rows if any(cells)]
-            return _steps([*steps[:-1], steps[-1] + ending], width, setter)
+            steps = [step for step in map(joined, table.rows) if step]
+            return _steps([*steps[:-1], steps[-1] + ending], width, setter) if steps else None
         case (*start, Fenced("{", (Table(layout=Layout.CASES) as table,), "")):
             if cases := _cases(tuple(start), table, ending, width, setter):
                 return cases
     return _chain(_links(row), width, setter)
+
+
+def _tagged(formula: Box | None, tag: Box, width: int) -> Box | None:
+    if formula is None or tag.width > width:
+        return None
+    if formula.width + WIDE + tag.width <= width:
+        return boxes.beside([formula, boxes.blank(WIDE), tag])
+    return boxes.stacked([formula, tag], main=0, align="r")
 
 
 def _steps(steps: list[Row], width: int, setter: Setter) -> Box | None:
@@ -96,14 +109,14 @@ def _continues(row: Row) -> bool:
 
 
 def _links(row: Row) -> list[Row]:
-    """A row cut before each relation, wide space and tag."""
+    """A row cut before each relation and wide space."""
     starts = [0]
     for index in range(1, len(row)):
         node, before = row[index], row[index - 1]
         if all(isinstance(part, Space) or part == NOTHING for part in row[starts[-1] : index]):
             continue
         is_relation = kind_of(node) is Kind.RELATION and text_of(node) not in _CLOSE_RELATIONS
-        is_gap = isinstance(node, Tag) or (isinstance(node, Space) and node.ems >= QUAD)
+        is_gap = isinstance(node, Space) and node.ems >= QUAD
         if (is_relation or is_gap) and kind_of(before) not in (Kind.RELATION, Kind.BINARY):
             starts.append(index)
     return [row[start:end] for start, end in zip(starts, [*starts[1:], len(row)], strict=True)]
@@ -124,7 +137,7 @@ def _whole_statements(links: list[Row], width: int, setter: Setter) -> list[Row]
     """Of several statements, join up each that fits a line, so that breaks fall between them."""
     statements: list[list[Row]] = []
     for link in links:
-        if not statements or isinstance(link[0], Space | Tag):
+        if not statements or isinstance(link[0], Space):
             statements.append([])
         statements[-1].append(link)
     kept: list[Row] = []

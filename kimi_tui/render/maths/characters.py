@@ -19,12 +19,31 @@ _IN_CONTEXT = (
     (re.compile(r"(?<=\d):(?=\d)"), Atom(":", Kind.TIGHT)),
     (re.compile(r"(?<=\S):(?=\s)"), Atom(":", Kind.PUNCTUATION)),
     (re.compile(r"(?<=\d)%"), Atom("%")),  # TeX would drop the rest of the line
+    (re.compile(r"\$(?=\d)"), Atom("$")),
     (re.compile(r"\|\|(?!\|)"), Atom("||")),
 )
-# A space beside a word, as in "x dx" or "5 kg". TeX would run the two together.
-SPACE_BY_WORD = re.compile(
-    r"(?<=[A-Za-z]{2})\s+(?=[A-Za-z\d])|(?<=[A-Za-z\d})])\s+(?=[A-Za-z]{2})|(?<=\d)\s+(?=\d)"
-)
+_ENDS_IN_COMMAND = re.compile(r"\\[A-Za-z]+$")
+_ENDS_IN_WORD = re.compile(r"[A-Za-z]{2}$")
+_DIFFERENTIAL = re.compile(r"d[a-z]\b")
+# TeX raises or lowers only the first character of 2^10, 10^-3 and x_max, which is seldom meant.
+_UNBRACED_SCRIPT = re.compile(r"(?<!\\log)(?:[_^]\d\d|\^-\d|_[a-z]{3,}(?![_^]))")
+
+
+def has_word_space(source: Source) -> bool:
+    """Whether the space just passed is beside a word, as in "x dx" or "5 kg", and so is meant."""
+    passed = source.text[max(source.position - 40, 0) : source.position]
+    before, following = passed.rstrip(), source.text[source.position : source.position + 1]
+    if before == passed or not following.isalnum():
+        return False
+    if _ENDS_IN_COMMAND.search(before):
+        return source.sees(_DIFFERENTIAL)
+    is_digit_group = before[-1:].isdigit() and following.isdigit()
+    return is_digit_group or source.sees(_WORD) or _ENDS_IN_WORD.search(before) is not None
+
+
+def check_script(source: Source) -> None:
+    if source.sees(_UNBRACED_SCRIPT):
+        raise Undrawable("it is not clear where a script ends")
 
 
 def read_run(source: Source, font: str) -> Atom | None:
@@ -36,7 +55,7 @@ def read_run(source: Source, font: str) -> Atom | None:
         return Atom(word, Kind.TEXT)
     if first >= "\u2e80" and (words := source.match(_CJK)):
         return Atom(words, Kind.TEXT)
-    if first in ".-!:%|":
+    if first in ".-!:%|$":
         for pattern, atom in _IN_CONTEXT:
             if source.match(pattern):
                 return atom

@@ -123,7 +123,7 @@ WITH_ARGUMENTS = {
     "underbrace": Command("m", lambda body: (Brace(body, over=False),)),
     "textsuperscript": Command("t", lambda body: (Scripts(NOTHING, sup=body),)),
     "textsubscript": Command("t", lambda body: (Scripts(NOTHING, sub=body),)),
-    "not": Command("m", _negated),
+    **dict.fromkeys(("not", "centernot"), Command("m", _negated)),
     "pmod": Command("m", _modulus),
     "mathop": Command("m", partial(retyped, Kind.FUNCTION, limits=True)),
     "mathrel": Command("m", partial(retyped, Kind.RELATION)),

@@ -1,9 +1,10 @@
 """Where a formula written on one line needs brackets to keep its meaning."""
 
 from kimi_tui.render.maths.brackets import BARS
-from kimi_tui.render.maths.spacing import OPERANDS, WIDE, Placed, takes_limits
+from kimi_tui.render.maths.spacing import WIDE, Placed, placed, takes_limits
 from kimi_tui.render.maths.tree import (
     NOTHING,
+    OPERANDS,
     Atom,
     Fenced,
     Fraction,
@@ -78,16 +79,44 @@ def is_radicand(row: Row) -> bool:
     return len(row) == 1 and isinstance(row[0], Atom | Fenced) and _is_factor(row[0])
 
 
-def is_mixed_number(before: Placed, item: Placed) -> bool:
+def with_brackets(row: Row) -> Row:
+    """The row with brackets round each node that would run into its neighbours."""
+    if not any(isinstance(node, Fraction | Root | Table) for node in row):
+        return row
+    items = placed(row)
+    places = [place for place, node in enumerate(row) if not isinstance(node, Space)]
+    grouped = list(row)
+    for index in reversed(range(len(items))):
+        start = index - 1 if index and _is_mixed_number(items[index - 1], items[index]) else index
+        after = items[index + 1] if index + 1 < len(items) else None
+        if _runs_in(items[index].node, _binds_before(items, start), after):
+            span = slice(places[start], places[index] + 1)
+            grouped[span] = [Fenced("(", row[span], ")")]
+    return tuple(grouped)
+
+
+def _runs_in(node: Node, is_bound: bool, after: Placed | None) -> bool:
+    if isinstance(node, Fraction) or (isinstance(node, Table) and node.layout is not Layout.MATRIX):
+        return is_bound or _binds_after(after)
+    if isinstance(node, Root):
+        # In 2ⁿ√x the index would be a power, and in √n! the factorial would be under the root.
+        is_factorial = after is not None and text_of(after.node) == "!"
+        return is_factorial or (is_bound and bool(node.index))
+    return False
+
+
+def _is_mixed_number(before: Placed, item: Placed) -> bool:
     """Whether the two are written as 2½ is, which is a sum and no product."""
     node = item.node
     if not isinstance(node, Fraction) or item.gap >= WIDE:
         return False
     rows = ((before.node,), node.top, node.bottom)
-    return all(len(row) == 1 and text_of(row[0]).isdecimal() for row in rows)
+    if not all(len(row) == 1 and text_of(row[0]).isdecimal() for row in rows):
+        return False
+    return int(text_of(node.top[0])) < int(text_of(node.bottom[0]))
 
 
-def binds_after(after: Placed | None) -> bool:
+def _binds_after(after: Placed | None) -> bool:
     """Whether what follows a fraction could be taken for part of its divisor."""
     if after is None or after.gap >= WIDE or isinstance(after.node, Tag):
         return False
@@ -102,28 +131,18 @@ def binds_after(after: Placed | None) -> bool:
     )
 
 
-def _binds_before(before: Placed | None, item: Placed) -> bool:
-    if before is None or item.gap >= WIDE or before.node == NOTHING:
+def _binds_before(items: list[Placed], index: int) -> bool:
+    """Whether what stands before a fraction could be taken to act on its top alone."""
+    if index == 0 or items[index].gap >= WIDE or items[index - 1].node == NOTHING:
         return False
+    before = items[index - 1]
     text = text_of(core(before.node))
-    if before.kind in (Kind.BINARY, Kind.SIGN):
+    if before.kind is Kind.SIGN:
+        return _binds_before(items, index - 1)  # as in x ÷ -a/b
+    if before.kind is Kind.BINARY:
         return text not in _LOOSE_OPERATORS
     if before.kind is Kind.FUNCTION:
         return not (isinstance(before.node, Scripts) and takes_limits(before.node))
     if before.kind is Kind.TEXT:
-        return not text.endswith(" ")
+        return not text.endswith((" ", "，", "：", "。"))
     return before.kind not in (Kind.RELATION, Kind.OPEN, Kind.PUNCTUATION, Kind.LARGE)
-
-
-def needs_brackets(before: Placed | None, item: Placed, after: Placed | None) -> bool:
-    """Whether a node would run into its neighbours."""
-    node = item.node
-    if isinstance(node, Fraction) or (isinstance(node, Table) and node.layout is not Layout.MATRIX):
-        return _binds_before(before, item) or binds_after(after)
-    if isinstance(node, Root):
-        # In 2ⁿ√x the index would be a power, and in √n! the factorial would be under the root.
-        has_index = bool(node.index) and text_of(node.index[0]) not in ("2", "3", "4")
-        is_indexed = has_index or len(node.index) > 1
-        is_factorial = after is not None and text_of(after.node) == "!"
-        return is_factorial or (is_indexed and _binds_before(before, item))
-    return False

@@ -1,11 +1,15 @@
 """A formula as one line. What height said on the page is said here with brackets."""
 
+import re
+from itertools import dropwhile
+
 from kimi_tui.render.maths import grouping
 from kimi_tui.render.maths.alphabets import lowered, raised
-from kimi_tui.render.maths.spacing import OPERANDS, Placed, placed
+from kimi_tui.render.maths.spacing import Placed, placed
 from kimi_tui.render.maths.symbols import MARKS
 from kimi_tui.render.maths.tree import (
     NOTHING,
+    OPERANDS,
     QUAD,
     Arrow,
     Atom,
@@ -31,13 +35,15 @@ from kimi_tui.render.maths.tree import (
     kind_of,
     text_of,
 )
+from kimi_tui.render.wrap import width_of
 
-_RADICALS = {"": "√", "2": "√", "3": "∛", "4": "∜"}
+_BARE_EXPONENT = re.compile(r"\^([\w.]+|[^\w(])$")
 _OVERLINE = "\u0305"  # unlike the macron, it joins up with its neighbours
 
 
 def line(row: Row, *, tight: bool = False) -> str:
     """`tight` drops the space round operators, as in scripts and the parts of a fraction."""
+    row = grouping.with_brackets(row)
     items = placed(row, tight=tight)
     pieces = [_piece(item.node, tight) for item in items]
     for index, item in enumerate(items[1:] if tight else ()):
@@ -45,24 +51,20 @@ def line(row: Row, *, tight: bool = False) -> str:
             items = placed(row)  # x_b+1 could be read as x_(b+1)
             break
     written = ""
-    for index, item in enumerate(items):
-        before = items[index - 1] if index else None
-        after = items[index + 1] if index + 1 < len(items) else None
-        gap, piece = item.gap, pieces[index]
-        if before and grouping.is_mixed_number(before, item):
-            gap = 1
-            if grouping.binds_after(after):
-                whole = pieces[index - 1]
-                written, piece = f"{written.removesuffix(whole)}({whole}", f"{piece})"
-        elif grouping.needs_brackets(before, item, after):
-            piece = f"({piece})"
-            if before and isinstance(before.node, Atom) and before.kind is Kind.FUNCTION:
-                gap = 0
-        if before and not gap and _would_merge(before, pieces[index - 1], item, piece):
-            gap = 1
+    for index, (item, piece) in enumerate(zip(items, pieces, strict=True)):
+        gap = item.gap
+        if index and not gap:
+            if piece.startswith(("/", "!")):
+                written = _closed(written)
+            elif _would_merge(items[index - 1], pieces[index - 1], item, piece):
+                gap = 1
         written += " " * gap + piece
-        pieces[index] = piece
     return written
+
+
+def _closed(text: str) -> str:
+    """A text with brackets round a last exponent, since e^θ/2 could be read as e^(θ/2)."""
+    return _BARE_EXPONENT.sub(r"^(\1)", text)
 
 
 def small(row: Row) -> str:
@@ -84,12 +86,14 @@ def _would_merge(before: Placed, written: str, item: Placed, piece: str) -> bool
     if _is_open_ended(before, written):
         is_call = piece[0] in "([{" and "^" not in written  # r_θ(x)
         return not is_call
+    if isinstance(item.node, Fraction):
+        return before.kind is Kind.NUMBER  # a mixed number; a product would be in brackets
     if isinstance(before.node, Root):
         return not written.endswith(")")
     if isinstance(item.node, Scripts) and item.node.base == NOTHING:
         return isinstance(before.node, Scripts)
-    if isinstance(item.node, Marked | Binomial | Brace | Stack) and piece[:1].isalpha():
-        is_named = piece.endswith(")")  # as in C(n, k), after a letter
+    if isinstance(core(item.node), Marked | Binomial | Brace | Stack) and piece[0].isalpha():
+        is_named = "(" in piece  # as in C(n, k), after a letter
         return (is_named and written[-1:].isalpha()) or _both_barred(before.node, item.node)
     return False
 
@@ -112,7 +116,7 @@ def _piece(node: Node, tight: bool) -> str:
                 top = f"({top})"
             if not grouping.is_divisor(node.bottom, node.top):
                 bottom = f"({bottom})"
-            return f"{top}/{bottom}"
+            return f"{_closed(top)}/{bottom}"
         case Root():
             return _root(node)
         case Binomial():
@@ -180,8 +184,8 @@ def _root(node: Root) -> str:
     body, index = small(node.body), small(node.index)
     if not grouping.is_radicand(node.body):
         body = f"({body})"
-    if index in _RADICALS:
-        return _RADICALS[index] + body
+    if not index:
+        return f"√{body}"
     if index.isalnum() and (high := raised(index)):
         return f"{high}√{body}"
     return f"{body}^(1/{_script(node.index, index)})"
@@ -197,7 +201,7 @@ def marked_letters(node: Marked) -> str | None:
     if not all(isinstance(part, Atom) for part in node.body):
         return None
     text = "".join(map(text_of, node.body))
-    if len(text) == 1 and text < "\u2e80":
+    if len(text) == width_of(text) == 1:
         return text + combining
     is_plain = text.isascii() and text.replace(".", "").replace(" ", "").isalnum()
     if is_plain and node.mark in ("bar", "underline", "cancel"):
@@ -229,15 +233,43 @@ def _table(table: Table) -> str:
 def _cells(table: Table) -> str:
     if table.row_rules:
         raise Undrawable("one line cannot show a rule between rows")
-    written = ""
-    for cells in table.rows:
-        text = _matrix_row(table, cells) if table.layout is Layout.MATRIX else _step(table, cells)
-        first = next((node for cell in cells for node in cell if node != NOTHING), NOTHING)
-        continues = table.layout is Layout.STEPS and not cells[0] and kind_of(first) not in OPERANDS
-        if written and text:
-            written = f"{written} " if continues else f"{written.rstrip(',;')}; "
-        written += text
-    return written
+    if table.layout is Layout.MATRIX:
+        return "; ".join(_matrix_row(table, cells) for cells in table.rows)
+    if table.layout is Layout.CASES:
+        return _parted([_parted(cells, ", ") for cells in _lines_of(table)], "; ")
+    statements: list[Row] = []
+    for step in map(joined, table.rows):
+        if statements and _goes_on(statements[-1], step):
+            statements[-1] += _shown(step)
+        elif _shown(step):
+            statements.append(step)
+    return _parted([line(statement).strip() for statement in statements], "; ")
+
+
+def _lines_of(table: Table) -> list[list[str]]:
+    return [[line(cell).strip() for cell in cells] for cells in table.rows]
+
+
+def _parted(parts: list[str], separator: str) -> str:
+    """Parts with a separator between them, in place of any that they end in."""
+    parts = [part for part in parts if part]
+    return separator.join([part.rstrip(",;") for part in parts[:-1]] + parts[-1:])
+
+
+def _shown(step: Row) -> Row:
+    """A step without its indentation."""
+    return tuple(dropwhile(lambda node: node == NOTHING or isinstance(node, Space), step))
+
+
+def _goes_on(statement: Row, step: Row) -> bool:
+    """Whether a step belongs to the statement above it. -x = 1 starts a new one."""
+    kinds = [kind_of(node) for node in _shown(step)]
+    if not kinds:
+        return False
+    if Kind.RELATION in (kinds[0], kind_of(statement[-1])) or kind_of(statement[-1]) is Kind.BINARY:
+        return True
+    has_side = any(kind_of(node) is Kind.RELATION for node in statement)
+    return kinds[0] is Kind.BINARY and has_side and Kind.RELATION not in kinds
 
 
 def _matrix_row(table: Table, cells: tuple[Row, ...]) -> str:
@@ -245,13 +277,6 @@ def _matrix_row(table: Table, cells: tuple[Row, ...]) -> str:
     for index, cell in enumerate(cells[1:], 1):
         written += (" | " if index in table.column_rules else ", ") + _listed(cell)
     return written
-
-
-def _step(table: Table, cells: tuple[Row, ...]) -> str:
-    if table.layout is Layout.STEPS:
-        return line(joined(cells)).strip()
-    parts = [line(cell).strip() for cell in cells if cell]
-    return ", ".join([part.rstrip(",") for part in parts[:-1]] + parts[-1:])
 
 
 def joined(cells: tuple[Row, ...]) -> Row:

@@ -6,10 +6,11 @@ Every element, attribute and style is a constant here. The formula supplies only
 from html import escape
 
 from kimi_tui.render.maths.alphabets import in_font
-from kimi_tui.render.maths.spacing import OPERANDS, placed, takes_limits
+from kimi_tui.render.maths.spacing import placed, takes_limits
 from kimi_tui.render.maths.symbols import MARKS
 from kimi_tui.render.maths.tree import (
     NOTHING,
+    OPERANDS,
     Arrow,
     Atom,
     Binomial,
@@ -34,6 +35,11 @@ from kimi_tui.render.maths.tree import (
     text_of,
 )
 
+# Brackets grow only in a font made for maths, and Chromium looks for just one on each system.
+_FONTS = (
+    "font-family:'Latin Modern Math','STIX Two Math','Cambria Math','Noto Sans Math',"
+    "'DejaVu Math TeX Gyre',math"
+)
 _RULE = "0.06em solid"
 _THIN_SPACE = '<mspace width="0.17em"></mspace>'
 _CLOSE_UP = ' lspace="0" rspace="0"'
@@ -58,7 +64,8 @@ _TEXT_STYLES = {
 
 
 def math(row: Row, *, block: bool) -> str:
-    return _tag("math", _row(row), ' display="block"' if block else ' display="inline"')
+    mode = "block" if block else "inline"
+    return _tag("math", _row(row), f' display="{mode}" style="{_FONTS}"')
 
 
 def _tag(name: str, content: str, attributes: str = "") -> str:
@@ -169,6 +176,8 @@ def _scripts(node: Scripts) -> str:
     if node.sup and all(text_of(part) == "′" for part in node.sup):
         primed = _tag("mrow", base + _operator("′" * len(node.sup), _CLOSE_UP))  # high already
         return _tag("msub", primed + _row(node.sub)) if node.sub else primed
+    if not node.sub and [text_of(part) for part in node.sup] == ["∘"]:
+        return _tag("mrow", base + _operator("°", _CLOSE_UP))
     name = "msubsup" if node.sub and node.sup else "msub" if node.sub else "msup"
     return _tag(name, base + "".join(_row(row) for row in (node.sub, node.sup) if row))
 

@@ -5,10 +5,11 @@ from kimi_tui.render.maths.alphabets import lowered, raised
 from kimi_tui.render.maths.boxes import Box, beside, blank, stacked, text
 from kimi_tui.render.maths.grids import grid
 from kimi_tui.render.maths.line import line, marked_letters, small
-from kimi_tui.render.maths.spacing import OPERANDS, Placed, placed, takes_limits
+from kimi_tui.render.maths.spacing import Placed, placed, takes_limits
 from kimi_tui.render.maths.symbols import MARKS
 from kimi_tui.render.maths.tree import (
     NOTHING,
+    OPERANDS,
     Arrow,
     Atom,
     Binomial,
@@ -50,13 +51,15 @@ def _needs_air(before: Placed, item: Placed) -> bool:
     """Whether two nodes that TeX sets close would run together in cells."""
     if NOTHING in (before.node, item.node) or before.kind is Kind.OPEN:
         return False
+    if text_of(item.node).startswith(("，", "。")):
+        return False
     if text_of(before.node).endswith(" ") or text_of(item.node).startswith(" "):
         return False
     if isinstance(before.node, Fraction | Table) or isinstance(item.node, Fraction | Table):
         return item.kind not in (Kind.CLOSE, Kind.PUNCTUATION) and text_of(item.node) != "."
     if item.kind not in OPERANDS or text_of(item.node) in (".", "|"):
         return False
-    if isinstance(item.node, Root) and item.node.index:
+    if isinstance(item.node, Brace | Stack) or (isinstance(item.node, Root) and item.node.index):
         return before.kind in OPERANDS
     if isinstance(item.node, Scripts) and item.node.base == NOTHING:
         return isinstance(before.node, Scripts)

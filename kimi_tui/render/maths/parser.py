@@ -14,9 +14,9 @@ from kimi_tui.render.maths import characters, chemistry, commands, environments,
 from kimi_tui.render.maths.brackets import paired
 from kimi_tui.render.maths.prose import read_text
 from kimi_tui.render.maths.source import Source
-from kimi_tui.render.maths.tree import NOTHING, Atom, Kind, Node, Row, Space, Undrawable
+from kimi_tui.render.maths.tree import NOTHING, OPERANDS, Atom, Kind, Node, Row, Space, Undrawable
 
-_ENDS = frozenset(("", "}", "&", "$", "\\)", "\\\\", "\\cr", "\\newline", "\\right", "\\end"))
+_ENDS = frozenset(("", "}", "&", "\\\\", "\\cr", "\\newline", "\\right", "\\end"))
 _INFIX = {"\\over": commands.fraction, "\\choose": commands.binomial}
 _SIZED = re.compile(r"[Bb]igg?([lrm]?)")
 _SIDES = {"l": Kind.OPEN, "r": Kind.CLOSE, "m": Kind.RELATION}
@@ -79,19 +79,12 @@ class _Parser:
     def nodes(self, until: str = "") -> list[Node]:
         source = self.source
         nodes: list[Node] = []
-        token = ""
         while True:
-            after_command = token.startswith("\\") and source.text[source.position - 1].isalpha()
-            by_word = not after_command and source.sees(characters.SPACE_BY_WORD)
-            if (
-                by_word
-                and nodes
-                and tree.kind_of(nodes[-1]) in (Kind.PLAIN, Kind.NUMBER, Kind.TEXT)
-            ):
-                nodes.append(Space(0.17))
             token = source.peek()
             if token in _ENDS or token == until:
                 return nodes
+            if nodes and characters.has_word_space(source) and tree.kind_of(nodes[-1]) in OPERANDS:
+                nodes.append(Space(0.17))
             if token in _INFIX:
                 source.take()
                 return list(_INFIX[token](paired(nodes), self.row(until)))
@@ -112,6 +105,7 @@ class _Parser:
     def scripts(self, base: Node) -> Node:
         seen = set()
         while (token := self.source.peek()) in ("^", "_", "'"):
+            characters.check_script(self.source)
             self.source.take()
             if token in seen and token != "'":
                 raise Undrawable("a double script is ambiguous")
@@ -123,6 +117,8 @@ class _Parser:
     def argument(self, font: str | None = None) -> Row:
         """A group in braces, or else one symbol or command. Its brackets are not yet paired."""
         with self.scope(font):
+            if self.source.peek() in ("(", "[", ")", "]"):
+                raise Undrawable("TeX would take only the bracket, as in e^(x+1)")
             if not self.source.skip("{"):
                 return self.item()
             nodes = self.nodes()

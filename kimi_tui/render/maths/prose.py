@@ -9,14 +9,14 @@ from kimi_tui.render.maths.tree import MAX_DEPTH, Atom, Kind, Node, Row, Undrawa
 
 _MATHS_ENDS = {"$": "$", "\\(": "\\)"}
 _AFTER_COMMAND = re.compile(r"\s*")
-_PRICE = re.compile(r"\d[^$]*$")  # after a dollar sign that nothing closes
+_PRICE = re.compile(r"\d[^${}]*\}")  # after a dollar sign that nothing closes
 _TEXT_COMMANDS = ("textsuperscript", "textsubscript")
 
 
 def read_text(
     source: Source,
     font: str,
-    read_maths: Callable[[], Row],
+    read_maths: Callable[[str], Row],
     read_arguments: Callable[[str], Iterator[Row]],
 ) -> Row:
     """The text between the next pair of braces."""
@@ -39,7 +39,7 @@ def read_text(
             if depth > MAX_DEPTH:
                 raise Undrawable("it is nested too deeply")
         elif token in _MATHS_ENDS and not (token == "$" and source.sees(_PRICE)):
-            add(read_maths())
+            add(read_maths(_MATHS_ENDS[token]))
             source.expect(_MATHS_ENDS[token])
         elif token[1:] in _TEXT_COMMANDS:
             command = commands.WITH_ARGUMENTS[token[1:]]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from kimi_tui.render.maths.tree import (
     NOTHING,
+    OPERANDS,
     QUAD,
     Atom,
     Fenced,
@@ -20,7 +21,6 @@ from kimi_tui.render.maths.tree import (
 )
 
 WIDE = 3  # cells for a quad
-OPERANDS = (Kind.PLAIN, Kind.NUMBER, Kind.TEXT)
 _DOTS = ("…", "⋯")
 _QUANTIFIERS = ("∀", "∃", "∄")
 _POSTFIX = ("!", ".", "?", "%")
@@ -55,7 +55,7 @@ def _with_signs(row: Row) -> Iterator[Placed]:
         if isinstance(node, Space):
             ems += node.ems
             continue
-        gap = WIDE if isinstance(node, Tag) and shown else cells(ems)
+        gap = WIDE if isinstance(node, Tag) and shown else _cells(ems)
         shown.append(Placed(gap, node, kind_of(node)))
         ems = 0.0
     before = None
@@ -67,7 +67,7 @@ def _with_signs(row: Row) -> Iterator[Placed]:
         before = item
 
 
-def cells(ems: float) -> int:
+def _cells(ems: float) -> int:
     if ems >= QUAD:
         return min(round(ems) + WIDE - 1, 8)
     return 1 if ems else 0

@@ -35,6 +35,9 @@ class Kind(Enum):
     PUNCTUATION = auto()
 
 
+OPERANDS = (Kind.PLAIN, Kind.NUMBER, Kind.TEXT)
+
+
 class Atom(Struct, frozen=True):
     text: str
     kind: Kind = Kind.PLAIN
