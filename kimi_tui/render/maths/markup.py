@@ -42,6 +42,7 @@ _FONTS = (
 )
 _RULE = "0.06em solid"
 _THIN_SPACE = '<mspace width="0.17em"></mspace>'
+_STRUT = '<mspace height="1.1em" depth="0.6em"></mspace>'
 _CLOSE_UP = ' lspace="0" rspace="0"'
 # MathML Core has no menclose, columnalign or rowlines, so styles do their work.
 _BOX = f"border:{_RULE};padding:0.25em"
@@ -53,7 +54,7 @@ _LINES = {
 }
 _ALIGNS = {
     "l": "text-align:left;justify-items:start",
-    "c": "text-align:center",
+    "c": "text-align:center;justify-items:center",
     "r": "text-align:right;justify-items:end",
 }
 _TEXT_STYLES = {
@@ -160,7 +161,9 @@ def _atom(atom: Atom) -> str:
         is_upright = is_upright or text == "∇"
         return _tag("mi", escape(text), ' mathvariant="normal"' if is_upright else "")
     if atom.big:
-        return _operator(atom.text, ' stretchy="true" symmetric="true" minsize="1.6em"')
+        bracket = _operator(atom.text, ' stretchy="true" symmetric="true"')
+        is_middle = atom.kind is Kind.RELATION  # it grows with its row; others need a strut
+        return bracket if is_middle else _tag("mrow", bracket + _STRUT)
     if atom.kind is Kind.TIGHT:
         return _operator(atom.text, _CLOSE_UP)
     return _operator(atom.text, "" if atom.kind is Kind.LARGE else ' stretchy="false"')
@@ -195,6 +198,8 @@ def _marked(node: Marked) -> str:
         return _tag("mrow", _row(node.body), f' style="{_LINES[node.mark]}"')
     symbol = {"hat": "ˆ", "tilde": "˜", "arc": "⏜"}.get(node.mark, MARKS[node.mark].spacing)
     size = ' stretchy="false"' if is_letter else ' stretchy="true"'
+    if not is_letter and node.mark in ("hat", "tilde", "check"):
+        symbol = MARKS[node.mark].combining  # fonts have wide forms only of these
     if is_letter and node.mark == "vec":
         size += ' mathsize="70%"'
     return _tag("mover", _row(node.body) + _operator(symbol, size), ' accent="true"')
