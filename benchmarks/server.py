@@ -15,11 +15,31 @@ RATE = 200
 
 
 class Reply(NamedTuple):
-    """`reasoning` and `burst` are sent at once, and then `paced` at RATE events a second."""
+    """`reasoning` and `burst` are sent at once, and then `paced` at `rate` events a second."""
 
     reasoning: str = ""
     burst: str = ""
     paced: str = ""
+    rate: int = RATE
+
+
+class Traffic:
+    """What the server's process tells ours. The clock is the machine's monotonic one."""
+
+    def __init__(self):
+        self.running = multiprocessing.Value("i", 0)
+        self.last_ended_at = multiprocessing.Value("d", 0.0)
+
+    @contextmanager
+    def counted(self):
+        with self.running.get_lock():
+            self.running.value += 1
+        try:
+            yield
+        finally:
+            self.last_ended_at.value = time.monotonic()
+            with self.running.get_lock():
+                self.running.value -= 1
 
 
 def _chunk(data: str) -> bytes:
@@ -36,7 +56,7 @@ def _events(field: str, text: str) -> list[bytes]:
     return [_event({field: text[at : at + 4]}) for at in range(0, len(text), 4)]
 
 
-def _serve(reply: Reply, pipe) -> None:
+def _serve(reply: Reply, traffic: Traffic, pipe) -> None:
     burst = b"".join(
         _events("reasoning_content", reply.reasoning) + _events("content", reply.burst)
     )
@@ -67,11 +87,11 @@ def _serve(reply: Reply, pipe) -> None:
             self.send_header("Content-Type", "text/event-stream")
             self.send_header("Transfer-Encoding", "chunked")
             self.end_headers()
-            with suppress(OSError):
+            with suppress(OSError), traffic.counted():
                 self.wfile.write(_event({"role": "assistant", "content": ""}) + burst)
                 start = time.monotonic()
                 for number, event in enumerate(paced):
-                    time.sleep(max(0, start + number / RATE - time.monotonic()))
+                    time.sleep(max(0, start + number / reply.rate - time.monotonic()))
                     self.wfile.write(event)
                 self.wfile.write(ending)
             return None
@@ -83,9 +103,10 @@ def _serve(reply: Reply, pipe) -> None:
 
 
 @contextmanager
-def serving(reply: Reply):
+def serving(reply: Reply, traffic: Traffic | None = None):
     ours, theirs = multiprocessing.Pipe()
-    process = multiprocessing.Process(target=_serve, args=(reply, theirs), daemon=True)
+    arguments = reply, traffic or Traffic(), theirs
+    process = multiprocessing.Process(target=_serve, args=arguments, daemon=True)
     process.start()
     try:
         yield f"http://127.0.0.1:{ours.recv()}/v1"

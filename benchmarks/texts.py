@@ -93,6 +93,33 @@ def markdown(tokens: int, seed: int = 2) -> str:
     return _repeat(tokens, lambda: rng.choice(kinds)())
 
 
+_FORMULAS = (
+    r"\frac{{a_{n} + b}}{{c^{n} - d}}",
+    r"\sum_{{k=1}}^{{{n}}} k^2 \le \alpha n^3",
+    r"\int_0^{{{n}}} e^{{-x^2}} \, dx",
+    r"\sqrt{{x^2 + {n} y^2}} \to \infty",
+    r"\lim_{{h \to 0}} \frac{{f(x + {n} h) - f(x)}}{{h}}",
+    r"\begin{{pmatrix}} {n} & \theta \\ \lambda & x_i \end{{pmatrix}}",
+)
+
+
+def maths(tokens: int, seed: int = 4) -> str:
+    """About two thirds TeX, inline and displayed. Few formulas repeat, so caches do not help."""
+    rng = random.Random(seed)
+
+    def formula() -> str:
+        return rng.choice(_FORMULAS).format(n=rng.randrange(2, 1000))
+
+    def step() -> str:
+        inline = f"{sentence(rng, marked=False)} So ${formula()}$ gives ${formula()}$:"
+        return f"{inline}\n\n$$\n{formula()} = {formula()}\n$$"
+
+    return _repeat(tokens, step)
+
+
+MARKDOWN, MATHS = "6k tokens of Markdown", "6k tokens full of maths"
+
+
 def shapes(scale: int, extra: int) -> dict[str, tuple[str, str]]:
     """Each long reply, as the part that comes at once and `extra` tokens that go on from it."""
     rng = random.Random(3)
@@ -101,7 +128,8 @@ def shapes(scale: int, extra: int) -> dict[str, tuple[str, str]]:
         return "".join("".join(rng.choices(_HANZI, k=rng.randint(8, 20))) + "，" for _ in range(9))
 
     whole = {
-        "6k tokens of Markdown": markdown(6000 * scale + extra),
+        MARKDOWN: markdown(6000 * scale + extra),
+        MATHS: maths(6000 * scale + extra),
         "5,000-line code block": _code(rng, 5000 * scale + extra // 9),
         "500-row table": _table(rng, 500 * scale + extra // 22),
         "2,000-item list": _list(rng, 2000 * scale + extra // 18),

@@ -68,14 +68,17 @@ class Terminal:
     def type(self, text):
         os.write(self.master, text if isinstance(text, bytes) else text.encode())
 
-    def read(self, timeout=0.02, size=1 << 16):
+    def read(self, timeout=0.02):
         if not select.select([self.master], [], [], timeout)[0]:
             return False
+        self.receive(os.read(self.master, 1 << 16))
+        return True
+
+    def receive(self, data):
         start = max(0, len(self.output) - len(_STATUS_REQUEST) + 1)
-        self.output += os.read(self.master, size)
+        self.output += data
         if self._answers and (requests := self.output.count(_STATUS_REQUEST, start)):
             self.type("\x1b[0n" * requests)
-        return True
 
     @property
     def text(self):
