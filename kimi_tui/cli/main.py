@@ -13,7 +13,7 @@ _COMMANDS = {
     "ask": ("ask", "run"),
     "sessions": ("stored", "sessions"),
     "export": ("stored", "export"),
-    "import": ("stored", "import_"),
+    "import": ("importing", "run"),
     "delete": ("stored", "delete"),
     "usage": ("stored", "usage"),
     "doctor": ("doctor", "run"),

@@ -98,17 +98,6 @@ def export(args: Args) -> int:
     return 0
 
 
-def import_(args: Args) -> int:
-    from kimi_tui.cli.wiring import open_workspace
-    from kimi_tui.transfer.importer import import_file
-
-    ids, lost = import_file(open_workspace(args), user_path(args["file"]))
-    print("\n".join(ids))
-    if lost:
-        warn(f"Not carried over: {'; '.join(lost)}.")
-    return 0
-
-
 def delete(args: Args) -> int:
     library = _library(args)
     library.delete(library.resolve(args["id"]))

@@ -13,10 +13,13 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 
-def set_last_use(path: Path, nanoseconds: int) -> None:
+def set_last_use(path: Path, nanoseconds: int | None = None) -> None:
     """A file's time of modification says when its session was last used, which `-c` goes by."""
     with contextlib.suppress(OSError):
-        os.utime(path, ns=(nanoseconds, nanoseconds))
+        if nanoseconds is None:  # now, by the same clock as a write
+            os.utime(path)
+        else:
+            os.utime(path, ns=(nanoseconds, nanoseconds))
 
 
 @contextlib.contextmanager

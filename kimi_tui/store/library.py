@@ -11,7 +11,7 @@ from kimi_tui.core.messages import new_id
 from kimi_tui.store.blobs import Blobs
 from kimi_tui.store.drafts import Drafts
 from kimi_tui.store.index import Index, read_header, read_session, session_files
-from kimi_tui.store.journal import Journal, keeping_last_use
+from kimi_tui.store.journal import Journal, keeping_last_use, set_last_use
 from kimi_tui.store.project import Project, current_folder
 from kimi_tui.store.records import CHAT, Title
 from kimi_tui.store.session import Session
@@ -91,8 +91,7 @@ class Library:
             raise
         session.journal = journal
         if not session.read_only:
-            with contextlib.suppress(OSError):
-                os.utime(journal.path)
+            set_last_use(journal.path)
         return session
 
     def rename(self, session_id: str, title: str) -> None:

@@ -1,5 +1,7 @@
-"""Making sessions from a file. Nothing is written until all of it has been understood."""
+"""Making sessions from a file: our own export, OpenAI's form, or another program's history."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,27 +10,44 @@ from kimi_tui.chat.launch import new_chat
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.text import parse_json, read_unicode
+from kimi_tui.store.records import IMPORT, Head
 from kimi_tui.transfer.archive import KEY, Archive, read_archive
+from kimi_tui.transfer.foreign.run import Tally, import_foreign
 from kimi_tui.transfer.openai import Reader
 
 MAX_IMPORT_BYTES = 128 << 20
 
 
-def import_file(workspace: Workspace, path: Path) -> tuple[list[str], list[str]]:
-    """The new sessions' ids, and what could not be carried over."""
-    text = read_unicode(path, MAX_IMPORT_BYTES)
+def import_file(
+    workspace: Workspace, path: Path, tally: Tally | None = None
+) -> tuple[list[str], list[str]]:
+    """The new sessions' ids, and what could not be carried over. A `tally` is told the rest."""
+    tally = tally or Tally()
     blank = new_chat(workspace, {}, save=False)
+    with _naming(path):
+        if import_foreign(workspace.library, blank.settings, path, tally):
+            return tally.new_ids, list(tally.lost)
+    text = read_unicode(path, MAX_IMPORT_BYTES)
     reader = Reader(blank.settings, blank.spec.provider.model_names)
-    try:
+    # Nothing of such a file is written until all of it has been understood.
+    with _naming(path):
         archives = [
             read_archive(body[KEY]) if KEY in body else reader.read(body)
             for body in _bodies(_documents(text))
         ]
         if not all(archive.nodes for archive in archives):
             raise UsageError("it has a chat with no user or assistant message")
+    for archive in archives:
+        tally.new_ids.append(_store(workspace, archive))
+    return tally.new_ids, list(reader.lost)
+
+
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
     except UsageError as error:
         raise UsageError(f"{path} cannot be imported: {error}.") from None
-    return [_store(workspace, archive) for archive in archives], list(reader.lost)
 
 
 def _documents(text: str) -> list[Any]:
@@ -55,15 +74,16 @@ def _bodies(documents: list[Any]) -> list[dict[str, Any]]:
     if not any("role" in table for table in tables):
         raise UsageError(
             "it has no messages. Give a JSON export, a request body, a list of messages, "
-            "or one message a line"
+            "one message a line, or the history of ChatGPT, Claude, Kimi CLI or Kimi Code"
         )
     return [{"messages": documents}]
 
 
 def _store(workspace: Workspace, archive: Archive) -> str:
-    chat = Chat(workspace, workspace.library.new(), archive.settings)
+    chat = Chat(workspace, workspace.library.new(origin=IMPORT), archive.settings)
     for sha256, data in archive.attachments.items():
         workspace.library.blobs.put(sha256, data)
+    chat.write(Head(None, copied=tuple(node.id for node in archive.nodes)))
     chat.adopt(archive.nodes, archive.title, archive.head)
     chat.close()
     if chat.save_fault:

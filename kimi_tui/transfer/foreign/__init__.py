@@ -1,0 +1,1 @@
+"""Reading the histories of other programs, and adding what is new in them."""

@@ -1,0 +1,127 @@
+"""The files that the user gave to `import`: one file, a folder or a zip."""
+
+import contextlib
+import io
+import json
+import os
+import re
+import time
+import zipfile
+import zlib
+from bisect import bisect_left
+from collections.abc import Iterator
+from pathlib import Path, PurePath, PurePosixPath
+from typing import IO, TextIO
+
+from kimi_tui.core.errors import UsageError
+from kimi_tui.transfer.foreign.values import Table, table
+
+MAX_CHAT_BYTES = 128 << 20
+
+# zipfile raises RuntimeError for a password, and for a kind of compression that it lacks.
+UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+
+_CHUNK_CHARS = 1 << 20
+# Everything up to and including the next bracket that is not inside a string.
+_NEXT_BRACKET = re.compile(r'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+[\[\]{}]', re.DOTALL)
+
+
+class Bundle:
+    """`sizes` lists its files. A chat can refer to no file but these."""
+
+    def __init__(self, sizes: dict[PurePath, int], archive: zipfile.ZipFile | None = None) -> None:
+        self.sizes = sizes
+        self._archive = archive
+        self._by_name = sorted((path.name, path) for path in sizes)
+        names = archive.namelist() if archive else []
+        self._members: dict[PurePath, str] = {PurePosixPath(name): name for name in names}
+
+    def open(self, path: PurePath) -> IO[bytes]:
+        if self._archive is None:
+            return open(path, "rb")
+        if path not in self._members:
+            raise FileNotFoundError(path)
+        return self._archive.open(self._members[path])
+
+    def open_text(self, path: PurePath) -> TextIO:
+        with self.open(path) as file:
+            encoding = json.detect_encoding(file.read(4))
+        return io.TextIOWrapper(self.open(path), encoding, errors="replace")
+
+    def read(self, path: PurePath) -> bytes:
+        """Empty if it is missing, damaged or too large."""
+        with contextlib.suppress(*UNREADABLE), self.open(path) as file:
+            data = file.read(MAX_CHAT_BYTES + 1)
+            return data if len(data) <= MAX_CHAT_BYTES else b""
+        return b""
+
+    def read_table(self, path: PurePath) -> Table:
+        """A file that a program keeps beside its chat, and that the chat can do without."""
+        with contextlib.suppress(ValueError, RecursionError):
+            return table(json.loads(self.read(path)))
+        return {}
+
+    def modified(self, path: PurePath) -> float:
+        if self._archive is None:
+            return os.stat(path).st_mtime
+        return time.mktime((*self._archive.getinfo(self._members[path]).date_time, 0, 0, -1))
+
+    def asset(self, asset_id: str) -> bytes:
+        """The file named by this id, alone or before a separator, as in `ID-photo.png`."""
+        at = bisect_left(self._by_name, asset_id, key=lambda entry: entry[0])
+        if asset_id and at < len(self._by_name):
+            name, path = self._by_name[at]
+            if name.startswith(asset_id) and not name[len(asset_id) :][:1].isalnum():
+                return self.read(path)
+        return b""
+
+
+@contextlib.contextmanager
+def open_bundle(path: Path) -> Iterator[Bundle]:
+    if path.is_dir():
+        files = (f for f in path.absolute().rglob("*") if f.is_file() and not f.is_symlink())
+        yield Bundle({file: file.stat().st_size for file in files})
+    elif is_zip(path):
+        with zipfile.ZipFile(path) as archive:
+            members = (member for member in archive.infolist() if not member.is_dir())
+            yield Bundle({PurePosixPath(m.filename): m.file_size for m in members}, archive)
+    else:
+        yield Bundle({path.absolute(): path.stat().st_size})
+
+
+def is_zip(path: Path) -> bool:
+    """By its start, so that a download that was cut short is still known for one."""
+    with path.open("rb") as file:
+        return file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+
+
+def object_texts(file: IO[str]) -> Iterator[str]:
+    """The source of each outermost object: of a JSON list, of JSON Lines, or the only one.
+
+    Only one is in memory at a time. A streaming parser would do that too, but stops for good at
+    the first lone surrogate or NaN, whereas here each object is parsed, or fails, by itself.
+    """
+    buffer, start, at, depth, open_lists = "", 0, 0, 0, 0
+    while True:
+        while match := _NEXT_BRACKET.match(buffer, at):
+            at = match.end()
+            bracket = buffer[at - 1]
+            if depth:
+                depth += 1 if bracket in "[{" else -1
+                if not depth:
+                    yield buffer[start:at]
+            elif bracket == "{":
+                start, depth = at - 1, 1
+            else:
+                open_lists += 1 if bracket == "[" else -1
+        used = start if depth else at
+        buffer, start, at = buffer[used:], 0, at - used
+        if len(buffer) > MAX_CHAT_BYTES:
+            raise UsageError(f"it has a chat past the limit of {MAX_CHAT_BYTES >> 20} MB")
+        # Reading more each time keeps a very long string from being scanned over and over.
+        more = file.read(max(_CHUNK_CHARS, len(buffer) // 4))
+        if not more:
+            break
+        buffer += more
+    if depth or open_lists > 0:
+        raise UsageError("it is cut short or damaged. Download it again")

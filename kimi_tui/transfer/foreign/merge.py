@@ -1,0 +1,138 @@
+"""Storing another program's chat: as a new session, or what is new in it as more of an old one."""
+
+import contextlib
+import hashlib
+import time
+from typing import Literal
+
+from msgspec.structs import replace
+
+from kimi_tui.attach.images import image_upload
+from kimi_tui.core.attachments import Attachment, Upload
+from kimi_tui.core.errors import KimiError, SessionBusy, UsageError
+from kimi_tui.core.messages import Node
+from kimi_tui.core.settings import Settings
+from kimi_tui.core.text import one_line
+from kimi_tui.core.usage import estimate_tokens
+from kimi_tui.store.index import read_session
+from kimi_tui.store.journal import keeping_last_use, set_last_use
+from kimi_tui.store.library import Library
+from kimi_tui.store.records import IMPORT, Head, Record, SettingsChange, Title
+from kimi_tui.store.session import Session
+from kimi_tui.transfer.foreign.history import File, History
+
+Outcome = Literal["new", "grown", "unchanged", "skipped"]
+
+_NO_CONTENT = hashlib.sha256(b"a file that is not in the export").hexdigest()
+
+
+class Merger:
+    """An import is no use of a session: what `-c` took before it, `-c` takes after it."""
+
+    def __init__(self, library: Library, defaults: Settings) -> None:
+        self._library = library
+        self._defaults = defaults
+        used = library.by_last_use()
+        # Two seconds is the step of the coarsest file systems' clocks.
+        self._latest_use = (used[0][1].st_mtime if used else time.time()) - 2
+
+    def store(self, history: History) -> Outcome:
+        if not self._library.path(history.session_id).exists():
+            self._create(history)
+            return "new"
+        return self._grow(history)
+
+    def _create(self, history: History) -> None:
+        session = self._library.new(origin=IMPORT, session_id=history.session_id)
+        now, times = time.time(), [node.time for node in history.nodes.values() if node.time]
+        session.created = history.created or min(times, default=now)
+        session.folder, session.imported = history.folder, now
+        with contextlib.closing(session):
+            self._write(session, history)
+        last_use = min(session.updated, self._latest_use)
+        set_last_use(self._library.path(session.id), int(last_use * 1e9))
+
+    def _grow(self, history: History) -> Outcome:
+        path = self._library.path(history.session_id)
+        session = read_session(path)
+        if not _news(session, history):
+            return "unchanged"
+        reason = session.read_only
+        if not reason:
+            try:
+                with keeping_last_use(path):
+                    with contextlib.closing(self._library.open(session.id)) as opened:
+                        self._write(opened, history)
+                    return "grown"
+            except SessionBusy:
+                reason = "it is open in another kimi-tui"
+        history.lost.append(f"the new messages of session {session.id}: {reason}")
+        return "skipped"
+
+    def _write(self, session: Session, history: History) -> None:
+        nodes = _news(session, history)
+        for node in nodes:
+            node.time = node.time or session.created
+            node.attachments = tuple(self._attach(f, history) for f in history.files[node.id])
+        records: list[Record] = [Head(None, copied=tuple(node.id for node in nodes))]
+        if session.settings is None:
+            records.append(SettingsChange(replace(self._defaults, system=history.system)))
+        if history.title and not session.given_title:
+            records.append(Title(history.title))
+        session.write(*records, *nodes, Head(_head(session, history)))
+        if fault := (session.journal and session.journal.fault) or self._library.blobs.fault:
+            raise KimiError(
+                f"The import could not be saved in {self._library.folder.parent}: {fault}. "
+                "Import the file again to add the rest."
+            )
+
+    def _attach(self, file: File, history: History) -> Attachment:
+        """One without content is only named to the model, as having been there."""
+        name = one_line(file.name) or "file"
+        if upload := _upload(name, file.read(), is_text=file.is_text):
+            self._library.blobs.put(upload.attachment.sha256, upload.data)
+            return upload.attachment
+        history.lost.append("attached files that the export has no text or image for (names kept)")
+        return Attachment("text", name, _NO_CONTENT, 0, 0, remark="not in the export")
+
+
+def _upload(name: str, data: bytes, *, is_text: bool) -> Upload | None:
+    if not data:
+        return None
+    if is_text:
+        digest, tokens = hashlib.sha256(data).hexdigest(), estimate_tokens(data.decode())
+        return Upload(Attachment("text", name, digest, len(data), tokens), data)
+    with contextlib.suppress(UsageError):
+        return image_upload(data, name, as_is=True)
+    return None
+
+
+def _news(session: Session, history: History) -> list[Node]:
+    """The nodes that the session lacks, and replies that it has only the start of."""
+    known = session.tree.nodes
+    return [
+        node
+        for node in history.nodes.values()
+        if node.id not in known or _has_grown(known[node.id], node, session)
+    ]
+
+
+def _has_grown(stored: Node, node: Node, session: Session) -> bool:
+    """A reply that was still arriving when it was exported, and has not been answered here."""
+    before, after = stored.message, node.message
+    return (
+        node.role == "assistant"
+        and (len(after.content), len(after.tool_calls))
+        > (len(before.content), len(before.tool_calls))
+        and after.content.startswith(before.content)
+        and not any(map(session.made_here, session.tree.children(stored.id)))
+    )
+
+
+def _head(session: Session, history: History) -> str | None:
+    """The branch that was open in the other program, unless the chat has gone on here."""
+    reader = session.tree.head
+    if reader and session.made_here(session.tree.nodes[reader]):
+        return reader
+    newest_first = (node for node in reversed(history.nodes.values()) if node.role != "summary")
+    return history.head or max(newest_first, key=lambda node: node.time).id

@@ -1,0 +1,94 @@
+"""Importing other programs' chats one at a time, so that any number fit in memory."""
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path, PurePath
+
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.settings import Settings
+from kimi_tui.core.text import one_line
+from kimi_tui.store.journal import set_last_use
+from kimi_tui.store.library import Library
+from kimi_tui.transfer.foreign.bundle import UNREADABLE, Bundle, is_zip, open_bundle
+from kimi_tui.transfer.foreign.merge import Merger, Outcome
+from kimi_tui.transfer.foreign.sources import Fault, Kind, find_sources, kind_of, read_source
+
+MAX_UNPACKED_BYTES = 16 << 30
+
+
+class Tally:
+    """How an import is going. `faults` names the files that could not be read to their end."""
+
+    def __init__(self, on_progress: Callable[["Tally"], None] = lambda _: None) -> None:
+        self.on_progress = on_progress
+        self.new_ids: list[str] = []
+        self.chats: Counter[Outcome] = Counter()
+        self.empty = 0
+        self.fraction = 0.0
+        self.lost: dict[str, None] = {}
+        self.faults: list[str] = []
+
+
+def import_foreign(library: Library, defaults: Settings, path: Path, tally: Tally) -> bool:
+    """False, with nothing done, for a file that is not another program's."""
+    if not (path.is_file() or path.is_dir()):  # a pipe cannot be read twice
+        return False
+    try:
+        with open_bundle(path) as bundle:
+            sources = _sources(bundle, path)
+            if sources:
+                _import(library, defaults, bundle, sources, tally)
+            return bool(sources)
+    except UNREADABLE as error:
+        reason = getattr(error, "strerror", None) or f"it is a damaged zip ({error})"
+        raise UsageError(f"{reason}. Check the file, or download it again") from None
+
+
+def _sources(bundle: Bundle, path: Path) -> dict[PurePath, Kind]:
+    if path.is_file() and not is_zip(path):
+        [file] = bundle.sizes
+        kind = kind_of(bundle, file)
+        return {file: kind} if kind else {}
+    sources = find_sources(bundle)
+    if not sources:
+        raise UsageError(
+            "it has no conversations.json, context.jsonl or wire.jsonl. "
+            "If there is a zip inside it, import that"
+        )
+    if sum(bundle.sizes[file] for file in sources) > MAX_UNPACKED_BYTES:
+        raise UsageError(f"its chats are past the limit of {MAX_UNPACKED_BYTES >> 30} GB")
+    return sources
+
+
+def _import(
+    library: Library,
+    defaults: Settings,
+    bundle: Bundle,
+    sources: dict[PurePath, Kind],
+    tally: Tally,
+) -> None:
+    merger, last_id = Merger(library, defaults), ""
+    total_bytes, bytes_before = max(1, sum(bundle.sizes[file] for file in sources)), 0
+    for file, kind in sources.items():
+        for chat, bytes_read in read_source(bundle, file, kind):
+            if isinstance(chat, Fault) and chat.ends_file:
+                tally.faults.append(chat.text)
+            elif isinstance(chat, Fault):
+                tally.chats["skipped"] += 1
+                tally.lost[one_line(chat.text, 120)] = None
+            elif not chat.nodes:
+                tally.empty += 1
+            else:
+                outcome, last_id = merger.store(chat), chat.session_id
+                tally.chats[outcome] += 1
+                if outcome == "new":
+                    tally.new_ids.append(last_id)
+                tally.lost |= dict.fromkeys(one_line(what, 120) for what in chat.lost)
+            tally.fraction = (bytes_before + bytes_read) / total_bytes
+            tally.on_progress(tally)
+        bytes_before += bundle.sizes[file]
+    if not last_id:
+        raise UsageError(next(iter([*tally.faults, *tally.lost]), "its chats have no messages"))
+    if tally.chats.total() == 1 and not tally.chats["skipped"]:
+        # Whoever imports a single chat means to go on with it.
+        set_last_use(library.path(last_id))
