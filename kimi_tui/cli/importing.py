@@ -12,6 +12,7 @@ from kimi_tui.transfer.foreign.run import Tally
 from kimi_tui.transfer.importer import import_file
 
 _LOSSES_NAMED = 20
+_TERMINAL_SECONDS, _LOG_SECONDS = 0.2, 3.0
 
 
 class _Meter:
@@ -19,7 +20,7 @@ class _Meter:
 
     def __init__(self) -> None:
         self._on_terminal = sys.stderr.isatty()
-        self._interval = 0.2 if self._on_terminal else 3.0
+        self._interval = _TERMINAL_SECONDS if self._on_terminal else _LOG_SECONDS
         self._shown_at = time.monotonic()
 
     def show(self, tally: Tally) -> None:
