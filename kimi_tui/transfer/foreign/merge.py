@@ -49,8 +49,13 @@ class Merger:
         session.folder, session.imported = history.folder, now
         with contextlib.closing(session):
             self._write(session, history)
-        last_use = min(session.updated, self._latest_use)
-        set_last_use(self._library.path(session.id), int(last_use * 1e9))
+        set_last_use(self._library.path(session.id), self._last_use(session.updated))
+
+    def _last_use(self, updated: float) -> int:
+        """In nanoseconds: the chat's own date, or just before the latest use if it is later."""
+        # Those held back keep their order among themselves, by a nanosecond for each second.
+        seconds_late = min(max(0.0, updated - self._latest_use), 1e9)
+        return int(min(updated, self._latest_use) * 1e9) + int(seconds_late)
 
     def _grow(self, history: History) -> Outcome:
         path = self._library.path(history.session_id)

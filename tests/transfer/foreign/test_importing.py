@@ -1,14 +1,13 @@
 """Importing many chats, importing again, and files that are not as they should be."""
 
 import io
+import itertools
 import json
 import time
 import zipfile
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from kimi_tui.attach.paths import attach
 from kimi_tui.chat import sessions
@@ -55,13 +54,20 @@ async def test_a_mass_import_is_no_use_and_keeps_true_dates(server):
     async with chatting() as chat:
         await say(chat, "mine")
     today = chatgpt_chat("today", "q", time=time.time() + 60)
+    later = chatgpt_chat("later", "q", time=time.time() + 120)
     old = [chatgpt_chat(f"old {n}", "q", time=THEN - n) for n in (2, 1)]
-    bring([today, *old])
+    bring([later, today, *old])
     bring([chatgpt_chat("old 2", "q", "grown", time=THEN - 9), today])
     library = chat.workspace.library
     recent = sessions.recent_chats(library, 9, sessions.Scope())
-    assert [summary.title for summary in recent] == ["mine", "today", "old 1", "old 2"]
-    assert [s.title for s in library.index.refresh()] == ["today", "mine", "old 1", "old 2"]
+    assert [summary.title for summary in recent] == ["mine", "later", "today", "old 1", "old 2"]
+    assert [s.title for s in library.index.refresh()] == [
+        "later",
+        "today",
+        "mine",
+        "old 1",
+        "old 2",
+    ]
     [single], _ = bring(chatgpt_chat("single", "q"))
     assert library.last_used() == single.id
 
@@ -85,15 +91,11 @@ def test_one_odd_chat_costs_no_other(odd, encoding):
     assert list(map(texts, imported)) == [['a "]} \ufffd\\']] * 2
 
 
-_TEXT = st.text('"\\[]{}a\n月')
-_JSON = st.recursive(
-    _TEXT, lambda inner: st.lists(inner) | st.dictionaries(_TEXT, inner), max_leaves=6
-)
-
-
-@given(st.lists(st.dictionaries(_TEXT, _JSON, max_size=3), max_size=4), st.integers(1, 9))
-def test_objects_are_split_wherever_a_read_ends(monkeypatch, objects, size):
+@pytest.mark.parametrize("size", [1, 2, 3, 7, 1000])
+def test_objects_are_split_wherever_a_read_ends(monkeypatch, size):
     monkeypatch.setattr(bundle, "_CHUNK_CHARS", size)
+    awkward = map("".join, itertools.product('"\\[]{}\n月', repeat=3))
+    objects = [{text: [text, {}, [{text: 1}]]} for text in awkward]
     sources = bundle.object_texts(io.StringIO(json.dumps(objects, ensure_ascii=False)))
     assert list(map(json.loads, sources)) == objects
 
