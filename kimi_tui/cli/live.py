@@ -7,22 +7,24 @@ from rich.live import Live
 from rich.segment import Segment, Segments
 
 from kimi_tui.config.themes import built_in_folder, load_theme
+from kimi_tui.render import pictures
 from kimi_tui.render.document import Document
-from kimi_tui.render.layout import layout
+from kimi_tui.render.layout import layout, picture_wanted
 from kimi_tui.render.model import Block, Span, line
 from kimi_tui.render.palette import Palette
 
 
 class LiveMarkdown:
-    def __init__(self) -> None:
+    def __init__(self, maths_source: bool = False) -> None:
         self._console = Console()
         self._palette = Palette(load_theme(built_in_folder() / "terminal.toml"), page=False)
-        self._document = Document()
+        self._document = Document(maths_source=maths_source)
         self._printed = 0
         self._waiting = ""
         self._frame: asyncio.TimerHandle | None = None
         self._live = Live(console=self._console, auto_refresh=False, transient=True)
         self._live.start()
+        self._stop_listening = pictures.on_ready(lambda: self.append(""))
 
     def wait(self, label: str) -> None:
         self._waiting = label
@@ -37,9 +39,20 @@ class LiveMarkdown:
         rows = (row for block in blocks for row in layout(block, self._console.width - 1).rows)
         return [self._palette.segments(row.spans) for row in rows]
 
+    def _before_undrawn(self, end: int, *, wait: bool) -> int:
+        """The first block before `end` whose diagram is not ready: what is printed stays."""
+        for index in range(self._printed, end):
+            if wanted := picture_wanted(self._document[index], self._console.width - 1):
+                drawing = pictures.start(*wanted)
+                if wait:
+                    drawing.result()  # the drawing has its own time limit
+                elif not drawing.done():
+                    return index
+        return end
+
     def _draw(self, *, last: bool = False) -> None:
         self._frame, document = None, self._document
-        final = len(document) if last else document.settled()
+        final = self._before_undrawn(len(document) if last else document.settled(), wait=last)
         rows = self._rows([document[index] for index in range(self._printed, final)])
         self._printed = max(self._printed, final)
         room = max(1, self._console.height - 2)
@@ -53,6 +66,7 @@ class LiveMarkdown:
             self._console.print(Segments([part for row in rows for part in (*row, Segment.line())]))
 
     def close(self) -> None:
+        self._stop_listening()
         if self._frame:
             self._frame.cancel()
         self._draw(last=True)

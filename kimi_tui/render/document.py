@@ -2,13 +2,27 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from kimi_tui.render.model import Block
+from kimi_tui.render import links, table
+from kimi_tui.render.listing import file_name
+from kimi_tui.render.model import Block, Columns
+from kimi_tui.render.prose import prose_spans
 from kimi_tui.render.scanner import Scanner
-from kimi_tui.render.table import natural_widths
 
 LONG_LINE = 3000
 _BREAKS = (re.compile(r"[.!?] |[。！？]"), re.compile(r" |[，、]"))
+_PROSE = ("text", "heading", "summary", "table")
+_FORMULA_ROWS = 40  # how many of a table's rows have their formulas drawn just to be measured
+
+
+class CodeBlock(NamedTuple):
+    """`name` is the file that the answer gave, if any. It is outside text, and can be any path."""
+
+    number: int
+    language: str
+    source: str
+    name: str
 
 
 def _cut(text: str, start: int) -> int:
@@ -16,8 +30,9 @@ def _cut(text: str, start: int) -> int:
     for pattern in _BREAKS:
         for match in pattern.finditer(text, start + LONG_LINE // 2, start + LONG_LINE):
             piece = text[start : match.end()]
-            paired = piece.count("**") % 2 == piece.count("*") % 2 == piece.count("`") % 2 == 0
-            if paired and piece.rfind("[") <= piece.rfind("]"):
+            paired = not any(piece.count(mark) % 2 for mark in ("**", "*", "`", "$"))
+            brackets = (("[", "]"), ("\\(", "\\)"))
+            if paired and all(piece.rfind(left) <= piece.rfind(right) for left, right in brackets):
                 return match.end()
     return text.rfind(" ", start + LONG_LINE // 2, start + LONG_LINE) + 1 or start + LONG_LINE
 
@@ -25,21 +40,26 @@ def _cut(text: str, start: int) -> int:
 class Document:
     """Nothing is scanned until a block is asked for, and nothing is scanned twice.
 
-    The blocks depend on the text alone, never on how it was split into appends.
+    The blocks depend on the text alone, never on how it was split into appends. `mode` is
+    "markdown", "source" for Markdown shown as it was written, "plain", or a language's name.
+    With `maths_source`, formulas stay TeX.
     """
 
-    def __init__(self, text: str = "", mode: str = "markdown") -> None:
+    def __init__(self, text: str = "", mode: str = "markdown", maths_source: bool = False) -> None:
         self._pieces = [text] if text else []
         self._scanned = 0
         self._mode = mode
+        self._maths_source = maths_source
         self._scanner: Scanner | None = None
         self._done: list[Block] = []
         self._tail: list[Block] = []
         self._partial = ""
         self._joined = False
         self._table_of: dict[int, int] = {}
-        self._widths: dict[int, tuple[int, ...]] = {}
-        self._tail_widths: dict[int, tuple[int, ...]] = {}
+        self._columns: dict[int, Columns] = {}
+        self._tail_columns: dict[int, Columns] = {}
+        self._definitions: dict[str, str] = {}
+        self._resolved = 0  # the blocks before this one await no definition
 
     def append(self, text: str) -> None:
         if text:
@@ -64,19 +84,34 @@ class Document:
         done = len(self._done)
         block = self._done[index] if index < done else self._tail[index - done]
         if block.kind == "table":
-            table = self._table_of[index]
-            return block._replace(widths=self._tail_widths.get(table) or self._widths[table])
-        return block
+            header = self._table_of[index]
+            block = block._replace(columns=self._tail_columns.get(header) or self._columns[header])
+        if self._definitions and block.kind in _PROSE and "[" in block.text:
+            block = block._replace(references=links.used(block.text, self._definitions))
+        return block._replace(maths_source=True) if self._maths_source else block
 
     def __iter__(self) -> Iterator[Block]:
         return map(self.__getitem__, range(len(self)))
 
     def settled(self) -> int:
-        """How many blocks more text cannot change. A table's widths hold only once it ends."""
-        count = min(len(self), len(self._done))
-        if count and self._done[-1].kind == "table":
-            return self._table_of[count - 1]
+        """How many blocks more text cannot change, other than by making a bare `[label]` a link.
+
+        A footnote or a reference link holds only once it is defined, and a table's widths only
+        once it ends.
+        """
+        finished = min(len(self), len(self._done))
+        while self._resolved < finished and not self._awaits(self._done[self._resolved]):
+            self._resolved += 1
+        count = self._resolved
+        if count and self._done[count - 1].kind == "table":
+            may_grow = count == finished or self._table_of.get(count) == self._table_of[count - 1]
+            return self._table_of[count - 1] if may_grow else count
         return count
+
+    def _awaits(self, block: Block) -> bool:
+        assert self._scanner
+        awaited = links.awaited(block.text) if block.kind in _PROSE else set()
+        return not awaited <= self._scanner.definitions.keys()
 
     def _scan(self) -> None:
         if self._scanner is None:
@@ -92,10 +127,11 @@ class Document:
                 scanner.feed(rest, joined=self._joined)
             self._joined = False
         self._partial = self._shorten(scanner, partial)
-        self._tail = scanner.preview(self._partial.removesuffix("\r"), joined=self._joined)
-        self._measure(self._done[before:], before, self._widths)
-        self._tail_widths = {}
-        self._measure(self._tail, len(self._done), self._tail_widths)
+        ending = scanner.ending(self._partial.removesuffix("\r"), joined=self._joined)
+        self._tail, self._definitions = ending.blocks, ending.definitions
+        self._measure(self._done[before:], before, self._columns)
+        self._tail_columns = {}
+        self._measure(self._tail, len(self._done), self._tail_columns)
 
     def _shorten(self, scanner: Scanner, text: str) -> str:
         """Feed the start of a very long line, piece by piece, and return the rest."""
@@ -106,24 +142,43 @@ class Document:
             start, self._joined = end, True
         return text[start:]
 
-    def _measure(self, blocks: list[Block], start: int, widths: dict[int, tuple[int, ...]]) -> None:
+    def _measure(self, blocks: list[Block], start: int, tables: dict[int, Columns]) -> None:
         """Widen each table's columns to take these rows. A table is known by its header's index."""
         for index, block in enumerate(blocks, start):
             if block.kind == "table":
-                table = self._table_of[index] = index if block.opens else self._table_of[index - 1]
-                row = natural_widths(block.text, len(block.info))
-                known = widths.get(table) or self._widths.get(table) or row
-                widths[table] = tuple(map(max, known, row))
+                header = index if block.opens else self._table_of[index - 1]
+                self._table_of[index] = header
+                cells = table.cells(block.text, len(block.info))
+                row = table.measure(block.text, [self._shown(c, index - header) for c in cells])
+                if not block.opens:
+                    row = table.widened(tables.get(header) or self._columns[header], row)
+                tables[header] = row
+
+    def _shown(self, cell: str, row: int) -> str:
+        """A cell's text to measure. Few are parsed, since most rows may never be in view."""
+        if self._maths_source or not ("$" in cell or "\\(" in cell):
+            return table.roughly_shown(cell)
+        if row > _FORMULA_ROWS:
+            return re.sub(r"\\[A-Za-z]+", "x", re.sub(r"[{}^_]|\\[()]", "", cell))
+        # A formula counts as one word.
+        spans = prose_spans(cell)
+        return "".join(s.text.replace(" ", "_") if s.source else s.text for s in spans)
+
+    def listings(self) -> list[CodeBlock]:
+        """The code blocks, numbered as they are drawn."""
+        if self._mode == "source":
+            return Document(self.text).listings()
+        found: list[tuple[Block, list[str]]] = []
+        for block in self:
+            if block.kind == "code" and block.opens:
+                found.append((block, [block.text]))
+            elif block.kind == "code":
+                found[-1][1].append(block.text if block.joined else "\n" + block.text)
+        return [
+            CodeBlock(number, first.info, "".join(pieces), file_name(first))
+            for number, (first, pieces) in enumerate(found, 1)
+        ]
 
     def code_blocks(self) -> list[tuple[str, str]]:
         """Each code block's language and source."""
-        found: list[tuple[str, list[str]]] = []
-        previous = ""
-        for block in self:
-            if block.kind == "code":
-                if block.opens or previous != "code":
-                    found.append((block.info, [block.text]))
-                else:
-                    found[-1][1].append(block.text if block.joined else "\n" + block.text)
-            previous = block.kind
-        return [(language, "".join(pieces)) for language, pieces in found]
+        return [(code.language, code.source) for code in self.listings()]

@@ -1,135 +1,131 @@
 """One block at one width into rows. All outside text is made safe on the way."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from kimi_tui.core.text import safe
-from kimi_tui.render import table
-from kimi_tui.render.model import Block, Laid, Row, Span
-from kimi_tui.render.wrap import row_width, wrap
+from kimi_tui.render import pictures
+from kimi_tui.render.containers import ALERTS
+from kimi_tui.render.delimiters import display_tex
+from kimi_tui.render.grid import table_row
+from kimi_tui.render.listing import caption, listing
+from kimi_tui.render.model import VERBATIM, Block, Laid, Row, Span
+from kimi_tui.render.pieces import is_diagram
+from kimi_tui.render.prose import prose_spans
+from kimi_tui.render.wrap import clip, copied, wrap
 
-_MARKUP = re.compile(r"[*_`\[\\$&<~]")
-_URL = re.compile(r"(https?://[!#-'*-;=?-~]*[\w/#=])", re.ASCII)
-_BREAK_TAG = re.compile(r"<br ?/?>")
-_SEPARATOR = Span(" │ ", "border")
-_MIN_COLUMN = 4
-
-
-def _inline(text: str, style: str = "") -> list[Span]:
-    text = safe(text)
-    spans = [Span(text)]
-    if _MARKUP.search(text):
-        from kimi_tui.render.inline import inline_spans
-
-        spans = inline_spans(text)
-    if "://" in text:
-        spans = [part for span in spans for part in _bare_links(span)]
-    return [span._replace(style=f"{style} {span.style}") for span in spans] if style else spans
+MEASURE = 100  # cells: a longer line of prose is hard to follow back to its start
+_INDENT = "  "
+_HEADINGS = {"1": "accent bold underline", "2": "accent bold"}
+_MEASURED = ("text", "heading", "summary", "plain", "rule")
 
 
-def _bare_links(span: Span) -> Iterator[Span]:
-    if span.action or "code" in span.style or "maths" in span.style:
-        yield span
-        return
-    for position, part in enumerate(_URL.split(span.text)):
-        yield (
-            Span(part, span.style + " link", f"open {part}")
-            if position % 2
-            else Span(part, span.style)
-        )
+def _tone(block: Block) -> str:
+    """The colour of the bars and markers before a block: that of its alert, if it is in one."""
+    alerts = [c.label for c in block.containers if c.kind == "quote" and c.label]
+    return ALERTS[alerts[-1]] if alerts else "accent"
 
 
-@lru_cache(512)
-def _styled(kind: str, text: str, info: str) -> list[Span]:
-    """Apart from the wrapping, so that a new width parses nothing again."""
-    if kind == "text":
-        return _inline(text)
-    if kind == "heading":
-        return _inline(text, {"1": "accent bold underline", "2": "accent bold"}.get(info, "bold"))
-    if kind == "code":
-        from kimi_tui.render.code import code_spans
-
-        return code_spans(safe(text), info)
-    return [Span(safe(text), "maths" if kind == "maths" else "")]
+def _flow(spans: Sequence[Span], width: int) -> Laid:
+    return Laid(copied(spans), tuple(wrap(spans, width)))
 
 
-def _flow(block: Block, width: int) -> Laid:
-    if block.kind == "line":
-        spans = [span._replace(text=safe(span.text)) for span in block.spans]
+def _prose(block: Block, width: int) -> Laid:
+    if block.info == VERBATIM:
+        return _plain(block, width)
+    if block.kind == "text":
+        style = ""
+    elif block.kind == "alert":
+        style = f"{_tone(block)} bold"
     else:
-        spans = _styled(block.kind, block.text, block.info)
-    return Laid("".join(span.text for span in spans), tuple(wrap(spans, width)))
+        style = _HEADINGS.get(block.info, "bold")
+    return _flow(prose_spans(block.text, style, block.references, block.maths_source), width)
 
 
-def _maths(block: Block, width: int) -> Laid:
-    text, rows = _flow(block, width - 2)
-    return Laid(text, tuple(Row(key, (Span("  "), *spans)) for key, spans in rows))
+def _plain(block: Block, width: int) -> Laid:
+    return _flow([Span(safe(block.text))], width)
 
 
-def _code(block: Block, width: int) -> Laid:
-    text, rows = _flow(block, width - 2)
-    if block.opens and block.info:
-        rows = (Row(-1, (Span(safe(block.info)[: (width - 2) // 2], "muted italic"),)), *rows)
-    shaded = []
-    for key, spans in rows:
-        padded = (Span(" "), *spans, Span(" " * (width - 1 - row_width(spans))))
-        shaded.append(Row(key, tuple(s._replace(style=f"surface {s.style}") for s in padded)))
-    return Laid(text, tuple(shaded))
+def _line(block: Block, width: int) -> Laid:
+    return _flow([span._replace(text=safe(span.text)) for span in block.spans], width)
 
 
 def _rule(block: Block, width: int) -> Laid:
     return Laid("---", (Row(0, (Span("─" * width, "border"),)),))
 
 
-def _table_row(block: Block, width: int) -> Laid:
-    count = len(block.info)
-    style = "bold" if block.opens else ""
-    cells = [_inline(_BREAK_TAG.sub("\n", c), style) for c in table.cells(block.text, count)]
-    texts = ["".join(span.text for span in cell) for cell in cells]
-    room = width - 3 * (count - 1)
-    if room < sum(min(natural, _MIN_COLUMN) for natural in block.widths):
-        # Too narrow for columns: the cells run on, and nothing is cut off.
-        spans = [span for cell in cells for span in (*cell, _SEPARATOR)][:-1]
-        return Laid("".join(span.text for span in spans), tuple(wrap(spans, width)))
-    widths = table.fit(tuple(max(2, natural) for natural in block.widths), room)
-    columns, base = [], 0
-    for cell, text, cell_width in zip(cells, texts, widths, strict=True):
-        columns.append(wrap(cell, cell_width, base))
-        base += len(text) + 1
-    rows = []
-    for number in range(max(map(len, columns))):
-        spans = []
-        for column, cell_width, align in zip(columns, widths, block.info, strict=True):
-            part = column[number].spans if number < len(column) else ()
-            spare = max(0, cell_width - row_width(part))
-            left = {"l": 0, "c": spare // 2, "r": spare}[align]
-            spans += [Span(" " * left), *part, Span(" " * (spare - left)), _SEPARATOR]
-        rows.append(Row(number, tuple(span for span in spans[:-1] if span.text)))
-    if block.opens:
-        rows.append(Row(len(rows), (Span("─┼─".join("─" * w for w in widths), "border"),)))
-    return Laid("\t".join(texts), tuple(rows))
+def _drawing(source: str, lines: Sequence[str], style: str) -> Laid:
+    """Rows of which any part stands for the whole source."""
+    spans = (Span(safe(line) or " ", style, "", 0, source) for line in lines)
+    return Laid(source, tuple(Row(n, (Span(_INDENT), span)) for n, span in enumerate(spans)))
+
+
+def _maths(block: Block, width: int) -> Laid:
+    source, width = safe(block.text), width - len(_INDENT)
+    # Half a formula would often draw too, but as something that was not said.
+    if block.whole and not block.maths_source:
+        from kimi_tui.render.maths.formulas import display
+
+        if lines := display(display_tex(source), width):
+            return _drawing(source, lines, "formula")
+    rows = wrap([Span(source, "maths")], width)
+    return Laid(source, tuple(Row(key, (Span(_INDENT), *spans)) for key, spans in rows))
+
+
+def _diagram(block: Block, width: int, picture: pictures.Picture) -> Laid:
+    text, rows = _drawing(safe(block.text), picture, "")
+    title = clip([Span(f" {caption(block)}", "muted")], width)
+    return Laid(text, (Row(-1, tuple(title)), *rows))
 
 
 _KINDS: dict[str, Callable[[Block, int], Laid]] = {
-    "code": _code,
+    "code": listing,
+    "line": _line,
     "maths": _maths,
+    "plain": _plain,
     "rule": _rule,
-    "table": _table_row,
+    "source": _plain,
+    "table": table_row,
 }
 
 
-@lru_cache(1024)
+def _prefix_room(width: int) -> int:
+    return max(0, min(width // 2, width - 8))  # deep nesting gives way to the text
+
+
+def _inner_width(block: Block, width: int) -> int:
+    outer = min(width, MEASURE) if block.kind in _MEASURED else width
+    return max(6, outer - min(len(block.first), _prefix_room(width)))
+
+
+def picture_wanted(block: Block, width: int) -> tuple[str, int] | None:
+    """What to give `pictures.start`, if the block is a diagram whose fence is closed."""
+    if block.whole and is_diagram(block):
+        return safe(block.text), _inner_width(block, width) - len(_INDENT)
+    return None
+
+
 def layout(block: Block, width: int) -> Laid:
-    room = max(0, min(width // 2, width - 8))  # deep nesting gives way to the text
+    """A diagram is its source until its picture is ready. Laying it out starts no drawing."""
+    wanted = picture_wanted(block, width)
+    return _layout(block, width, pictures.ready(*wanted) if wanted else None)
+
+
+@lru_cache(1024)
+def _layout(block: Block, width: int, picture: pictures.Picture | None) -> Laid:
+    inner = _inner_width(block, width)
+    if picture:
+        text, rows = _diagram(block, inner, picture)
+    else:
+        text, rows = _KINDS.get(block.kind, _prose)(block, inner)
+    room, tone = _prefix_room(width), _tone(block)
     first, rest = (prefix[max(0, len(prefix) - room) :] for prefix in (block.first, block.rest))
-    text, rows = _KINDS.get(block.kind, _flow)(block, max(6, width - len(first)))
     if first:
         rows = tuple(
-            Row(key, (Span(rest if number else first, "accent"), *spans))
+            Row(key, (Span(rest if number else first, tone), *spans))
             for number, (key, spans) in enumerate(rows)
         )
     if block.gap is not None:
         bars = block.gap[:room].rstrip()
-        rows = (Row(-2, (Span(bars, "accent"),) if bars else ()), *rows)
+        rows = (Row(-2, (Span(bars, tone),) if bars else ()), *rows)
     return Laid(text, rows)

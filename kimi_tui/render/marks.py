@@ -12,6 +12,10 @@ def mark(spans: Sequence[Span], start: int, end: int, role: str) -> tuple[Span, 
     """The spans with a role added to the text between two offsets."""
     marked = []
     for span in spans:
+        if span.source:
+            touched = max(start, span.at) < min(end, span.at + len(span.source))
+            marked.append(span._replace(style=f"{span.style} {role}") if touched else span)
+            continue
         low, high = max(0, start - span.at), min(len(span.text), end - span.at)
         if span.at < 0 or low >= high:
             marked.append(span)
@@ -30,6 +34,8 @@ def hit(row: Row, x: int) -> tuple[int, int, str]:
     edge = next((span.at for span in row.spans if span.at >= 0), row.key)
     for span in row.spans:
         width = width_of(span.text)
+        if 0 <= x < width and span.source:
+            return span.at, span.at + len(span.source), span.action
         if 0 <= x < width and span.at >= 0:
             for start, end, cells in split_graphemes(span.text)[0]:
                 if x < cells:
@@ -39,5 +45,5 @@ def hit(row: Row, x: int) -> tuple[int, int, str]:
             break
         x -= width
         if span.at >= 0:
-            edge = span.at + len(span.text)
+            edge = span.at + len(span.source or span.text)
     return edge, edge, ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from rich.color import blend_rgb, parse_rgb_hex
 from rich.segment import Segment
 from rich.style import Style
 
@@ -9,6 +10,15 @@ from kimi_tui.config.themes import Theme
 from kimi_tui.render.model import Span
 
 _ATTRIBUTES = ("bold", "italic", "strike", "underline", "reverse")
+_TINT = 0.16
+
+
+def _tinted(background: str, colour: str) -> Style:
+    """A background with a little of a colour in it. A terminal's own colours cannot be mixed."""
+    if not (background.startswith("#") and colour.startswith("#")):
+        return Style(bgcolor=background)
+    mixed = blend_rgb(parse_rgb_hex(background[1:]), parse_rgb_hex(colour[1:]), _TINT)
+    return Style(bgcolor=mixed.hex)
 
 
 class Palette:
@@ -27,6 +37,10 @@ class Palette:
             "link": roles["accent"] + roles["underline"],
             "code": roles["type"],
             "maths": roles["number"] + roles["italic"],
+            "formula": roles["number"],
+            "key": Style(reverse=True) if plain else Style(bgcolor=colours["surface"], bold=True),
+            "added": _tinted(colours["surface"], colours["success"]),
+            "removed": _tinted(colours["surface"], colours["error"]),
             "match": roles["warning"] + roles["underline"] + roles["bold"],
             "current": roles["warning"] + roles["reverse"] + roles["bold"],
         }

@@ -7,303 +7,313 @@ markdown-it.
 
 import copy
 import re
-from typing import NamedTuple
 
-from kimi_tui.render.model import Block
-from kimi_tui.render.table import alignments, cells
+from kimi_tui.render import containers, fences, links, table
+from kimi_tui.render.containers import RULE, dedent
+from kimi_tui.render.delimiters import display_closer, formula_at, is_prose
+from kimi_tui.render.model import VERBATIM, Block
+from kimi_tui.render.pieces import Pieces, is_diagram
+from kimi_tui.render.unfenced import Unfenced, looks_like_code
 
-MAX_DEPTH = 12
-PARAGRAPH_CHARS = 1500
-CODE_LINES, MAX_CODE_LINES, MAX_CODE_CHARS = 16, 120, 8000
-BAR = "▎ "
+MAX_DEFINITIONS = 500
 
-_STARTERS = frozenset(" \t>-*+_=#`~$\\|:0123456789")
-_QUOTE = re.compile(r" {0,3}>[ \t]?")
-_ITEM = re.compile(r"( {0,3})([-*+]|([0-9]{1,9})[.)])(?:( {1,4})(?! )|[ \t]|$)")
-_TASK = re.compile(r"\[([ xX])\] ")
-_FENCE = re.compile(r"( {0,3})(`{3,}(?=[^`]*$)|~{3,})(.*)")
+_STARTERS = frozenset(" \t>-*+_=#`~$\\|:[<0123456789")
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|$)")
-_RULE = re.compile(r" {0,3}([-*_])[ \t]*(?:\1[ \t]*){2,}+$")
 _UNDERLINE = re.compile(r" {0,3}(=+|-{2,})[ \t]*$")
-_MATHS = {"$$": "$$", "\\[": "\\]"}
-
-
-class _Frame(NamedTuple):
-    """An open quote (`indent` 0) or list item. `written` and `shown` are an item's numbers."""
-
-    indent: int
-    marker: str
-    written: int = -1
-    shown: int = -1
-
-    @property
-    def blank(self) -> str:
-        return " " * len(self.marker) if self.indent else BAR
-
-
-def _dedent(text: str, columns: int) -> tuple[str, int]:
-    """The text less up to that much indentation, and how much was missing."""
-    position = 0
-    while columns > 0 and position < len(text) and text[position] in " \t":
-        columns -= 4 if text[position] == "\t" else 1
-        position += 1
-    return " " * -columns + text[position:], max(columns, 0)
-
-
-def _lexer_at_rest(code: str) -> bool:
-    """A guess that no string or comment is open, so that the next piece can be lexed alone."""
-    pairs = (("/*", "*/"), ("<!--", "-->"), ("<script", "</script"), ("<style", "</style"))
-    return not any(code.count(quote) % 2 for quote in ('"""', "'''", "`")) and all(
-        code.rfind(opener) <= code.rfind(closer) for opener, closer in pairs
-    )
+_END_DETAILS = "</details>"
 
 
 class Scanner:
-    """`mode` is "markdown", "plain" or the name of a language."""
+    """`mode` is "markdown", "plain", "source" or the name of a language.
+
+    `definitions` holds the targets of reference links, and the labels of footnotes.
+    """
 
     def __init__(self, mode: str = "markdown") -> None:
-        self.blocks: list[Block] = []
-        self._stack: tuple[_Frame, ...] = ()
-        self._marked = 0  # how many frames have shown their marker
-        self._started = self._blank = False
-        self._open: Block | None = None
-        self._lines: list[str] = []
-        self._size = 0
-        self._fence: tuple[str, int] | None = None
+        self.definitions: dict[str, str] = {}
+        self._out = Pieces()
+        self._fence: fences.Fence | None = None
+        self._closer = ""  # of the open formula
+        self._code_blocks = 0
+        self._above = ""  # the last line of a paragraph or heading, if nothing else came since
+        self._unfenced = Unfenced()
         self._verbatim = mode != "markdown"
         if self._verbatim:
-            self._begin("plain" if mode == "plain" else "code", info=mode)
+            is_text = mode in ("plain", "source")
+            self._out.begin(Block(mode) if is_text else Block("code", info=mode))
 
-    def preview(self, partial: str, *, joined: bool) -> list[Block]:
-        """The blocks still open, as they would be if the text ended after `partial`."""
+    @property
+    def blocks(self) -> list[Block]:
+        return self._out.blocks
+
+    def ending(self, partial: str, *, joined: bool) -> "Scanner":
+        """A scanner with the blocks still open, as they would be if `partial` ended the text."""
         ending = copy.copy(self)
-        ending.blocks, ending._lines = [], self._lines.copy()
+        ending._out = self._out.fork()
         if partial:
             ending.feed(partial, joined=joined)
-        ending._close()
-        if ending._marked < len(ending._stack):
-            ending._single("text", "")
-        return ending.blocks
+        ending._leave(0)
+        return ending
 
     def feed(self, text: str, *, joined: bool = False) -> None:
         """Take a line, or with `joined` a further piece of the last one."""
+        out = self._out
         if joined:
-            if self._open is None or self._open.kind == "table":
-                self._close()
-                self._begin("text")
-            self._flush()
-            assert self._open
-            self._open = self._open._replace(joined=True)
-            self._add(text)
+            if out.kind in ("", "table", "heading"):
+                out.begin(Block("text"))
+            out.flush()
+            assert out.open
+            out.open = out.open._replace(joined=True)
+            out.add(text)
         elif self._verbatim:
-            self._add(text)
-        elif not self._stack and self._fence is None and text[:1] not in _STARTERS and text:
-            self._text(text)
-        else:
+            out.add(text)
+        elif out.stack or out.kind in ("code", "maths") or text[:1] in _STARTERS or not text:
             self._line(text)
+        else:
+            self._text(text)
 
-    def _line(self, text: str) -> None:
-        text, depth = self._enter(text)
-        inside = depth == len(self._stack)
-        if self._fence and inside:
-            return self._fenced(text, *self._fence)
+    def _line(self, whole: str) -> None:
+        out = self._out
+        text, depth = containers.enter(out.stack, whole)
+        inside = depth == len(out.stack)
+        # Models often indent a list item's fence or formula, but not what is in it.
+        lazy = all(c.kind != "quote" for c in out.stack[depth:]) and not (
+            containers.starts_item(text) and not inside
+        )
+        if self._fence and lazy:
+            return self._fenced(text, self._fence)
+        if self._closer and lazy and self._formula_line(text):
+            return None
         if not text.strip():
             return self._empty(depth)
-        kind = self._open.kind if self._open else ""
-        if kind == "text" and inside and self._retitle(text):
+        if text.rstrip().endswith(_END_DETAILS) and (
+            out.depth_of("details") is not None or containers.DETAILS.match(text)
+        ):
+            return self._end_details(whole.rstrip().removesuffix(_END_DETAILS))
+        in_paragraph = out.kind == "text" and inside
+        if in_paragraph and self._retitle(text):
             return None
-        text, frames = self._openers(text, depth, in_paragraph=kind == "text" and inside)
-        if not frames and not inside and kind == "text" and not self._starts_block(text):
-            return self._text(text)  # a lazy continuation
-        if frames or not inside:
+        new: containers.Stack = ()
+        if not (self._unfenced.inside and in_paragraph and text[0] in " \t"):
+            text, new = containers.openers(text, out.stack, depth, in_paragraph=in_paragraph)
+        if not new and not inside and out.kind == "text" and not self._starts_block(text):
+            return self._text(text.lstrip(" \t"))  # a lazy continuation
+        if new or not inside:
             self._leave(depth)
-            self._stack += frames
+            self._open_containers(new)
         return self._leaf(text) if text.strip() else None
 
-    def _enter(self, text: str) -> tuple[str, int]:
-        """The line without the prefixes of open containers, and how many it continues."""
-        for depth, frame in enumerate(self._stack):
-            if frame.indent:
-                inner, missing = _dedent(text, frame.indent)
-                if missing and inner:
-                    return text, depth
-                text = inner
-            elif match := _QUOTE.match(text):
-                text = text[match.end() :]
-            else:
-                return text, depth
-        return text, len(self._stack)
+    def _open_containers(self, new: containers.Stack) -> None:
+        out = self._out
+        self._unfenced = self._unfenced._replace(inside=False)
+        for container in new:
+            is_alert = container.kind == "quote" and container.label
+            if not out.stack and (is_alert or container.kind == "details"):
+                out.after_blank = True
+            out.stack += (container,)
+            if is_alert:
+                out.single(Block("alert", container.label.capitalize()))
+            elif container.kind == "footnote":
+                self._define(f"^{container.label}", "")
 
-    def _openers(self, text: str, depth: int, in_paragraph: bool) -> tuple[str, tuple[_Frame, ...]]:
-        frames: tuple[_Frame, ...] = ()
-        while depth + len(frames) < MAX_DEPTH and not _RULE.match(text):
-            if match := _QUOTE.match(text):
-                frames += (_Frame(0, BAR),)
-                text = text[match.end() :]
-            elif match := _ITEM.match(text):
-                # "1984. It was" in the middle of a paragraph starts no list.
-                if in_paragraph and not frames and (len(match[2]) > 3 or match.end() == len(text)):
-                    break
-                indent = match.end(2) + len(match[4] or " ")
-                text = text[match.end() :]
-                frame = self._item(indent, match[3], depth, frames)
-                if task := _TASK.match(text):
-                    box = "☐ " if task[1] == " " else "☑ "
-                    frame = frame._replace(marker=frame.marker + box if match[3] else box)
-                    text = text[task.end() :]
-                frames += (frame,)
-            else:
-                break
-        return text, frames
-
-    def _item(self, indent: int, digits: str | None, depth: int, new: tuple[_Frame, ...]) -> _Frame:
-        if digits is None:
-            level = sum(bool(f.indent) and f.written < 0 for f in self._stack[:depth] + new)
-            return _Frame(indent, "•◦▪"[level % 3] + " ")
-        written = shown = int(digits)
-        if not new and depth < len(self._stack) and self._stack[depth].written == written:
-            shown = self._stack[depth].shown + 1  # a list written as 1. 1. 1.
-        return _Frame(indent, f"{shown}. ", written, shown)
-
-    def _leave(self, depth: int) -> None:
-        self._close()
-        if self._marked < len(self._stack) > depth:
-            self._single("text", "")  # an empty item still shows its marker
-        self._stack = self._stack[:depth]
-        self._marked = min(self._marked, depth)
-
-    def _empty(self, depth: int) -> None:
-        if self._open and self._open.kind == "code" and depth == len(self._stack):
-            self._add("")  # indented code goes on across blank lines
+    def _end_details(self, before_tag: str) -> None:
+        self._line(before_tag)
+        depth = self._out.depth_of("details")
+        if depth is None or self._fence:
+            self._leave(len(self._out.stack))
+            self._text(_END_DETAILS)
         else:
             self._leave(depth)
-        self._blank = True
+            self._out.after_blank = True
+
+    def _define(self, label: str, target: str) -> None:
+        """The first definition holds. The mapping is replaced, since an ending shares it."""
+        if len(self.definitions) < MAX_DEFINITIONS:
+            self.definitions = {links.key(label): target} | self.definitions
+
+    def _leave(self, depth: int) -> None:
+        if self._fence is None and not self._verbatim and self._out.kind in ("code", "maths"):
+            self._out.trim()
+        self._fence, self._closer = None, ""
+        self._out.leave(depth)
+
+    def _begin(self, block: Block) -> None:
+        self._leave(len(self._out.stack))
+        self._out.begin(block, roomy=True)
+        self._above, self._unfenced = "", self._unfenced._replace(inside=False)
+
+    def _empty(self, depth: int) -> None:
+        if self._out.kind == "code" and depth == len(self._out.stack):
+            self._out.add("")  # indented code goes on across blank lines
+        else:
+            self._leave(depth)
+        self._out.after_blank = True
 
     @staticmethod
     def _starts_block(text: str) -> bool:
-        maths = text.lstrip()[:2] in _MATHS
-        return maths or any(pattern.match(text) for pattern in (_FENCE, _HEADING, _RULE))
+        patterns = (fences.OPENER, _HEADING, RULE)
+        return any(p.match(text) for p in patterns) or bool(display_closer(text.strip()))
 
     def _leaf(self, text: str) -> None:
-        kind = self._open.kind if self._open else ""
-        code, missing = _dedent(text, 4)
-        bare = text.strip()
-        closer = _MATHS.get(bare[:2])
-        if not missing and kind not in ("text", "table"):
-            if kind != "code":
-                self._begin("code", roomy=True)
-            self._add(code)
-            self._blank = False
-        elif match := _FENCE.match(text):
-            language = "".join(match[3].split()[:1])
-            self._begin("code", info=language, roomy=True)
-            self._fence = match[2], len(match[1])
-        elif match := _HEADING.match(text):
-            title = text[match.end() :].strip()
-            if title.rstrip("#")[-1:] in " \t":
-                title = title.rstrip("#").rstrip()
-            self._single("heading", title, info=str(len(match[1])), roomy=True)
-        elif _RULE.match(text):
-            self._single("rule", "", roomy=True)
-        elif closer and bare.find(closer, 2) in (-1, len(bare) - 2):
-            self._begin("maths", roomy=True)
-            self._fence = closer, 0
-            self._add(bare)
+        out, bare = self._out, text.strip()
+        code, missing = dedent(text, 4)
+        if out.stack and out.stack[-1].kind == "details" and self._summary(text):
+            return
+        if out.kind == "text" and self._closes_formula_in_paragraph(bare):
+            return
+        if (closer := display_closer(bare)) and (missing or out.kind != "code"):
+            self._begin(Block("maths"))
+            out.add(bare)
+            self._closer = closer
             if bare.endswith(closer, 2):
-                self._close()
+                self._close_formula()
+        elif match := fences.OPENER.match(text.lstrip() if out.stack else text):
+            self._open_fence(match, len(text) - len(text.lstrip()))
+        elif not missing and out.kind not in ("text", "table") and not self._unfenced.inside:
+            if out.kind != "code":
+                self._code_blocks += 1
+                self._begin(Block("code", number=self._code_blocks))
+            out.add(code)
+            out.after_blank = False
+        elif match := _HEADING.match(text):
+            self._heading(text, match)
+        elif RULE.match(text) and not containers.SCHEDULE.match(text):
+            self._begin(Block("rule"))
+            out.add("")
+            out.close()
         else:
             self._text(text)
 
-    def _text(self, text: str) -> None:
-        kind = self._open.kind if self._open else ""
-        if kind == "table" and "|" in text:
-            self._add(text)
-            self._flush()
-            return
-        if kind != "text":
-            self._begin("text", roomy=bool(kind))
-        self._add(text.lstrip(" \t"))
+    def _heading(self, text: str, marks: re.Match[str]) -> None:
+        if marks[1] == "#" and self._unfenced.has_comments:
+            return self._text(text)
+        title = text[marks.end() :].strip()
+        if title.rstrip("#")[-1:] in " \t":
+            title = title.rstrip("#").rstrip()
+        # It stays open, since the next line may show it to be a comment.
+        self._begin(Block("heading", info=str(len(marks[1]))))
+        self._above, self._unfenced = text, Unfenced()
+        return self._out.add(title)
 
-    def _fenced(self, text: str, fence: str, indent: int) -> None:
-        assert self._open
-        bare = text.strip()
-        if self._open.kind == "maths":
-            if bare:
-                self._add(text)
-            if not bare or fence in bare:  # a blank line ends maths that was never closed
-                self._close()
-                self._blank = not self._stack or not bare
-        elif bare.startswith(fence) and not bare.strip(fence[0]) and _dedent(text, 4)[1]:
-            self._close()
-            self._blank = not self._stack
+    def _summary(self, text: str) -> bool:
+        out = self._out
+        if text.lstrip().startswith("<summary>"):
+            out.begin(Block("summary"))
+        elif out.kind != "summary":
+            return False
+        title, closed, rest = text.strip().removeprefix("<summary>").partition("</summary>")
+        if title.strip():
+            out.add(title.strip())
+        if closed:
+            out.close()
+        if rest.strip():
+            self._text(rest.strip())
+        return True
+
+    def _text(self, text: str) -> None:
+        out = self._out
+        if out.kind == "table" and "|" in text:
+            out.add(text)
+            out.flush()
+            return
+        if out.open and out.kind == "heading" and out.open.info == "1" and looks_like_code(text):
+            out.open, out.lines = out.open._replace(kind="text", info=""), [self._above]
+        elif not out.kind:
+            out.begin(Block("text"))
+        elif out.kind != "text":
+            self._begin(Block("text"))
+        self._above, self._unfenced = text, self._unfenced.after(text)
+        out.go_on_as(VERBATIM if self._unfenced.is_verbatim(text) else "")
+        out.add(text if text.startswith(("  ", "\t")) else text.lstrip(" "))
+        if "]:" in text and (definition := links.DEFINITION.match(text)):
+            self._define(definition[1], definition[2])
+
+    def _open_fence(self, match: re.Match[str], indent: int) -> None:
+        language, name, remark = fences.read_info(match[3])
+        name = name or fences.name_in_caption(self._above, language.lower())
+        self._code_blocks += 1
+        self._begin(
+            Block("code", info=language, number=self._code_blocks, name=name, remark=remark)
+        )
+        self._fence = fences.Fence(match[2], indent, language.lower())
+
+    def _fenced(self, text: str, fence: fences.Fence) -> None:
+        out = self._out
+        assert out.open
+        self._fence = fence.after(text, out.lines)
+        if self._fence:
+            out.add(dedent(text, fence.indent)[0] if fence.indent else text)
         else:
-            self._add(_dedent(text, indent)[0] if indent else text)
+            out.close(whole=is_diagram(out.open))
+            out.after_blank = not out.stack
+
+    def _formula_line(self, text: str) -> bool:
+        """Take a line into the open formula. False if the formula has ended, unclosed, above it."""
+        out = self._out
+        tex, closer, rest = text.partition(self._closer)
+        after_blank = bool(out.lines) and not out.lines[-1].strip()
+        if closer and not tex.strip():
+            # "$$" opens the next formula if TeX follows it, or if this one has nothing in it.
+            is_empty = "".join(out.lines).strip() == "$$"
+            ended = closer == "$$" and ("$$" in rest or (is_empty and after_blank))
+        else:
+            # One "$" at the end may be half of the closer.
+            ended = is_prose(tex.removesuffix("$"), after_blank=after_blank)
+            ended = ended or (after_blank and tex.lstrip().startswith("\\["))
+        if ended:
+            self._leave(len(out.stack))
+            return False
+        out.add(tex + closer)
+        if closer:
+            self._close_formula()
+            if rest.strip():
+                self._text(rest.strip())
+        return True
+
+    def _close_formula(self) -> None:
+        self._out.close(whole=True)
+        self._closer = ""
+        self._out.after_blank = not self._out.stack
+
+    def _closes_formula_in_paragraph(self, bare: str) -> bool:
+        """Take the closer of a formula whose opener came after words, as in "so that $$"."""
+        if bare not in ("$$", "\\]"):
+            return False
+        out, opener = self._out, "$$" if bare == "$$" else "\\["
+        before, found, tex = "\n".join(out.lines).rpartition(opener)
+        source = f"{opener}{tex}\n{bare}"
+        is_paired = before.count("$$") % 2 if bare == "$$" else "\\]" in tex
+        if not found or is_paired or not formula_at(source, 0, len(source)):
+            return False
+        out.lines = before.rstrip().split("\n") if before.strip() else []
+        self._begin(Block("maths"))
+        out.add(source)
+        self._close_formula()
+        return True
 
     def _retitle(self, text: str) -> bool:
         """Turn the open paragraph into a heading, or its last line into a table's header."""
-        assert self._open
-        if not self._lines or self._open.joined:
+        out = self._out
+        assert out.open
+        if not out.lines or out.open.joined:
             return False
         if match := _UNDERLINE.match(text):
-            self._open = self._open._replace(kind="heading", info="1" if "=" in match[1] else "2")
-            self._close()
+            # Under a sentence or several lines, dashes are a divider or the line of a sum.
+            title = out.lines[0].strip()
+            if len(out.lines) > 1 or len(title) > 80 or title.endswith((".", "。", ":", "：", ";")):
+                return False
+            out.open = out.open._replace(kind="heading", info="1" if "=" in match[1] else "2")
+            out.close()
             return True
-        columns = alignments(text)
-        if not columns or len(columns) != len(cells(self._lines[-1])):
+        columns = table.alignments(text)
+        if not columns or not table.has_columns(out.lines[-1], len(columns)):
             return False
-        header = self._lines.pop()
-        if self._lines:
-            self._begin("table", info=columns, roomy=True)
+        header = out.lines.pop()
+        if out.lines:
+            self._begin(Block("table", info=columns))
         else:
-            self._open = self._open._replace(kind="table", info=columns, opens=True)
-        self._add(header)
-        self._flush()
+            out.open = out.open._replace(kind="table", info=columns, opens=True)
+        self._above, self._unfenced = "", Unfenced()
+        out.add(header)
+        out.flush()
         return True
-
-    def _begin(self, kind: str, *, info: str = "", roomy: bool = False) -> None:
-        self._close()
-        stack, marked = self._stack, self._marked
-        kept = "".join(frame.blank for frame in stack[:marked])
-        first = kept + "".join(frame.marker for frame in stack[marked:])
-        rest = kept + "".join(frame.blank for frame in stack[marked:])
-        gap = kept if self._started and (self._blank or (roomy and not stack)) else None
-        self._open = Block(kind, "", first, rest, gap, info, opens=True)
-        self._marked, self._started, self._blank = len(stack), True, False
-
-    def _single(self, kind: str, text: str, *, info: str = "", roomy: bool = False) -> None:
-        self._begin(kind, info=info, roomy=roomy)
-        self._add(text)
-        self._close()
-
-    def _add(self, text: str) -> None:
-        assert self._open
-        count = len(self._lines)
-        if self._open.kind != "code":
-            full = self._size > PARAGRAPH_CHARS
-        elif count >= MAX_CODE_LINES or self._size > MAX_CODE_CHARS:
-            full = True
-        else:
-            full = count >= CODE_LINES and bool(text) and _lexer_at_rest("\n".join(self._lines))
-        if full:
-            self._flush()
-        self._lines.append(text)
-        self._size += len(text) + 1
-
-    def _flush(self) -> None:
-        """End this piece of the open block; the next goes on from it."""
-        if self._open and self._lines:
-            block = self._open
-            self.blocks.append(block._replace(text="\n".join(self._lines)))
-            self._open = Block(block.kind, "", block.rest, block.rest, None, block.info)
-        self._lines, self._size = [], 0
-
-    def _close(self) -> None:
-        if self._open is None:
-            return
-        if self._open.kind == "code" and self._fence is None and not self._verbatim:
-            while self._lines and not self._lines[-1]:
-                self._lines.pop()
-        if self._open.opens and not self._lines and not self._verbatim:
-            self._lines.append("")
-        self._flush()
-        self._open = self._fence = None

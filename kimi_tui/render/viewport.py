@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple, Protocol
 
-from kimi_tui.render.layout import layout
+from kimi_tui.render import pictures
+from kimi_tui.render.layout import layout, picture_wanted
 from kimi_tui.render.model import Block, Row
 
 START = -9  # below every row's key
@@ -38,9 +39,13 @@ class Viewport:
         self.anchor: Position | None = None
         self.width = 80
         self.height = 24
+        self._diagrams: dict[tuple[int, int], tuple[str, int]] = {}  # met in the last walk
 
     def _rows(self, item: int, block: int) -> list[Placed]:
-        text, rows = layout(self.items[item][block], self.width)
+        content = self.items[item][block]
+        if wanted := picture_wanted(content, self.width):
+            self._diagrams[item, block] = wanted
+        text, rows = layout(content, self.width)
         return [Placed(Position(item, block, row.key), row, text) for row in rows]
 
     def _split(self, position: Position) -> tuple[Position, list[Placed], int]:
@@ -74,11 +79,17 @@ class Viewport:
                 yield from reversed(self._rows(earlier, number))
 
     def visible(self) -> list[Placed]:
+        """The rows in the window. The diagrams among them, and no others, start to be drawn."""
         if not self.items:
             return []
+        self._diagrams = {}
         if self.anchor:
-            return list(islice(self._from(self.anchor), self.height))
-        return list(islice(self._before(None), self.height))[::-1]
+            shown = list(islice(self._from(self.anchor), self.height))
+        else:
+            shown = list(islice(self._before(None), self.height))[::-1]
+        for wanted in self._diagrams.values():
+            pictures.start(*wanted)
+        return shown
 
     def overflows(self, shown: list[Placed]) -> bool:
         """Whether there are rows besides those shown."""

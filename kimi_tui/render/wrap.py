@@ -11,7 +11,10 @@ TAB = 4
 _WIDE = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
 # A CJK character, with the punctuation that may not be parted from it, is a word of its own.
 # The pattern is slow to compile, so that is left until it is needed.
-_WORDS = f"[ \t]+|[（「『《【“]*[{_WIDE}][，。、；：！？）」』》】”…,.!?)\ufe0f]*|[^ \t{_WIDE}]+"
+_WORDS = (
+    f"[ \t]+|[（「『《【“]*[{_WIDE}][，。、；：！？）」』》】”…,.!?)\ufe0f]*"
+    f"|[^ \t{_WIDE}]+[，。、；：！？）」』》】]*"
+)
 
 
 def width_of(text: str) -> int:
@@ -63,28 +66,50 @@ def _chop(word: str, width: int) -> list[str]:
     return [part for part in chop_cells(word, max(2, width)) if part]
 
 
+def copied(spans: Sequence[Span]) -> str:
+    """The text that the offsets of wrapped spans count in."""
+    return "".join(span.source or span.text for span in spans)
+
+
+def _unbreakable(span: Span, width: int) -> str:
+    """For a drawing that fits on a row, a text of its length and width with no place to break."""
+    if not span.source or width_of(span.text) > width:
+        return span.text
+    if span.text.isascii():
+        return span.text.replace(" ", "_")
+    return re.sub(f"[{_WIDE}]", "가", span.text.replace(" ", "_"))  # as wide, and no word alone
+
+
 def wrap(spans: Sequence[Span], width: int, base: int = 0) -> list[Row]:
-    """Rows whose spans know their offsets, counted from `base`, in the spans' joined text."""
+    """Rows whose spans know their offsets, counted from `base`, in the spans' copied text."""
     spans = [span for span in spans if span.text]
-    rows = []
+    rows: list[Row] = []
     line_start = index = span_start = 0
-    for text in "".join(span.text for span in spans).split("\n"):
+    shift = base  # from an offset in the drawn text to one in the copied text
+    for text in "".join(_unbreakable(span, width) for span in spans).split("\n"):
         for start, end in _breaks(text, width):
-            start, end = start + line_start, end + line_start
+            at, end = start + line_start, end + line_start
             row: list[Span] = []
-            at = start
-            while at < end:
-                while span_start + len(spans[index].text) <= at:
-                    span_start += len(spans[index].text)
+            while True:
+                while index < len(spans) and span_start + len(spans[index].text) <= at:
+                    passed = spans[index]
+                    span_start += len(passed.text)
+                    shift += len(passed.source or passed.text) - len(passed.text)
                     index += 1
+                if at >= end:
+                    break
                 span = spans[index]
                 piece = span.text[at - span_start : end - span_start]
-                if "\t" in piece:
-                    row += _with_tabs(span, piece, base + at)
+                if span.source:
+                    row.append(span._replace(text=piece, at=span_start + shift))
+                elif "\t" in piece:
+                    row += _with_tabs(span, piece, at + shift)
                 else:
-                    row.append(Span(piece, span.style, span.action, base + at))
+                    row.append(Span(piece, span.style, span.action, at + shift))
                 at += len(piece)
-            rows.append(Row(base + start, tuple(row)))
+            key = row[0].at if row else at + shift
+            # The rows of one long drawing all start at its source, but keys must rise.
+            rows.append(Row(max(key, rows[-1].key + 1) if rows else key, tuple(row)))
         line_start += len(text) + 1
     return rows
 

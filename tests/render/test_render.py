@@ -7,23 +7,10 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from kimi_tui.render.document import LONG_LINE, Document
-from kimi_tui.render.layout import layout
 from kimi_tui.render.viewport import Position, Viewport
+from tests.render.drawing import drawn, rows, styled
 
 CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def rows(document, width=60):
-    document = Document(document) if isinstance(document, str) else document
-    return [row.spans for block in document for row in layout(block, width).rows]
-
-
-def drawn(text, width=60):
-    return ["".join(span.text for span in row).rstrip() for row in rows(text, width)]
-
-
-def styled(text, role):
-    return [span.text for row in rows(text) for span in row if role in span.style.split()]
 
 
 def test_a_document_of_every_kind_of_block():
@@ -34,7 +21,7 @@ def test_a_document_of_every_kind_of_block():
     )
     assert drawn(text, 40) == [
         *("Title", "", "Some bold text", "and a link (https://example.com).", ""),
-        *("1. one", "   • inner", "", "      sh", "      ls", "2. two", "", "☑ done", ""),
+        *("1. one", "   • inner", "", "      1 · sh", "      ls", "2. two", "", "☑ done", ""),
         *("▎ quoted", "▎ ▎ deeper", "", "a     │ 数", "──────┼───", "x | y │  1", ""),
         *("─" * 40, "End"),
     ]
@@ -52,12 +39,12 @@ def test_a_document_of_every_kind_of_block():
     ],
 )
 def test_text_that_only_looks_like_markup_is_kept(text):
-    assert [row.strip() for row in drawn(text)] == text.split("\n")
+    assert [row.strip() for row in drawn(Document(text, maths_source=True))] == text.split("\n")
 
 
 def test_styles():
     assert styled("**注意：**这是", "bold") == ["注意："]
-    assert styled("$5 and $10 but $x^2$", "maths") == ["$x^2$"]
+    assert styled("$5 and $10 but $x^2$", "formula") == ["x²"]
     assert styled("```python\ndef f(): pass\n```", "keyword") == ["def ", "pass"]
     assert styled("see https://example.com/a_b.", "link") == ["https://example.com/a_b"]
 
@@ -109,6 +96,15 @@ _PIECES = st.sampled_from(
         *("\n", "\n", "\n\n", "\r\n", " ", "  ", "    ", "\t", "word", "中文，", "👩‍💻", "é", "# "),
         *("- ", "1. ", "> ", "```", "```py\n", "~~~", "|a|b|\n", "|-|:-:|\n", "|", "---", "==="),
         *("**", "*", "`", "[x](y)", "$$", "$", "\\[", "\\]", "\x1b", "long. " * 300, "l\n" * 20),
+        *(
+            "<details>",
+            "</details>",
+            "<summary>",
+            "> [!TIP]",
+            "x = {\n",
+            "```md\n",
+            "\\begin{align}",
+        ),
     ]
 )
 _TEXTS = st.lists(_PIECES | st.text(max_size=3), max_size=40).map("".join)

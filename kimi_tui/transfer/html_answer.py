@@ -1,0 +1,189 @@
+"""An answer's Markdown as HTML. It is read by the screen's own scanner, so both show the same."""
+
+from collections.abc import Iterable, Iterator
+from html import escape
+
+from markdown_it.token import Token
+
+from kimi_tui.core.text import is_web_link, safe
+from kimi_tui.render import diagrams, table
+from kimi_tui.render.code import code_spans
+from kimi_tui.render.delimiters import display_tex
+from kimi_tui.render.document import Document
+from kimi_tui.render.inline import parse
+from kimi_tui.render.listing import DIFFS, caption, tint
+from kimi_tui.render.maths.formulas import mathml
+from kimi_tui.render.model import VERBATIM, Block, Container
+from kimi_tui.render.pieces import is_diagram
+from kimi_tui.render.wrap import width_of
+
+_DIAGRAM_WIDTH = 110
+_ALIGNMENTS = {"l": "", "c": ' class="centre"', "r": ' class="right"'}
+
+
+def answer_html(text: str, anchor: str) -> str:
+    """`anchor` starts the ids of this answer's footnotes, and is unique in the page."""
+    parts: list[str] = []
+    opened: tuple[Container, ...] = ()
+    for pieces in _whole_blocks(Document(text)):
+        block = pieces[0]
+        parts += _between(opened, block.containers, block.fresh, anchor)
+        parts.append(_block(pieces, anchor))
+        opened = block.containers
+    return "".join([*parts, *_between(opened, (), 0, anchor)])
+
+
+def _whole_blocks(blocks: Iterable[Block]) -> list[list[Block]]:
+    """The pieces of each paragraph, code block and table."""
+    whole: list[list[Block]] = []
+    for block in blocks:
+        if block.opens or not whole:
+            whole.append([])
+        whole[-1].append(block)
+    return whole
+
+
+def _list_tag(container: Container) -> str:
+    if container.kind != "item":
+        return ""
+    return "ul" if container.written < 0 else "ol"
+
+
+def _between(
+    old: tuple[Container, ...], new: tuple[Container, ...], fresh: int, anchor: str
+) -> Iterator[str]:
+    """The tags that lead from one block's containers to the next's."""
+    kept = len(new) - fresh
+    ending, starting = old[kept:], new[kept:]
+    # The outermost of each may be two items of one list.
+    same_list = bool(ending and starting) and _list_tag(ending[0]) == _list_tag(starting[0])
+    for depth, container in reversed(list(enumerate(ending))):
+        yield _tags(container, anchor)[1]
+        if (tag := _list_tag(container)) and not (same_list and depth == 0):
+            yield f"</{tag}>\n"
+    for depth, container in enumerate(starting):
+        if (tag := _list_tag(container)) and not (same_list and depth == 0):
+            yield f"<{tag}>"
+        yield _tags(container, anchor)[0]
+
+
+def _tags(container: Container, anchor: str) -> tuple[str, str]:
+    label, marker = escape(container.label), container.marker.strip()
+    if container.kind == "quote":
+        opener = f'<blockquote class="alert {label}-alert">' if label else "<blockquote>"
+        return opener, "</blockquote>\n"
+    if container.kind == "details":
+        return '<details class="written">', "</details>\n"
+    if container.kind == "footnote":
+        opener = f'<div class="footnote" id="{anchor}-{label.lower()}"><span>[{label}]</span><div>'
+        return opener, "</div></div>\n"
+    if marker[-1] in "☐☑+":
+        return f"<li style=\"list-style-type: '{marker} '\">", "</li>\n"
+    return "<li>" if container.written < 0 else f'<li value="{container.shown}">', "</li>\n"
+
+
+def _joined(pieces: list[Block]) -> str:
+    return "".join(p.text if p.joined or p is pieces[0] else "\n" + p.text for p in pieces)
+
+
+def _block(pieces: list[Block], anchor: str) -> str:
+    block = pieces[0]
+    if block.kind == "rule":
+        return "<hr>\n"
+    if block.kind == "table":
+        return _table(pieces, anchor)
+    if block.kind == "code":
+        return _code(block, _joined(pieces))
+    if block.kind == "maths":
+        drawn = mathml(display_tex(block.text), block=True) if block.whole else None
+        source = f'<pre class="maths">{escape(_joined(pieces))}</pre>'
+        return f'<div class="formula">{drawn}</div>\n' if drawn else source
+    # Piece by piece, as on the screen, which also bounds what one parse can cost.
+    text = "".join(
+        ("" if piece.joined or piece is block else "<br>") + _inline(piece.text, piece, anchor)
+        for piece in pieces
+    )
+    if block.kind == "alert":
+        return f'<p class="title">{text}</p>\n'
+    tag = {"heading": f"h{block.info}", "summary": "summary"}.get(block.kind, "p")
+    return f"<{tag}>{text}</{tag}>\n"
+
+
+def _table(rows: list[Block], anchor: str) -> str:
+    lines = []
+    for row in rows:
+        tag = "th" if row.opens else "td"
+        cells = zip(table.cells(row.text, len(row.info)), row.info, strict=True)
+        written = (f"<{tag}{_ALIGNMENTS[a]}>{_inline(c, row, anchor)}</{tag}>" for c, a in cells)
+        lines.append(f"<tr>{''.join(written)}</tr>\n")
+    return f'<div class="wide"><table>\n{"".join(lines)}</table></div>\n'
+
+
+def _code(block: Block, code: str) -> str:
+    if block.info.lower() in DIFFS:
+        lines = code.split("\n")
+        body = "".join(f'<span class="line {tint(line)}">{escape(line)}\n</span>' for line in lines)
+    else:
+        body = "".join(
+            f'<span class="{span.style}">{escape(span.text)}</span>'
+            if span.style
+            else escape(span.text)
+            for span in code_spans(code, block.info)
+        )
+    listing = f"<pre><code>{body}</code></pre>"
+    if block.whole and is_diagram(block) and (rows := diagrams.draw(code, _DIAGRAM_WIDTH)):
+        picture = "\n".join(map(_on_a_grid, rows))
+        source = f"<details><summary>Source</summary>{listing}</details>"
+        listing = f'<pre class="diagram">{picture}</pre>{source}'
+    return f"<figure><figcaption>{escape(caption(block))}</figcaption>{listing}</figure>\n"
+
+
+def _on_a_grid(row: str) -> str:
+    """A browser's CJK characters are not two cells wide, and the lines would not meet."""
+    return "".join(
+        f'<span class="two-cells">{c}</span>' if width_of(c) == 2 else escape(c) for c in row
+    )
+
+
+def _inline(text: str, block: Block, anchor: str) -> str:
+    if block.info == VERBATIM:
+        return escape(text)
+    return "".join(_tokens(parse(text, block.references), anchor))
+
+
+def _tokens(tokens: list[Token], anchor: str) -> Iterator[str]:
+    closers: list[str] = []
+    for token in tokens:
+        content = escape(safe(token.content))  # entities can spell controls
+        if token.nesting > 0:
+            opener, closer = _link(token) if token.tag == "a" else _pair(token.tag)
+            closers.append(closer)
+            yield opener
+        elif token.nesting < 0:
+            yield closers.pop()
+        elif token.type in ("sub", "sup", "kbd"):
+            yield "".join(_tokens(token.children or [], anchor)).join(_pair(token.type))
+        elif token.type == "maths":
+            source = f'<code class="maths">{escape(token.markup)}</code>'
+            yield mathml(token.content, block=False) or source
+        elif token.type == "footnote":
+            yield f'<sup><a href="#{anchor}-{content.lower()}">[{content}]</a></sup>'
+        elif token.type == "image":
+            yield f"[image: {content} ({escape(safe(str(token.attrs['src'])))})]"
+        else:
+            yield {"break": "<br>", "code_inline": f"<code>{content}</code>"}.get(
+                token.type, content
+            )
+
+
+def _pair(tag: str) -> tuple[str, str]:
+    return f"<{tag}>", f"</{tag}>"
+
+
+def _link(token: Token) -> tuple[str, str]:
+    target = escape(safe(str(token.attrs["href"])))
+    if not is_web_link(target):
+        return "", f" ({target})"
+    title = escape(safe(str(token.attrs.get("title", ""))))
+    tooltip = f' title="{title}"' if title else ""
+    return f'<a href="{target}"{tooltip} rel="noreferrer">', "</a>"

@@ -1,0 +1,129 @@
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from kimi_tui.attach.paths import attach
+from kimi_tui.core.errors import UsageError
+from kimi_tui.transfer.export import export, write_export
+from kimi_tui.transfer.html_answer import answer_html
+from tests.render.test_fidelity import KEPT, MONEY
+from tests.support.driving import answer, chatting, say
+from tests.support.server import Say, call
+
+
+class Page(HTMLParser):
+    """Each text with the tags round it. Every tag must be closed, and in order."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.open, self.texts, self.attributes = [], [], []
+        self.feed(html)
+        assert not self.open
+
+    def handle_starttag(self, tag, attrs):
+        self.attributes += attrs
+        if tag == "br":
+            self.handle_data("\n")
+        elif tag != "hr":
+            self.open.append(tag)
+
+    def handle_endtag(self, tag):
+        assert self.open.pop() == tag
+
+    def handle_data(self, data):
+        self.texts.append((data, " ".join(self.open)))
+
+    def path(self, text):
+        return next(path for data, path in self.texts if data.strip() == text)
+
+
+def page(text):
+    return Page(answer_html(text, "a"))
+
+
+@pytest.mark.parametrize("text", [t for t in KEPT + MONEY if t not in ("1) first", "+ 3")])
+def test_html_keeps_the_characters_that_the_screen_keeps(text):
+    assert "".join(data for data, _ in page(text).texts).strip() == text
+
+
+def test_html_has_the_structure_of_the_answer():
+    shown = page(
+        "## Head\n\n1. one\n   - inner\n2. two\n\n> [!NOTE]\n> mind\n\n"
+        "| h | g |\n|-|-|\n| `int | None` | H<sub>low</sub><br><kbd>Esc</kbd> |\n\n"
+        "<details>\n<summary>why</summary>\n\n```markdown\n```sh\nls\n```\n```\n</details>\n\n"
+        "[docs][d] say[^n] $x^2$\n\n$$\n7^2\n$$\n\n[^n]: note\n\n[d]: https://d.test"
+    )
+    expected = {
+        "Head": "h2",
+        "inner": "ol li ul li p",
+        "two": "ol li p",
+        "Note": "blockquote p",
+        "int | None": "div table tr td code",
+        "low": "div table tr td sub",
+        "Esc": "div table tr td kbd",
+        "why": "details summary",
+        "1 · markdown": "details figure figcaption",
+        "docs": "p a",
+        "[n]": "p sup a",
+    }
+    assert {text: shown.path(text) for text in expected} == expected
+    assert {("href", "#a-n"), ("id", "a-n"), ("href", "https://d.test")} <= set(shown.attributes)
+    paths = [path for _, path in shown.texts]
+    assert all(any(path.startswith(at) for path in paths) for at in ("p math", "div math"))
+
+
+_PARTS = [
+    *("\n", "\n\n", "  ", "- ", "1. ", "> ", "> [!TIP]", "a", "**", "*", "`", "```", "$", "$$"),
+    *("<details>", "</details>", "<summary>", "</summary>", "<sub>", "</sub>", "[^1]", "[^1]: "),
+    *("[x]", "[", "](https://a.test)", "[x]: https://a.test\n", "https://b.test", "|a|\n|-|\n"),
+    *("<script>", '"', "![", "\\", "# ", "x = {\n", "- [x] ", "---"),
+]
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(_PARTS), max_size=25).map("".join))
+def test_any_answer_gives_closed_tags_and_no_script(text):
+    assert not any("script" in path.split() for _, path in page(text).texts)
+
+
+@pytest.mark.parametrize("kind", ["md", "html"])
+async def test_an_export_can_leave_things_out(server, kind):
+    Path("private.txt").write_text("contents")
+    server.will(
+        Say("looking", "pondering", (call("lookup", {}),)), Say("found"), Say("later"), Say("again")
+    )
+    words = {"question", "private.txt", "contents", "pondering", "looking", "found", "later"}
+
+    def missing(**options):
+        write_export(chat, kind, Path("out"), **options)
+        return {word for word in words if word not in Path("out").read_text()}
+
+    async with chatting() as chat:
+        await say(chat, "question", attach("private.txt"))
+        prompt, found = chat.tree.branch()[0], chat.tree.branch()[-1]
+        await say(chat, "next")
+        chat.rename("Title")
+        assert missing() == set()
+        assert missing(reasoning=False) == {"pondering"}
+        assert missing(attachments=False) == {"private.txt", "contents"}
+        assert "1 attachment left out" in export(chat, kind, attachments=False)
+        await answer(chat, prompt)  # the first answer is then on another branch
+        assert words - missing(answer=found, reasoning=False) == {"looking", "found"}
+        with pytest.raises(UsageError, match="not an answer"):
+            export(chat, kind, answer=prompt)
+        with pytest.raises(UsageError, match="whole chat"):
+            export(chat, "json", reasoning=False)
+
+
+async def test_markdown_keeps_the_tags_that_are_drawn_if_they_are_closed(server):
+    closed = "<details>\n<summary>Why</summary>\n\nH<sub>2</sub>O<br>$a<b$\n\n</details>"
+    server.will(Say(f"{closed}\n\n<details>\n\n<sub>open"))
+    async with chatting() as chat:
+        await say(chat)
+        markdown = export(chat, "md")
+    assert closed in markdown
+    Page(MarkdownIt().render(markdown))
