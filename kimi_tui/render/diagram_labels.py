@@ -12,6 +12,7 @@ _TITLE = re.compile(r"^title:(.*)", re.MULTILINE)
 _COMMENT = re.compile(r"%%\{.*?\}%%|%%[^\n]*", re.DOTALL)
 # A CJK label may be wrapped anywhere, so each character is a word.
 _WORD = re.compile(r"[\u2e80-\ud7ff]|[^\W_\u2e80-\ud7ff]+")
+_LONG_WORD = 9
 _SETTING = re.compile(
     r"^\s*(?:style|classDef|linkStyle|cssClass|click|direction|accTitle|accDescr|autonumber|rect"
     r"|dateFormat|axisFormat|tickInterval|todayMarker|excludes|columns)\b(?!\s*[-=\[({]).*",
@@ -64,7 +65,13 @@ def title_of(source: str) -> str:
 
 def has_every_label(source: str, drawing: str) -> bool:
     shown = Counter(_WORD.findall(drawing.replace("\\n", " ")))
-    return _wanted(source) <= shown
+    return all(_is_wrapped(word, shown) for word in _wanted(source) - shown)
+
+
+def _is_wrapped(word: str, shown: Counter[str]) -> bool:
+    """Whether a long word is there in two pieces."""
+    cuts = range(1, len(word)) if len(word) >= _LONG_WORD else ()
+    return any(word[:cut] in shown and word[cut:] in shown for cut in cuts)
 
 
 def _wanted(source: str) -> Counter[str]:

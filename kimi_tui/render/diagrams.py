@@ -20,9 +20,10 @@ _PROGRAM = Path(__file__).with_name("diagram_process.py")
 _ACROSS = re.compile(r"^(\s*(?:graph|flowchart)\s+)LR\b", re.MULTILINE)
 # Options for termaid, from roomy to narrow.
 _SPACINGS = (
-    {"padding_x": 2, "gap": 3},
+    {"padding_x": 2, "gap": 4},
     {"padding_x": 2, "gap": 2, "max_label_width": 20},
     {"padding_x": 0, "gap": 1, "max_label_width": 16},
+    {"padding_x": 0, "gap": 1, "max_label_width": 13},
     {"padding_x": 0, "gap": 1, "max_label_width": 10},
 )
 

@@ -5,10 +5,12 @@ import re
 from kimi_tui.render.maths.tree import (
     MAX_ROWS,
     NOTHING,
+    OPERANDS,
     Fenced,
     Kind,
     Layout,
     Row,
+    Space,
     Table,
     Tag,
     Undrawable,
@@ -87,7 +89,9 @@ def _joined_steps(cells: list[Row]) -> list[Row]:
     joined = []
     for index, cell in enumerate(cells):
         if cell and index % 2:
-            cell = (NOTHING, *cell)
+            before = cells[index - 1][-1:]
+            would_merge = before and all(kind_of(node) in OPERANDS for node in (*before, cell[0]))
+            cell = (NOTHING, Space(0.17), *cell) if would_merge else (NOTHING, *cell)
         elif cell and kind_of(cell[-1]) in (Kind.RELATION, Kind.BINARY):
             cell = (*cell, NOTHING)
         joined.append(cell)

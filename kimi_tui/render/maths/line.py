@@ -242,7 +242,7 @@ def _cells(table: Table) -> str:
         if statements and _goes_on(statements[-1], step):
             statements[-1] += _shown(step)
         elif _shown(step):
-            statements.append(step)
+            statements.append(_shown(step))
     return _parted([line(statement).strip() for statement in statements], "; ")
 
 
