@@ -5,41 +5,64 @@ from pathlib import Path
 from typing import Any
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.patterns import is_pattern, with_unicode_patterns
 from kimi_tui.core.text import one_line, parse_json, read_unicode
 
 MAX_SCHEMA_BYTES = 1 << 20
 JSON_OBJECT = {"type": "json_object"}
 
 
-def _validator(schema: dict[str, Any]) -> Any:
-    from jsonschema import Draft202012Validator, validators
-    from referencing import Registry
+def _draft(schema: dict[str, Any], check_patterns: bool) -> Any:
+    """The validator class for a schema. Raises SchemaError if it is valid in no draft.
 
-    kind = validators.validator_for(schema, Draft202012Validator)
-    return kind(schema, registry=Registry())  # an empty registry fetches nothing
+    Schemas are often written in an older draft than they name, or name none.
+    """
+    import jsonschema
+
+    formats = jsonschema.FormatChecker(())
+    if check_patterns:
+        formats.checks("regex")(lambda text: not isinstance(text, str) or is_pattern(text))
+    draft: Any = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
+    try:
+        draft.check_schema(schema, format_checker=formats)
+    except jsonschema.SchemaError as error:
+        if "items" in error.absolute_path:  # a tuple as a list of schemas
+            draft = jsonschema.Draft201909Validator
+        elif "$id" in error.absolute_path:  # with a fragment
+            draft = jsonschema.Draft7Validator
+        elif {"exclusiveMinimum", "exclusiveMaximum"} & set(error.absolute_path):  # as booleans
+            draft = jsonschema.Draft4Validator
+        else:
+            raise
+        try:
+            draft.check_schema(schema, format_checker=formats)
+        except jsonschema.SchemaError:
+            raise error from None
+    return draft
 
 
 def follow_ref(root: dict[str, Any], ref: str) -> Any:
     """What a `$ref` points to. Raises ValueError unless that is inside the schema."""
-    from referencing import Registry
+    from referencing import Registry, Specification
     from referencing.exceptions import Unresolvable
     from referencing.jsonschema import DRAFT202012
 
-    resolver = Registry().resolver_with_root(DRAFT202012.create_resource(root))
+    # A pointer needs no draft, and the latest one would stumble over an older tuple on the way.
+    draft = Specification.OPAQUE if ref.startswith("#/") else DRAFT202012
     try:
-        return resolver.lookup(ref).contents
+        return Registry().resolver_with_root(draft.create_resource(root)).lookup(ref).contents
     except Unresolvable:
         raise ValueError(f'$ref "{ref}" does not point inside the schema') from None
 
 
-def schema_fault(schema: Any) -> str:
+def schema_fault(schema: Any, *, check_patterns: bool = True) -> str:
     """What is wrong with a schema, or nothing."""
     from jsonschema import SchemaError
 
     if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
         return "a schema must be a JSON object"
     try:
-        _validator(schema).check_schema(schema)
+        _draft(schema, check_patterns)
         pending: list[Any] = [schema]
         while pending:
             part = pending.pop()
@@ -60,14 +83,23 @@ def schema_fault(schema: Any) -> str:
 
 def value_fault(value: Any, schema: dict[str, Any]) -> str:
     """The path and the reason of the value's most relevant failure, or nothing."""
-    from jsonschema.exceptions import best_match
+    from jsonschema.exceptions import UnknownType, best_match
+    from referencing import Registry
 
-    if fault := schema_fault(schema):
+    if fault := schema_fault(schema, check_patterns=False):
         return f"the schema cannot be used: {fault}"
+    validator = with_unicode_patterns(_draft(schema, check_patterns=False))
+    # A `$ref` to a root that names its draft would bring back that draft's own validator.
+    unnamed = {key: part for key, part in schema.items() if key != "$schema"}
     try:
-        error = best_match(_validator(schema).iter_errors(value))
+        # An empty registry fetches nothing.
+        error = best_match(validator(unnamed, registry=Registry()).iter_errors(value))
     except RecursionError:
         return "the schema refers to itself without end"
+    except UnknownType as unknown:
+        return f"the schema cannot be used: {unknown.type} is not a type"
+    except re.error:
+        return ""  # a pattern that `unevaluatedProperties` gave to `re`: no fault of the value's
     return f"at {error.json_path}: {one_line(error.message)}" if error else ""
 
 
