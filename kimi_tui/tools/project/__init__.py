@@ -1,0 +1,1 @@
+"""What the user does to the project: run a command, save code, apply a diff. Never the model."""
