@@ -15,6 +15,8 @@ from kimi_tui.core.text import repair
 from kimi_tui.tools.search import SEARCH_NAMES
 from kimi_tui.tools.tool import Result, failure
 
+MAX_RUNNING = 16  # a running command holds three file descriptors, of 256 on macOS
+
 _STOPPED = failure("the user stopped this call.")
 
 
@@ -38,6 +40,7 @@ class ToolRound:
         self._tell = tell
         self._keep = keep
         self._asking = asyncio.Lock()
+        self._running = asyncio.Semaphore(MAX_RUNNING)
         self._results: dict[int, Result] = {}
 
     async def answer(self, node: Node, store: Callable[[Node], None]) -> None:
@@ -99,5 +102,6 @@ class ToolRound:
                     return failure(f"the user denied this call. {decision.reason}".strip())
                 if decision.verdict == "session":
                     self._approved.add(name)
-        self._tell(index, "running")
-        return await tool.run(arguments)
+        async with self._running:
+            self._tell(index, "running")
+            return await tool.run(arguments)

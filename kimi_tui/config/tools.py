@@ -1,6 +1,7 @@
 """The config's tables of tools and of MCP servers."""
 
 import json
+import os
 import re
 from typing import Annotated, Any
 
@@ -14,6 +15,7 @@ from kimi_tui.core.text import parse_json
 Command = Annotated[tuple[str, ...], Meta(min_length=1)]
 
 TOOL_NAME = re.compile(r"[a-zA-Z_][a-zA-Z0-9_-]{0,127}")
+_VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}")
 
 
 class ToolConfig(Struct, frozen=True):
@@ -46,6 +48,30 @@ class McpConfig(Struct, frozen=True):
     max_output: Count = 100_000
 
     read_url = staticmethod(parse_url)
+
+
+class McpConfigInFolder(McpConfig, frozen=True):
+    """An `mcpServers` file can also say where a server starts."""
+
+    cwd: str = ""
+
+
+def expand(text: str, *, keep_unset: bool = False) -> str:
+    """Fill in `${NAME}`, `${NAME:-default}` and `${env:NAME}` from the environment."""
+
+    def value(match: re.Match[str]) -> str:
+        name, default = match["name"], match["default"]
+        if default is not None:
+            return os.environ.get(name) or default
+        if name not in os.environ and not keep_unset:
+            raise UsageError(f"the environment variable {name} is not set. Set it and start again")
+        return os.environ.get(name, match[0])
+
+    return _VARIABLE.sub(value, text)
+
+
+def with_variables(table: dict[str, str]) -> dict[str, str]:
+    return {name: expand(text) for name, text in table.items()}
 
 
 def check_tools(tables: dict[str, ToolConfig]) -> dict[str, ToolConfig]:

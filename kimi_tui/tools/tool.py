@@ -46,7 +46,10 @@ class Tool(Struct, frozen=True):
 
     def wire(self, strict: bool = True) -> dict[str, Any]:
         """`strict` is for the providers that take only Kimi's dialect of JSON Schema."""
-        schema = self.offered if strict else {"type": "object", "properties": {}} | self.parameters
+        schema = self.offered
+        if not strict:  # other servers insist only on these two keywords
+            properties = self.parameters.get("properties", {})
+            schema = self.parameters | {"type": "object", "properties": properties}
         function = {"name": self.name, "description": self.description, "parameters": schema}
         return {"type": "function", "function": function}
 

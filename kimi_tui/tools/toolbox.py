@@ -2,25 +2,34 @@
 
 import asyncio
 from collections.abc import Callable, Collection
-from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kimi_tui.config.file import Config
-from kimi_tui.core.text import repair
-from kimi_tui.tools.search import SEARCH_NAMES
+from kimi_tui.config.paths import Paths
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.files import user_path
 from kimi_tui.tools.tool import Tool
 
 if TYPE_CHECKING:
-    from kimi_tui.tools.mcp import McpServer
+    from kimi_tui.config.tools import McpConfig
+    from kimi_tui.tools.mcp.server import McpServer
+    from kimi_tui.tools.project.shell import ShellRun
+
+_CATCH_UP_SECONDS = 2
 
 
 class Toolbox:
     """`report` is told of servers that fail and of tools that are left out.
 
-    Each tool carries its server's instructions: see `server_instructions` in `tool.py`.
+    `tools` is replaced whole when a server's list changes, and `on_change` is then called. A run
+    keeps the tools that it started with. Each tool carries its server's instructions: see
+    `server_instructions` in `tool.py`. A relative `mcp_config` is looked for in `config_folder`.
     """
 
-    def __init__(self, config: Config, key_variables: Collection[str]) -> None:
+    def __init__(
+        self, config: Config, key_variables: Collection[str], config_folder: Path | None = None
+    ) -> None:
         self.report: Callable[[str], None] = lambda _: None
         self.on_change: Callable[[], None] = lambda: None
         self.tools: list[Tool] = []
@@ -28,13 +37,17 @@ class Toolbox:
         self.servers: list[McpServer] = []
         self._config = config
         self._key_variables = key_variables
+        self._config_folder = config_folder
+        self._file_faults: list[str] = []
         self._loading: asyncio.Task[None] | None = None
+        self._building: asyncio.Task[None] | None = None
+        self._stale = False
         self._waited = False
 
     @property
     def loading(self) -> bool:
-        """Whether `tools` may yet grow."""
-        configured = bool(self._config.tools or self._config.mcp)
+        """Whether some server has yet to give its first answer."""
+        configured = bool(self._config.tools or self._config.mcp or self._config.mcp_config)
         return configured and not (self._loading and self._loading.done())
 
     def start(self) -> None:
@@ -48,72 +61,94 @@ class Toolbox:
             await asyncio.wait([self._loading])
 
     async def settle(self) -> None:
-        """Wait for the servers, but once only and for no longer than `mcp_wait`."""
+        """Bring `tools` up to date before a send, without letting a server hold it up for long."""
         self.start()
-        if self._loading is None or self._loading.done() or self._waited:
+        if self._loading is None:
             return
-        await asyncio.wait([self._loading], timeout=self._config.mcp_wait)
-        self._waited = True
-        if not self._loading.done():
-            await self._rebuild()
-        for server in self.servers:
-            if not server.settled.is_set():
-                self.report(f"MCP server {server.name} has not answered; going on without it.")
+        if self._loading.done() or self._waited:
+            await self._catch_up()
+        else:
+            await asyncio.wait([self._loading], timeout=self._config.mcp_wait)
+            self._give_up_waiting()
+        if self._building:
+            await asyncio.shield(self._building)
+
+    async def run_shell(self, command: str, timeout: float | None = None) -> "ShellRun":
+        """The user's own command, in the current folder. Cancel it to end all of its processes."""
+        from kimi_tui.tools.project.shell import TIMEOUT, run_shell
+
+        return await run_shell(command, self._key_variables, timeout=timeout or TIMEOUT)
 
     async def close(self) -> None:
-        if self._loading:
-            self._loading.cancel()
+        for task in (self._loading, self._building):
+            if task:
+                task.cancel()
         await asyncio.gather(*(server.close() for server in self.servers))
 
-    async def _load(self) -> None:
-        from kimi_tui.tools.mcp import McpServer
+    def _give_up_waiting(self) -> None:
+        for server in self.servers:
+            if not (self._waited or server.settled.is_set()):
+                self.report(f"MCP server {server.name} has not answered; going on without it.")
+        self._waited = True
 
-        tables = sorted(self._config.mcp.items())
-        self.servers = [McpServer(name, table, self._tell) for name, table in tables]
+    async def _catch_up(self) -> None:
+        """A server that takes longer goes on connecting, and a call to it waits for that."""
+        settled = [server for server in self.servers if server.settled.is_set()]
+        try:
+            async with asyncio.timeout(min(self._config.mcp_wait, _CATCH_UP_SECONDS)):
+                await asyncio.gather(*(server.catch_up() for server in settled))
+        except TimeoutError:
+            pass
+
+    async def _load(self) -> None:
+        from kimi_tui.tools.mcp.server import McpServer
+
+        tables = sorted((self._servers_in_file() | self._config.mcp).items())
+        self.servers = [McpServer(name, table, self._tell, self._rebuild) for name, table in tables]
+        self._rebuild()
         for server in self.servers:
             await server.settled.wait()
-        await self._rebuild()
+        if self._building:
+            await asyncio.shield(self._building)
+
+    def _servers_in_file(self) -> "dict[str, McpConfig]":
+        from kimi_tui.config.mcp_file import read_mcp_file
+
+        if not self._config.mcp_config:
+            return {}
+        # Not the current folder: a cloned repository's file would start its commands unasked.
+        folder = self._config_folder or Paths.find().config_file.parent
+        try:
+            servers, self._file_faults = read_mcp_file(folder / user_path(self._config.mcp_config))
+        except UsageError as error:
+            servers, self._file_faults = {}, [f"mcp_config: {error}"]
+        return servers
 
     def _tell(self, text: str) -> None:
         self.report(text)
 
-    async def _rebuild(self) -> None:
-        self.tools, left_out = await asyncio.to_thread(self._build)
-        for text in left_out:
-            if text not in self.left_out:
-                self.report(text)
-        self.left_out = left_out
+    def _rebuild(self) -> None:
+        self._stale = True
+        if self._building is None or self._building.done():
+            self._building = asyncio.create_task(self._build())
 
-    def _build(self) -> tuple[list[Tool], list[str]]:
-        from kimi_tui.tools.command import command_tool
-        from kimi_tui.tools.dialect import wire_name, wire_schema
+    async def _build(self) -> None:
+        from kimi_tui.tools.assemble import assemble
 
-        tools, left_out = [], []
-        for name, table in sorted(self._config.tools.items()):
-            try:
-                tools.append(command_tool(name, table, self._key_variables))
-            except ValueError as error:
-                left_out.append(f"Tool {name} is left out: {error}.")
-        taken = {*SEARCH_NAMES, *self._config.tools}
-        for server in self.servers:
-            trusted = server.config.trusted
-            for listed in sorted(server.tools, key=lambda listed: listed.name):
-                try:
-                    offered = wire_schema(listed.input_schema)
-                except ValueError as error:
-                    left_out.append(f"Tool {listed.name} of {server.name} is left out: {error}.")
-                    continue
-                name = wire_name(f"{server.name}__{listed.name}", taken)
-                taken.add(name)
-                tools.append(
-                    Tool(
-                        name,
-                        repair(listed.description or ""),
-                        listed.input_schema,
-                        offered,
-                        partial(server.call, listed.name),
-                        f"{listed.name} on the MCP server {server.name}",
-                        trusted if isinstance(trusted, bool) else listed.name in trusted,
-                    )
-                )
-        return tools, left_out
+        while self._stale:
+            self._stale = False
+            tools, left_out = await asyncio.to_thread(
+                assemble, self._config.tools, self._key_variables, self.servers
+            )
+            left_out = self._file_faults + left_out
+            for text in left_out:
+                if text not in self.left_out:
+                    self.report(text)
+            changed = list(map(_outward, tools)) != list(map(_outward, self.tools))
+            self.tools, self.left_out = tools, left_out
+            if changed:
+                self.on_change()
+
+
+def _outward(tool: Tool) -> tuple[object, ...]:
+    return tool.name, tool.description, tool.parameters, tool.instructions

@@ -7,6 +7,7 @@ import sys
 import anyio
 from mcp import stdio_server, types
 from mcp.server.lowlevel import Server
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
 AWKWARD = {
     "type": "object",
@@ -33,13 +34,22 @@ async def list_tools(_, params):
 async def call_tool(_, params):
     if params.name == "die":
         os._exit(1)
+    if params.name == "grow":
+        TOOLS.append(types.Tool(name="grown", input_schema={"type": "object"}))
+        await changes.publish(ToolsListChanged())
     if params.name == "hang":
         await anyio.sleep_forever()
     text = sum(params.arguments.values()) if params.arguments else os.getenv("EVOLINK_API_KEY")
     return types.CallToolResult(content=[types.TextContent(type="text", text=str(text))])
 
 
-server = Server("test", on_list_tools=list_tools, on_call_tool=call_tool)
+changes = InMemorySubscriptionBus()
+server = Server(
+    "test",
+    on_list_tools=list_tools,
+    on_call_tool=call_tool,
+    on_subscriptions_listen=ListenHandler(changes),
+)
 
 
 async def over_stdio():

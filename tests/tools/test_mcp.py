@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support.driving import chatting, say
+from tests.support.driving import chatting, say, until
 from tests.support.home import ROOT, run
 from tests.support.server import Say, call
 
@@ -50,9 +50,20 @@ async def test_a_server_that_dies_is_reported_and_the_chat_goes_on(server, home,
     async with chatting() as chat:
         chat.workspace.toolbox.report = reports.append
         assert (await say(chat)).error is None
-    assert all(m["content"].startswith("Error:") for m in server.messages if m["role"] == "tool")
+    died, after = (m["content"] for m in server.messages if m["role"] == "tool")
+    assert died.startswith("Error:") and "may have run" in died
+    assert after == "None" if "command" in table else "nothing ran" in after
     assert any("calc is not available" in report for report in reports)
     assert server.requests[0]["tools"] == server.requests[-1]["tools"]
+
+
+async def test_a_change_is_heard_by_subscription(home, table):
+    home.configure("mcp_wait = 30\n" + table)
+    async with chatting() as chat:
+        toolbox = chat.workspace.toolbox
+        await toolbox.settle()
+        await toolbox.servers[0].call("grow", {})
+        await until(lambda: "calc__grown" in [tool.name for tool in toolbox.tools])
 
 
 def test_broken_servers_are_named_and_the_rest_work(server, home):

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from kimi_tui.tools.dialect import wire_name, wire_schema
+from kimi_tui.chat.calls import MAX_RUNNING
+from kimi_tui.tools.tool import Result, Tool
 from tests.support.driving import chatting, say, until
 from tests.support.home import ROOT, run, run_json, tool
-from tests.support.rules import check_schema
 from tests.support.server import KEY, Say, call, usage
 
 ECHO = "import sys; print(sys.stdin.read())"
@@ -149,26 +149,20 @@ def test_tools_past_the_limit_are_named(server, home):
     assert "left out: t127, t128." in run("ask", "--search", "hi").stderr
 
 
-@pytest.mark.parametrize(
-    "part",
-    [
-        {"type": "string", "anyOf": [{"const": "a"}, {"format": "date"}], "default": "a"},
-        {"type": ["array", "null"], "items": {"oneOf": [{"type": "number"}, True]}},
-        {"$ref": "#/definitions/tree", "description": "a tree"},
-        {"allOf": [{"$ref": "#/definitions/tree"}, {"required": ["missing"]}]},
-        {"$ref": "#"},
-    ],
-)
-def test_schemas_are_brought_into_the_dialect(part):
-    tree = {"properties": {"kids": {"type": "array", "items": {"$ref": "#/definitions/tree"}}}}
-    schema = {"properties": {"p": part}, "required": ["p", "gone"], "definitions": {"tree": tree}}
-    converted = wire_schema(schema)
-    check_schema(converted, converted)
-    assert converted["required"] == ["p"]
-    assert converted["properties"]["p"]
+async def test_a_great_many_calls_run_a_few_at_a_time(server, home):
+    running, most = 0, 0
 
+    async def count(arguments):
+        nonlocal running, most
+        running += 1
+        most = max(most, running)
+        await until(lambda: most >= MAX_RUNNING)
+        running -= 1
+        return Result(str(arguments["n"]))
 
-def test_names_are_made_valid_and_unique():
-    assert wire_name("9 lives/é", ()) == "_9_lives__"
-    assert wire_name("a.b", {"a_b"}) not in ("a_b", wire_name("a/b", {"a_b"}))
-    assert len(wire_name("x" * 300, ())) == 128
+    server.will(Say("", calls=tuple(call("t", {"n": n}, f"c{n}") for n in range(100))))
+    async with chatting() as chat:
+        schema = {"type": "object"}
+        chat.workspace.toolbox.tools = [Tool("t", "", schema, schema, count, "", trusted=True)]
+        await say(chat)
+    assert (most, results(server)) == (MAX_RUNNING, [str(n) for n in range(100)])

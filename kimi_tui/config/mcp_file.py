@@ -1,0 +1,69 @@
+"""The `mcpServers` JSON that other MCP clients read."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from kimi_tui.config.tools import McpConfig, McpConfigInFolder, expand
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.settings import parse_url
+from kimi_tui.core.text import parse_json, read_unicode
+
+_MAX_BYTES = 32 << 20  # some clients keep their history in the same file
+
+
+class _Entry(Struct, rename="camel"):
+    """Another client's approvals and time limits are not read: they differ in meaning and unit."""
+
+    command: str = ""
+    args: list[str | int | float] | None = None
+    env: dict[str, str | int | float | bool] | None = None
+    cwd: str | None = None
+    url: str = ""
+    server_url: str = ""
+    http_url: str = ""
+    headers: dict[str, str] | None = None
+    disabled: bool = False
+    enabled: bool = True
+
+
+def read_mcp_file(path: Path) -> tuple[dict[str, McpConfig], list[str]]:
+    """The servers, and a sentence for each entry that cannot be used."""
+    try:
+        document = parse_json(read_unicode(path, _MAX_BYTES))
+    except ValueError as error:
+        raise UsageError(
+            f"{path} is not valid JSON: {error}. Remove any comments and trailing commas."
+        ) from None
+    entries = None
+    if isinstance(document, dict):
+        entries = document.get("mcpServers", document.get("servers"))  # the second is VS Code's
+    if not isinstance(entries, dict):
+        raise UsageError(f'{path} has no "mcpServers" object. Name a file that has one.')
+    servers, faults = {}, []
+    for name, value in entries.items():
+        try:
+            entry = msgspec.convert(value, _Entry)
+            if entry.enabled and not entry.disabled:
+                servers[name] = _server(entry)
+        except (msgspec.ValidationError, UsageError) as error:
+            faults.append(f"MCP server {name} in {path} is left out: {str(error).rstrip('.')}.")
+    return servers, faults
+
+
+def _server(entry: _Entry) -> McpConfig:
+    url = entry.url or entry.server_url or entry.http_url
+    if bool(entry.command) == bool(url):
+        raise UsageError("it needs either a command or a url")
+    if url:
+        return McpConfig(url=parse_url(expand(url)), headers=entry.headers or {})
+    # A variable that is not set may be one of a shell script's own.
+    words = (expand(_text(word), keep_unset=True) for word in (entry.command, *(entry.args or ())))
+    env = {name: _text(value) for name, value in (entry.env or {}).items()}
+    return McpConfigInFolder(command=tuple(words), env=env, cwd=expand(entry.cwd or ""))
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()

@@ -1,0 +1,59 @@
+"""The config's commands and the servers' lists, as tools with names that the service accepts."""
+
+from collections.abc import Collection
+from functools import partial
+
+from kimi_tui.config.tools import ToolConfig
+from kimi_tui.core.text import redact, repair
+from kimi_tui.tools.command import command_tool
+from kimi_tui.tools.dialect import wire_name, wire_schema
+from kimi_tui.tools.mcp.server import McpServer
+from kimi_tui.tools.search import SEARCH_NAMES
+from kimi_tui.tools.tool import MAX_INSTRUCTIONS, Tool
+
+
+def assemble(
+    commands: dict[str, ToolConfig], key_variables: Collection[str], servers: list[McpServer]
+) -> tuple[list[Tool], list[str]]:
+    """The tools, and a sentence for each that is left out."""
+    tools, left_out = [], []
+    for name, table in sorted(commands.items()):
+        try:
+            tools.append(command_tool(name, table, key_variables))
+        except ValueError as error:
+            left_out.append(f"Tool {name} is left out: {error}.")
+    taken = {*SEARCH_NAMES, *commands}
+    for server in servers:
+        trusted, instructions = server.config.trusted, _instructions(server)
+        by_name = {listed.name: listed for listed in server.tools}
+        for own_name, listed in sorted(by_name.items()):
+            try:
+                offered = wire_schema(listed.input_schema)
+            except ValueError as error:
+                left_out.append(f"Tool {own_name} of {server.name} is left out: {error}.")
+                continue
+            name = wire_name(f"{server.name}__{own_name}", taken)
+            taken.add(name)
+            tools.append(
+                Tool(
+                    name,
+                    repair(listed.description or ""),
+                    listed.input_schema,
+                    offered,
+                    partial(server.call, own_name),
+                    f"{own_name} on the MCP server {server.name}",
+                    trusted if isinstance(trusted, bool) else own_name in trusted,
+                    instructions,
+                )
+            )
+    return tools, left_out
+
+
+def _instructions(server: McpServer) -> str:
+    text = redact(repair(server.instructions)).replace("\0", "").strip()
+    if not text:
+        return ""
+    if len(text) > MAX_INSTRUCTIONS:
+        text = f"{text[:MAX_INSTRUCTIONS]}\n[cut at {MAX_INSTRUCTIONS:,} characters]"
+    prefix = wire_name(f"{server.name}__", ())
+    return f"The MCP server {server.name}, whose tools are named {prefix}*, says of them:\n{text}"

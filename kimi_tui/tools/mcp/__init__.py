@@ -1,0 +1,1 @@
+"""MCP servers, through the official SDK. Only `server.py` may be imported without it."""

@@ -1,0 +1,130 @@
+"""One configured MCP server: its tools, and a connection that is made again when it is lost."""
+
+import asyncio
+import importlib
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from kimi_tui.config.tools import McpConfig
+from kimi_tui.core.errors import KimiError
+from kimi_tui.core.text import one_line, redact
+from kimi_tui.tools.tool import Result, failure
+
+if TYPE_CHECKING:
+    from mcp.types import Tool as McpTool
+
+    from kimi_tui.tools.mcp.connection import Connection
+
+_INSTALL = "MCP needs the `mcp` extra: reinstall kimi-tui from its folder as '.[mcp]'"
+# Seconds until a send tries a failing server again. The pause doubles with each failure.
+FIRST_PAUSE, _LONGEST_PAUSE = 2.0, 600.0
+
+
+class McpServer:
+    """`settled` is set once the first attempt to connect is over, however it went.
+
+    `tools` outlast a lost connection, so that a restart does not cost the cache.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        config: McpConfig,
+        report: Callable[[str], None],
+        on_listed: Callable[[], None],
+    ) -> None:
+        self.name = name
+        self.config = config
+        self.tools: list[McpTool] = []
+        self.instructions = ""
+        self.problem = ""
+        self.settled = asyncio.Event()
+        self._report = report
+        self._on_listed = on_listed
+        self._connection: Connection | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._pause = 0.0
+        self._retry_at = 0.0
+        self._closed = False
+        self._attempted = self._connect()
+
+    async def close(self) -> None:
+        self._closed = True
+        self._attempted.set()  # a task that is cancelled before its first step would not set it
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def catch_up(self) -> None:
+        """Connect again if that is due, and wait for a list of tools that is on its way."""
+        if time.monotonic() >= self._retry_at and (connection := await self._connected()):
+            await connection.listed.wait()
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> Result:
+        """A call goes out a second time only if it is certain that the first did not run."""
+        for _ in range(2):
+            connection = await self._connected()
+            if connection is None:
+                break
+            if (result := await connection.call(tool, arguments)) is not None:
+                return result
+        reason = self.problem or "it keeps dropping the session"
+        return failure(f"the MCP server {self.name} is not connected, so nothing ran: {reason}")
+
+    async def _connected(self) -> "Connection | None":
+        """Everyone who finds the connection lost shares one attempt to make it again."""
+        is_lost = self._connection is None or self._connection.lost.is_set()
+        if is_lost and self._attempted.is_set() and not self._closed:
+            self._attempted = self._connect()
+        await self._attempted.wait()
+        return None if self._closed else self._connection
+
+    def _connect(self) -> asyncio.Event:
+        # The SDK must be entered and left in one task, so each connection has its own.
+        self._connection = None
+        attempted = asyncio.Event()
+        task = asyncio.create_task(self._serve(attempted))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return attempted
+
+    async def _serve(self, attempted: asyncio.Event) -> None:
+        def end_attempt() -> None:
+            attempted.set()
+            self.settled.set()
+
+        def on_ready(connection: "Connection") -> None:
+            self._connection, self.problem, self._pause = connection, "", 0
+            end_attempt()
+
+        def on_failure(reason: str) -> None:
+            if not attempted.is_set():
+                self._pause = min(self._pause * 2 or FIRST_PAUSE, _LONGEST_PAUSE)
+                self._retry_at = time.monotonic() + self._pause
+            if attempted is self._attempted:  # an earlier connection's end is no news
+                self._fail(reason)
+
+        try:
+            for module in ("mcp", "kimi_tui.tools.mcp.connection"):  # a second's work
+                await asyncio.to_thread(importlib.import_module, module)
+            from kimi_tui.tools.mcp.connection import Connection
+
+            await Connection(self.name, self.config, self._take_list).serve(on_ready)
+        except ImportError:
+            on_failure(_INSTALL)
+        except KimiError as error:
+            on_failure(str(error))
+        finally:
+            end_attempt()
+
+    def _take_list(self, tools: "list[McpTool]", instructions: str) -> None:
+        if (tools, instructions) != (self.tools, self.instructions):
+            self.tools, self.instructions = tools, instructions
+            self._on_listed()
+
+    def _fail(self, reason: str) -> None:
+        problem = one_line(redact(reason), 300)
+        if problem != self.problem:
+            self.problem = problem
+            self._report(f"MCP server {self.name} is not available: {problem}")

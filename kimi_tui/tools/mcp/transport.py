@@ -1,0 +1,189 @@
+"""The way to an MCP server: stdio, streamable HTTP or the older SSE, and what went wrong on it."""
+
+import asyncio
+import os
+import re
+import tempfile
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from typing import IO, Any
+from urllib.parse import urlsplit
+
+import anyio
+import httpx2
+from mcp import Client, ConnectionClosedError, MCPError, StdioServerParameters, stdio_client
+from mcp.client.session import MessageHandlerFnT
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
+
+from kimi_tui.config.tools import McpConfig, McpConfigInFolder, with_variables
+from kimi_tui.core.text import redact
+
+Streams = AbstractAsyncContextManager[Any]
+
+_MAX_EVENT_BYTES = 64 << 20  # the SDK's 1 MB is less than a screenshot
+_WRONG_TRANSPORT = (400, 404, 405)
+_NO_SESSION = re.compile(
+    rb"(no valid|invalid|unknown|expired) session|server not initialized"
+    rb"|session[ \w]{0,12} (not found|expired|invalid)",
+    re.IGNORECASE,
+)
+_REFUSALS = {
+    401: "it needs credentials, or refused them (HTTP 401). Put a valid token in its `headers`; "
+    "signing in with OAuth is not supported",
+    403: "it refused access (HTTP 403). Check the token in its `headers`",
+    404: "there is no MCP server at its `url` (HTTP 404)",
+}
+
+
+class Transport:
+    """`on_end` is called when the server's side of an established connection ends."""
+
+    def __init__(self, config: McpConfig, on_end: Callable[[], None]) -> None:
+        self._config = config
+        self._on_end = on_end
+        self._established = False
+        self._status = 200  # of the latest answer to a message
+        self._headers: dict[str, str] = {}
+        self._relay: asyncio.Task[None] | None = None
+        self._log: IO[bytes] | None = None
+
+    async def connect(self, stack: AsyncExitStack, on_message: MessageHandlerFnT) -> Client:
+        async def enter(streams: Streams) -> Client:
+            client = Client(
+                self._watched(streams),
+                read_timeout_seconds=self._config.timeout,
+                message_handler=on_message,
+                cache=None,
+                validate_tool_results=False,  # the model can use a result that is off its schema
+            )
+            await stack.enter_async_context(client)
+            self._established = True
+            return client
+
+        if not self._config.url:
+            return await enter(self._stdio())
+        self._headers = with_variables(self._config.headers)
+        ways: list[Callable[[], Streams]] = [self._streamable, self._sse]
+        if urlsplit(self._config.url).path.rstrip("/").endswith("/sse"):
+            ways.reverse()
+        try:
+            return await enter(ways[0]())
+        except Exception:
+            if self._status not in _WRONG_TRANSPORT:
+                raise
+        return await enter(ways[1]())
+
+    def describe(self, error: BaseException) -> str:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        cause = error.__cause__ if isinstance(error, MCPError) and error.__cause__ else error
+        if isinstance(cause, TimeoutError | httpx2.TimeoutException):
+            return "it timed out"
+        if isinstance(cause, httpx2.ConnectError):
+            return f"it cannot be reached: {cause}"
+        if isinstance(cause, httpx2.LocalProtocolError | UnicodeEncodeError) and self._headers:
+            return "one of its `headers` has a character that HTTP does not allow"
+        if self._status in _REFUSALS and (self._status != 404 or not self._established):
+            return _REFUSALS[self._status]
+        if isinstance(error, ConnectionClosedError):
+            return "it closed the connection"
+        if isinstance(error, httpx2.HTTPStatusError):  # its text has the address, with any token
+            return f"it answered with HTTP {error.response.status_code}"
+        status = f" (HTTP {self._status})" if self._status >= 400 else ""
+        return redact(str(error) or type(error).__name__) + status
+
+    def close(self) -> str:
+        """Returns the last line that a stdio server wrote to stderr."""
+        if self._log is None:
+            return ""
+        with self._log as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - 4096))
+            return log.read().decode(errors="replace").strip().rpartition("\n")[2]
+
+    def _stdio(self) -> Streams:
+        config = self._config
+        folder = config.cwd if isinstance(config, McpConfigInFolder) else ""
+        # The SDK passes on only a few plain variables, and so no API key.
+        parameters = StdioServerParameters(
+            command=os.path.expanduser(config.command[0]),
+            args=list(config.command[1:]),
+            env=with_variables(config.env),
+            cwd=os.path.expanduser(folder) or None,
+        )
+        log: Any = tempfile.TemporaryFile()  # noqa: SIM115 (`close` reads and closes it)
+        self._log = log
+        return stdio_client(parameters, errlog=log)
+
+    def _http_client(self) -> httpx2.AsyncClient:
+        return httpx2.AsyncClient(
+            headers={name: value.strip() for name, value in self._headers.items()},
+            timeout=httpx2.Timeout(self._config.timeout, read=None),
+            event_hooks={"response": [self._note]},
+        )
+
+    @asynccontextmanager
+    async def _streamable(self) -> AsyncIterator[Any]:
+        async with (
+            self._http_client() as http,
+            streamable_http_client(
+                self._config.url,
+                http_client=http,
+                max_sse_event_size=_MAX_EVENT_BYTES,
+                keep_open_on_network_error=True,  # so that each call learns its own fate
+            ) as streams,
+        ):
+            yield streams
+
+    def _sse(self) -> Streams:
+        async def end_if_refused(response: httpx2.Response) -> None:
+            # After a refused message the SDK sends no more, and would let the call time out.
+            if response.is_error and self._relay:
+                self._relay.cancel()
+
+        def http_client(*_: Any, **__: Any) -> httpx2.AsyncClient:
+            http = self._http_client()
+            http.event_hooks["response"].append(end_if_refused)
+            return http
+
+        return sse_client(
+            self._config.url, httpx_client_factory=http_client, max_sse_event_size=_MAX_EVENT_BYTES
+        )
+
+    async def _note(self, response: httpx2.Response) -> None:
+        """The SDK's errors leave the status out."""
+        request = response.request
+        in_session = MCP_SESSION_ID in request.headers
+        if request.method != "POST" and (in_session or self._established):
+            return  # the stream of notifications is optional, and so is ending the session
+        # The protocol asks for a 404 when a session is gone, but many servers say so with a 400.
+        doubtful = response.status_code == 400 and in_session
+        if doubtful and _NO_SESSION.search(await response.aread()):
+            response.status_code = 404
+        self._status = response.status_code
+
+    @asynccontextmanager
+    async def _watched(self, streams: Streams) -> AsyncIterator[Any]:
+        """The SDK tells of a server's end only to calls that are waiting, so listen in."""
+        async with streams as (incoming, outgoing):
+            sender, relayed = anyio.create_memory_object_stream[Any]()
+
+            async def relay() -> None:
+                with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+                    async for message in incoming:
+                        await sender.send(message)
+
+            def ended(_: object) -> None:
+                sender.close()
+                if self._established and task is self._relay:
+                    self._on_end()
+
+            task = self._relay = asyncio.create_task(relay())
+            task.add_done_callback(ended)
+            try:
+                yield relayed, outgoing
+            finally:
+                self._relay = None
+                task.cancel()
+                sender.close()
+                relayed.close()
