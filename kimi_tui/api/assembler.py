@@ -5,93 +5,107 @@ from collections.abc import Callable
 from typing import Any
 
 import msgspec
-from msgspec import Struct, field
 
 from kimi_tui.api import faults
-from kimi_tui.core.messages import Function, Message, ToolCall
+from kimi_tui.api.pieces import Calls, Text, ThinkBlock, storable, string
+from kimi_tui.core.messages import Echo, Message
 from kimi_tui.core.text import one_line, repair
-from kimi_tui.core.usage import Usage
+from kimi_tui.core.usage import Usage, reported_number
+
+# Signatures and sealed reasoning, which their servers need back. Other unknown fields are left
+# out, since a server may refuse in a request what it put in a reply.
+_OPAQUE_FIELDS = ("reasoning_details", "extra_content", "thinking_blocks", "reasoning_opaque")
+_REASONING_FIELDS = ("reasoning_content", "reasoning")
+
+_decode = msgspec.json.Decoder().decode
 
 
-class _Text:
-    """Text that arrives in pieces. Half an emoji waits for its other half."""
-
-    def __init__(self) -> None:
-        self.new: list[str] = []
-        self._taken: list[str] = []
-
-    def take(self) -> str:
-        text = "".join(self.new)
-        self.new = [text[-1]] if "\ud800" <= text[-1:] <= "\udbff" else []
-        self._taken.append(repair(text[:-1] if self.new else text))
-        return self._taken[-1]
-
-    def whole(self) -> str:
-        return "".join(self._taken) + repair("".join(self.new))
+def _parse_leniently(data: str) -> Any:
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        return None
 
 
-class _Call(Struct):
-    id: str = ""
-    type: str = ""
-    name: str = ""
-    arguments: list[str] = field(default_factory=list)
-
-
-def _string(value: object) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def _parse(data: str) -> Any:
-    # msgspec is several times as fast, but refuses half an emoji, which a stream may hold.
-    for decode in (msgspec.json.decode, json.loads):
-        try:
-            return decode(data)
-        except (ValueError, RecursionError):
-            continue
-    return None
+def _label(value: object) -> str:
+    return one_line(repair(string(value)), 200)
 
 
 class Assembler:
     """Takes any JSON without failing, except for an error that the server reports.
 
     At each `flush`, `on_text` gets the content and the reasoning that are new. Both are empty
-    if only a tool call grew.
+    if only a tool call grew. With `think_tags`, a leading `<think>` block counts as reasoning.
     """
 
-    def __init__(self, on_text: Callable[[str, str], None]) -> None:
+    def __init__(self, on_text: Callable[[str, str], None], *, think_tags: bool = False) -> None:
+        self.id = self.model = ""
         self.usage: Usage | None = None
+        self.usage_is_final = False
+        self.cost: float | None = None
         self.finish_reason: str | None = None
-        self.accepted = False
+        self.billed = False  # or perhaps billed; the client decides
         self.has_output = False
         self.unreadable = 0
         self._on_text = on_text
-        self._content = _Text()
-        self._reasoning = _Text()
-        self._saw_reasoning = self._calls_grew = False
-        self._calls: dict[int, _Call] = {}
+        self._content, self._reasoning, self._calls = Text(), Text(), Calls()
+        self._think = ThinkBlock()
+        self._think.passed = not think_tags
+        self._reasoning_in = ""
+        self._calls_grew = self._has_reasoning = False
+        self._opaque: dict[str, Any] = {}
 
     def feed(self, data: str) -> None:
-        chunk = _parse(data)
+        try:
+            chunk = _decode(data)
+        except (ValueError, RecursionError):
+            # msgspec is several times as fast, but refuses half an emoji, which a stream may hold.
+            chunk = _parse_leniently(data)
         if not isinstance(chunk, dict):
+            if isinstance(chunk, list) and chunk and _is_error(chunk[0]):
+                raise faults.from_document(200, chunk)
             self.unreadable += 1
             return
-        if chunk.get("error"):
+        if not self.has_output or not self.id:
+            self.id = _label(chunk.get("id")) or self.id
+            self.model = _label(chunk.get("model")) or self.model
+        if isinstance(choices := chunk.get("choices"), list):
+            for choice in choices:
+                # Any other choice is another answer, which was not asked for.
+                if isinstance(choice, dict) and not choice.get("index"):
+                    self._choice(choice)
+                    break
+        if "usage" in chunk and self._usage(chunk["usage"]):
+            self.usage_is_final = self.finish_reason is not None
+        if ("error" in chunk or not choices) and _is_error(chunk):
             raise faults.from_document(200, chunk)
-        choices = chunk.get("choices")
-        if choices and isinstance(choices, list) and isinstance(choices[0], dict):
-            self._choice(choices[0])
-        if "usage" in chunk:
-            self._usage(chunk["usage"])
 
-    def _usage(self, usage: object) -> None:
-        if usage and isinstance(usage, dict):
-            self.usage = Usage.from_wire(usage)
+    def _usage(self, wire: object) -> bool:
+        """Take the counts that are there. Some servers send zeros before or after the real ones."""
+        if not isinstance(wire, dict):
+            return False
+        self.cost = reported_number(wire, "cost") or self.cost
+        usage = Usage.from_wire(wire)
+        if not (usage.prompt or usage.completion):
+            return False
+        self.usage = usage.filled_from(self.usage or usage)
+        return True
 
     def flush(self) -> None:
         content, reasoning = self._content.take(), self._reasoning.take()
         if content or reasoning or self._calls_grew:
             self._calls_grew = False
             self._on_text(content, reasoning)
+
+    def end(self) -> None:
+        """Nothing more will come, so what looked like half a tag is text."""
+        self._add_split(*self._think.rest())
+        self.flush()
+
+    def finish(self) -> None:
+        """The server said that it is done, with or without a reason."""
+        self.finish_reason = self.finish_reason or ("tool_calls" if self._calls else "stop")
+        self.usage_is_final = True
 
     def _choice(self, choice: dict[str, Any]) -> None:
         if isinstance(delta := choice.get("delta"), dict):
@@ -104,50 +118,83 @@ class Assembler:
             self._usage(choice["usage"])
 
     def _delta(self, delta: dict[str, Any], *, whole: bool) -> None:
-        content, thought = delta.get("content"), delta.get("reasoning_content")
-        if not thought and "reasoning" in delta:
-            thought = delta["reasoning"]
-        if isinstance(thought, str):
-            self._saw_reasoning = True
-            if thought:
-                self.has_output = True
-                self._reasoning.new.append(thought)
-        if content and isinstance(content, str):
-            self.has_output = True
-            self._content.new.append(content)
-        calls = delta.get("tool_calls")
-        if isinstance(calls, list):
-            for position, fragment in enumerate(calls):
-                if isinstance(fragment, dict):
-                    self._fragment(position if whole else fragment.get("index"), fragment)
+        # This runs for each token, and a delta seldom has more than one field.
+        for name, value in delta.items():
+            if name in _REASONING_FIELDS:
+                is_copy = name == "reasoning" and delta.get("reasoning_content")
+                if isinstance(value, str) and not is_copy:
+                    self._add_reasoning(value, name)
+            elif not value:
+                continue
+            elif name == "content" or name == "refusal":
+                if isinstance(value, str):
+                    self._add_content(value)
+                elif isinstance(value, list):
+                    self._parts(value)
+            elif name == "tool_calls" and isinstance(value, list):
+                self._fragments(value, whole=whole)
+            elif name in _OPAQUE_FIELDS:
+                self._add_opaque(name, value)
 
-    def _fragment(self, index: object, fragment: dict[str, Any]) -> None:
-        self.has_output = self._calls_grew = True
-        call_id = _string(fragment.get("id"))
-        if not isinstance(index, int):
-            # Without an index, a new id starts a call and anything else extends the last.
-            index = max(self._calls, default=0)
-            if call_id and index in self._calls and self._calls[index].id != call_id:
-                index += 1
-        call = self._calls.setdefault(index, _Call())
-        call.id = call.id or call_id
-        call.type = call.type or _string(fragment.get("type"))
-        function = fragment.get("function")
-        if isinstance(function, dict):
-            call.name = call.name or _string(function.get("name"))
-            arguments = function.get("arguments")
-            call.arguments.append(
-                json.dumps(arguments) if isinstance(arguments, dict) else _string(arguments)
-            )
+    def _add_reasoning(self, text: str, came_in: str) -> None:
+        if not self._has_reasoning:
+            self._has_reasoning = bool(text)
+            self._reasoning_in = came_in if text else self._reasoning_in or came_in
+        if text:
+            self.has_output = True
+            self._reasoning.new.append(text)
+
+    def _add_content(self, text: str) -> None:
+        self.has_output = True
+        if self._think.passed or (self._has_reasoning and not self._think.found):
+            self._content.new.append(text)
+        else:
+            self._add_split(*self._think.split(text))
+
+    def _add_split(self, content: str, reasoning: str) -> None:
+        self._content.new.append(content)
+        if self._think.found:
+            self._add_reasoning(reasoning, "<think>")
+
+    def _parts(self, parts: list[Any]) -> None:
+        for part in parts:
+            if not isinstance(part, dict):
+                part = {"text": part}
+            if thinking := part.get("thinking"):
+                self._add_reasoning(_text_of(thinking), "nowhere")
+            elif text := string(part.get("text")) or string(part.get("refusal")):
+                self._add_content(text)
+
+    def _fragments(self, fragments: list[Any], *, whole: bool) -> None:
+        for position, fragment in enumerate(fragments):
+            if isinstance(fragment, dict):
+                self.has_output = self._calls_grew = True
+                self._calls.add(position if whole else fragment.get("index"), fragment)
+
+    def _add_opaque(self, name: str, value: Any) -> None:
+        """A list comes a few items at a time; anything else comes whole."""
+        so_far = self._opaque.get(name)
+        if isinstance(so_far, list) and isinstance(value, list):
+            so_far += value
+        else:
+            self._opaque[name] = value
 
     def message(self) -> Message:
-        calls = tuple(
-            ToolCall(
-                repair(call.id) or f"call_{index}",
-                repair(call.type) or "function",
-                Function(repair(call.name), repair("".join(call.arguments))),
-            )
-            for index, call in sorted(self._calls.items())
-        )
-        reasoning = self._reasoning.whole() if self._saw_reasoning else None
-        return Message("assistant", self._content.whole(), reasoning, calls)
+        reasoning = self._reasoning.whole() if self._reasoning_in else None
+        return Message("assistant", self._content.whole(), reasoning, self._calls.whole())
+
+    def echo(self) -> Echo:
+        return Echo(self._reasoning_in or "nowhere", storable(self._opaque), self._calls.opaque())
+
+
+def _is_error(chunk: object) -> bool:
+    if not isinstance(chunk, dict):
+        return False
+    return bool(chunk.get("error")) or "error" in (chunk.get("object"), chunk.get("type"))
+
+
+def _text_of(thinking: object) -> str:
+    """A thinking part holds text, or text parts of its own."""
+    if isinstance(thinking, list):
+        return "".join(string(part.get("text")) for part in thinking if isinstance(part, dict))
+    return string(thinking)

@@ -2,58 +2,89 @@
 
 import asyncio
 import codecs
-from collections.abc import AsyncGenerator
+import io
+import time
+from collections.abc import AsyncGenerator, AsyncIterable
 from contextlib import aclosing
-from typing import ClassVar, cast
+from typing import cast
 
 import httpx
-from httpx_sse import EventSource
 
 from kimi_tui.api import faults
 from kimi_tui.api.assembler import Assembler
+from kimi_tui.api.events import EventReader, starts_stream
 from kimi_tui.core.errors import ApiError
 
 MAX_EVENT_CHARS = 16 << 20
 USAGE_WAIT = 5
 
+FRAME_SECONDS = 0.08
+_UNPACED_READS = 10  # the first words, and all of a short reply, come without delay
+_FULL_READ_BYTES = 16_000  # more is likely to be waiting behind a read of this size
+
+
+class _ReadAhead:
+    """Collects a body's bytes in a task, so that what follows works once for many tokens.
+
+    A server sends each token alone, and under TLS each is read alone. If `paced`, the
+    socket is also left alone between frames: waking for each token costs more than reading it.
+    """
+
+    def __init__(self, source: AsyncIterable[bytes], *, paced: bool) -> None:
+        self._arrived: list[bytes] = []
+        self._news = asyncio.Event()
+        self._paced = paced
+        self._reads = 0
+        self._next_read_at = 0.0
+        self._task = asyncio.create_task(self._read(source))
+
+    async def _read(self, source: AsyncIterable[bytes]) -> None:
+        arrived = self._arrived
+        try:
+            async for data in source:
+                is_first = not arrived
+                arrived.append(data)
+                if is_first:
+                    if (pause := self._next_read_at - time.monotonic()) > 0:
+                        await asyncio.sleep(pause)
+                    self._news.set()
+        finally:
+            self._news.set()
+
+    async def take(self) -> bytes | None:
+        """All that has come since the last time. None at the end of the body."""
+        if self._task.done() and not self._arrived:
+            return self._task.result()
+        await self._news.wait()
+        self._news.clear()
+        data = b"".join(self._arrived)
+        self._arrived.clear()
+        self._reads += 1
+        if self._paced and self._reads > _UNPACED_READS and len(data) < _FULL_READ_BYTES:
+            self._next_read_at = time.monotonic() + FRAME_SECONDS
+        return data
+
+    async def close(self) -> None:
+        self._task.cancel()
+        await asyncio.gather(self._task, return_exceptions=True)
+
 
 async def text_chunks(response: httpx.Response) -> AsyncGenerator[str, None]:
-    """The body's text, in as few pieces as its arrival allows.
-
-    httpx yields each HTTP chunk alone, and a server makes one for each token. Reading ahead in a
-    task lets everything after this work once for each read from the socket.
-    """
-    arrived: list[bytes] = []
-    news = asyncio.Event()
-
+    """The body's text in few pieces, with a newline for every kind of line ending."""
     # Where there is nothing to decompress, httpx's layers above the stream only cost time.
     plain = "content-encoding" not in response.headers and not response.is_stream_consumed
     source = cast(httpx.AsyncByteStream, response.stream) if plain else response.aiter_bytes()
-
-    async def read_ahead() -> None:
-        try:
-            async for data in source:
-                if not arrived:
-                    news.set()
-                arrived.append(data)
-        finally:
-            news.set()
-
     # JSON and SSE are UTF-8, whatever a header says.
-    decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
-    reader = asyncio.create_task(read_ahead())
+    utf8 = codecs.getincrementaldecoder("utf-8-sig")("replace")
+    decoder = io.IncrementalNewlineDecoder(utf8, translate=True)
+    # The demo has no socket to hold what comes during a pause.
+    reader = _ReadAhead(source, paced="network_stream" in response.extensions)
     try:
-        while arrived or not reader.done():
-            await news.wait()
-            news.clear()
-            data = b"".join(arrived)
-            arrived.clear()
+        while (data := await reader.take()) is not None:
             yield decoder.decode(data)
-        reader.result()
         yield decoder.decode(b"", final=True)
     finally:
-        reader.cancel()
-        await asyncio.gather(reader, return_exceptions=True)
+        await reader.close()
 
 
 def _oversize() -> ApiError:
@@ -70,68 +101,57 @@ async def read_whole(chunks: AsyncGenerator[str, None], start: str = "") -> str:
     return "".join(pieces)
 
 
-class _EventText:
-    """What httpx-sse reads in place of the response.
-
-    It would buffer an endless event, and drop a last one with no blank line after it.
-    """
-
-    headers: ClassVar = {"content-type": "text/event-stream"}
-
-    def __init__(self, start: str, chunks: AsyncGenerator[str, None], reply: Assembler) -> None:
-        self._reply = reply
-        self._start = start
-        self._chunks = chunks
-        self.since_event = 0
-
-    async def aiter_text(self) -> AsyncGenerator[str, None]:
-        yield self._start
-        self._reply.flush()
-        async for text in self._chunks:
-            self.since_event += len(text)
-            if self.since_event > MAX_EVENT_CHARS:
-                raise _oversize()
-            yield text
-            self._reply.flush()  # every event in that text has been fed by now
-        yield "\n\n"
+async def read_text(response: httpx.Response) -> str:
+    async with aclosing(text_chunks(response)) as chunks:
+        return await read_whole(chunks)
 
 
 async def read_reply(response: httpx.Response, reply: Assembler) -> None:
-    """The body's first character decides how it is read, since content types are often wrong."""
-    async with aclosing(text_chunks(response)) as chunks:
-        start = ""
-        async for text in chunks:
-            if start := text.lstrip():
-                break
-        if start[:1] in "deir:":  # an SSE field, a comment, or nothing at all
-            return await _read_events(_EventText(start, chunks, reply), reply)
-        body = await read_whole(chunks, start)
-    reply.feed(body)
-    reply.flush()
-    if not (reply.has_output or reply.finish_reason):
-        raise ApiError("gateway", faults.from_body(200, body).detail)
-    reply.finish_reason = reply.finish_reason or "stop"
-    return None
-
-
-async def _read_events(source: _EventText, reply: Assembler) -> None:
-    events = EventSource(cast(httpx.Response, source)).aiter_sse()
+    """The body's first characters decide how it is read, since content types are often wrong."""
     try:
-        async with asyncio.timeout(None) as deadline, aclosing(events):
-            async for event in events:
-                source.since_event = 0
-                data = event.data.strip()
-                if data == "[DONE]":
+        async with aclosing(text_chunks(response)) as chunks:
+            start = ""
+            async for text in chunks:
+                start = (start + text).lstrip()
+                if starts_stream(start) is not None:
                     break
-                if data:
-                    reply.feed(data)
+            if starts_stream(start) is False:
+                _read_document(await read_whole(chunks, start), reply)
+            else:
+                await _read_events(start, chunks, reply)
+    finally:
+        reply.end()
+
+
+def _read_document(body: str, reply: Assembler) -> None:
+    reply.feed(body)
+    if not (reply.has_output or reply.finish_reason):
+        if reply.unreadable and body.startswith("{") and '"choices"' in body:
+            raise ApiError("cut")
+        raise faults.not_an_answer(body)
+    reply.finish()
+
+
+async def _read_events(text: str, chunks: AsyncGenerator[str, None], reply: Assembler) -> None:
+    events = EventReader(reply)
+    try:
+        async with asyncio.timeout(None) as deadline:
+            while True:
+                events.read(text)
+                reply.flush()
+                if events.done:
+                    return
+                if events.unfinished > MAX_EVENT_CHARS:
+                    raise _oversize()
                 if reply.finish_reason and deadline.when() is None:
                     # The reply is whole; a server that never hangs up must not hold the chat.
                     deadline.reschedule(asyncio.get_running_loop().time() + USAGE_WAIT)
+                if (more := await anext(chunks, None)) is None:
+                    break
+                text = more
+        events.end()
     except (TimeoutError, httpx.RequestError):
         if not reply.finish_reason:
             raise
-    finally:
-        reply.flush()
     if not reply.finish_reason:
         raise ApiError("cut")

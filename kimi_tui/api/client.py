@@ -1,31 +1,31 @@
-"""One provider's endpoints, with retries and the fallback address."""
+"""One provider's endpoints."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing, asynccontextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 import httpx
-import msgspec
 
 from kimi_tui import __version__
 from kimi_tui.api import faults
 from kimi_tui.api.assembler import Assembler
-from kimi_tui.api.body import read_reply, read_whole, text_chunks
+from kimi_tui.api.attempts import Attempts, OnRetry
+from kimi_tui.api.body import read_reply, read_text
+from kimi_tui.api.payload import Payload
 from kimi_tui.api.throttle import Throttle
 from kimi_tui.api.transport import make_transport
 from kimi_tui.core.catalog import Provider
-from kimi_tui.core.errors import ApiError, KimiError, Retry
+from kimi_tui.core.errors import ApiError, KimiError
+from kimi_tui.core.figures import Money
+from kimi_tui.core.settings import CHAT_PATH, endpoint
 from kimi_tui.core.text import one_line, parse_json, redact
+from kimi_tui.core.usage import reported_number
 
-ATTEMPTS = 4
-MAX_RETRY_AFTER = 300
-MAX_REQUEST_BYTES = 100_000_000
 CREDITS_PER_USD = 68
+LONG_WAIT = 30  # seconds without a refusal, after which the server is taken to be at work
 
-PROBE_DELAYS = 20  # while another request is out, a refused one tries again this many delays later
-
-OnRetry = Callable[[Retry], None]
+_WINDOW_FIELDS = ("context_length", "max_model_len", "context_window", "max_context_length")
 
 
 class Client:
@@ -42,12 +42,15 @@ class Client:
         self._timeout = timeout
         self._retry_delay = retry_delay
         self._takes_stream_options = True
-        self._throttle = Throttle()
-        headers = {"User-Agent": f"kimi-tui/{__version__}", "Content-Type": "application/json"}
+        # Searches have a limit of their own, which must not hold up the chats.
+        self._chat_throttle, self._tool_throttle = Throttle(), Throttle()
+        headers = {"user-agent": f"kimi-tui/{__version__}", "content-type": "application/json"}
         if key:
-            headers["Authorization"] = f"Bearer {key}"
+            headers["authorization"] = f"Bearer {key}"
+        headers |= {name.lower(): value for name, value in provider.headers}
+        encoded = [(name.title().encode(), value.encode()) for name, value in headers.items()]
         self._http = {
-            url: httpx.AsyncClient(headers=headers, transport=transport or make_transport(url))
+            url: httpx.AsyncClient(headers=encoded, transport=transport or make_transport(url))
             for url in (provider.base_url, provider.fallback_url)
             if url
         }
@@ -57,69 +60,62 @@ class Client:
             await http.aclose()
 
     async def complete(self, body: dict[str, Any], reply: Assembler, on_retry: OnRetry) -> None:
-        """Fill `reply`. Nothing is sent again once it has output, for that would be paid twice."""
-        try:
-            await self._attempts(body, reply, on_retry)
-        finally:
-            self._throttle.leave(reply)
+        """Fill `reply`. What may have been billed is marked there, and is never sent again."""
+        attempts = Attempts(self._provider, self._retry_delay, self._chat_throttle)
 
-    async def _attempts(self, body: dict[str, Any], reply: Assembler, on_retry: OnRetry) -> None:
-        base, throttle = self._provider.base_url, self._throttle
-        attempt = 1
-        while True:
-            await throttle.wait(reply, lambda e, wait: on_retry(Retry(e, wait, 1, shared=True)))
-            others_were_out = throttle.out > 0
-            try:
-                with throttle.sending():
-                    return await self._attempt(base, body, reply)
-            except ApiError as error:
-                if reply.has_output:
-                    raise
-                reply.accepted, reply.unreadable = False, 0
-                if "stream_options" in error.detail and self._takes_stream_options:
+        async def send(base: str) -> None:
+            if body["stream"] and self._takes_stream_options:
+                with_usage = body | {"stream_options": {"include_usage": True}}
+                try:
+                    return await self._complete(base, with_usage, reply, attempts)
+                except ApiError as error:
+                    if reply.billed or "stream_options" not in error.detail:
+                        raise
                     self._takes_stream_options = False
-                    continue
-                wait = error.retry_after or self._retry_delay * 2 ** (attempt - 1)
-                # Our own requests may be what fills the limit, and they can take minutes.
-                shared = error.kind == "rate" and (others_were_out or throttle.out > 0)
-                out_of_attempts = attempt == ATTEMPTS and not shared
-                if not error.temporary or out_of_attempts or wait > MAX_RETRY_AFTER:
-                    raise
-                if not shared:
-                    attempt += 1
-                if attempt > ATTEMPTS // 2:
-                    base = self._provider.fallback_url or base
-                on_retry(Retry(error, wait, attempt, base != self._provider.base_url, shared))
-                if error.kind == "rate":
-                    throttle.refused(reply, error, wait, PROBE_DELAYS * self._retry_delay)
-                    continue
-            await asyncio.sleep(wait)
+            return await self._complete(base, body, reply, attempts)
 
-    async def _attempt(self, base: str, body: dict[str, Any], reply: Assembler) -> None:
-        if body["stream"] and self._takes_stream_options:
-            body = body | {"stream_options": {"include_usage": True}}
-        async with self._request(base, "/chat/completions", body, self._timeout) as response:
-            reply.accepted = True
-            self._throttle.leave(reply)
-            await read_reply(response, reply)
+        await attempts.run(send, on_retry)
+
+    async def _complete(
+        self, base: str, body: dict[str, Any], reply: Assembler, attempts: Attempts
+    ) -> None:
+        payload, accepted = Payload(body), False
+        reply.unreadable, reply.finish_reason = 0, None  # an earlier attempt's
+        try:
+            async with self._request(base, CHAT_PATH, payload, self._timeout) as response:
+                accepted = reply.billed = True
+                attempts.accepted()
+                await read_reply(response, reply)
+        except asyncio.CancelledError:
+            # Without streaming, no sign of acceptance comes before the whole answer does.
+            if (waited := payload.waited()) is not None:
+                reply.billed = accepted or not body["stream"] or waited > LONG_WAIT
+            raise
+        except ApiError as error:
+            if reply.has_output:
+                attempts.give_up()
+            else:
+                _judge_billing(error, payload, accepted=accepted)
+                reply.billed = error.maybe_billed
+            raise
 
     @asynccontextmanager
     async def _request(
-        self, base: str, path: str, body: dict[str, Any] | None, timeout: float
+        self, base: str, path: str, payload: Payload | None, timeout: float
     ) -> AsyncIterator[httpx.Response]:
-        content = None if body is None else msgspec.json.encode(body)
-        if content and len(content) > MAX_REQUEST_BYTES:
-            raise ApiError("too_large", f"{len(content) / 1e6:.0f} MB; the limit is 100 MB")
-        answered = False
+        accepted = False
         try:
             async with self._http[base].stream(
-                "POST" if content else "GET",
-                base + path,
-                content=content,
+                "POST" if payload else "GET",
+                endpoint(base, path),
+                content=payload,
+                headers={"Content-Length": str(payload.size)} if payload else None,
                 timeout=httpx.Timeout(timeout, connect=min(timeout, 15)),
             ) as response:
-                answered = True
+                if payload:
+                    payload.release()
                 await _check_status(response)
+                accepted = True
                 yield response
         except httpx.ReadTimeout:
             raise ApiError("stall", f"nothing for {timeout:g} s") from None
@@ -129,49 +125,89 @@ class Client:
                 type(error).__module__.startswith("socksio")
             ):
                 reason = one_line(redact(str(error) or type(error).__name__))
-                raise ApiError("cut" if answered else "connection", reason) from None
+                raise ApiError("cut" if accepted else "connection", reason) from None
             raise
+        finally:
+            if payload:
+                payload.release()
 
-    async def _json(self, path: str, body: dict[str, Any] | None = None) -> Any:
-        async with (
-            self._request(self._provider.base_url, path, body, min(self._timeout, 30)) as response,
-            aclosing(text_chunks(response)) as chunks,
-        ):
-            text = await read_whole(chunks)
+    async def _json(self, base: str, path: str, payload: Payload | None, timeout: float) -> Any:
+        async with self._request(base, path, payload, min(self._timeout, timeout)) as response:
+            text = await read_text(response)
         try:
             return parse_json(text)
         except ValueError:
-            raise ApiError("gateway", faults.from_body(200, text).detail) from None
+            raise faults.not_an_answer(text) from None
 
-    async def models(self) -> list[str]:
-        answer = await self._json("/models")
+    async def _get(self, path: str, timeout: float = 30) -> Any:
+        return await self._json(self._provider.base_url, path, None, timeout)
+
+    async def _call_tool(self, path: str, body: dict[str, Any], on_retry: OnRetry) -> Any:
+        async def send(base: str) -> Any:
+            payload = Payload(body)
+            try:
+                return await self._json(base, path, payload, 60)
+            except ApiError as error:
+                _judge_billing(error, payload, accepted=error.kind == "cut")
+                raise
+
+        attempts = Attempts(self._provider, self._retry_delay, self._tool_throttle)
+        return await attempts.run(send, on_retry)
+
+    async def models(self, timeout: float = 30) -> dict[str, int]:
+        """Each model's window, or 0 if the server does not give it."""
+        answer = await self._get("/models", timeout)
         try:
-            return [str(model["id"]) for model in answer["data"]]
+            listed = answer if isinstance(answer, list) else answer["data"]
+            return {str(model["id"]): _window(model) for model in listed}
         except (KeyError, TypeError):
             raise ApiError("gateway", "no list of models in it") from None
 
-    async def balance(self) -> float:
-        """USD left to spend with this key."""
+    async def balance(self) -> Money:
+        """What is left to spend with this key."""
         if not self._provider.balance:
             raise KimiError(f"{self._provider.label} has no balance to ask for.")
         try:
-            if self._provider.balance == "usd":
-                return float((await self._json("/users/me/balance"))["data"]["available_balance"])
-            data = (await self._json("/credits"))["data"]
+            if self._provider.balance == "money":
+                data = (await self._get("/users/me/balance"))["data"]
+                return Money(float(data["available_balance"]), self._provider.currency)
+            data = (await self._get("/credits"))["data"]
             left = float(data["user"]["remaining_credits"])
             token = data.get("token")
             if token and not token.get("unlimited_credits"):
                 left = min(left, float(token["remaining_credits"]))
         except (KeyError, TypeError, ValueError, AttributeError):
             raise ApiError("gateway", "no balance in it") from None
-        return left / CREDITS_PER_USD
+        return Money(left / CREDITS_PER_USD)
 
-    async def search(self, query: str, limit: int) -> list[dict[str, Any]]:
-        answer = await self._json("/tools/search", {"text_query": query, "limit": limit})
+    async def search(self, query: str, limit: int, on_retry: OnRetry) -> list[dict[str, Any]]:
+        asked = {"text_query": query, "limit": limit}
+        answer = await self._call_tool("/tools/search_pro", asked, on_retry)
         results = answer.get("search_results") if isinstance(answer, dict) else None
         if not isinstance(results, list):
             raise ApiError("gateway", "no search results in it")
         return [result for result in results if isinstance(result, dict)]
+
+    async def fetch(self, url: str, on_retry: OnRetry) -> dict[str, Any]:
+        """A web page's `title` and `markdown`, as the service reads it."""
+        page = await self._call_tool("/tools/fetch", {"url": url}, on_retry)
+        if not (isinstance(page, dict) and isinstance(page.get("markdown"), str)):
+            raise ApiError("gateway", "no page in it")
+        return page
+
+
+def _judge_billing(error: ApiError, payload: Payload, *, accepted: bool) -> None:
+    waited = payload.waited()
+    if waited is None and not accepted:
+        return
+    if faults.may_be_billed(error, accepted=accepted, waited_long=(waited or 0) > LONG_WAIT):
+        error.mark_maybe_billed()
+
+
+def _window(model: dict[str, Any]) -> int:
+    sizes = [reported_number(model.get("meta"), "n_ctx")]
+    sizes += [reported_number(model, name) for name in _WINDOW_FIELDS]
+    return int(next(filter(None, sizes), 0))
 
 
 async def _check_status(response: httpx.Response) -> None:
@@ -179,6 +215,5 @@ async def _check_status(response: httpx.Response) -> None:
         target = response.headers.get("location", "nowhere")
         raise ApiError("redirect", one_line(redact(f"to {target}")))
     if response.status_code >= 400:
-        async with aclosing(text_chunks(response)) as chunks:
-            body = await read_whole(chunks)
+        body = await read_text(response)
         raise faults.from_body(response.status_code, body, response.headers.get("retry-after"))

@@ -8,24 +8,31 @@ from typing import Any
 from kimi_tui.core.errors import ApiError, Fault
 from kimi_tui.core.text import one_line, redact, repair
 
-_BY_CODE: dict[str, Fault] = {
-    "insufficient_quota": "balance",
-    "insufficient_user_quota": "balance",
-    "insufficient_token_quota": "balance",
-    "key_quota_exhausted": "balance",
-    "exceeded_current_quota_error": "balance",
-    "invalid_api_key": "key",
-    "invalid_authentication_error": "key",
-    "model_not_found": "model",
-    "content_filter": "filter",
-    "content_policy_violation": "filter",
-    "sensitive_content": "filter",
-    "context_length_exceeded": "too_long",
-    "rate_limit_exceeded": "rate",
-    "rate_limit_reached_error": "rate",
-    "engine_overloaded_error": "rate",
-    "no_available_channel": "temporary",
+_CODES: dict[Fault, tuple[str, ...]] = {
+    "key": ("invalid_api_key", "invalid_authentication_error", "key_disabled", "key_expired"),
+    "balance": (
+        "insufficient_quota",
+        "insufficient_user_quota",
+        "quota_not_enough",
+        "account_balance_insufficient",
+        "exceeded_current_quota_error",
+    ),
+    "key_limit": ("insufficient_token_quota", "key_quota_exhausted"),
+    "daily_limit": ("token_daily_quota_exceeded", "key_daily_quota_exhausted"),
+    "forbidden": ("key_model_not_allowed", "user_disabled"),
+    "model": ("model_not_found", "resource_not_found_error"),
+    "filter": (
+        "content_filter",
+        "content_policy_violation",
+        "sensitive_content",
+        "moderation_blocked",
+        "input_moderation_failed",
+    ),
+    "too_long": ("context_length_exceeded", "exceed_context_size_error"),
+    "rate": ("rate_limit_exceeded", "rate_limit_reached_error", "engine_overloaded_error"),
+    "temporary": ("no_available_channel", "model_unavailable"),
 }
+_BY_CODE = {code: kind for kind, codes in _CODES.items() for code in codes}
 _BY_STATUS: dict[int, Fault] = {
     401: "key",
     402: "balance",
@@ -36,32 +43,78 @@ _BY_STATUS: dict[int, Fault] = {
     413: "too_large",
     429: "rate",
 }
-_TOO_LONG = re.compile("token length too long|exceeded model token limit|context (length|size)")
+_TOO_LONG = re.compile(
+    "token length too long|exceeded model token limit|context (length|size)|prompt is too long"
+    "|input token count.*exceeds"
+)
+_DAILY = re.compile(r"\b(tpd|rpd|daily)\b|per[ _-]?day|每日|每天|今日")
+_BAD_KEY = re.compile(r"(invalid|incorrect|missing|wrong)[ _](api[ _-]?)?key|unauthori[sz]ed")
+# llama.cpp reports an image that it cannot take as its own failure, with a 500.
+_BAD_IMAGE = re.compile(r"image.*(not supported|unsupported)|(load|decode|support) image|mmproj")
+
+# The server may be working on a request although a gateway has given up on it.
+_GATEWAY_TIMEOUTS = (502, 504, 520, 524)
+
+
+def _document(body: str) -> Any:
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        if title := re.search(r"(?i)<title>([^<]*)", body):
+            return title[1]
+        return "a web page" if body.lstrip()[:1] == "<" else body
 
 
 def from_body(status: int, body: str, retry_after: str | None = None) -> ApiError:
-    try:
-        document = json.loads(body)
-    except (ValueError, RecursionError):
-        title = re.search(r"(?i)<title>([^<]*)", body)
-        document = title[1] if title else "a web page" if body.lstrip()[:1] == "<" else body
-    return from_document(status, document, retry_after)
+    return from_document(status, _document(body), retry_after)
+
+
+def not_an_answer(body: str) -> ApiError:
+    """For a 200 whose body is not what was asked for."""
+    error = from_body(200, body)
+    says_why = error.kind == "key" or error.code in _BY_CODE
+    return error if says_why else ApiError("gateway", error.detail)
 
 
 def from_document(status: int, document: Any, retry_after: str | None = None) -> ApiError:
-    error = document.get("error", document) if isinstance(document, dict) else document
-    if not isinstance(error, dict):
-        error = {"message": error}
-    message = str(error.get("message") or error.get("detail") or "")
-    code, label = str(error.get("code")), str(error.get("type"))
-    detail = one_line(redact(repair(message)), 400)
+    error = _error_table(document)
+    message = str(error.get("message") or error.get("detail") or error.get("msg") or "")
+    names = [str(error.get(field) or "") for field in ("code", "type")]
+    known = [name for name in names if name in _BY_CODE]
+    # A code that only repeats the status says less than the type does.
+    telling = [name for name in names if name and name != str(status)]
+    code = _tidy(next(iter(known + telling), ""), 60)
+    detail = _tidy(message, 400)
+    if code:
+        detail = f"{detail} [{code}]".lstrip()
     if status == 200:  # an error inside a stream has only its own word for the status
-        status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else 500
-        status = 400 if label == "invalid_request_error" else status
+        status = int(names[0]) if re.fullmatch("[45][0-9][0-9]", names[0]) else 500
+        status = 400 if names[1] == "invalid_request_error" else status
+        status = 401 if status == 500 and _BAD_KEY.search(message.lower()) else status
     else:
         detail = f"HTTP {status}: {detail}".removesuffix(": ")
-    kind = _BY_CODE.get(code) or _BY_CODE.get(label) or _judge(status, message.lower())
-    return ApiError(kind, detail, _seconds(retry_after))
+    message = message[:2000].lower()
+    kind = _BY_CODE.get(code) or _judge(status, message)
+    if kind == "rate" and _DAILY.search(message):
+        kind = "daily_limit"
+    return ApiError(kind, detail, _seconds(retry_after), status=status, code=code)
+
+
+def _error_table(document: Any) -> dict[str, Any]:
+    """The error itself, which servers put in a list, under `error`, in both or in neither."""
+    while True:
+        if isinstance(document, list) and document:
+            document = document[0]
+        elif not isinstance(document, dict):
+            return {"message": document}
+        elif isinstance(inner := document.get("error"), dict | list):
+            document = inner
+        else:
+            return document | {"message": document.get("message") or inner}
+
+
+def _tidy(text: str, limit: int) -> str:
+    return one_line(redact(repair(text)), limit)
 
 
 def _judge(status: int, message: str) -> Fault:
@@ -72,8 +125,18 @@ def _judge(status: int, message: str) -> Fault:
     if _TOO_LONG.search(message):
         return "too_long"
     if status >= 500:
-        return "temporary"
+        return "image" if _BAD_IMAGE.search(message) else "temporary"
     return "image" if "image" in message else "request"
+
+
+def may_be_billed(error: ApiError, *, accepted: bool, waited_long: bool) -> bool:
+    """Whether the server may have worked on a request that was sent whole and gave no output."""
+    broke_off = error.kind in ("temporary", "connection", "cut", "stall", "oversize")
+    if error.code in _BY_CODE or not broke_off:
+        return False  # it said why it refused
+    if accepted or error.kind == "stall":
+        return True
+    return waited_long and (error.kind == "connection" or error.status in _GATEWAY_TIMEOUTS)
 
 
 def _seconds(retry_after: str | None) -> float | None:

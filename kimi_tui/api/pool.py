@@ -4,6 +4,8 @@ import asyncio
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from kimi_tui.config.credentials import KeySource, read_key
 from kimi_tui.config.file import Config
 from kimi_tui.core.catalog import Provider
@@ -23,6 +25,8 @@ class ProviderPool:
 
     async def client(self, provider: Provider, source: KeySource | None) -> "Client":
         key = await self._key(source) if source else ""
+        # Learning of another model must not make a second client, with a rate limit of its own.
+        provider = replace(provider, models=(), default_model="")
         async with self._connecting[provider]:
             if (provider, source) not in self._clients:
                 # Importing httpx and loading certificates take too long for the event loop.

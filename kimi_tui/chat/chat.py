@@ -2,22 +2,32 @@
 
 import time
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec.structs import replace
 
 from kimi_tui.chat.request import RequestSpec
+from kimi_tui.chat.web import Web
 from kimi_tui.chat.workspace import Workspace
-from kimi_tui.core.attachments import Prompt
+from kimi_tui.core.attachments import Prompt, Upload
+from kimi_tui.core.catalog import Provider
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.messages import Message, Node, new_id
 from kimi_tui.core.settings import Settings
 from kimi_tui.core.text import repair
-from kimi_tui.core.usage import Bill, total
+from kimi_tui.core.usage import Bill, Charge, total
 from kimi_tui.store.records import Head, Mark, Record, SettingsChange, Title
 from kimi_tui.store.session import Session
-from kimi_tui.tools.search import SEARCH_NAMES, search_tool
+from kimi_tui.tools.search import FETCH_NAME, SEARCH_NAMES, fetch_tool, search_tool
+from kimi_tui.tools.tool import Tool
+
+
+def _holds_only_a_bill(node: Node) -> bool:
+    """A request that failed before its first word, but may have been paid for."""
+    failed = node.reply is not None and node.reply.status == "failed"
+    message = node.message
+    return failed and not (message.content or message.reasoning_content or message.tool_calls)
 
 
 class Chat:
@@ -46,13 +56,41 @@ class Chat:
         if settings.search and provider.search:
             tools = [tool for tool in tools if tool.name not in SEARCH_NAMES]
             if provider.search == "endpoint":
-
-                async def search(query: str, limit: int) -> list[dict[str, Any]]:
-                    return await (await workspace.client(provider)).search(query, limit)
-
-                tools.insert(0, search_tool(search))
+                tools = self._web_tools(provider, tools) + tools
         model, stream = workspace.model(provider, settings.model), workspace.config.stream
         return RequestSpec(settings, provider, model, tuple(tools), self.tool_choice, stream)
+
+    def _web_tools(self, provider: Provider, others: list[Tool]) -> list[Tool]:
+        web = Web(self.workspace, provider, self.charge)
+        # A session whose replies record tools and no preamble was written without the fetch tool.
+        # It goes on with the list that it had, and so keeps its cache.
+        replies = (node.reply for node in self.tree.nodes.values() if node.reply)
+        predates_fetch = any(reply.prefix.tools and not reply.preamble for reply in replies)
+        if predates_fetch or any(tool.name == FETCH_NAME for tool in others):
+            return [search_tool(web.search)]
+        return [search_tool(web.search), fetch_tool(web.fetch)]
+
+    async def learn_model(self) -> None:
+        """Before a send: choose the server's only model if none is chosen, and learn its window."""
+        asked = self.settings
+        name = await self.workspace.learn_model(self.spec.provider, asked.model)
+        if not self.settings.model and self.settings.provider == asked.provider:
+            self.change(model=name)
+
+    def charge(
+        self,
+        kind: Literal["chat", "compaction", "search", "fetch"],
+        provider: Provider,
+        model: str,
+        bill: Bill,
+    ) -> None:
+        """Every request that was billed, or may have been, is reported here once."""
+        self.workspace.on_charge(Charge(kind, self.session.id, provider.name, model, bill))
+
+    def keep(self, upload: Upload) -> None:
+        """Store an attachment's content, before the node that refers to it."""
+        save = self.session.journal is not None
+        self.workspace.library.blobs.put(upload.attachment.sha256, upload.data, save=save)
 
     @property
     def save_fault(self) -> str:
@@ -102,10 +140,13 @@ class Chat:
         message = Message("user", repair(prompt.text))
         attachments = tuple(upload.attachment for upload in prompt.uploads)
         for upload in prompt.uploads:
-            save = self.session.journal is not None
-            self.workspace.library.blobs.put(upload.attachment.sha256, upload.data, save=save)
+            self.keep(upload)
         last = self.tree.nodes[parent] if parent and not is_edit else None
+        if last and last.parent and _holds_only_a_bill(last):
+            last = self.tree.nodes[last.parent]
         if last and (last.message, last.attachments) == (message, attachments):
+            if self.tree.head == parent != last.id:
+                self.write(Head(last.id))
             return last  # a prompt that got no reply, sent again
         node = Node(new_id(), parent, time.time(), message, attachments)
         title = self.session.given_title if not self.tree.nodes else ""

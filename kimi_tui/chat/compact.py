@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from kimi_tui.api.assembler import Assembler
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.exchange import Meter
 from kimi_tui.chat.forecast import node_tokens
+from kimi_tui.chat.meter import Meter
 from kimi_tui.chat.request import RequestSpec
-from kimi_tui.core.errors import ApiError, KimiError
+from kimi_tui.core.errors import ApiError, KimiError, Retry
 from kimi_tui.core.messages import Message, Node, Prefix, Reply, new_id
 from kimi_tui.core.usage import Bill, Usage, estimate_tokens, total
 
@@ -38,6 +38,10 @@ class Plan(Struct, frozen=True):
     kept: int
     text: str
     tokens: int
+
+    @property
+    def prefix(self) -> Prefix:
+        return Prefix(self.spec.provider.name, self.spec.model.name, self.spec.effort)
 
     @property
     def piece_chars(self) -> int:
@@ -95,11 +99,17 @@ async def run(chat: Chat, work: Plan, on_phase: Callable[[str], None]) -> Node:
     """If this fails or is stopped, the branch is unchanged, and what was paid is still counted."""
     bills: list[Bill] = []
     summary, done, size = "", 0, work.piece_chars
+
+    def on_retry(retry: Retry) -> None:
+        reason = "rate limit" if retry.error.kind == "rate" else "server error"
+        on_phase(f"compacting: {reason}, trying again")
+
     try:
         while done < len(work.text):
             on_phase(f"compacting {100 * done // len(work.text)}%")
             try:
-                summary = await _piece(chat, work, summary, work.text[done : done + size], bills)
+                text = work.text[done : done + size]
+                summary = await _piece(chat, work, summary, text, bills, on_retry)
                 done += size
             except ApiError as error:
                 size = min(size, len(work.text) - done) // 2
@@ -107,8 +117,7 @@ async def run(chat: Chat, work: Plan, on_phase: Callable[[str], None]) -> Node:
                     raise
     finally:
         bill = total(bills)
-        prefix = Prefix(work.spec.provider.name, work.spec.model.name, work.spec.effort)
-        reply = Reply("complete", prefix, usage=bill.usage, cost=bill.cost, saved=bill.saved)
+        reply = Reply("complete", work.prefix, usage=bill.usage, cost=bill.cost, saved=bill.saved)
         node = Node(new_id(), work.last.id, time.time(), Message("summary", summary), reply=reply)
         node.omitted = "unfinished" if done < len(work.text) else ""
         if bills:
@@ -116,19 +125,28 @@ async def run(chat: Chat, work: Plan, on_phase: Callable[[str], None]) -> Node:
     return node
 
 
-async def _piece(chat: Chat, work: Plan, summary: str, text: str, bills: list[Bill]) -> str:
-    content = f"Summary so far:\n{summary}\n\n{text}" if summary else text
+async def _piece(
+    chat: Chat,
+    work: Plan,
+    summary: str,
+    text: str,
+    bills: list[Bill],
+    on_retry: Callable[[Retry], None],
+) -> str:
+    content = history.without_nul(f"Summary so far:\n{summary}\n\n{text}" if summary else text)
     messages = [{"role": "system", "content": _INSTRUCTION}, {"role": "user", "content": content}]
     body = work.spec.body(messages, chat.session.cache_key)
     tokens = await asyncio.to_thread(estimate_tokens, content)
-    meter = Meter(work.spec, Reply("complete", usage=Usage(tokens)))
-    answer = Assembler(meter.count)
+    meter = Meter(
+        chat, "compaction", work.spec, Reply("complete", work.prefix, usage=Usage(tokens))
+    )
+    answer = Assembler(meter.count, think_tags=not work.spec.model.always_reasons)
     client = await chat.workspace.client(work.spec.provider)
     try:
-        await client.complete(body, answer, lambda *_: None)
+        await client.complete(body, answer, on_retry)
     finally:
-        if answer.accepted:
-            meter.settle(answer.usage)
+        if answer.billed:
+            meter.settle(answer)
             bills.append(meter.reply.bill)
     result = answer.message().content.strip()
     if answer.finish_reason != "stop" or not result:

@@ -1,7 +1,16 @@
-"""Telling a whole answer from one that fell short."""
+"""Telling a whole answer from one that fell short, or that another model gave."""
 
 from kimi_tui.chat.history import whole_calls
 from kimi_tui.core.messages import Node
+
+
+def substitution(node: Node) -> str:
+    """A note if another model answered than was asked for, or nothing."""
+    reply = node.reply
+    if reply is None or not reply.other_model:
+        return ""
+    note = f"Answered by {reply.other_model}, not {reply.prefix.model}"
+    return f"{note} (reply {reply.id})." if reply.id else f"{note}."
 
 
 def shortfall(node: Node) -> str:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from kimi_tui.api.assembler import Assembler
 from kimi_tui.chat import events
+from kimi_tui.chat.meter import Meter
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core.errors import KimiError, Retry
 from kimi_tui.core.figures import plural
-from kimi_tui.core.messages import Message, Node, Reply, Status, new_id
-from kimi_tui.core.usage import Usage, token_weight
+from kimi_tui.core.messages import Message, Node, Status, new_id
 from kimi_tui.store.records import Delta
 
 if TYPE_CHECKING:
@@ -24,53 +24,18 @@ class Store(Protocol):
     def __call__(self, node: Node, *, sync: bool) -> None: ...
 
 
-class Meter:
-    """Times a request, and prices it from the server's usage or else from an estimate."""
-
-    def __init__(self, spec: RequestSpec, reply: Reply) -> None:
-        self.reply = reply
-        self.began = time.monotonic()
-        self._spec = spec
-        self._expected = reply.usage
-        self._reasoning = self._content = 0.0
-
-    def count(self, content: str, reasoning: str) -> None:
-        reply, elapsed = self.reply, time.monotonic() - self.began
-        if reply.first_token_seconds is None:
-            reply.first_token_seconds = elapsed
-        if reasoning:
-            reply.thinking_seconds = elapsed
-        self._reasoning += token_weight(reasoning)
-        self._content += token_weight(content)
-
-    def settle(self, reported: Usage | None) -> None:
-        expected, reply, prices = self._expected, self.reply, self._spec.model.prices
-        reply.usage = reported or Usage(
-            expected.prompt,
-            round(self._content + self._reasoning),
-            expected.cached,
-            expected.written,
-            round(self._reasoning),
-            estimated=True,
-        )
-        reply.seconds = time.monotonic() - self.began
-        if prices:
-            reply.cost = prices.cost(reply.usage, reply.ttl)
-            reply.saved = prices.saved(reply.usage, reply.ttl)
-
-
 class Exchange:
     """However the request ends, even by cancellation, what came is in `node` and on the disk.
 
-    `reply` holds the request's prefix, TTL and expected usage. `store` writes the node, and
-    `checkpoint` the text that has come since the last time.
+    A request that may have been billed leaves a node even if nothing came. `store` writes the
+    node, and `checkpoint` the text that has come since the last time.
     """
 
     def __init__(
         self,
         run_id: str,
         spec: RequestSpec,
-        reply: Reply,
+        meter: Meter,
         parent: Node,
         store: Store,
         checkpoint: Callable[[Delta], None],
@@ -82,8 +47,8 @@ class Exchange:
         self._store = store
         self._write_delta = checkpoint
         self._emit = emit
-        self._meter = Meter(spec, reply)
-        self._assembler = Assembler(self._on_text)
+        self._meter = meter
+        self._assembler = Assembler(self._on_text, think_tags=not spec.model.always_reasons)
         self._parent = parent.id
         self._sent_at = time.time()
         self._unsaved: list[events.Text] = []
@@ -94,12 +59,11 @@ class Exchange:
         try:
             await client.complete(body, assembler, self._on_retry)
         except asyncio.CancelledError:
-            # An accepted request is paid for, whether or not a word came.
-            if assembler.accepted:
+            if assembler.billed:
                 self._finish("complete" if assembler.finish_reason else "stopped")
             raise
         except KimiError as error:
-            if assembler.has_output:
+            if assembler.billed:
                 reply.problem = str(error)
                 self._finish("failed")
             raise
@@ -115,18 +79,24 @@ class Exchange:
 
     def _begin(self) -> Node:
         if self.node is None:
-            self._meter.settle(None)
+            self._meter.estimate(self._assembler)
+            self._meter.reply.echo = self._assembler.echo()
             message = Message("assistant", "", "" if self._spec.model.always_reasons else None)
             self.node = Node(
                 new_id(), self._parent, self._sent_at, message, reply=self._meter.reply
             )
             self._store(self.node, sync=False)  # as interrupted, unless more is written
             self._emit(events.ReplyBegan(self._run_id, self.node))
+            if cut := self._spec.continues:
+                self._show(cut.message.content, cut.message.reasoning_content or "")
         return self.node
 
     def _on_text(self, content: str, reasoning: str) -> None:
         self._begin()
         self._meter.count(content, reasoning)
+        self._show(content, reasoning)
+
+    def _show(self, content: str, reasoning: str) -> None:
         text = events.Text(self._run_id, content, reasoning)
         self._unsaved.append(text)
         if self._timer is None:
@@ -136,7 +106,7 @@ class Exchange:
 
     def _checkpoint(self) -> None:
         texts, self._unsaved, self._timer = self._unsaved, [], None
-        self._meter.settle(None)
+        self._meter.estimate(self._assembler)
         reply = self._meter.reply
         content = "".join(text.content for text in texts)
         reasoning = "".join(text.reasoning for text in texts)
@@ -146,15 +116,21 @@ class Exchange:
         )
 
     def _finish(self, status: Status) -> Node:
+        node, assembler, reply = self._begin(), self._assembler, self._meter.reply
         if self._timer:
             self._timer.cancel()
-        node, assembler, reply = self._begin(), self._assembler, self._meter.reply
         message = assembler.message()
         if message.reasoning_content is None:
             message.reasoning_content = node.message.reasoning_content
-        self._meter.count("".join(call.function.arguments for call in message.tool_calls), "")
-        self._meter.settle(assembler.usage)
-        node.message, reply.status, reply.finish_reason = message, status, assembler.finish_reason
+        if cut := self._spec.continues:
+            message.content = cut.message.content + message.content
+            if thought := cut.message.reasoning_content:
+                message.reasoning_content = thought + (message.reasoning_content or "")
+        if assembler.has_output:
+            self._meter.count("".join(call.function.arguments for call in message.tool_calls), "")
+        self._meter.settle(assembler)
+        node.message, reply.echo = message, assembler.echo()
+        reply.status, reply.finish_reason = status, assembler.finish_reason
         self._store(node, sync=True)
         self._emit(events.ReplyEnded(self._run_id, node))
         return node

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from kimi_tui.core.attachments import Attachment, file_block
-from kimi_tui.core.messages import Node, ToolCall
+from kimi_tui.core.catalog import Provider
+from kimi_tui.core.messages import Echo, Node, ToolCall
 
 Wire = dict[str, Any]
 ReadBlob = Callable[[str], bytes | None]
@@ -17,6 +18,7 @@ ReadBlob = Callable[[str], bytes | None]
 SUMMARY_LEAD = "This summary stands in for the earlier part of our conversation:\n\n"
 NO_RESULT = "Error: this call was interrupted and has no result."
 EMPTY_RESULT = "(no output)"
+TOOL_IMAGES_LEAD = "These images are part of the result of the call {id} to {name}."
 NO_TEXT, NO_CALL, SUMMARISED = "it has no text", "it answers no call", "summarised"
 
 
@@ -74,9 +76,19 @@ def unsent(path: Sequence[Node], summary: Node | None) -> dict[str, str]:
     return reasons
 
 
+def without_nul(text: str) -> str:
+    """The service refuses a NUL. A visible mark keeps apart what it separated."""
+    return text.replace("\0", "\u2400")
+
+
 def request_messages(
-    path: Sequence[Node], summary: Node | None, system: str, read_blob: ReadBlob
+    path: Sequence[Node],
+    summary: Node | None,
+    system: str,
+    read_blob: ReadBlob,
+    provider: Provider | None = None,
 ) -> list[Wire]:
+    """In the form that the provider takes, which by default is Kimi's."""
     messages: list[Wire] = [{"role": "system", "content": system}] if system.strip() else []
     if summary:
         messages.append({"role": "user", "content": SUMMARY_LEAD + summary.message.content})
@@ -86,28 +98,69 @@ def request_messages(
         if node.id in left_out or node.role == "tool":
             continue
         if node.role == "assistant":
-            messages += _round(path, position, ids)
+            messages += _round(path, position, ids, _echo_for(node, provider), read_blob)
         else:
             messages.append({"role": node.role, "content": user_content(node, read_blob)})
+    for message in messages:
+        _remove_nul(message)
     return messages
 
 
-def _round(path: Sequence[Node], position: int, ids: dict[str, int]) -> Iterator[Wire]:
-    message = path[position].message
-    calls = whole_calls(path[position])
+def _remove_nul(wire: Wire) -> None:
+    for field in ("content", "text", "reasoning_content", "reasoning"):
+        if isinstance(value := wire.get(field), str):
+            wire[field] = without_nul(value)
+        elif isinstance(value, list):
+            for part in value:
+                _remove_nul(part)
+
+
+def _echo_for(node: Node, provider: Provider | None) -> Echo:
+    """Opaque fields mean something only to the server that made them."""
+    if node.reply is None or provider is None:
+        return Echo()
+    echo = node.reply.echo
+    if node.reply.prefix.provider != provider.name:
+        echo = Echo(echo.reasoning_in)
+    if provider.needs_reasoning_content:
+        return Echo(fields=echo.fields, call_fields=echo.call_fields)
+    return echo
+
+
+def _assistant(node: Node, echo: Echo, *, has_calls: bool) -> Wire:
+    content, reasoning = node.message.content, node.message.reasoning_content
+    if echo.reasoning_in == "<think>":
+        content = f"<think>{reasoning or ''}</think>\n\n{content}"
     wire: Wire = {"role": "assistant"}
-    if message.content.strip():
-        wire["content"] = message.content
-    if calls or message.reasoning_content is not None:
-        wire["reasoning_content"] = message.reasoning_content or ""
+    if content.strip():
+        wire["content"] = content
+    in_a_field = echo.reasoning_in in ("reasoning_content", "reasoning")
+    if in_a_field and (has_calls or reasoning is not None):
+        wire[echo.reasoning_in] = reasoning or ""
+    return wire | _others(echo.fields, wire)
+
+
+def _others(opaque: Wire, wire: Wire) -> Wire:
+    """An imported session could hold anything here, so nothing of ours is replaced."""
+    return {name: value for name, value in opaque.items() if name not in (*wire, "content")}
+
+
+def _round(
+    path: Sequence[Node], position: int, ids: dict[str, int], echo: Echo, read_blob: ReadBlob
+) -> Iterator[Wire]:
+    """An assistant message, the results of its calls, and any images in those."""
+    calls = whole_calls(path[position])
+    wire = _assistant(path[position], echo, has_calls=bool(calls))
     if not calls:
         yield wire
         return
-    names = [_unique(call.id or "call", ids) for _, call in calls]
-    wire["tool_calls"] = [_call(call, name) for name, (_, call) in zip(names, calls, strict=True)]
+    named = [(index, call, _unique(call.id or "call", ids)) for index, call in calls]
+    opaque = dict(enumerate(echo.call_fields))
+    wire["tool_calls"] = [_call(call, name, opaque.get(index, {})) for index, call, name in named]
     yield wire
     results = results_of(path, position)
-    for name, (index, call) in zip(names, calls, strict=True):
+    images: list[Wire] = []
+    for index, call, name in named:
         content = results[index].message.content if index in results else NO_RESULT
         yield {
             "role": "tool",
@@ -115,6 +168,21 @@ def _round(path: Sequence[Node], position: int, ids: dict[str, int]) -> Iterator
             "name": call.function.name,
             "content": content if content.strip() else EMPTY_RESULT,
         }
+        if index in results and (shown := _images(results[index], read_blob)):
+            lead = TOOL_IMAGES_LEAD.format(id=name, name=call.function.name)
+            images += [{"type": "text", "text": lead}, *shown]
+    # Most servers take images from the user alone, and nothing may come between the results.
+    if images:
+        yield {"role": "user", "content": images}
+
+
+def _images(result: Node, read_blob: ReadBlob) -> list[Wire]:
+    kept = (a for a in result.attachments if a.kind == "image" and not result.dropped(a))
+    return [_image(a, data) for a in kept if (data := read_blob(a.sha256)) is not None]
+
+
+def _image(attachment: Attachment, data: bytes) -> Wire:
+    return {"type": "image_url", "image_url": {"url": data_url(attachment, data)}}
 
 
 def _unique(call_id: str, ids: dict[str, int]) -> str:
@@ -126,10 +194,11 @@ def _unique(call_id: str, ids: dict[str, int]) -> str:
     return name
 
 
-def _call(call: ToolCall, call_id: str) -> Wire:
+def _call(call: ToolCall, call_id: str, opaque: Wire) -> Wire:
     sound = call.function.arguments.strip() and call.parsed_arguments() is not None
     function = {"name": call.function.name, "arguments": call.function.arguments if sound else "{}"}
-    return {"id": call_id, "type": "function", "function": function}
+    wire: Wire = {"id": call_id, "type": "function", "function": function}
+    return wire | _others(opaque, wire)
 
 
 def user_content(node: Node, read_blob: ReadBlob) -> str | list[Wire]:
@@ -141,7 +210,7 @@ def user_content(node: Node, read_blob: ReadBlob) -> str | list[Wire]:
         if data is None:
             before.append(f"[{attachment.name} was attached here and is no longer included]")
         elif attachment.kind == "image":
-            images.append({"type": "image_url", "image_url": {"url": data_url(attachment, data)}})
+            images.append(_image(attachment, data))
         elif attachment.kind == "paste":
             after.append(data.decode(errors="replace"))
         elif attachment.kind == "folder":

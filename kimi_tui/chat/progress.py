@@ -65,5 +65,7 @@ class Progress:
             case events.CallChanged(_, node, index, state):
                 self.phase = "asking you" if state == "asking" else "using tools"
                 self.calls[node.id, index] = state
+                if "running" not in self.calls.values():
+                    self.retry = None  # a search that had to wait is over
             case events.RunEnded():
                 self.ended_at, self.retry, self.calls = time.monotonic(), None, {}

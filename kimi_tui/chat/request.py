@@ -8,14 +8,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from kimi_tui.chat.history import Wire
-from kimi_tui.core.catalog import EFFORTS, Model, Provider, short_name
+from kimi_tui.core.catalog import EFFORT_ALIASES, EFFORT_SCALE, Model, Provider, short_name
 from kimi_tui.core.errors import UsageError, nearest
 from kimi_tui.core.messages import Node, Prefix
 from kimi_tui.core.settings import Settings
 from kimi_tui.core.text import one_line
 from kimi_tui.core.usage import estimate_tokens
 from kimi_tui.tools.search import SEARCH_NAMES
-from kimi_tui.tools.tool import Tool
+from kimi_tui.tools.tool import Tool, server_instructions
 
 MAX_TOOLS = 128
 CHOICES = ("auto", "none", "required")
@@ -25,8 +25,16 @@ def _digest(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:12] if value else ""
 
 
+def _rank(effort: str) -> int:
+    word = effort.lower()
+    return EFFORT_SCALE.index(word) if word in EFFORT_SCALE else len(EFFORT_SCALE)
+
+
 class RequestSpec(Struct, frozen=True):
-    """All of a request but its messages: the user's settings as they apply to one model."""
+    """All of a request but its messages: the user's settings as they apply to one model.
+
+    `continues` is an answer that was cut short, and that the request has the model go on with.
+    """
 
     settings: Settings
     provider: Provider
@@ -34,6 +42,7 @@ class RequestSpec(Struct, frozen=True):
     available: tuple[Tool, ...] = ()
     tool_choice: str = "auto"
     stream: bool = True
+    continues: Node | None = None
 
     @property
     def label(self) -> str:
@@ -43,9 +52,16 @@ class RequestSpec(Struct, frozen=True):
     @property
     def effort(self) -> str:
         """The chosen effort, the closest that the model takes, or nothing."""
-        chosen = self.settings.effort
-        rank = EFFORTS.index(chosen) if chosen in EFFORTS else len(EFFORTS)
-        return min(self.model.efforts, key=lambda e: abs(EFFORTS.index(e) - rank), default="")
+        chosen, offered = self.settings.effort, self.model.efforts
+        for meant in (chosen, EFFORT_ALIASES.get(chosen, chosen)):
+            if same := next((e for e in offered if e.lower() == meant.lower()), None):
+                return same
+        return min(offered, key=lambda e: abs(_rank(e) - _rank(chosen)), default="")
+
+    @property
+    def system(self) -> str:
+        """The user's system prompt, and then what the servers of the tools tell the model."""
+        return "\n\n".join(filter(None, (self.settings.system, server_instructions(self.tools))))
 
     @property
     def ttl(self) -> str:
@@ -57,26 +73,28 @@ class RequestSpec(Struct, frozen=True):
 
     @property
     def tools(self) -> tuple[Tool, ...]:
-        return self.available[: MAX_TOOLS - self.server_searches]
+        return self.available[: MAX_TOOLS - 1 if self.server_searches else MAX_TOOLS]
 
     def wire_tools(self) -> list[Wire]:
         builtin = [{"type": "web_search"}] if self.server_searches else []
-        return [*builtin, *(tool.wire() for tool in self.tools)]
+        return [*builtin, *(tool.wire(self.provider.strict_schemas) for tool in self.tools)]
 
     def preamble_tokens(self) -> int:
         """An estimate of what each request holds besides the history."""
-        parts = (self.settings.system, self._offered_tools(), self.settings.response_format)
+        parts = (self.system, self._offered_tools(), self.settings.response_format)
         return sum(estimate_tokens(str(part)) for part in parts if part)
 
     def after_first_round(self) -> "RequestSpec":
         """A tool is forced once only, or the model could never answer."""
-        return self if self.tool_choice == "none" else replace(self, tool_choice="auto")
+        choice = "none" if self.tool_choice == "none" else "auto"
+        return replace(self, tool_choice=choice, continues=None)
 
     def limitations(self) -> dict[str, str]:
         """The user's choices that cannot apply here, by setting."""
         settings, where = self.settings, f"{self.model.name} at {self.provider.label}"
         found = {}
-        if self.effort and self.effort != settings.effort:
+        meant = (settings.effort.lower(), EFFORT_ALIASES.get(settings.effort))
+        if self.effort and self.effort.lower() not in meant:
             found["effort"] = (
                 f"{where} takes {' or '.join(self.model.efforts)} effort only; "
                 f"{settings.effort} is kept for other models."
@@ -87,6 +105,8 @@ class RequestSpec(Struct, frozen=True):
             found["cache_ttl"] = f"The cache TTL of {where} cannot be chosen."
         if settings.search and not self.provider.search:
             found["search"] = f"{self.provider.label} has no web search."
+        if self.model.extra_body and self.model.is_kimi:
+            found["model"] = f"{self.model.name} is a Kimi model, so its extra_body is not sent."
         if extra := self.available[len(self.tools) :]:
             names = ", ".join(tool.name for tool in extra)
             found["tools"] = f"A request takes {MAX_TOOLS} tools; these are left out: {names}."
@@ -98,14 +118,16 @@ class RequestSpec(Struct, frozen=True):
             self.provider.name,
             self.model.name,
             self.effort,
-            _digest(self.settings.system),
+            _digest(self.system),
             _digest(self._offered_tools()),
             _digest([summary.id, *edits] if summary else edits),
         )
 
     def check_choice(self, choice: str) -> str:
         """A tool choice in its proper spelling."""
-        names = [tool.name for tool in self.tools] + [SEARCH_NAMES[0]] * self.server_searches
+        names = [tool.name for tool in self.tools]
+        if self.server_searches:
+            names.append(SEARCH_NAMES[0])
         if choice in names:
             return choice
         word = choice.strip().lower()
@@ -126,9 +148,14 @@ class RequestSpec(Struct, frozen=True):
             body["prompt_cache_options"] = {"mode": "implicit", "ttl": self.ttl}
         if self.provider.takes_cache_key:
             body["prompt_cache_key"] = cache_key
-        if self.settings.response_format:
-            body["response_format"] = self.settings.response_format
-        return body | self._tool_fields()
+        if wanted := self.settings.response_format:
+            from kimi_tui.tools.dialect import wire_format
+
+            strict = self.provider.strict_schemas
+            body["response_format"] = wire_format(wanted) if strict else wanted
+        # Kimi's sampling is fixed, and `kimi-k3` fails on any other temperature.
+        extra = {} if self.model.is_kimi else self.model.extra_body or {}
+        return extra | body | self._tool_fields()
 
     def _offered_tools(self) -> list[Wire]:
         return list(self._tool_fields().get("tools", ()))
@@ -139,7 +166,8 @@ class RequestSpec(Struct, frozen=True):
             return {}
         if choice in CHOICES:
             return {"tools": tools} | ({} if choice == "auto" else {"tool_choice": choice})
-        named = [tool.wire() for tool in self.tools if tool.name == choice]
+        strict = self.provider.strict_schemas
+        named = [tool.wire(strict) for tool in self.tools if tool.name == choice]
         if named and self.provider.takes_named_tool_choice:
             function = {"type": "function", "function": {"name": choice}}
             return {"tools": tools, "tool_choice": function}

@@ -11,12 +11,15 @@ from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.endings import shortfall
 from kimi_tui.chat.exchange import Exchange
 from kimi_tui.chat.forecast import forecast
+from kimi_tui.chat.meter import Meter
 from kimi_tui.chat.progress import Progress
 from kimi_tui.chat.request import RequestSpec
-from kimi_tui.core.errors import KimiError
+from kimi_tui.chat.web import RETRY_LISTENER
+from kimi_tui.core.errors import ApiError, KimiError
 from kimi_tui.core.messages import Node, Reply, ToolCall, new_id
 from kimi_tui.core.schema import reply_fault
 from kimi_tui.core.usage import Bill, total
+from kimi_tui.tools.search import SEARCH_NAMES
 
 
 class RunResult(Struct, frozen=True):
@@ -109,26 +112,38 @@ class Run:
         chat = self._chat
         self._emit(events.Waiting(self.id, "waiting"))
         client = await chat.workspace.client(spec.provider)
-        body = spec.body(await self._messages(), chat.session.cache_key)
-        expected = forecast(chat, spec, self.tip.id)
+        last = spec.continues or self.tip
+        messages = await self._messages(spec, last)
+        expected = forecast(chat, spec, last.id)
         reply = Reply("interrupted", expected.prefix, expected.ttl(), expected.usage())
         reply.structured = spec.settings.response_format is not None
         reply.preamble = spec.preamble_tokens()
-        exchange = Exchange(self.id, spec, reply, self.tip, self._store, chat.write, self._emit)
-        return await exchange.run(client, body)
+        meter = Meter(chat, "chat", spec, reply)
+        exchange = Exchange(self.id, spec, meter, self.tip, self._store, chat.write, self._emit)
+        try:
+            return await exchange.run(client, spec.body(messages, chat.session.cache_key))
+        except ApiError as error:
+            if error.kind in ("model", "too_long"):
+                chat.workspace.forget_models(spec.provider)
+            raise
+        finally:
+            messages.clear()  # an error's traceback would keep every image in it alive
 
-    async def _messages(self) -> list[history.Wire]:
+    async def _messages(self, spec: RequestSpec, last: Node) -> list[history.Wire]:
         tree, read_blob = self._chat.tree, self._chat.workspace.library.blobs.get
-        path = tree.path(self.tip.id)
+        path = tree.path(last.id)
         messages = await asyncio.to_thread(
             history.request_messages,
             path,
             tree.summary_for(path),
-            self.spec.settings.system,
+            spec.system,
             read_blob,
+            spec.provider,
         )
         if all(message["role"] == "system" for message in messages):
             raise KimiError("There is nothing to reply to. Send a message.")
+        if spec.continues:
+            messages[-1]["partial"] = True
         return messages
 
     async def _answer_calls(self, node: Node) -> None:
@@ -141,8 +156,17 @@ class Run:
         def tell(index: int, state: events.CallState) -> None:
             self._emit(events.CallChanged(self.id, node, index, state))
 
-        tool_round = ToolRound(self.spec, self._chat.approved, approve, tell)
+        RETRY_LISTENER.set(lambda retry: self._emit(events.Retrying(self.id, retry)))
+        tool_round = ToolRound(self.spec, self._chat.approved, approve, tell, self._chat.keep)
         await tool_round.answer(node, lambda result: self._store(result, sync=True))
+        self._charge_builtin_searches(node)
+
+    def _charge_builtin_searches(self, node: Node) -> None:
+        provider = self.spec.provider
+        for _, call in history.whole_calls(node):
+            if self.spec.server_searches and call.function.name in SEARCH_NAMES:
+                bill = Bill(cost=provider.search_price, requests=1)
+                self._chat.charge("search", provider, "", bill)
 
     async def _validate(self, node: Node) -> str:
         wanted = self.spec.settings.response_format

@@ -14,6 +14,7 @@ _REFUSALS = {
     "filter": "the content filter refused it",
     "too_long": "it was too long",
     "too_large": "it was too large",
+    "image": "the server refused an image",
 }
 
 

@@ -2,10 +2,10 @@
 
 import ipaddress
 import os
+import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
-
-from msgspec.structs import replace
 
 from kimi_tui.api.pool import ProviderPool
 from kimi_tui.config.credentials import (
@@ -16,22 +16,30 @@ from kimi_tui.config.credentials import (
     load_credentials,
 )
 from kimi_tui.config.file import Config, load_config
+from kimi_tui.config.listings import Listings
 from kimi_tui.config.paths import Paths
 from kimi_tui.config.picks import Picks
 from kimi_tui.config.providers import configured_model, configured_providers
 from kimi_tui.config.toml import write_toml
-from kimi_tui.core.catalog import DEFAULT_PROVIDER, DEMO, Model, Provider
-from kimi_tui.core.errors import MissingKey, UsageError
+from kimi_tui.core.catalog import DEFAULT_PROVIDER, DEMO, Model, Provider, at_address
+from kimi_tui.core.errors import ApiError, MissingKey, UsageError
+from kimi_tui.core.figures import Money
 from kimi_tui.core.settings import one_of
-from kimi_tui.core.text import keep_secret
+from kimi_tui.core.text import keep_secret, one_line
+from kimi_tui.core.usage import Charge
 from kimi_tui.store.library import Library
 from kimi_tui.tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
     from kimi_tui.api.client import Client
 
+LISTING_WAIT = 5  # seconds that a send waits to learn its model's window
+_SECRET_HEADER = re.compile("(?i)auth|key|token|secret|cookie")
+
 
 class Workspace:
+    """`on_charge` is told of each request that was billed, or may have been, in any chat."""
+
     def __init__(self, config_file: str | None = None, *, demo: bool = False) -> None:
         self.demo = demo
         self.config_file = config_file
@@ -40,6 +48,8 @@ class Workspace:
         self.library = Library(self.paths.data)
         self.picks = Picks(self.paths.data / "state.toml")
         self.launch_provider = ""
+        self.on_charge: Callable[[Charge], None] = lambda _: None
+        self._listings = Listings(self.paths.data / "models.json")
         self._saved = load_credentials(self.paths.credentials)
         self._launch_url = ""
         self._pool = ProviderPool(self.config, demo=demo)
@@ -47,6 +57,10 @@ class Workspace:
         variables = {KEY_OVERRIDE, *(provider.key_env for provider in self.providers.values())}
         for key in (*(os.environ.get(name, "") for name in variables), *self._saved.keys.values()):
             keep_secret(key)
+        for provider in self.providers.values():
+            for name, value in provider.headers:
+                if _SECRET_HEADER.search(name):
+                    keep_secret(value)
         # The demo promises no network, and its script calls no tool of the user's.
         self.toolbox = Toolbox(Config() if demo else self.config, variables)
 
@@ -80,11 +94,12 @@ class Workspace:
             return DEMO
         provider = self.providers.get(name) or Provider(name, name)
         if name == self.launch_provider and self._launch_url:
-            return replace(provider, base_url=self._launch_url, fallback_url="")
+            return at_address(provider, self._launch_url)
         return provider
 
     def model(self, provider: Provider, name: str) -> Model:
-        return configured_model(provider, name, self.config)
+        window = self._listings.windows(provider.base_url).get(name, 0)
+        return configured_model(provider, name, self.config, window)
 
     def key_source(self, provider: Provider) -> KeySource | None:
         if self.demo:
@@ -116,9 +131,48 @@ class Workspace:
         return await self._pool.client(provider, self.key_source(provider))
 
     async def list_models(self, provider: Provider) -> list[str]:
-        return await (await self.client(provider)).models()
+        return list(await self._ask_for_models(provider, 30))
 
-    async def balance(self, provider: Provider) -> float:
+    async def _ask_for_models(self, provider: Provider, timeout: float) -> dict[str, int]:
+        windows = await (await self.client(provider)).models(timeout)
+        self._listings.remember(provider.base_url, windows)
+        return windows
+
+    async def learn_model(self, provider: Provider, name: str) -> str:
+        """The model's name, which if none is given is that of the server's only model.
+
+        The server is asked, once a day at most, and only if the name or the window is unknown.
+        """
+        if not name:
+            return await self._sole_model(provider)
+        if configured_model(provider, name, self.config).window:
+            return name
+        if not self._listings.is_fresh(provider.base_url):
+            try:
+                await self._ask_for_models(provider, LISTING_WAIT)
+            except ApiError as error:
+                # The send can do without. A server that has no list is not asked again today.
+                if error.kind not in ("connection", "temporary", "key"):
+                    self._listings.remember(provider.base_url, {})
+        return name
+
+    async def _sole_model(self, provider: Provider) -> str:
+        names = list(self._listings.windows(provider.base_url))
+        unchosen = f"No model is chosen for {provider.label}: use --model or /model."
+        if len(names) != 1 or not self._listings.is_fresh(provider.base_url):
+            try:
+                names = await self.list_models(provider)
+            except ApiError as error:
+                raise UsageError(f"{unchosen} Its list could not be had: {error}") from None
+        if len(names) != 1:
+            raise UsageError(f"{unchosen} It has {one_line(', '.join(names)) or 'none'}.")
+        return names[0]
+
+    def forget_models(self, provider: Provider) -> None:
+        """The server may have been started with another model, so the next send asks again."""
+        self._listings.forget(provider.base_url)
+
+    async def balance(self, provider: Provider) -> Money:
         return await (await self.client(provider)).balance()
 
     def save_login(

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from kimi_tui.chat import events
 from kimi_tui.cli.output import warn
-from kimi_tui.core import figures
 from kimi_tui.core.text import safe
 
 if TYPE_CHECKING:
@@ -43,7 +42,7 @@ class Answer:
                 self._finish_drawing()
                 self._new_round = True
             case events.Retrying(_, retry):
-                warn(f"{retry.error} Trying again in {figures.duration(retry.seconds)}.")
+                warn(f"{retry.error} {retry.plan}")
             case events.CallChanged(_, node, index, "running") if sys.stderr.isatty():
                 warn(f"Running {node.message.tool_calls[index].function.name}…")
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from kimi_tui.app import gate
 from kimi_tui.attach.content import MAX_TEXT_BYTES, file_text
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.endings import shortfall
+from kimi_tui.chat.endings import shortfall, substitution
 from kimi_tui.chat.events import Decision, Frontend
 from kimi_tui.chat.run import RunResult
 from kimi_tui.chat.turn import Turn
@@ -35,7 +35,11 @@ def run(args: Args) -> int:
     chat = None
     try:
         chat = wiring.open_chat(wiring.open_workspace(args), args, screen=False)
-        gate.check_ready(chat, chat.spec)
+        if chat.settings.model:
+            gate.check_ready(chat, chat.spec)
+        else:  # the server is asked for one, later
+            chat.check_writable()
+            chat.workspace.check(chat.spec.provider)
     except KimiError as error:
         if args.get("json") and not isinstance(error, UsageError):
             _print_object(chat, None, str(error))
@@ -79,6 +83,7 @@ async def _ask(chat: Chat, prompt: Prompt, args: Args) -> int:
     answer = Answer(quiet=structured or "json" in args, reasoning="reasoning" in args)
     signals: list[int] = []
     try:
+        await chat.learn_model()
         quote = await gate.clear(chat, prompt, chat.tree.head)
         spec = replace(quote.specs[0], stream=False) if "no_stream" in args else quote.specs[0]
         await workspace.client(spec.provider)  # a bad key command fails before anything is saved
@@ -107,6 +112,8 @@ async def _ask(chat: Chat, prompt: Prompt, args: Args) -> int:
     for node in result.replies:
         if node.reply and node.reply.problem and not problem:
             warn(node.reply.problem)
+    if result.replies and (note := substitution(result.replies[-1])):
+        warn(note)
     if chat.save_fault:
         warn(f"The session was not saved in {workspace.paths.data}: {chat.save_fault}.")
     if signals:
@@ -173,5 +180,7 @@ def _print_object(chat: Chat | None, result: RunResult | None, problem: str) -> 
             "usage": result.bill.usage.to_wire() if result and replies else None,
             "cost": result and result.bill.cost,
         }
+        | ({"id": last.id} if last and last.id else {})
+        | ({"answered_by": last.other_model} if last and last.other_model else {})
         | ({"error": problem} if problem else {})
     )

@@ -57,7 +57,8 @@ def _terminal() -> str:
 
 async def _provider(chat: Chat, report: _Report) -> None:
     workspace, provider = chat.workspace, chat.spec.provider
-    report.say("provider", f"{provider.label} at {provider.base_url}, {chat.settings.model}")
+    model = chat.settings.model or "no model chosen"
+    report.say("provider", f"{provider.label} at {provider.base_url}, {model}")
     if warning := workspace.exposure(provider):
         report.say("key", warning, ok=False)
     topic = "key"

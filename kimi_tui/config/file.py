@@ -1,11 +1,16 @@
 """The user's config file. The app reads it and never writes it."""
 
+import os
+import re
+from typing import Any
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kimi_tui.config.paths import Paths
 from kimi_tui.config.toml import Amount, Count, Seconds, read_toml
 from kimi_tui.config.tools import McpConfig, ToolConfig, check_servers, check_tools
-from kimi_tui.core.catalog import PROVIDERS
+from kimi_tui.core.catalog import EFFORT_ALIASES, EFFORTS, PROVIDERS
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.settings import (
     one_of,
@@ -14,6 +19,8 @@ from kimi_tui.core.settings import (
     parse_max_tokens,
     parse_ttl,
 )
+
+_OWN_FIELDS = ("model", "messages", "stream", "tools", "tool_choice")
 
 
 class ProviderConfig(Struct, frozen=True):
@@ -24,6 +31,7 @@ class ProviderConfig(Struct, frozen=True):
     models: tuple[str, ...] = ()
     cache: bool | None = None
     limit_field: str = ""
+    headers: dict[str, str] = {}
 
     read_base_url = staticmethod(parse_base_url)
     read_fallback_url = staticmethod(parse_base_url)
@@ -32,6 +40,14 @@ class ProviderConfig(Struct, frozen=True):
     @staticmethod
     def read_limit_field(word: str) -> str:
         return one_of(word, ("max_tokens", "max_completion_tokens"))
+
+    @staticmethod
+    def read_headers(headers: dict[str, str]) -> dict[str, str]:
+        expanded = {name: os.path.expandvars(value).strip() for name, value in headers.items()}
+        for name, value in expanded.items():
+            if not re.fullmatch(r"[A-Za-z0-9_.-]+", name) or not value.isprintable():
+                raise UsageError(f'"{name}" needs a name such as X-Title and a one-line value.')
+        return expanded
 
 
 class ModelConfig(Struct, frozen=True):
@@ -42,10 +58,18 @@ class ModelConfig(Struct, frozen=True):
     write_5m_price: Amount | None = None
     write_1h_price: Amount | None = None
     output_price: Amount | None = None
+    extra_body: dict[str, Any] = {}
 
     @staticmethod
     def read_efforts(words: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(map(parse_effort, words)))
+        return tuple(dict.fromkeys(word.strip() for word in words if word.strip()))
+
+    @staticmethod
+    def read_extra_body(fields: dict[str, Any]) -> dict[str, Any]:
+        for name in _OWN_FIELDS:
+            if name in fields:
+                raise UsageError(f"{name} is set by kimi-tui itself. Remove it here.")
+        return fields
 
 
 class Config(Struct, frozen=True):
@@ -74,7 +98,6 @@ class Config(Struct, frozen=True):
     mcp: dict[str, McpConfig] = {}
 
     read_model = staticmethod(str.strip)
-    read_effort = staticmethod(parse_effort)
     read_max_tokens = staticmethod(parse_max_tokens)
     read_cache_ttl = staticmethod(parse_ttl)
     read_tools = staticmethod(check_tools)
@@ -96,4 +119,17 @@ class Config(Struct, frozen=True):
 def load_config(paths: Paths) -> Config:
     if not paths.config_named and not paths.config_file.exists():
         return Config()
-    return read_toml(paths.config_file, Config)
+    config = read_toml(paths.config_file, Config)
+    try:
+        return replace(config, effort=_default_effort(config))
+    except UsageError as error:
+        raise UsageError(f"{paths.config_file}: effort: {error}") from None
+
+
+def _default_effort(config: Config) -> str:
+    """One that a configured model lists stays as written. Any other is one of Kimi's three."""
+    if not config.effort:
+        return ""
+    listed = [effort for table in config.models.values() for effort in table.efforts or ()]
+    effort = parse_effort(config.effort, dict.fromkeys((*EFFORTS, *listed)))
+    return effort if effort in listed else EFFORT_ALIASES.get(effort, effort)

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from kimi_tui.config.credentials import Credentials
 from kimi_tui.config.file import Config, ModelConfig
-from kimi_tui.core.catalog import PROVIDERS, Model, Provider
+from kimi_tui.core.catalog import PROVIDERS, Model, Provider, at_address, unlisted_model
 from kimi_tui.core.usage import Prices
 
 
@@ -15,7 +15,7 @@ def configured_providers(config: Config, saved: Credentials) -> dict[str, Provid
     for name, table in config.providers.items():
         provider = providers.get(name) or Provider(name, name)
         if table.base_url:
-            provider = replace(provider, base_url=table.base_url, fallback_url="")
+            provider = at_address(provider, table.base_url)
         providers[name] = replace(
             _with_models(provider, table.models),
             fallback_url=table.fallback_url or provider.fallback_url,
@@ -24,20 +24,24 @@ def configured_providers(config: Config, saved: Credentials) -> dict[str, Provid
             key_command=table.api_key_command,
             needs_key=provider.needs_key or bool(table.api_key_env),
             caches=provider.caches if table.cache is None else table.cache,
+            headers=tuple(table.headers.items()),
         )
     return providers
 
 
 def _with_models(provider: Provider, names: tuple[str, ...]) -> Provider:
     known = provider.model_names
-    models = provider.models + tuple(Model(name) for name in names if name not in known)
+    models = provider.models + tuple(unlisted_model(name) for name in names if name not in known)
     default = provider.default_model or (models[0].name if models else "")
     return replace(provider, models=models, default_model=default)
 
 
-def configured_model(provider: Provider, name: str, config: Config) -> Model:
+def configured_model(
+    provider: Provider, name: str, config: Config, listed_window: int = 0
+) -> Model:
     """An unknown model gets no optional field and shows no cost, unless the config says so."""
-    model = next((m for m in provider.models if m.name == name), None) or Model(name)
+    model = next((m for m in provider.models if m.name == name), None) or unlisted_model(name)
+    model = replace(model, window=model.window or listed_window)
     table = config.models.get(name)
     if table is None:
         return model
@@ -46,6 +50,7 @@ def configured_model(provider: Provider, name: str, config: Config) -> Model:
         window=table.context_window or model.window,
         efforts=model.efforts if table.efforts is None else table.efforts,
         prices=_prices(table, model.prices),
+        extra_body=table.extra_body or None,
     )
 
 

@@ -1,6 +1,8 @@
 """What each provider and model accepts, as data."""
 
-from typing import Literal
+import re
+from typing import Any, Literal
+from urllib.parse import urlsplit
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,6 +11,8 @@ from kimi_tui.core.usage import Prices
 
 EFFORTS = ("low", "high", "max")
 EFFORT_ALIASES = {"medium": "high", "xhigh": "max", "minimal": "low", "none": "low"}
+# Every effort that servers are known to take, from the least to the most.
+EFFORT_SCALE = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 TTL_SECONDS = {"5m": 300, "1h": 3600}
 KIMI_WINDOW = 1_048_576
 DEFAULT_PROVIDER = "evolink"
@@ -21,6 +25,11 @@ class Model(Struct, frozen=True):
     prices: Prices | None = None
     chooses_ttl: bool = False
     always_reasons: bool = False
+    extra_body: dict[str, Any] | None = None
+
+    @property
+    def is_kimi(self) -> bool:
+        return "kimi" in self.name.lower()
 
 
 class Provider(Struct, frozen=True):
@@ -38,8 +47,14 @@ class Provider(Struct, frozen=True):
     caches: bool = False
     takes_cache_key: bool = False
     takes_named_tool_choice: bool = True
-    search: Literal["builtin", "endpoint", ""] = ""
-    balance: Literal["credits", "usd", ""] = ""
+    takes_partial: bool = False  # it goes on from an assistant message marked `partial`
+    strict_schemas: bool = False  # it refuses a schema outside Moonshot's dialect
+    needs_reasoning_content: bool = False  # by that name, and always beside tool calls
+    search: Literal["builtin", "endpoint", ""] = ""  # "endpoint" can fetch a page as well
+    search_price: float | None = None  # USD a call
+    balance: Literal["credits", "money", ""] = ""
+    currency: str = "USD"  # of the balance
+    headers: tuple[tuple[str, str], ...] = ()
 
     @property
     def model_names(self) -> list[str]:
@@ -66,7 +81,10 @@ _EVOLINK = Provider(
     models=(_PRO, _HIGHSPEED, replace(_K3, efforts=("max",), chooses_ttl=False)),
     limit_field="max_completion_tokens",
     caches=True,
+    strict_schemas=True,
+    needs_reasoning_content=True,
     search="builtin",
+    search_price=0.005,
     balance="credits",
 )
 _MOONSHOT = Provider(
@@ -82,10 +100,26 @@ _MOONSHOT = Provider(
     caches=True,
     takes_cache_key=True,
     takes_named_tool_choice=False,
+    takes_partial=True,
+    strict_schemas=True,
+    needs_reasoning_content=True,
     search="endpoint",
-    balance="usd",
+    search_price=0.003,
+    balance="money",
 )
-PROVIDERS = {p.name: p for p in (_EVOLINK, _MOONSHOT, Provider("local", "Local server"))}
+_MOONSHOT_CN = replace(
+    _MOONSHOT,
+    name="moonshot-cn",
+    label="Moonshot China",
+    base_url="https://api.moonshot.cn/v1",
+    key_env="MOONSHOT_CN_API_KEY",  # neither service takes the other's keys
+    key_page="https://platform.moonshot.cn/console/api-keys",
+    currency="CNY",
+)
+PROVIDERS = {
+    provider.name: provider
+    for provider in (_EVOLINK, _MOONSHOT, _MOONSHOT_CN, Provider("local", "Local server"))
+}
 DEMO = replace(
     _MOONSHOT,
     name="demo",
@@ -95,6 +129,27 @@ DEMO = replace(
     key_env="",
     key_page="",
 )
+
+
+def at_address(provider: Provider, base_url: str) -> Provider:
+    """The provider with its rules at another address, which decides the currency if it is known."""
+    host = urlsplit(base_url).hostname
+    owner = next((p for p in PROVIDERS.values() if urlsplit(p.base_url).hostname == host), provider)
+    return replace(provider, base_url=base_url, fallback_url="", currency=owner.currency)
+
+
+def plain_name(model: str) -> str:
+    """A model's name without the vendor, tag or date that servers put round it."""
+    name = model.lower().rpartition("/")[2].partition(":")[0]
+    return re.sub(r"-(\d{4}-\d\d-\d\d|\d{4}|\d{6}|\d{8}|latest)$", "", name)
+
+
+def unlisted_model(name: str) -> Model:
+    """A Kimi model has its window and efforts anywhere, but each seller has its own prices."""
+    for model in _MOONSHOT.models:
+        if model.name == plain_name(name):
+            return Model(name, model.window, model.efforts)
+    return Model(name)
 
 
 def short_name(model: str) -> str:

@@ -3,6 +3,10 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from kimi_tui.core import figures
+
+ATTEMPTS = 4
+
 
 class KimiError(Exception):
     """Something failed, and the message is fit to show."""
@@ -23,6 +27,8 @@ class SessionBusy(KimiError):
 Fault = Literal[
     "key",
     "balance",
+    "key_limit",
+    "daily_limit",
     "forbidden",
     "model",
     "filter",
@@ -52,6 +58,16 @@ _ADVICE: dict[Fault, tuple[str, str, str]] = {
         "Top it up, or lower /max-tokens: credit may be reserved for the whole limit.",
         "Top it up, or lower --max-tokens: credit may be reserved for the whole limit.",
     ),
+    "key_limit": (
+        "This key has used up its own limit; the account may still have credit.",
+        "Raise the key's limit at the provider, or enter another with /login.",
+        "Raise the key's limit at the provider, or use another key.",
+    ),
+    "daily_limit": (
+        "The limit for today is used up.",
+        "/retry tomorrow, or raise the limit at the provider.",
+        "Try again tomorrow, or raise the limit at the provider.",
+    ),
     "forbidden": (
         "This key is not allowed to do that.",
         "Check the key's permissions, or pick another /model.",
@@ -79,7 +95,7 @@ _ADVICE: dict[Fault, tuple[str, str, str]] = {
     ),
     "image": (
         "The server rejected an image.",
-        "Use /drop-images to go on without it.",
+        "/drop-images and then /retry go on without it, or pick a /model that takes images.",
         "Leave the image out, or resume the session in the chat and use /drop-images.",
     ),
     "request": (
@@ -123,18 +139,44 @@ _ADVICE: dict[Fault, tuple[str, str, str]] = {
 
 
 class ApiError(KimiError):
-    """A request failed. `detail` is the server's own text."""
+    """A request failed. `detail` is the server's own text, with its status and its code.
 
-    def __init__(self, kind: Fault, detail: str = "", retry_after: float | None = None) -> None:
+    `status` is 0 unless the server itself reported the error.
+    """
+
+    def __init__(
+        self,
+        kind: Fault,
+        detail: str = "",
+        retry_after: float | None = None,
+        *,
+        status: int = 0,
+        code: str = "",
+    ) -> None:
         self.headline, self.chat_step, self.ask_step = _ADVICE[kind]
         super().__init__(f"{self.headline} ({detail})" if detail else self.headline)
         self.kind = kind
         self.detail = detail
         self.retry_after = retry_after
+        self.status = status
+        self.code = code
+        self.maybe_billed = False
+
+    def mark_maybe_billed(self) -> None:
+        """Nothing came, but the server may have done the work. Only the user sends it again."""
+        self.maybe_billed = True
+        notice = "It may have been billed, so it was not sent again."
+        chat_step = "/retry sends it." if self.temporary_kind else self.chat_step
+        self.chat_step, self.ask_step = f"{notice} {chat_step}", f"{notice} {self.ask_step}"
+
+    @property
+    def temporary_kind(self) -> bool:
+        return self.kind in ("rate", "temporary", "connection", "cut")
 
     @property
     def temporary(self) -> bool:
-        return self.kind in ("rate", "temporary", "connection", "cut")
+        """Whether the same request may simply go again."""
+        return self.temporary_kind and not self.maybe_billed
 
     @property
     def would_recur(self) -> bool:
@@ -143,13 +185,28 @@ class ApiError(KimiError):
 
 
 class Retry(NamedTuple):
-    """The coming attempt, and the wait before it. If `shared`, other requests are waited for."""
+    """The coming attempt, and the wait before it. If `shared`, other requests are waited for.
+
+    A rate limit is tried for `patience` more seconds, and any other fault `ATTEMPTS` times.
+    """
 
     error: ApiError
     seconds: float
     attempt: int
     fallback: bool = False
     shared: bool = False
+    patience: float = 0
+
+    @property
+    def plan(self) -> str:
+        """What happens next, as a sentence."""
+        if self.shared:
+            return "Waiting for your other requests; this one goes as soon as the limit allows."
+        wait = figures.duration(self.seconds)
+        when = f"in {wait} on the fallback address" if self.fallback else f"in {wait}"
+        if self.error.kind == "rate":
+            return f"Trying again {when}, and for up to {figures.duration(self.patience)} more."
+        return f"Trying again {when}: attempt {self.attempt} of {ATTEMPTS}."
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:

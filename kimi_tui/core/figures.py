@@ -1,6 +1,14 @@
 """Numbers as the interface writes them."""
 
 import time
+from typing import NamedTuple
+
+_CURRENCY_SIGNS = {"USD": "$", "CNY": "¥"}
+
+
+class Money(NamedTuple):
+    amount: float
+    currency: str = "USD"
 
 
 def tokens(count: float) -> str:
@@ -10,9 +18,12 @@ def tokens(count: float) -> str:
     return (f"{value:.1f}".removesuffix(".0") if value < 10 else f"{value:.0f}") + unit
 
 
-def money(usd: float) -> str:
-    text = f"${abs(usd):.4f}" if 0 < abs(usd) < 0.01 else f"${abs(usd):,.2f}"
-    return "-" + text if usd < 0 else text
+def money(value: float | Money) -> str:
+    """A bare number is in US dollars."""
+    amount, currency = value if isinstance(value, Money) else Money(value)
+    digits = f"{abs(amount):.4f}" if 0 < abs(amount) < 0.01 else f"{abs(amount):,.2f}"
+    text = _CURRENCY_SIGNS[currency] + digits
+    return "-" + text if amount < 0 else text
 
 
 def duration(seconds: float) -> str:

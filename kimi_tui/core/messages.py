@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from kimi_tui.core.attachments import Attachment
+from kimi_tui.core.catalog import plain_name
 from kimi_tui.core.text import parse_json
 from kimi_tui.core.usage import Bill, Usage
 
@@ -54,6 +55,18 @@ class Prefix(Struct, frozen=True, omit_defaults=True):
     history: str = ""
 
 
+class Echo(Struct, frozen=True, omit_defaults=True):
+    """What it takes to send a message back to its server in the form that it came in.
+
+    `reasoning_in` is the field that held the reasoning, "<think>" for a block at the start of the
+    content, or "nowhere". `fields` and `call_fields` (one table a call) are opaque.
+    """
+
+    reasoning_in: str = "reasoning_content"
+    fields: dict[str, Any] = {}
+    call_fields: tuple[dict[str, Any], ...] = ()
+
+
 class Reply(Struct, omit_defaults=True):
     """How an assistant message was asked for, how it ended and what it cost."""
 
@@ -70,6 +83,15 @@ class Reply(Struct, omit_defaults=True):
     structured: bool = False
     problem: str = ""
     preamble: int = 0  # estimated tokens of the request's system prompt, tools and schema
+    id: str = ""  # the server's, which its support asks for
+    model: str = ""  # the one that the server says answered
+    echo: Echo = Echo()
+
+    @property
+    def other_model(self) -> str:
+        """The model that answered, if it is not the one that was asked for."""
+        same = plain_name(self.model) == plain_name(self.prefix.model)
+        return "" if same else self.model
 
     @property
     def bill(self) -> Bill:

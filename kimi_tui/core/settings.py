@@ -2,12 +2,14 @@
 
 from collections.abc import Collection
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urlsplit, urlunsplit
 
 from msgspec import Struct
 
-from kimi_tui.core.catalog import EFFORT_ALIASES, EFFORTS, KIMI_WINDOW, TTL_SECONDS
+from kimi_tui.core.catalog import EFFORT_SCALE, EFFORTS, KIMI_WINDOW, TTL_SECONDS
 from kimi_tui.core.errors import UsageError, nearest
+
+CHAT_PATH = "/chat/completions"
 
 
 class Settings(Struct, frozen=True):
@@ -33,8 +35,12 @@ def one_of(word: str, valid: Collection[str]) -> str:
     raise UsageError(f'"{word}" is not one of the choices{listed}. {nearest(word, valid)}')
 
 
-def parse_effort(word: str) -> str:
-    return EFFORT_ALIASES.get(word.strip().lower()) or one_of(word, EFFORTS)
+def parse_effort(word: str, offered: Collection[str] = ()) -> str:
+    """An effort of the scale, or one that the model offers. A request sends the closest."""
+    for effort in (*offered, *EFFORT_SCALE):
+        if effort.lower() == word.strip().lower():
+            return effort
+    return one_of(word, offered or EFFORTS)
 
 
 def parse_ttl(word: str) -> str:
@@ -61,8 +67,20 @@ def parse_url(text: str) -> str:
 
 
 def parse_base_url(text: str) -> str:
-    """An API address, given with or without `/v1` or a final slash."""
-    url = parse_url(text).rstrip("/").removesuffix("/chat/completions")
-    folders = urlsplit(url).path.split("/")
-    versioned = any(part[:1] == "v" and part[1:2].isdigit() for part in folders)
-    return url if versioned else url + "/v1"
+    """An API address, given with or without `/v1` or a final slash, or as the whole chat address.
+
+    Reading the result again gives the same.
+    """
+    parts = urlsplit(parse_url(text))
+    path = parts.path.rstrip("/")
+    if any(folder[:1] == "v" and folder[1:2].isdigit() for folder in path.split("/")):
+        path = path.removesuffix(CHAT_PATH)
+    elif not path.endswith(CHAT_PATH):
+        path += "/v1"
+    return urlunsplit(parts._replace(path=path, fragment=""))
+
+
+def endpoint(base_url: str, path: str) -> str:
+    """The address of one endpoint, with any query of the base's after it."""
+    parts = urlsplit(base_url)
+    return urlunsplit(parts._replace(path=parts.path.removesuffix(CHAT_PATH) + path))

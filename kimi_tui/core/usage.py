@@ -1,7 +1,7 @@
 """Token counts and what they cost."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -24,6 +24,16 @@ class Usage(Struct, frozen=True, omit_defaults=True):
             self.written + other.written,
             self.reasoning + other.reasoning,
             self.estimated or other.estimated,
+        )
+
+    def filled_from(self, other: "Usage") -> "Usage":
+        """These counts, with the other's wherever one is missing."""
+        return Usage(
+            self.prompt or other.prompt,
+            self.completion or other.completion,
+            self.cached or other.cached,
+            self.written or other.written,
+            self.reasoning or other.reasoning,
         )
 
     @property
@@ -54,9 +64,20 @@ class Usage(Struct, frozen=True, omit_defaults=True):
         } | ({"estimated": True} if self.estimated else {})
 
 
-def _count(table: object, key: str) -> int:
+def reported_number(table: object, key: str) -> float:
+    """A server's figure, even if it is in quotes. Anything else counts as missing, which is 0."""
     value = table.get(key) if isinstance(table, dict) else None
-    return int(value) if isinstance(value, int | float) and 0 <= value < 1e12 else 0
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return 0
+    try:
+        number = float(value)
+    except (ValueError, OverflowError):
+        return 0
+    return number if 0 <= number < 1e12 else 0
+
+
+def _count(table: object, key: str) -> int:
+    return int(reported_number(table, key))
 
 
 class Prices(Struct, frozen=True):
@@ -96,6 +117,16 @@ class Bill(Struct, frozen=True):
         return Bill(
             self.usage + other.usage, cost, self.saved + other.saved, self.requests + other.requests
         )
+
+
+class Charge(Struct, frozen=True):
+    """One request that was billed, or may have been. A search or a fetch has no model."""
+
+    kind: Literal["chat", "compaction", "search", "fetch"]
+    session: str
+    provider: str
+    model: str
+    bill: Bill
 
 
 def total(bills: Iterable[Bill]) -> Bill:

@@ -1,30 +1,76 @@
-"""Web search, where the client fetches the results."""
+"""Web search and page fetching, where the client fetches the results."""
 
 import json
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from kimi_tui.tools.tool import Result, Tool
+from kimi_tui.core.errors import ApiError
+from kimi_tui.core.text import is_web_link
+from kimi_tui.tools.tool import Result, Tool, failure, tidy_output
 
 SEARCH_NAMES = ("web_search", "$web_search")
+FETCH_NAME = "web_fetch"
+MAX_PAGE_CHARS = 100_000
+MAX_EXCERPT_CHARS = 4000  # for each result; all of it is paid for as input on every later turn
+
 _SCHEMA = {
     "type": "object",
     "properties": {"query": {"type": "string", "description": "What to search for"}},
     "required": ["query"],
 }
+_FETCH_SCHEMA = {
+    "type": "object",
+    "properties": {"url": {"type": "string", "description": "The page's http or https address"}},
+    "required": ["url"],
+}
+_FETCH_REFUSALS = {
+    "invalid_url": "the address is not valid.",
+    "security_risk": "the service refuses to read this address.",
+    "markdown_not_found": "no text could be read from the page.",
+}
 
 Search = Callable[[str, int], Awaitable[list[dict[str, Any]]]]
+Fetch = Callable[[str], Awaitable[dict[str, Any]]]
+
+
+def _kept(result: dict[str, Any]) -> dict[str, Any]:
+    kept = {key: result[key] for key in ("title", "url", "snippet", "date") if result.get(key)}
+    if isinstance(chunks := result.get("chunks"), list):
+        texts = (chunk.get("text") for chunk in chunks if isinstance(chunk, dict))
+        if excerpts := "\n\n".join(text for text in texts if isinstance(text, str)):
+            kept["excerpts"] = tidy_output(excerpts, MAX_EXCERPT_CHARS)
+    return kept
 
 
 def search_tool(search: Search) -> Tool:
     async def run(arguments: dict[str, Any]) -> Result:
-        results = await search(arguments["query"], 8)
-        fields = ("title", "url", "snippet", "date")
-        kept = [{key: result[key] for key in fields if result.get(key)} for result in results]
+        kept = [_kept(result) for result in await search(arguments["query"], 8)]
         return Result(json.dumps({"search_results": kept}, ensure_ascii=False))
 
     description = "Search the web. Returns titles, addresses and snippets to cite."
     return Tool(SEARCH_NAMES[0], description, _SCHEMA, _SCHEMA, run, "web search", trusted=True)
+
+
+def fetch_tool(fetch: Fetch) -> Tool:
+    """The service reads the page, so nothing on the user's own network can be reached."""
+
+    async def run(arguments: dict[str, Any]) -> Result:
+        url = arguments["url"].strip()
+        if not is_web_link(url):
+            return failure("the address must start with http:// or https://.")
+        try:
+            page = await fetch(url)
+        except ApiError as error:
+            if error.code not in _FETCH_REFUSALS:
+                raise
+            return failure(_FETCH_REFUSALS[error.code])
+        parts = (page.get("title"), page.get("url") or url, page["markdown"])
+        return Result(tidy_output("\n\n".join(map(str, filter(None, parts))), MAX_PAGE_CHARS))
+
+    description = "Read a web page. Returns its title and its text as Markdown."
+    return Tool(
+        FETCH_NAME, description, _FETCH_SCHEMA, _FETCH_SCHEMA, run, "web fetch", trusted=True
+    )
 
 
 def sources(result: str) -> list[tuple[str, str]]:

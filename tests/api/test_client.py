@@ -164,7 +164,7 @@ async def test_a_server_that_refuses_stream_options_is_asked_without(server):
         (error(413), "too_large", 1),
         (error(400, "unsupported image"), "image", 1),
         (error(400, "what?"), "request", 1),
-        (error(429, type="engine_overloaded_error"), "rate", 4),
+        (error(429, type="engine_overloaded_error"), "rate", 11),
         (error(429, headers={"Retry-After": "86400"}), "rate", 1),
         (error(408), "temporary", 4),
         (error(400, code="no_available_channel"), "temporary", 4),
@@ -172,10 +172,30 @@ async def test_a_server_that_refuses_stream_options_is_asked_without(server):
         (Raw([], 500), "temporary", 4),
         (Raw([b"<!doctype html><title>Sign in</title>"], 200, HTML), "gateway", 1),
         (Raw([event({"error": {"code": "content_filter"}})]), "filter", 1),
-        (Raw([DROP]), "cut", 4),
+        (Raw([DROP]), "cut", 1),
+        (error(403, code="key_quota_exhausted"), "key_limit", 1),
+        (error(429, code="insufficient_token_quota"), "key_limit", 1),
+        (error(429, code="key_daily_quota_exhausted"), "daily_limit", 1),
+        (error(429, "reached TPD rate limit", type="rate_limit_reached_error"), "daily_limit", 1),
+        (error(429, "Rate limit exceeded: free-models-per-day"), "daily_limit", 1),
+        (error(400, code="account_balance_insufficient"), "balance", 1),
+        (error(400, code="moderation_blocked"), "filter", 1),
+        (error(400, "The input token count (9) exceeds the maximum"), "too_long", 1),
+        (error(500, "image input is not supported - hint: provide the mmproj"), "image", 1),
+        (error(500, "Failed to load image or audio file"), "image", 1),
+        (error(504), "temporary", 4),
+        (Raw([b"invalid api key"]), "key", 1),
+        (Raw([b"i", b"d", b"le: no workers"]), "gateway", 1),
+        (Raw([b"error: denied"]), "gateway", 1),
+        (Raw([b"database is down"]), "gateway", 1),
+        (Raw([b'{"error": "Unauthorized"}']), "key", 1),
+        (Raw([b'[{"error": {"code": 403, "message": "no"}}]']), "forbidden", 1),
+        (Raw([b'[{"error": {"code": 404, "message": "no"}}]'], 404), "model", 1),
+        (Raw([event({"error": {"code": "no_available_channel"}})]), "temporary", 4),
     ],
 )
-async def test_each_error_is_told_apart(server, answer, kind, attempts):
+async def test_each_error_is_told_apart(server, home, answer, kind, attempts):
+    home.paths.config_file.write_text("retry_delay = 0.001")
     server.default = answer
     turn = await reply_to(server)
     assert (turn.error.kind, len(server.requests)) == (kind, attempts)

@@ -224,3 +224,15 @@ def test_commands_import_only_what_they_need(server, args, absent):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "kimi_tui.cli.main" in imported
     assert not imported & absent
+
+
+def test_ask_chooses_a_sole_model_and_tells_who_answered(server):
+    server.flavour, server.key = "local", ""
+    assert "small-model, large-model" in run("ask", "--provider", "local", "hi", status=2).stderr
+    server.other["models"] = {"data": [{"id": "only"}]}
+    head = {"id": "r-1", "model": "another", "choices": [{"delta": {"content": "a"}}]}
+    server.will(Raw([f"data: {json.dumps(head)}\n\n".encode(), delta("stop")]))
+    done = run("ask", "--provider", "local", "--json", "hi")
+    printed = json.loads(done.stdout)
+    assert (printed["model"], printed["answered_by"], printed["id"]) == ("only", "another", "r-1")
+    assert "Answered by another, not only (reply r-1)." in done.stderr

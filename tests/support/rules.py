@@ -24,12 +24,14 @@ VALUES = {"string": [str], "integer": [int], "number": [int, float], "boolean": 
 RESERVED = {"", "$defs", "$ref", "anyOf", "required", "additionalProperties"}
 
 
-def check_request(body, flavour):
+def check_request(body, flavour, extra_fields=()):
     """Raises AssertionError with the reason for a 400."""
-    assert set(body) <= FIELDS, f"unknown fields {set(body) - FIELDS}"
+    unknown = set(body) - FIELDS - set(extra_fields)
+    assert not unknown, f"unknown fields {unknown}"
     assert not {"max_tokens", "max_completion_tokens"} <= set(body), "two output limits"
     assert body["stream"] or "stream_options" not in body, "stream_options without stream"
-    assert body.get("reasoning_effort", "max") in ("low", "high", "max"), "bad effort"
+    if flavour in KIMI:
+        assert body.get("reasoning_effort", "max") in ("low", "high", "max"), "bad effort"
     if flavour == "evolink":
         assert "prompt_cache_key" not in body, "prompt_cache_key"
         if body["model"] == "kimi-k3":
@@ -41,7 +43,17 @@ def check_request(body, flavour):
         assert not {"prompt_cache_key", "prompt_cache_options"} & set(body), "cache fields"
     assert "tool_choice" not in body or body.get("tools"), "tool_choice without tools"
     check_tools(body.get("tools", []), flavour)
-    check_history(body["messages"])
+    check_history(body["messages"], flavour)
+    check_partial(body, flavour)
+
+
+def check_partial(body, flavour):
+    *earlier, last = body["messages"]
+    assert not any("partial" in message for message in earlier), "partial before the end"
+    if "partial" in last:
+        assert flavour == "moonshot", "partial mode"
+        assert last["role"] == "assistant" and last["content"], "an empty prefix"
+        assert body.get("response_format") != {"type": "json_object"}, "partial with json_object"
 
 
 def check_tools(tools, flavour):
@@ -103,12 +115,15 @@ def check_keywords(schema, used):
         assert all(type(value) in fitting for value in schema["enum"]), "an enum against its type"
 
 
-def check_history(messages):
+def check_history(messages, flavour="evolink"):
     assert messages, "no messages"
     json.dumps(messages, ensure_ascii=False).encode()
     waiting, seen = [], set()
     for message in messages:
         role, content = message["role"], message.get("content")
+        parts = content if isinstance(content, list) else [{"text": content or ""}]
+        assert not any("\0" in part.get("text", "") for part in parts), "a NUL"
+        assert flavour not in KIMI or "reasoning" not in message, "another server's field"
         if role == "tool":
             assert waiting, "a tool message without its call"
             assert message["tool_call_id"] == waiting.pop(0), "a result out of order"
@@ -122,7 +137,8 @@ def check_history(messages):
         elif "content" in message or not calls:
             assert content and content.strip(), "an empty message"
         for call in calls:
-            assert isinstance(message.get("reasoning_content"), str), "calls without reasoning"
+            has_reasoning = isinstance(message.get("reasoning_content"), str)
+            assert has_reasoning or flavour not in KIMI, "calls without reasoning"
             assert call["type"] == "function" and call["function"]["name"], "a malformed call"
             assert call["id"] and call["id"] not in seen, "a repeated call id"
             json.loads(call["function"]["arguments"])

@@ -3,7 +3,7 @@
 import json
 import select
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -88,9 +88,10 @@ _OTHER = {
         }
     },
     "balance": {"data": {"available_balance": 12.5}},
-    "search": {
+    "search_pro": {
         "search_results": [{"title": "Moon", "url": "https://example.com/m", "snippet": "s"}]
     },
+    "fetch": {"url": "https://example.com/m", "title": "Moon", "markdown": "It is *round*."},
 }
 
 
@@ -109,11 +110,13 @@ class _Handler(BaseHTTPRequestHandler):
         server = self.server
         raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         server.seen.append((self.path, dict(self.headers), raw))
-        name = self.path.rpartition("/")[2]
+        name = self.path.partition("?")[0].rpartition("/")[2]
         if server.key and self.headers.get("Authorization") != f"Bearer {server.key}":
             answer = error(401, f"bad key: {self.headers.get('Authorization')}")
-        elif name in _OTHER:
-            answer = Raw([json.dumps(_OTHER[name]).encode()])
+        elif server.other_script[name]:
+            answer = server.other_script[name].popleft()
+        elif name in server.other:
+            answer = Raw([json.dumps(server.other[name]).encode()])
         else:
             answer = self._chat(json.loads(raw))
         self._send(answer)
@@ -124,7 +127,7 @@ class _Handler(BaseHTTPRequestHandler):
         server = self.server
         server.requests.append(body)
         try:
-            check_request(body, server.flavour)
+            check_request(body, server.flavour, server.extra_fields)
         except (AssertionError, ValueError, KeyError) as fault:
             server.refused.append(repr(fault))
             return error(400, repr(fault))
@@ -158,6 +161,9 @@ class Server(ThreadingHTTPServer):
         self.flavour, self.key = flavour, key
         self.url = f"http{'s' * bool(tls)}://127.0.0.1:{self.server_port}/v1"
         self.script, self.default = deque(), Say()
+        # What the other endpoints answer, by the last word of their path: queued, and by default.
+        self.other_script, self.other = defaultdict(deque), dict(_OTHER)
+        self.extra_fields = set()
         self.seen, self.requests, self.refused = [], [], []
         self.hung_up = threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
