@@ -183,8 +183,9 @@ class Assembler:
         reasoning = self._reasoning.whole() if self._reasoning_in else None
         return Message("assistant", self._content.whole(), reasoning, self._calls.whole())
 
-    def echo(self) -> Echo:
-        return Echo(self._reasoning_in or "nowhere", storable(self._opaque), self._calls.opaque())
+    def echo(self) -> Echo | None:
+        echo = Echo(self._reasoning_in or "nowhere", storable(self._opaque), self._calls.opaque())
+        return None if echo == Echo() else echo
 
 
 def _is_error(chunk: object) -> bool:

@@ -117,7 +117,7 @@ def _remove_nul(wire: Wire) -> None:
 
 def _echo_for(node: Node, provider: Provider | None) -> Echo:
     """Opaque fields mean something only to the server that made them."""
-    if node.reply is None or provider is None:
+    if node.reply is None or node.reply.echo is None or provider is None:
         return Echo()
     echo = node.reply.echo
     if node.reply.prefix.provider != provider.name:

@@ -55,7 +55,7 @@ class Prefix(Struct, frozen=True, omit_defaults=True):
     history: str = ""
 
 
-class Echo(Struct, frozen=True, omit_defaults=True):
+class Echo(Struct, frozen=True):
     """What it takes to send a message back to its server in the form that it came in.
 
     `reasoning_in` is the field that held the reasoning, "<think>" for a block at the start of the
@@ -85,7 +85,7 @@ class Reply(Struct, omit_defaults=True):
     preamble: int = 0  # estimated tokens of the request's system prompt, tools and schema
     id: str = ""  # the server's, which its support asks for
     model: str = ""  # the one that the server says answered
-    echo: Echo = Echo()
+    echo: Echo | None = None  # none if it came as Kimi's do
 
     @property
     def other_model(self) -> str:
