@@ -87,8 +87,9 @@ def query_bits(needle: bytes) -> int:
 
 
 def signature(data: bytes) -> bytes:
-    """Lets a search pass over most sessions unread. A long text would set every bit anyway."""
-    if len(data) > 200 * _SIGNATURE_BYTES:
+    """Lets a search pass over most sessions unread."""
+    # A longer text sets most bits, and signing it takes as long as a thousand searches of it.
+    if len(data) > 16 * _SIGNATURE_BYTES:
         return b"\xff" * _SIGNATURE_BYTES
     return _bits(b" %s " % b" ".join(set(data.split()))).to_bytes(_SIGNATURE_BYTES)
 
