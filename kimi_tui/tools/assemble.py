@@ -28,6 +28,8 @@ def assemble(
         by_name = {listed.name: listed for listed in server.tools}
         for own_name, listed in sorted(by_name.items()):
             try:
+                if listed.execution and listed.execution.task_support == "required":
+                    raise ValueError("it runs only as an MCP task, which is not supported")
                 offered = wire_schema(listed.input_schema)
             except ValueError as error:
                 left_out.append(f"Tool {own_name} of {server.name} is left out: {error}.")

@@ -47,13 +47,14 @@ class Web(ThreadingHTTPServer):
 
     request_queue_size = 64
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.core = Core()
         self.session = 1
         self.expired_status = 404
         self.token = None
+        self.on_die = lambda _: None
         self.events = queue.Queue()
         threading.Thread(target=self.serve_forever, args=[0.01]).start()
 
@@ -112,7 +113,9 @@ class Handler(BaseHTTPRequestHandler):
         else:
             answers = web.core.answer(message)
             self.start(200 if answers else 202, "text/event-stream")
-            if message.get("params", {}).get("name") != "die":
+            if message.get("params", {}).get("name") == "die":
+                web.on_die(self)
+            else:
                 for answer in answers:
                     self.event(answer)
 

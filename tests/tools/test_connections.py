@@ -95,6 +95,28 @@ async def test_a_call_that_may_have_run_is_not_repeated(home, web):
     assert web.core.ran == ["die", "echo"]
 
 
+async def test_a_call_that_cannot_be_resumed_is_not_taken_for_one_that_never_left(home, web):
+    def go_away(handler):
+        handler.wfile.write(b"id: 1\nretry: 1\ndata:\n\n")
+        web.close()
+
+    web.on_die = go_away
+    async with opened(home, at(web, "/mcp")) as toolbox:
+        assert "may have run" in (await use(toolbox, "s__die")).text
+
+
+async def test_a_server_that_was_down_is_found_again(home, web):
+    async with opened(home, at(web, "/mcp")) as toolbox:
+        web.close()
+        assert "nothing ran" in (await use(toolbox, "s__echo")).text
+        again = older_server.Web(web.server_port)
+        try:
+            assert not (await use(toolbox, "s__echo")).failed
+        finally:
+            again.close()
+    assert (web.core.ran, again.core.ran) == ([], ["echo"])
+
+
 @pytest.mark.parametrize("path", ["/mcp", "/sse"])
 async def test_a_401_says_what_it_is_at_the_start_and_later(home, web, path, monkeypatch):
     monkeypatch.setenv("TOKEN", "right")

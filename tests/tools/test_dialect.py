@@ -49,6 +49,7 @@ def test_what_the_dialect_accepts_is_sent_byte_for_byte(part):
         ({"type": ["integer", "null"], "enum": [1, None]}, [1, None], '"enum": [1]'),
         ({"enum": ["a", 1, 2.5, True, [1]]}, ["a", 1, 2.5, True, [1]], "[1]"),
         ({"type": "string", "enum": ["a", None]}, ["a"], '"enum": ["a"]'),
+        ({"type": ["number", "null"], "allOf": [{"type": ["integer", "null"]}]}, [1], "integer"),
         ({"const": "a"}, ["a"], '"enum": ["a"]'),
         ({"type": ["integer", "null"], "minimum": 3, "default": 4}, [3, None], "default: 4"),
         ({"type": "number", "exclusiveMinimum": 0}, [0.1], "exclusiveMinimum: 0"),

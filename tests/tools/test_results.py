@@ -34,6 +34,13 @@ def test_images_keep_their_place_and_get_their_true_type():
     assert kinds == [("image/jpeg", 2), ("image/png", 2)]
 
 
+def test_a_damaged_optional_chunk_does_not_cost_the_image():
+    png = base64.b64decode(encoded())
+    damaged = png[:33] + b"\0\0\0\3tEXta\0bSUM!" + png[33:]
+    [upload] = result(image(base64.b64encode(damaged).decode())).images
+    assert upload.data == png
+
+
 def test_a_huge_image_is_scaled_by_area():
     [upload] = result(image(encoded((1000, 10_000), "JPEG"))).images
     assert 900 < Image.open(io.BytesIO(upload.data)).width < 1000

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import Any
 
-import httpx2
 from mcp import Client, ConnectionClosedError, MCPError
 from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared.exceptions import SessionNotFoundError
@@ -16,7 +15,7 @@ from mcp.types import Tool, ToolListChangedNotification
 from kimi_tui.config.tools import McpConfig
 from kimi_tui.core.errors import KimiError
 from kimi_tui.tools.mcp.results import tool_result
-from kimi_tui.tools.mcp.transport import Transport
+from kimi_tui.tools.mcp.transport import Delivery, Transport, delivery
 from kimi_tui.tools.tool import Result, failure
 
 _MAX_PAGES = 1000
@@ -70,25 +69,28 @@ class Connection:
             return None
         self._calls += 1
         self._idle.clear()
+        sent = Delivery()
+        token = delivery.set(sent)
         try:
             async with asyncio.timeout(self._config.timeout):
                 answer = await self._client.call_tool(tool, arguments)
         except Exception as error:
-            return self._failed(error)
+            return self._failed(error, sent)
         finally:
+            delivery.reset(token)
             self._calls -= 1
             if not self._calls:
                 self._idle.set()
         return await asyncio.to_thread(tool_result, answer, self._config.max_output)
 
-    def _failed(self, error: Exception) -> Result | None:
-        never_connected = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
-        if never_connected or isinstance(error, SessionNotFoundError):
+    def _failed(self, error: Exception, sent: Delivery) -> Result | None:
+        if sent.never_left(error) or isinstance(error, SessionNotFoundError):
             self._lose()
             return None
         reason = self._transport.describe(error)
         if isinstance(error, ConnectionClosedError):
             self._lose(reason)
+        if isinstance(error, ConnectionClosedError | TimeoutError):
             reason += ". The call may have run, so it was not sent again."
         return failure(f"the MCP server {self._name} failed: {reason}")
 

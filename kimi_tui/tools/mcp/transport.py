@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from contextvars import ContextVar
 from typing import IO, Any
 from urllib.parse import urlsplit
 
@@ -34,6 +35,22 @@ _REFUSALS = {
     403: "it refused access (HTTP 403). Check the token in its `headers`",
     404: "there is no MCP server at its `url` (HTTP 404)",
 }
+
+
+class Delivery:
+    """What became of one call's HTTP requests, which the SDK makes in the caller's context."""
+
+    def __init__(self) -> None:
+        self.attempted = False
+        self.accepted = False
+
+    def never_left(self, error: Exception) -> bool:
+        """The SDK gives the same error if it cannot connect to resume a call that is under way."""
+        unreached = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
+        return unreached and self.attempted and not self.accepted
+
+
+delivery: ContextVar[Delivery | None] = ContextVar("delivery", default=None)
 
 
 class Transport:
@@ -119,7 +136,7 @@ class Transport:
         return httpx2.AsyncClient(
             headers={name: value.strip() for name, value in self._headers.items()},
             timeout=httpx2.Timeout(self._config.timeout, read=None),
-            event_hooks={"response": [self._note]},
+            event_hooks={"request": [self._note_request], "response": [self._note]},
         )
 
     @asynccontextmanager
@@ -150,8 +167,14 @@ class Transport:
             self._config.url, httpx_client_factory=http_client, max_sse_event_size=_MAX_EVENT_BYTES
         )
 
+    async def _note_request(self, _: httpx2.Request) -> None:
+        if current := delivery.get():
+            current.attempted = True
+
     async def _note(self, response: httpx2.Response) -> None:
         """The SDK's errors leave the status out."""
+        if response.is_success and (current := delivery.get()):
+            current.accepted = True
         request = response.request
         in_session = MCP_SESSION_ID in request.headers
         if request.method != "POST" and (in_session or self._established):

@@ -36,14 +36,21 @@ def both(first: Schema, second: Schema) -> Schema:
         elif key in _UPPER:
             merged[key] = min(first[key], second[key])
         elif key == "type":
-            shared = [kind for kind in types_of(second) if kind in types_of(first)]
-            if shared:
+            if shared := _shared_types(types_of(first), types_of(second)):
                 merged[key] = shared if len(shared) > 1 else shared[0]
         elif key not in REMARKS and first[key] != second[key]:
             overruled[key] = first[key]
     if overruled:
         merged["and"] = overruled  # no keyword of the dialect's, so it ends up in the description
     return merged
+
+
+def _shared_types(first: list[str], second: list[str]) -> list[str]:
+    def allows(kinds: list[str], kind: str) -> bool:
+        return kind in kinds or (kind == "integer" and "number" in kinds)
+
+    candidates = dict.fromkeys([*second, *first])
+    return [kind for kind in candidates if allows(first, kind) and allows(second, kind)]
 
 
 def any_object(options: list[Schema]) -> Schema:
