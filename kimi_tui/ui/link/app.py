@@ -13,6 +13,7 @@ from textual.app import App
 from textual.driver import Driver
 from textual.screen import Screen
 
+from kimi_tui.ui.link.compositor import use_sparing_compositor
 from kimi_tui.ui.link.keyboard import tame_keyboard_protocol
 from kimi_tui.ui.link.picture import Update
 
@@ -35,6 +36,7 @@ class TerminalApp(App[None], inherit_bindings=False):
 
     def __init__(self) -> None:
         tame_keyboard_protocol()
+        use_sparing_compositor()
         # Without this, Textual's NO_COLOR turns the terminal's own colours into black on black.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self._link: LinkDriver | None = None  # None on Windows, and without a terminal
