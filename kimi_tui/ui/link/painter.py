@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import is_not, ne, or_
 
-from kimi_tui.ui.link.pens import PLAIN, Pen, change, for_spaces, with_paper
+from kimi_tui.ui.link.pens import PLAIN, Pen, change, with_paper
 from kimi_tui.ui.link.picture import Cells, is_doubtful
 from kimi_tui.ui.link.scrolling import Scroll, find_scroll
 
@@ -90,7 +90,7 @@ class Painter:
         start = 0
         for x, glyph in enumerate(row.glyphs):
             if is_doubtful(glyph):
-                self._write(y, row, start, x)
+                self._write(y, row, start, x, rest_too=True)
                 start = x + 1
                 while start < len(row.glyphs) and not row.glyphs[start]:
                     start += 1
@@ -102,30 +102,26 @@ class Painter:
                 self._codes.append(glyph)
         self._write(y, row, start, len(row.glyphs))
 
-    def _write(self, y: int, row: Cells, start: int, end: int) -> None:
+    def _write(self, y: int, row: Cells, start: int, end: int, *, rest_too: bool = False) -> None:
+        """`rest_too` says that the rest of the row is written afterwards."""
         if start == end:
             return
         self._move(start, y)
         for pen, run in groupby(row.pens[start:end]):
             stop = start + len(list(run))
             text = "".join(row.glyphs[start:stop])
-            if pen is for_spaces(pen) and not pen.marks_spaces and not text.strip(" "):
-                self._spaces(pen, len(text), stop == len(row.glyphs), stop == end)
+            is_bare = not pen.marks_spaces and not text.strip(" ")
+            self._take(with_paper(self._pen, pen.paper) if is_bare else pen)
+            if is_bare and self._can_erase and len(text) >= _WORTH_ERASING:
+                # All that is left of the stretch is erased. Stopping sooner could cut a wide
+                # character in two, and tmux then gives its first cell the default colour.
+                to_row_end = rest_too or end == len(row.glyphs)
+                self._codes.append("\x1b[K" if to_row_end else f"\x1b[{end - start}X")
+                if stop < end:
+                    self._codes.append(f"\x1b[{len(text)}C")
             else:
-                self._take(pen)
                 self._codes.append(text)
             start = stop
-
-    def _spaces(self, pen: Pen, count: int, ends_row: bool, ends_write: bool) -> None:
-        self._take(with_paper(self._pen, pen.paper))
-        if not self._can_erase or count < _WORTH_ERASING:
-            self._codes.append(" " * count)
-        elif ends_row:
-            self._codes.append("\x1b[K")
-        elif ends_write:
-            self._codes.append(f"\x1b[{count}X")
-        else:
-            self._codes.append(f"\x1b[{count}X\x1b[{count}C")
 
     def _move(self, x: int, y: int) -> None:
         self._codes.append(f"\x1b[{y + 1};{x + 1}H" if x else f"\x1b[{y + 1}H")

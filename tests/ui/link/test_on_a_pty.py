@@ -4,14 +4,18 @@ import json
 import os
 import signal
 import sys
+import termios
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
+from kimi_tui.store.library import Library
 from kimi_tui.ui.link.backlog import REQUEST
 from kimi_tui.ui.link.pastes import END, START
+from tests.support.home import COMMAND
+from tests.support.server import HANG, Raw, delta
 from tests.support.terminal import Terminal
 
 
@@ -107,3 +111,18 @@ def test_a_hang_up_under_an_editor_that_stays_open():
         terminal.hang_up(signalled=False)
         assert terminal.process.wait(10) == 128 + signal.SIGHUP
     assert notes("saved") == [128 + signal.SIGHUP]
+
+
+def test_a_reply_is_received_and_saved_whole_while_the_terminal_is_frozen(server, home):
+    words = [f"word{number} " for number in range(300)]
+    server.will(Raw([*(delta(content=word) for word in words), HANG]))
+    with Terminal(COMMAND) as terminal:
+        terminal.sees("Ask anything")
+        termios.tcflow(terminal.slave, termios.TCOOFF)  # every write blocks from here on
+        terminal.type("hello\r")
+        without_reading(lambda: words[-1] in home.stored_text())
+        terminal.hang_up(signalled=False)
+        assert terminal.process.wait(10) == 128 + signal.SIGHUP
+    library = Library(home.paths.data)
+    reply = library.peek(library.last_used()).tree.branch()[-1]
+    assert (reply.message.content, reply.reply.status) == ("".join(words), "stopped")

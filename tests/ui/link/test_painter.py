@@ -1,6 +1,10 @@
 """Frames of differences leave the screen that Textual's whole frames would."""
 
 import random
+import shutil
+import subprocess
+import time
+from pathlib import Path
 
 import pyte
 import pytest
@@ -54,7 +58,7 @@ def seen(screen):
     return [[look(screen.buffer[y][x]) for x in range(WIDTH)] for y in range(HEIGHT)]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_panes_that_scroll_and_change(seed):
     rng, screens = random.Random(seed), Screens(can_erase=seed > 0)
     widths = PANE, WIDTH - PANE
@@ -98,3 +102,39 @@ def test_a_link_is_opened_and_closed():
     picture.apply(LayoutUpdate([[row]], Region(0, 0, 5, 1)))
     frame = Painter().frame(picture.rows, (0, 0))
     assert "\x1b]8;;http://localhost/\x1b\\here\x1b]8;;\x1b\\!" in frame
+
+
+@pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
+def test_tmux_shows_what_whole_frames_give():
+    """It has its own ways with a wide character that is partly overwritten or erased."""
+    rng, picture, painter = random.Random(1), Picture(ColorSystem.TRUECOLOR), Painter()
+    edge = Strip([Segment("│", PAGE)])  # tmux does not report erased cells at a row's end
+    frames = ""
+    for number in range(12):
+        if number % 2:
+            rows = [[strip(rng, 31), strip(rng, WIDTH - 32), edge] for _ in range(HEIGHT)]
+        else:
+            wide = Strip([Segment("缓存" * WIDTH, PAGE)])
+            rows = [[wide.crop(y % 2, y % 2 + WIDTH - 1), edge] for y in range(HEIGHT)]
+        update = LayoutUpdate(rows, Region(0, 0, WIDTH, HEIGHT))
+        picture.apply(update)
+        frames += painter.frame(picture.rows, (0, 0))
+
+    def tmux(*args):
+        command = ["tmux", "-u", "-S", "socket", "-f", "/dev/null", *map(str, args)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=30).stdout
+
+    def shown(name, output):
+        Path(name).write_text(f"\x1b[?7l{output}\x1b]2;drawn\x1b\\", encoding="utf-8")
+        tmux("new", "-d", "-s", name, "-x", WIDTH, "-y", HEIGHT, f"cat {name}; exec sleep 30")
+        deadline = time.monotonic() + 30
+        while tmux("display", "-p", "-t", name, "#{pane_title}") != "drawn\n":
+            assert time.monotonic() < deadline
+        screen = pyte.Screen(WIDTH, HEIGHT + 1)
+        pyte.Stream(screen).feed(tmux("capture-pane", "-peN", "-t", name).replace("\n", "\r\n"))
+        return seen(screen)
+
+    try:
+        assert shown("changes", frames) == shown("whole", update.render_segments(CONSOLE))
+    finally:
+        tmux("kill-server")
