@@ -1,11 +1,12 @@
-"""One file's bytes into an attachment. Its kind is known by content, never by name."""
+"""Bytes into text, and text into an attachment."""
 
 import hashlib
-import io
-import logging
-from typing import Literal
+import re
+from typing import Literal, NamedTuple
 
-from kimi_tui.core.attachments import Attachment, Upload
+from msgspec.structs import replace
+
+from kimi_tui.core.attachments import Attachment, Origin, Upload
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.figures import plural
 from kimi_tui.core.text import repair
@@ -14,34 +15,70 @@ from kimi_tui.core.usage import estimate_tokens
 MAX_FILE_BYTES = 50 << 20
 MAX_TEXT_BYTES = 8 << 20
 
-_ENCODINGS = [
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "gb18030",
-    "cp932",
-    "cp1252",
-]
+_ENCODINGS = """utf-16 utf-16-le utf-16-be utf-32 gb18030 big5hkscs cp932 euc_jis_2004 cp949 cp874
+    cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 koi8-r""".split()  # noqa: SIM905
+# A few words fit many encodings about equally well, so the commonest get the benefit of the doubt.
+_ODDS = {"GB18030": 3, "CP932": 3, "Windows-1252": 3}
+_NOT_IN_TEXT = re.compile("[\x00-\x06\x10-\x19]")  # logs do hold bells, backspaces and escapes
 
 
-def decode_text(data: bytes, name: str) -> str:
+class Reading(NamedTuple):
+    """What one file says to the model."""
+
+    text: str | None = None
+    images: tuple[Upload, ...] = ()
+    remark: str = ""  # what was left out or guessed
+    advice: str = ""  # what the user can do about that
+
+
+def too_much_text(name: str) -> UsageError:
+    return UsageError(
+        f"{name} is past the limit of {MAX_TEXT_BYTES >> 20} MB for text. Send a part of it."
+    )
+
+
+def decode(data: bytes, name: str) -> tuple[str, str]:
+    """The text with Unix line ends, and a remark if there is doubt about it."""
+    text = data.decode("utf-8-sig", "replace")
+    damaged = text.count("\ufffd") - data.count("\ufffd".encode())
+    # Other encodings form few valid sequences by chance, so a text that has many is UTF-8.
+    intact = len(text) - len(text.encode("ascii", "ignore")) - damaged if damaged else 0
+    remark = f"{plural(damaged, 'bad byte')} replaced" if damaged else ""
+    if "\0" in text or intact < 2 * damaged - 1:
+        encoding = _guess_encoding(data)
+        text = data.decode(encoding, "replace")
+        remark = "" if encoding.lower().startswith("utf") else f"encoding guessed: {encoding}"
+    start = text[:8192]
+    if len(_NOT_IN_TEXT.findall(start)) > (len(start) / 100 if remark or "\0" in start else 2048):
+        raise UsageError(
+            f"{name} is not text, a supported document or an image. "
+            "If it is text, save it as UTF-8."
+        )
+    return text.replace("\r\n", "\n").replace("\0", "␀"), remark  # the service refuses a NUL
+
+
+def _guess_encoding(data: bytes) -> str:
     import chardet
 
+    guesses = chardet.detect_all(
+        data, ignore_threshold=True, max_bytes=len(data), include_encodings=_ENCODINGS
+    )
+    best = max(guesses, key=lambda g: g["confidence"] * _ODDS.get(g["encoding"] or "", 1))
+    if best["encoding"]:
+        return best["encoding"]
+    # chardet names none for a log with colour codes, or for a table that starts like a bitmap.
+    return "Windows-1252" if "\ufffd" in data.decode("gb18030", "replace") else "GB18030"
+
+
+def read_text(data: bytes, name: str) -> Reading:
     if len(data) > MAX_TEXT_BYTES:
-        raise UsageError(
-            f"{name} is past the limit of {MAX_TEXT_BYTES >> 20} MB for text. Send a part of it."
-        )
-    # chardet would call a log with colour codes binary, and a table that starts "BMI" a bitmap.
-    sample = (data[:1].swapcase() + data[1:]).replace(b"\x1b", b" ")
-    found = chardet.detect(sample, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)
-    try:
-        return data.decode(found["encoding"] or "binary")
-    except (LookupError, UnicodeDecodeError):
-        raise UsageError(
-            f"{name} is not text, a PDF or a supported image. If it is text, save it as UTF-8."
-        ) from None
+        raise too_much_text(name)
+    text, remark = decode(data, name)
+    return Reading(text, remark=remark, advice="If it reads wrongly, save it as UTF-8.")
+
+
+def file_text(data: bytes, name: str) -> str:
+    return read_text(data, name).text or ""
 
 
 def text_upload(
@@ -58,31 +95,21 @@ def paste_upload(text: str) -> Upload:
     return text_upload("paste", f"pasted text, {lines}", text)
 
 
-def file_text(data: bytes, name: str) -> str:
-    return decode_text(data, name).replace("\r\n", "\n")
+def note_on(reading: Reading, name: str) -> str:
+    """A sentence on what was left out or guessed, if anything was."""
+    return repair(f"{name}: {reading.remark}. {reading.advice}".strip()) if reading.remark else ""
 
 
-def file_upload(data: bytes, name: str) -> Upload:
-    from kimi_tui.attach.images import image_upload
-
-    if data.startswith(b"%PDF-"):
-        return _pdf_upload(data, name)
-    return image_upload(data, name) or text_upload("text", name, file_text(data, name))
-
-
-def _pdf_upload(data: bytes, name: str) -> Upload:
-    import pypdf
-
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # or it writes over the screen
-    locked = UsageError(f"{name} is locked with a password. Attach an unlocked copy.")
-    try:
-        pages = [page.extract_text() for page in pypdf.PdfReader(io.BytesIO(data)).pages]
-    except (pypdf.errors.FileNotDecryptedError, pypdf.errors.DependencyError):
-        raise locked from None
-    except Exception as error:  # pypdf raises many kinds on a damaged file
-        raise UsageError(f"{name} is a damaged PDF ({error}). Export it again.") from None
-    blank = sum(not page.strip() for page in pages)
-    if blank == len(pages):
-        raise UsageError(f"{name} has no text; it is probably scanned. Attach its pages as images.")
-    note = f"{name}: {blank} of {len(pages)} pages have no text and may be scans." if blank else ""
-    return text_upload("text", name, "\n\n".join(pages), note=note)
+def uploads_of(reading: Reading, name: str, prefix: str | None = None) -> tuple[Upload, ...]:
+    """A file's text and then its images. With a `prefix` to its path, it can be found again."""
+    uploads = list(reading.images)
+    if reading.text is not None:
+        upload = text_upload("text", name, reading.text)
+        remark = repair(reading.remark)
+        uploads.insert(0, replace(upload, attachment=replace(upload.attachment, remark=remark)))
+    uploads[0] = replace(uploads[0], note=note_on(reading, name))
+    for part, upload in enumerate(uploads):
+        origin = None if prefix is None else Origin(repair(prefix), part=part)
+        attachment = replace(upload.attachment, name=repair(name), origin=origin)
+        uploads[part] = replace(upload, attachment=attachment)
+    return tuple(uploads)

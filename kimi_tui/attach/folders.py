@@ -1,106 +1,80 @@
 """A folder or a glob as one attachment, without ignored files, binaries and secrets."""
 
 import os
-from collections.abc import Iterable, Iterator
-from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
-from kimi_tui.attach.content import MAX_TEXT_BYTES, file_text, text_upload
-from kimi_tui.core.attachments import Upload, file_block
+from kimi_tui.attach.bundles import FILE, Block, bundle
+from kimi_tui.attach.content import MAX_TEXT_BYTES, note_on, uploads_of
+from kimi_tui.attach.sources import Source, too_many
+from kimi_tui.attach.words import source_of
+from kimi_tui.core.attachments import Upload
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.text import read_file, redact
+from kimi_tui.core.figures import plural
 
-MAX_FILES = 10_000
-_PRIVATE = GitIgnoreSpec.from_lines(
-    """.env .env.* *.env .envrc !.env.example !.env.sample *.pem *.key *.p12 *.pfx *.keystore
-    id_rsa* id_dsa* id_ecdsa* id_ed25519* .netrc .npmrc .pypirc .pgpass .git-credentials .htpasswd
-    credentials credentials.json credentials.toml secrets.json secrets.toml secrets.y*ml *.tfvars
-    *.tfstate .ssh/ .aws/ .gnupg/""".split()  # noqa: SIM905
-)
-_REPOSITORIES = (".git", ".hg", ".svn")
+MAX_IMAGES = 200
+_NAMED = 5
 
 
-class _Ignores:
-    """The .gitignore files from a path's folder up to the top of its repository."""
-
-    def __init__(self, root: Path) -> None:
-        inside = (folder for folder in (root, *root.parents) if (folder / ".git").exists())
-        self._root = root
-        self._top = next(inside, root)
-        self._specs: dict[Path, GitIgnoreSpec] = {}
-        self._folders: dict[Path, bool] = {}
-
-    def _spec(self, folder: Path) -> GitIgnoreSpec:
-        if folder not in self._specs:
-            file = folder / ".gitignore"
-            text = file_text(read_file(file, MAX_TEXT_BYTES), str(file)) if file.is_file() else ""
-            try:
-                self._specs[folder] = GitIgnoreSpec.from_lines(text.split("\n"))
-            except ValueError as error:
-                raise UsageError(f"{file} has a bad pattern ({error}). Correct it.") from None
-        return self._specs[folder]
-
-    def hides(self, path: Path, *, folder: bool = False) -> bool:
-        if path == self._root or not path.is_relative_to(self._root):
-            return False  # what the user names is wanted, ignored or not
-        if path.parent not in self._folders:
-            self._folders[path.parent] = self.hides(path.parent, folder=True)
-        if self._folders[path.parent] or path.name in _REPOSITORIES:
-            return True
-        for parent in path.parents:
-            name = path.relative_to(parent).as_posix() + "/" * folder
-            if (verdict := self._spec(parent).check_file(name).include) is not None:
-                return verdict
-            if parent == self._top:
-                break
-        return False
-
-
-def _walk(root: Path, ignores: _Ignores) -> Iterator[Path]:
-    for folder, folders, files in os.walk(root):
-        folders[:] = sorted(f for f in folders if not ignores.hides(Path(folder, f), folder=True))
-        yield from (Path(folder, file) for file in sorted(files))
-
-
-def folder_upload(name: str, root: Path, matches: Iterable[Path] | None = None) -> Upload:
-    """The files under `root`, or those of them that a glob matched."""
-    root = Path(os.path.abspath(root))
-    ignores = _Ignores(root)
-    too_large = UsageError(
-        f"{name} is past the limit of {MAX_FILES:,} files or {MAX_TEXT_BYTES >> 20} MB of text. "
-        "Attach a subfolder or a glob."
-    )
-    blocks, skipped, size = [], [], 0
-    for seen, path in enumerate(_walk(root, ignores) if matches is None else matches):
-        path = Path(os.path.abspath(path))
-        if seen >= MAX_FILES:
-            raise too_large
-        if not path.is_file() or ignores.hides(path):
+def folder_uploads(source: Source, label: str) -> tuple[Upload, ...]:
+    """One bundle of all the text, and then each file that is or has images."""
+    blocks: list[Block] = []
+    pictured: list[Upload] = []
+    skipped: dict[str, str] = {}
+    remarks: dict[str, str] = {}
+    size = 0
+    for path in source.paths:
+        name = source.name(path)
+        try:
+            reading = source.read(path)
+        except UsageError as error:
+            skipped[name] = str(error)
             continue
-        shown = Path(os.path.relpath(path, root.parent)).as_posix()
-        if (text := _shareable(path, root, shown)) is None:
-            skipped.append(shown)
+        if reading.images:
+            pictured += uploads_of(reading, name, source.prefix)
         else:
-            blocks.append(file_block(shown, text))
-            size += len(blocks[-1])
+            blocks.append(Block(FILE, name, reading.text or ""))
+            size += len(str(blocks[-1]))
+            if reading.remark:
+                remarks[note_on(reading._replace(advice=""), name)] = reading.remark
         if size > MAX_TEXT_BYTES:
-            raise too_large
+            raise too_many(label)
+        if len(pictured) > MAX_IMAGES:
+            raise UsageError(f"{label} is past the limit of {MAX_IMAGES} images. Narrow it.")
+    if not blocks and not pictured:
+        why = next(iter(skipped.values()), "Check the path.")
+        raise UsageError(f"{label} has no text files to attach. {why}")
+    note = " ".join(filter(None, (_skipped_note(source, skipped), _first(list(remarks), " "))))
     if not blocks:
-        raise UsageError(f"{name} has no text files to attach. Check the path.")
-    more = f" and {len(skipped) - 5} more" if len(skipped) > 5 else ""
-    note = f"Skipped as binary, secret or too large: {', '.join(skipped[:5])}{more}."
-    return text_upload("folder", name, "\n\n".join(blocks), len(blocks), note * bool(skipped))
+        first = pictured[0]
+        return (Upload(first.attachment, first.data, f"{first.note} {note}".strip()), *pictured[1:])
+    remark = _remark(len(skipped), list(remarks.values()))
+    return (bundle(label, blocks, source.prefix, remark, note), *pictured)
 
 
-def _shareable(path: Path, root: Path, shown: str) -> str | None:
-    target = path.resolve()  # a link must not bring in a secret, or a file from elsewhere
-    if not target.is_relative_to(root.resolve()):
-        return None
-    if _PRIVATE.match_file(shown.lower()) or _PRIVATE.match_file(target.name.lower()):
-        return None
-    try:
-        text = file_text(read_file(path, MAX_TEXT_BYTES), shown)
-    except UsageError:
-        return None
-    return None if "PRIVATE KEY-----\n" in text or redact(text) != text else text
+def label_of(word: str, source: Source) -> str:
+    """What the chip says: the word as typed, but never a whole path."""
+    if not os.path.isabs(word) and not word.startswith("file://"):
+        return word
+    name = source_of(word).removeprefix(source.prefix)
+    return os.path.basename(name) if os.path.isabs(name) else name
+
+
+def _first(items: list[str], separator: str) -> str:
+    more = f" and {len(items) - _NAMED} more" if len(items) > _NAMED else ""
+    return separator.join(items[:_NAMED]) + more
+
+
+def _skipped_note(source: Source, skipped: dict[str, str]) -> str:
+    if not skipped:
+        return ""
+    if source.kind == "glob":  # it named these files, so each deserves its reason
+        return f"Skipped: {_first(list(skipped.values()), ' ')}"
+    return f"Skipped as binary, secret or too large: {_first(list(skipped), ', ')}."
+
+
+def _remark(skipped: int, remarks: list[str]) -> str:
+    parts = [f"{skipped:,} skipped"] if skipped else []
+    if len(set(remarks)) == 1 and (len(remarks) == 1 or "guessed" in remarks[0]):
+        parts.append(remarks[0])
+    elif remarks:
+        parts.append(f"{plural(len(remarks), 'file')} with parts left out or guessed")
+    return ", ".join(parts)

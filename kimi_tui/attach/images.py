@@ -1,4 +1,4 @@
-"""Images: upright, no larger than the model can use, and otherwise untouched."""
+"""Images: upright, of a size that the model can use, in tiles if long, and otherwise untouched."""
 
 import hashlib
 import io
@@ -7,27 +7,60 @@ import warnings
 
 from PIL import ExifTags, Image, ImageGrab, ImageOps
 
+from kimi_tui.attach.content import Reading, uploads_of
 from kimi_tui.core.attachments import Attachment, Upload
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.text import repair
 
 LONG_SIDE, SHORT_SIDE = 4096, 2160
 MAX_PIXELS = 64_000_000
+MAX_TILES = 50
+_TILED_FROM = 3  # times as long as wide; shrinking such an image makes its text unreadable
+_OVERLAP = 80  # so that a line cut by one tile's edge is whole in the next
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "BMP")
 _HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftypmif1")
 _PIXELS_PER_TOKEN = 28 * 28
+_CLIPBOARD = "clipboard.png"
 
 
-def _upload(data: bytes, name: str, media_type: str, pixels: int) -> Upload:
+def _upload(data: bytes, name: str, media_type: str, pixels: int, remark: str = "") -> Upload:
     digest = hashlib.sha256(data).hexdigest()
     tokens = math.ceil(pixels / _PIXELS_PER_TOKEN)
-    return Upload(Attachment("image", repair(name), digest, len(data), tokens, media_type), data)
+    attachment = Attachment(
+        "image", repair(name), digest, len(data), tokens, media_type, remark=remark
+    )
+    return Upload(attachment, data)
 
 
 def image_upload(data: bytes, name: str, *, as_is: bool = False) -> Upload | None:
-    """None if the bytes are no image that the service takes."""
+    """One image, never in tiles. None if the bytes are no image that the service takes."""
+    reading = read_image(data, name, as_is=as_is, tiled=False)
+    return reading.images[0] if reading else None
+
+
+def read_image(
+    data: bytes, name: str, *, as_is: bool = False, tiled: bool = True
+) -> Reading | None:
     if data[4:12] in _HEIC_BRANDS:  # Pillow cannot read these; the service can
-        return _upload(data, name, "image/heic", LONG_SIDE * SHORT_SIDE)
+        return Reading(images=(_upload(data, name, "image/heic", LONG_SIDE * SHORT_SIDE),))
+    image = _opened(data, name)
+    if image is None:
+        return None
+    kind = "JPEG" if image.format == "MPO" else str(image.format)
+    try:
+        turned = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
+        large = max(image.size) > LONG_SIDE or min(image.size) > SHORT_SIDE
+        if as_is or not (turned or large or _is_deep(image)):
+            image.load()
+            upload = _upload(data, name, f"image/{kind.lower()}", image.width * image.height)
+            return Reading(images=(upload,))
+        ImageOps.exif_transpose(image, in_place=True)
+        return _fitted(image, name, "JPEG" if kind == "JPEG" else "PNG", tiled)
+    except (OSError, ValueError, SyntaxError) as error:
+        raise UsageError(f"{name} is a damaged image ({error}). Save it again.") from None
+
+
+def _opened(data: bytes, name: str) -> Image.Image | None:
     too_large = UsageError(f"{name} is past the limit of 64 megapixels. Scale it down.")
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -38,32 +71,65 @@ def image_upload(data: bytes, name: str, *, as_is: bool = False) -> Upload | Non
         return None
     if image.width * image.height > MAX_PIXELS:
         raise too_large
-    kind = "JPEG" if image.format == "MPO" else str(image.format)
-    try:
-        turned = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
-        if as_is or not (turned or max(image.size) > LONG_SIDE or min(image.size) > SHORT_SIDE):
-            image.load()
-            return _upload(data, name, f"image/{kind.lower()}", image.width * image.height)
-        return _encoded(ImageOps.exif_transpose(image), name, "JPEG" if kind == "JPEG" else "PNG")
-    except (OSError, ValueError, SyntaxError) as error:
-        raise UsageError(f"{name} is a damaged image ({error}). Save it again.") from None
+    return image
 
 
-def _encoded(image: Image.Image, name: str, kind: str) -> Upload:
+def _is_deep(image: Image.Image) -> bool:
+    """Whether it is 16-bit grey, which a plain conversion clips to white."""
+    return image.mode.startswith("I")
+
+
+def _fitted(image: Image.Image, name: str, kind: str, tiled: bool) -> Reading:
+    if _is_deep(image):
+        image = image.point(lambda value: value / 257).convert("L")
+    long, short = max(image.size), min(image.size)
+    if not tiled or long <= LONG_SIDE or long < _TILED_FROM * short:
+        return Reading(images=(encoded(image, name, kind),))
+    # A tile wider than the model takes is scaled down, so it can be longer by as much.
+    longest = LONG_SIDE * max(1, short / SHORT_SIDE)
+    count = math.ceil((long - _OVERLAP) / (longest - _OVERLAP))
+    if count > MAX_TILES:
+        raise UsageError(f"{name} is past the limit of {MAX_TILES} tiles. Attach a part of it.")
+    step = math.ceil((long - _OVERLAP) / count)
+    tiles = []
+    for number in range(count):
+        start, end = number * step, min((number + 1) * step + _OVERLAP, long)
+        box = (0, start, short, end) if image.height == long else (start, 0, end, short)
+        tiles.append(encoded(image.crop(box), name, kind, f"tile {number + 1} of {count}"))
+    return Reading(images=tuple(tiles), remark=f"cut into {count} tiles" if count > 1 else "")
+
+
+def encoded(image: Image.Image, name: str, kind: str, remark: str = "") -> Upload:
     image = image.convert("RGBA" if kind == "PNG" and image.has_transparency_data else "RGB")
     wide = image.width >= image.height
     image.thumbnail((LONG_SIDE, SHORT_SIDE) if wide else (SHORT_SIDE, LONG_SIDE))
     buffer = io.BytesIO()
     image.save(buffer, kind, quality=90)
-    return _upload(buffer.getvalue(), name, f"image/{kind.lower()}", image.width * image.height)
+    pixels = image.width * image.height
+    return _upload(buffer.getvalue(), name, f"image/{kind.lower()}", pixels, remark)
 
 
-def clipboard_image() -> Upload | list[str]:
-    """The image on the clipboard, or the paths of files that were copied."""
+def _clipboard() -> Image.Image | list[str]:
     try:
         content = ImageGrab.grabclipboard()
     except (OSError, NotImplementedError) as error:
         raise UsageError(f"The clipboard cannot be read here ({error}). Use /attach.") from None
     if content is None:
         raise UsageError("There is no image on the clipboard. Copy one, or use /attach.")
-    return content if isinstance(content, list) else _encoded(content, "clipboard.png", "PNG")
+    return content
+
+
+def clipboard_images() -> tuple[Upload, ...] | list[str]:
+    """The image on the clipboard, in tiles if it is long, or the paths of copied files."""
+    content = _clipboard()
+    if isinstance(content, list):
+        return content
+    return uploads_of(_fitted(content, _CLIPBOARD, "PNG", tiled=True), _CLIPBOARD)
+
+
+def clipboard_image() -> Upload | list[str]:
+    """The image on the clipboard in one piece, or the paths of copied files."""
+    content = _clipboard()
+    if isinstance(content, list):
+        return content
+    return _fitted(content, _CLIPBOARD, "PNG", tiled=False).images[0]

@@ -1,37 +1,25 @@
 """From what a user types, mentions or drops on the terminal to attachments."""
 
-import glob
-import itertools
 import os
-import re
 import shlex
-from pathlib import Path
-from urllib.parse import urlsplit
 
-from msgspec.structs import replace
-
-from kimi_tui.attach.content import MAX_FILE_BYTES, file_upload
+from kimi_tui.attach.content import uploads_of
+from kimi_tui.attach.words import local_path, split_selection
+from kimi_tui.attach.words import source_of as source_of
 from kimi_tui.core import figures
 from kimi_tui.core.attachments import Attachment, Prompt, Upload
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.text import one_line, read_file, redact, repair
+from kimi_tui.core.text import is_web_link, one_line, redact, repair
 
 MAX_UPLOAD_BYTES = 70_000_000  # 100 MB once it is in base64
-_MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|(\S+))')
-
-
-def _local(word: str) -> str:
-    if word.startswith("file://"):
-        from urllib.request import url2pathname
-
-        return url2pathname(urlsplit(word).path)
-    return os.path.expanduser(word) if "\0" not in word else ""
+_NAME_WIDTH = 40
 
 
 def split_paths(text: str) -> list[str]:
     """One path as it stands, or several quoted or escaped as a terminal drops them."""
     text = text.strip()
-    if os.path.exists(_local(text)):
+    is_one_url = is_web_link(text) and len(text.split()) == 1  # its quotes are its own
+    if is_one_url or os.path.exists(split_selection(text)[0]):
         return [text]
     try:
         return [word.strip('"') for word in shlex.split(text, posix=os.name == "posix")]
@@ -42,48 +30,52 @@ def split_paths(text: str) -> list[str]:
 def dropped_paths(pasted: str) -> list[str]:
     """The paths in a paste, if it is nothing but absolute paths that exist."""
     words = split_paths(pasted) if len(pasted) < 8192 else []
-    paths = [_local(word) for word in words]
+    paths = [local_path(word) for word in words]
     real = all(os.path.isabs(p) and os.path.exists(p) and p.strip("/") for p in paths)
     return paths if real else []
 
 
 def mentioned_paths(text: str) -> list[str]:
     """Each `@path` that names something; `@someone` is only text."""
-    found = []
-    for quoted, bare in _MENTION.findall(text):
-        for word in (quoted or bare, bare.rstrip(".,;:!?)，。")):
-            path = _local(word)
-            if word and (os.path.exists(path) or ("*" in path and next(glob.iglob(path), None))):
-                found.append(word)
-                break
-    return list(dict.fromkeys(found))
+    from kimi_tui.attach.mentions import find_mentions
 
-
-def source_of(word: str) -> str:
-    """The same text for every way of writing one path."""
-    return repair(os.path.abspath(_local(word)))
+    return find_mentions(text).found
 
 
 def attach(word: str) -> tuple[Upload, ...]:
-    """What a path or a glob names, ready to send. This reads files, so keep it off the loop."""
-    upload = _read(word)
-    return (replace(upload, attachment=replace(upload.attachment, source=source_of(word))),)
+    """What a path, a glob or a URL names, ready to send. This blocks, so keep it off the loop."""
+    from kimi_tui.attach.bundles import from_source
+    from kimi_tui.attach.folders import folder_uploads, label_of
+    from kimi_tui.attach.sources import find_source, signature, stamp_of
+
+    if is_web_link(word):
+        return from_source(_fetched(word), source_of(word))
+    source = find_source(word)
+    # Taken before the files are read, so that a write in between counts as a change.
+    stamp = stamp_of({path: signature(path) for path in source.paths})
+    if source.kind == "file":
+        path = source.root
+        prefix = source.prefix if _can_be_read_again(path) else None
+        uploads = uploads_of(source.read(path), source.name(path), prefix)
+    else:
+        uploads = folder_uploads(source, label_of(word, source))
+    return from_source(uploads, source_of(word), stamp)
 
 
-def _read(word: str) -> Upload:
-    from kimi_tui.attach.folders import MAX_FILES, folder_upload
+def _can_be_read_again(path: str) -> bool:
+    """Not a pipe or standard input, nor a name that a session cannot store exactly."""
+    is_stream = path.startswith(("/dev/std", "/dev/fd/", "/proc/"))
+    return os.path.isfile(path) and not is_stream and repair(path) == path and "\n" not in path
 
-    text = _local(word)
-    path = Path(text)
-    if os.path.isdir(text):
-        return folder_upload(word, path)
-    if os.path.lexists(text) or not glob.has_magic(text):
-        if not text:
-            raise UsageError("The path to attach is empty. Give a file, a folder or a glob.")
-        return file_upload(read_file(path, MAX_FILE_BYTES), path.name)
-    fixed = itertools.takewhile(lambda part: not glob.has_magic(part), path.parts)
-    matches = itertools.islice(glob.iglob(text, recursive=True), MAX_FILES + 1)
-    return folder_upload(word, Path(*fixed), map(Path, sorted(matches)))
+
+def _fetched(word: str) -> tuple[Upload, ...]:
+    from kimi_tui.attach.web import read_url
+
+    if redact(word) != word:
+        raise UsageError("The address has your API key in it, so it was not fetched.")
+    url, selection = split_selection(word)
+    name = source_of(word)
+    return uploads_of(read_url(url, name, selection), name, prefix="")
 
 
 def check_prompt(prompt: Prompt, window: int | None) -> None:
@@ -109,7 +101,13 @@ def check_prompt(prompt: Prompt, window: int | None) -> None:
 
 
 def describe(attachment: Attachment) -> str:
-    parts = [one_line(attachment.name, 40), figures.size(attachment.size)]
+    name = one_line(attachment.name, 4096)
+    if len(name) > _NAME_WIDTH:  # the end of a path says the most, and the start of a URL
+        keep_start = is_web_link(name) or "/" not in name
+        name = one_line(name, _NAME_WIDTH) if keep_start else "…" + name[1 - _NAME_WIDTH :]
+    parts = [name, figures.size(attachment.size), f"~{figures.tokens(attachment.tokens)} tokens"]
     if attachment.files:
         parts.insert(1, figures.plural(attachment.files, "file"))
-    return " · ".join([*parts, f"~{figures.tokens(attachment.tokens)} tokens"])
+    if attachment.remark:
+        parts.append(one_line(attachment.remark, 80))
+    return " · ".join(parts)

@@ -16,7 +16,7 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     Only an attachment that has one is ever read again.
     """
 
-    path: str  # the file with its range, or the folder that a bundle's names are relative to
+    path: str  # what stands before a file's name in its whole path; nothing, for a URL
     stamp: str = ""  # a digest of the sizes and times of the source's files, when they were read
     part: int = 0  # its place among the pages or tiles of one file
     cuts: tuple[int, ...] = ()  # the lengths of a bundle's blocks, if a file imitates their tags

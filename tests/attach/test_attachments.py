@@ -2,21 +2,14 @@ import base64
 import io
 from pathlib import Path
 
-import pypdf
 import pytest
 from PIL import Image
-from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from kimi_tui.attach.paths import attach, dropped_paths, mentioned_paths
 from kimi_tui.core.errors import UsageError
+from tests.attach.files import names_in, pdf, write
 from tests.support.home import run
 from tests.support.server import error
-
-
-def write(name, data="text"):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_bytes(data if isinstance(data, bytes) else data.encode())
-    return name
 
 
 @pytest.mark.parametrize(
@@ -60,24 +53,6 @@ def test_a_rejected_image_does_not_block_the_chat(server):
     assert server.messages == [{"role": "user", "content": "next"}]
 
 
-def pdf(text="", password=""):
-    writer = pypdf.PdfWriter()
-    page = writer.add_blank_page(200, 200)
-    if text:
-        font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
-        font = DictionaryObject({NameObject(k): NameObject(v) for k, v in font.items()})
-        fonts = DictionaryObject({NameObject("/F"): font})
-        page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): fonts})
-        stream = DecodedStreamObject()
-        stream.set_data(f"BT /F 12 Tf ({text}) Tj ET".encode())
-        page.replace_contents(stream)
-    if password:
-        writer.encrypt(password)
-    buffer = io.BytesIO()
-    writer.write(buffer)
-    return buffer.getvalue()
-
-
 def test_the_text_of_a_pdf():
     assert attach(write("a.pdf", pdf("Quarterly report")))[0].data == b"Quarterly report"
 
@@ -85,14 +60,13 @@ def test_the_text_of_a_pdf():
 @pytest.mark.parametrize(
     ("data", "reason"),
     [
-        (pdf(), "scanned"),
-        (pdf("x", "secret"), "locked"),
+        (pdf("x", password="secret"), "locked"),
         (b"%PDF-1.4 oops", "damaged PDF"),
         (b"\x7fELF" + bytes(range(256)) * 4, "not text"),
         (b"x" * (9 << 20), "limit of 8 MB"),
         (b"word " * (1 << 20), "the window holds"),
     ],
-    ids=range(6),
+    ids=range(5),
 )
 def test_what_cannot_be_sent_is_refused_by_name(server, home, data, reason):
     message = run("ask", "-a", write("thing.bin", data), "hi", status=2).stderr
@@ -111,7 +85,7 @@ def test_a_folder_and_a_glob_skip_what_is_ignored_binary_or_secret():
     Path("repo/src/link.py").symlink_to(Path(write("outside.py")).absolute())
 
     def names(upload):
-        return [part.split('"')[0] for part in upload.data.decode().split('<file name="src/')[1:]]
+        return [name.removeprefix("repo/src/") for name in names_in(upload)]
 
     [folder] = attach("repo/src")
     assert names(folder) == [".gitignore", "a.py", "keep.log", "sub/c.py"]

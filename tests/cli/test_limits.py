@@ -4,6 +4,7 @@ import io
 import json
 import struct
 import sys
+import zipfile
 import zlib
 from pathlib import Path
 
@@ -88,3 +89,13 @@ def test_nesting(depth):
     else:
         assert capped("ask", "--demo", "--schema", "s.json", "x").stdout.startswith("{")
         assert capped("import", "in.json").stdout
+
+
+def test_a_document_that_unpacks_to_too_much():
+    with (
+        zipfile.ZipFile("a.docx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("word/document.xml", "w") as part,
+    ):
+        for _ in range(256):
+            part.write(bytes(1 << 20))
+    assert "unpacks past the limit of 100 MB" in capped(*ATTACH, "a.docx", status=2).stderr

@@ -1,0 +1,84 @@
+"""Many files as one attachment, and the files in such an attachment again.
+
+The stored text is the only record of a bundle's files, so a session line does not grow with them.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from kimi_tui.attach.content import text_upload
+from kimi_tui.core.attachments import Attachment, Origin, Upload
+from kimi_tui.core.text import repair
+
+# The tags are all that tells the model what a block is.
+FILE, NEW, UPDATED = "file", "new-file", "updated-file"
+DIFF, DELETED = "diff-of-file", "deleted-file"
+
+_OPENING = re.compile(rf'<({FILE}|{NEW}|{UPDATED}|{DIFF}|{DELETED}) name="(.*)">\n')
+_BETWEEN = "\n\n"
+
+
+class Block(NamedTuple):
+    tag: str
+    name: str
+    text: str
+
+    def __str__(self) -> str:
+        return f'<{self.tag} name="{self.name}">\n{self.text}\n</{self.tag}>'
+
+
+def bundle(
+    name: str, blocks: Sequence[Block], prefix: str, remark: str = "", note: str = ""
+) -> Upload:
+    pieces = [repair(str(block)) for block in blocks]
+    upload = text_upload("folder", name, _BETWEEN.join(pieces), len(blocks), note)
+    imitated = any(f"\n</{block.tag}>{_BETWEEN}<" in block.text for block in blocks)
+    origin = Origin(repair(prefix), cuts=tuple(map(len, pieces)) if imitated else ())
+    return replace(upload, attachment=replace(upload.attachment, origin=origin, remark=remark))
+
+
+def blocks_in(attachment: Attachment, data: bytes) -> Iterator[Block]:
+    text = data.decode(errors="replace")
+    cuts = iter(attachment.origin.cuts if attachment.origin else ())
+    start = 0
+    while opening := _OPENING.match(text, start):
+        closing = f"\n</{opening[1]}>"
+        if length := next(cuts, 0):
+            end = start + length - len(closing)
+        elif (end := text.find(f"{closing}{_BETWEEN}<", opening.end())) < 0:
+            end = len(text) - len(closing)
+        yield Block(opening[1], opening[2], text[opening.end() : end])
+        start = max(end, opening.end()) + len(closing) + len(_BETWEEN)
+
+
+def from_source(uploads: Iterable[Upload], source: str, stamp: str = "") -> tuple[Upload, ...]:
+    """The uploads, marked with what they were read from and in which state."""
+    marked = []
+    for upload in uploads:
+        origin = upload.attachment.origin
+        origin = replace(origin, stamp=stamp) if origin else None
+        attachment = replace(upload.attachment, source=source, origin=origin)
+        marked.append(replace(upload, attachment=attachment))
+    return tuple(marked)
+
+
+def by_file(uploads: Iterable[Upload]) -> list[list[Upload]]:
+    """The uploads, with the pages or tiles of one file kept together."""
+    groups: list[list[Upload]] = []
+    for upload in uploads:
+        if groups and continues(groups[-1][-1].attachment, upload.attachment):
+            groups[-1].append(upload)
+        else:
+            groups.append([upload])
+    return groups
+
+
+def continues(earlier: Attachment, later: Attachment) -> bool:
+    """Whether `later` is a further page or tile of the file of `earlier`."""
+    if not earlier.origin or not later.origin:
+        return False
+    same_file = (earlier.origin.path, earlier.name) == (later.origin.path, later.name)
+    return same_file and earlier.origin.part < later.origin.part

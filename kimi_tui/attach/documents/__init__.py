@@ -1,0 +1,1 @@
+"""Documents as Markdown, one module for each format."""

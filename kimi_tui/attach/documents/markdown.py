@@ -1,0 +1,32 @@
+"""The Markdown that every format shares: tables, and the list of what was left out."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from kimi_tui.attach.content import Reading
+from kimi_tui.core.figures import plural
+
+
+def cell(text: str) -> str:
+    return "<br>".join(line for line in text.strip().splitlines() if line).replace("|", r"\|")
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """A table whose first row is its header."""
+    if not rows:
+        return ""
+    width = max(map(len, rows))
+    header = [*rows[0], *[""] * (width - len(rows[0]))]
+    lines = (header, ["---"] * width, *rows[1:])
+    return "\n".join(f"| {' | '.join(map(cell, line))} |" for line in lines)
+
+
+def left_out(counts: Mapping[str, int]) -> str:
+    named = [plural(count, noun) for noun, count in counts.items() if count]
+    return f"{', '.join(named)} left out" if named else ""
+
+
+def document(blocks: Iterable[str], missing: Mapping[str, int]) -> Reading:
+    """The blocks as one text. The model is told too what is missing, so that it does not guess."""
+    remark = left_out(missing)
+    ending = f"[{remark}]" if remark else ""
+    return Reading("\n\n".join(block for block in (*blocks, ending) if block), remark=remark)

@@ -1,0 +1,146 @@
+"""The project's files, for completing `@` from a few of a path's letters."""
+
+import bisect
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from kimi_tui.attach.words import whole_path
+from kimi_tui.core.errors import UsageError
+
+MAX_INDEXED = 100_000
+_MAX_SCATTERED = 32  # letters; whoever types more is typing the path itself
+# Outside a repository nothing says what is noise, and these would crowd out the user's own files.
+_NOISE = (".", "node_modules", "__pycache__")
+_SHELF_SIZE = 4000  # paths; one operation on so few never keeps the GIL for long
+_BIT_OF_BYTE = [bytes(b"01"[byte >> bit & 1] for byte in range(256)) for bit in range(8)]
+
+
+class _Lines:
+    """Many short lines, searched all at once. Both searches give line numbers in order."""
+
+    def __init__(self, lines: list[str]) -> None:
+        encoded = [line.encode(errors="replace") for line in lines]
+        self._text = b"\n" + b"\n".join(encoded) + b"\n"
+        self._starts = list(itertools.accumulate((len(line) + 1 for line in encoded), initial=0))
+        # A set of places in the text is one big integer, whose nth bit stands for the nth byte.
+        backwards = self._text[::-1]
+        self._with_bit = [int(backwards.translate(table), 2) for table in _BIT_OF_BYTE]
+        self._everywhere = (1 << len(self._text)) - 1
+        self._known_places: dict[int, int] = {}
+
+    def containing(self, piece: str) -> Iterator[int]:
+        """A newline in the piece stands for the edge of a line."""
+        wanted, position = piece.encode(errors="replace"), 0
+        while (found := self._text.find(wanted, position)) >= 0:
+            number = bisect.bisect_right(self._starts, found) - 1
+            yield number
+            position = self._starts[number + 1]
+
+    def spelling(self, letters: str) -> Iterator[int]:
+        """The lines that have the letters in order. A regex takes ten times as long."""
+        edges = self._places("\n")
+        inside = self._everywhere ^ edges
+        cursors = edges  # one in each line that still matches
+        for letter in letters:
+            places = self._places(letter)
+            # An addition's carry runs through a row of ones. So this moves every cursor over the
+            # other letters, up to this one or to the end of its line, where it is dropped.
+            cursors = ((cursors << 1) + (inside ^ places)) & places
+            if not cursors:
+                return
+        for cursor in re.finditer("1", f"{cursors:b}"[::-1]):
+            yield bisect.bisect_right(self._starts, cursor.start()) - 1
+
+    def _places(self, letter: str) -> int:
+        places = self._everywhere
+        for offset, byte in enumerate(letter.encode(errors="replace")):
+            places &= self._places_of_byte(byte) >> offset
+        return places
+
+    def _places_of_byte(self, byte: int) -> int:
+        if byte not in self._known_places:
+            places = self._everywhere
+            for bit, having in enumerate(self._with_bit):
+                places &= having if byte >> bit & 1 else having ^ self._everywhere
+            self._known_places[byte] = places
+        return self._known_places[byte]
+
+
+class _Shelf:
+    """Some of the paths, searchable whole and by their last part."""
+
+    def __init__(self, paths: list[str]) -> None:
+        lowered = [path.lower() for path in paths]
+        self.paths = paths
+        self.whole = _Lines(lowered)
+        self.names = _Lines([path.removesuffix("/").rpartition("/")[2] for path in lowered])
+
+
+class FileIndex:
+    def __init__(self, paths: Iterable[str] = ()) -> None:
+        """Of relative paths of files; their folders are added, each with a closing slash."""
+        # Shallow and short paths come first, so that a search can stop at its first hits.
+        ranked: dict[tuple[int, int], list[str]] = defaultdict(list)
+        folders = {""}
+        for path in paths:
+            ranked[path.count("/"), len(path)].append(path)
+            while (path := path.rpartition("/")[0]) not in folders:
+                folders.add(path)
+                ranked[path.count("/"), len(path)].append(f"{path}/")
+        self._paths = [path for rank in sorted(ranked) for path in sorted(ranked[rank])]
+        starts = range(0, len(self._paths), _SHELF_SIZE)
+        self._shelves = [_Shelf(self._paths[start : start + _SHELF_SIZE]) for start in starts]
+
+    @classmethod
+    def build(cls, root: str = ".") -> "FileIndex":
+        """This lists the project, so keep it off the loop."""
+        from kimi_tui.attach.project import project_files
+
+        paths: list[str] = []
+        try:
+            for path in itertools.islice(project_files(whole_path(root), skip=_NOISE), MAX_INDEXED):
+                if path.isprintable():
+                    paths.append(path)
+        except UsageError:
+            pass  # a broken .gitignore is reported when its folder is attached
+        return cls(paths)
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+    def matches(self, query: str, limit: int = 10) -> list[str]:
+        """The best paths first: by the name, then by the path, then by scattered letters."""
+        query = query.lower().removeprefix("./")
+        if "\n" in query:
+            return []
+        if not query:
+            return self._paths[:limit]
+        best: dict[str, None] = {}
+        for search in _searches(query):
+            for shelf in self._shelves:
+                for number in search(shelf):
+                    best[shelf.paths[number]] = None
+                    if len(best) >= limit:
+                        return list(best)[:limit]
+        return list(best)
+
+
+def _searches(query: str) -> Iterator[Callable[[_Shelf], Iterator[int]]]:
+    """From the closest kind of match to the loosest."""
+    if "/" in query:
+        yield lambda shelf: shelf.whole.containing(f"\n{query}")
+    else:
+        yield lambda shelf: shelf.names.containing(f"\n{query}\n")
+        yield lambda shelf: shelf.names.containing(f"\n{query}")
+        yield lambda shelf: shelf.names.containing(query)
+    yield lambda shelf: shelf.whole.containing(query)
+    if len(query) <= _MAX_SCATTERED:
+        yield lambda shelf: shelf.names.spelling(query)
+        yield lambda shelf: shelf.whole.spelling(query)
+
+
+def as_mention(path: str) -> str:
+    """A path as it is written in a message."""
+    return f'@"{path}"' if re.search(r"\s", path) else f"@{path}"

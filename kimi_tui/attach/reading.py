@@ -1,0 +1,64 @@
+"""One file's bytes into what the model is given. Its kind is known by content, never by name."""
+
+from kimi_tui.attach.content import MAX_TEXT_BYTES, Reading, decode, read_text, too_much_text
+from kimi_tui.attach.words import WHOLE, Selection
+from kimi_tui.core.errors import UsageError
+
+_IMAGE_STARTS = (b"\xff\xd8\xff", b"\x89PNG", b"GIF8", b"RIFF", b"BM")
+_ZIP = b"PK\x03\x04"
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+
+
+def read_bytes(data: bytes, name: str, selection: Selection = WHOLE) -> Reading:
+    """Text, a document or an image. Each converter is imported only for a file of its kind."""
+    if data[:1024].lstrip().startswith(b"%PDF-"):
+        from kimi_tui.attach.documents.pdf import read_pdf
+
+        reading = read_pdf(data, name, selection)
+    elif selection.images:
+        raise UsageError(f"{name} is not a PDF, so it has no page images. Leave out :images.")
+    elif converted := _image(data, name) or _document(data, name):
+        if selection != WHOLE:
+            raise UsageError(f"{name} is not plain text or a PDF. Leave out the range.")
+        reading = converted
+    else:
+        return read_plain(data, name, selection)
+    return within_limit(reading, name)
+
+
+def read_plain(data: bytes, name: str, selection: Selection = WHOLE) -> Reading:
+    """Text or a notebook, which is all that a folder sends."""
+    if selection != WHOLE:
+        text, remark = decode(data, name)
+        lines = text.removesuffix("\n").split("\n")
+        chosen = selection.within(len(lines), "line", name)
+        excerpt = "\n".join(lines[chosen.start : chosen.stop])
+        return within_limit(Reading(excerpt, remark=remark), name)
+    if b"{" in data[:16] and b'"nbformat"' in data:
+        from kimi_tui.attach.documents.notebook import read_notebook
+
+        if notebook := read_notebook(data):
+            return within_limit(notebook, name)
+    return read_text(data, name)
+
+
+def within_limit(reading: Reading, name: str) -> Reading:
+    if len((reading.text or "").encode(errors="replace")) > MAX_TEXT_BYTES:
+        raise too_much_text(name)
+    return reading
+
+
+def _image(data: bytes, name: str) -> Reading | None:
+    if not data.startswith(_IMAGE_STARTS) and data[4:8] != b"ftyp":
+        return None
+    from kimi_tui.attach.images import read_image
+
+    return read_image(data, name)
+
+
+def _document(data: bytes, name: str) -> Reading | None:
+    if not data.startswith((_ZIP, _OLD_OFFICE)):
+        return None
+    from kimi_tui.attach.documents.office import read_document
+
+    return read_document(data, name)

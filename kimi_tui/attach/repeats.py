@@ -1,0 +1,127 @@
+"""One message's uploads, with no file twice and no two files under one name."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from kimi_tui.attach.bundles import FILE, Block, blocks_in, bundle, by_file, from_source
+from kimi_tui.core.attachments import Upload
+
+_Group = list[Upload]  # a bundle, or the text and images of one file
+
+
+def without_repeats(uploads: Iterable[Upload]) -> tuple[Upload, ...]:
+    """Of two readings of one file the later stays, but a folder keeps its files.
+
+    This looks up links on disk, so with large folders keep it off the loop.
+    """
+    groups = by_file(uploads)
+    if len(groups) > 1:
+        groups = _told_apart(_once_each(groups))
+    return tuple(upload for group in groups for upload in group)
+
+
+def _blocks(group: _Group) -> list[Block]:
+    """A single file counts as one block, whose text is not needed."""
+    first = group[0]
+    if first.attachment.kind == "folder":
+        return list(blocks_in(first.attachment, first.data))
+    return [Block(FILE, first.attachment.name, "")]
+
+
+def _prefix(group: _Group) -> str | None:
+    origin = group[0].attachment.origin
+    return origin.path if origin else None
+
+
+def _once_each(groups: list[_Group]) -> list[_Group]:
+    # For each file, where it occurs: the number of the group, and its block there.
+    places: dict[str, list[tuple[int, Block]]] = defaultdict(list)
+    kept: list[list[Block]] = []
+    for number, group in enumerate(groups):
+        prefix = _prefix(group)
+        kept.append([] if prefix is None else _blocks(group))
+        for block in kept[-1]:
+            if block.tag == FILE:  # each difference builds on the one before, so all are needed
+                path = f"{prefix}{block.name}"
+                places[os.path.realpath(path) if prefix else path].append((number, block))
+    repeats = {
+        (number, block.name)
+        for found in places.values()
+        for number, block in found
+        if len(found) > 1 and number != _best(found, groups)
+    }
+    result: list[_Group] = []
+    for number, group in enumerate(groups):
+        blocks = [block for block in kept[number] if (number, block.name) not in repeats]
+        if _prefix(group) is None:
+            if group not in result:
+                result.append(group)
+        elif len(blocks) == len(kept[number]):
+            result.append(group)
+        elif blocks:
+            result.append(_rebuilt(group, blocks, _prefix(group) or ""))
+    return result
+
+
+def _best(found: list[tuple[int, Block]], groups: list[_Group]) -> int:
+    """Among the readings that say what the latest says, the first in a bundle, or the first."""
+
+    def content(number: int, block: Block) -> bytes:
+        group = groups[number]
+        is_bundle = group[0].attachment.kind == "folder"
+        return block.text.encode() if is_bundle else b"".join(upload.data for upload in group)
+
+    latest = content(*found[-1])
+    current = [number for number, block in found if content(number, block) == latest]
+    return min(current, key=lambda number: groups[number][0].attachment.kind != "folder")
+
+
+def _told_apart(groups: list[_Group]) -> list[_Group]:
+    """Files from outside the working folder can share a name, so give them more of their path."""
+    here = os.getcwd().replace(os.sep, "/").removesuffix("/") + "/"
+    while True:
+        prefixes: dict[str, set[str]] = defaultdict(set)
+        names: list[list[str]] = []
+        for group in groups:
+            prefix = _prefix(group)
+            blocks = _blocks(group) if prefix else []
+            names.append([block.name for block in blocks if block.tag == FILE])
+            for name in names[-1]:
+                prefixes[name].add(prefix or "")
+        clashing = [
+            number
+            for number, group in enumerate(groups)
+            if _prefix(group) != here
+            and (_prefix(group) or "").count("/") > 1
+            and any(len(prefixes[name]) > 1 for name in names[number])
+        ]
+        if not clashing:
+            return groups
+        for number in clashing:
+            groups[number] = _with_parent(groups[number])
+
+
+def _with_parent(group: _Group) -> _Group:
+    above, _, parent = (_prefix(group) or "").removesuffix("/").rpartition("/")
+    if group[0].attachment.kind == "folder":
+        blocks = [block._replace(name=f"{parent}/{block.name}") for block in _blocks(group)]
+        return _rebuilt(group, blocks, f"{above}/")
+    renamed = []
+    for upload in group:
+        old = upload.attachment
+        assert old.origin
+        new = replace(
+            old, name=f"{parent}/{old.name}", origin=replace(old.origin, path=f"{above}/")
+        )
+        renamed.append(replace(upload, attachment=new))
+    return renamed
+
+
+def _rebuilt(group: _Group, blocks: list[Block], prefix: str) -> _Group:
+    old = group[0].attachment
+    assert old.origin
+    upload = bundle(old.name, blocks, prefix, old.remark, group[0].note)
+    return list(from_source([upload], old.source, old.origin.stamp))

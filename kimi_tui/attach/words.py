@@ -1,0 +1,79 @@
+"""What a word names: a path, a glob or a URL, and which lines or pages of it."""
+
+import os
+import re
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.text import is_web_link, repair
+
+_SUFFIX = re.compile(r"(?::(?P<first>\d{1,9})(?:[-–](?P<last>\d{0,9}))?)?(?P<images>:images)?\Z")
+
+
+class Selection(NamedTuple):
+    """The `:10-40` or `:images` after a file's name."""
+
+    first: int | None = None
+    last: int | None = None  # None runs to the end
+    images: bool = False
+
+    @property
+    def suffix(self) -> str:
+        span = "" if self.first is None else f":{self.first}"
+        if self.last != self.first:
+            span += f"-{'' if self.last is None else self.last}"
+        return f"{span}:images" if self.images else span
+
+    def within(self, count: int, unit: str, name: str) -> range:
+        """The chosen positions among `count` lines or pages, from zero."""
+        if self.first is None:
+            return range(count)
+        if self.first < 1 or (self.last is not None and self.last < self.first):
+            raise UsageError(f"{name} is no range. Count from 1, and put the lower number first.")
+        if self.first > count:
+            raise UsageError(f"{name} starts past the last {unit}, which is {count:,}. Lower it.")
+        return range(self.first - 1, min(self.last or count, count))
+
+
+WHOLE = Selection()
+
+
+def local_path(word: str) -> str:
+    if word.startswith("file://"):
+        from urllib.request import url2pathname
+
+        word = url2pathname(urlsplit(word).path)
+    return os.path.expanduser(word) if "\0" not in word else ""
+
+
+def split_selection(word: str) -> tuple[str, Selection]:
+    """The path or URL, and the part of it that is asked for."""
+    place = word if is_web_link(word) else local_path(word)
+    match = _SUFFIX.search(place)
+    if not match or not match[0]:
+        return place, WHOLE
+    rest = place[: match.start()]
+    if is_web_link(place):
+        # A colon and digits also end a port or an article's title, so only a PDF takes a range.
+        path = rest.partition("//")[2].partition("/")[2]
+        if not match["images"] and "pdf" not in path.lower():
+            return place, WHOLE
+    elif os.path.lexists(place):
+        return place, WHOLE
+    first = int(match["first"]) if match["first"] else None
+    last = first if match["last"] is None else int(match["last"]) if match["last"] else None
+    return rest, Selection(first, last, bool(match["images"]))
+
+
+def whole_path(path: str) -> str:
+    """An absolute path, with forward slashes on every system."""
+    return os.path.abspath(path).replace(os.sep, "/")
+
+
+def source_of(word: str) -> str:
+    """The same text for every way of writing one path. A URL loses its password and fragment."""
+    place, selection = split_selection(word)
+    if is_web_link(place):
+        return repair(re.sub(r"(?<=://)[^/?#]*@|#.*", "", place) + selection.suffix)
+    return repair(whole_path(place) + selection.suffix)
