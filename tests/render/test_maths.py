@@ -46,6 +46,8 @@ LINES = {
     r"E=mc^2\tag{1}": "E = mc²   (1)",
     # what is typed as prose
     r"50% + 20\% = $5": "50% + 20% = $5",
+    r"6 \times 10^23 \text{mol}^-1": "6 × 10²³ mol⁻¹",
+    r"{a+b}^2 + \{\, x \,\}": "(a + b)² + {x}",
     r"S = {1, 2}": "S = {1, 2}",
     r"\text{速度 $v_0$ is \textbf{high}}": "速度 v₀ is high",
     # marks and fonts
@@ -148,7 +150,17 @@ def test_a_wide_formula_falls_back_to_one_line():
         *("", " ", "\\", r"\unknown x", r"\text{\unknown}", r"\href{https://a.example}{x}"),
         *(r"\frac{a}", r"\frac{a}{}", "a}b", "{a", "x^", "x^a^b", "a & b", "a % b", "a # b"),
         *(r"\left( a", r"a \right)", r"\left x \right)", r"\sqrt[3{x}", r"\not\perp"),
-        *("2^10", "10^-3", "e^(x+1)", r"\sqrt(x)", "x_max", r"\ce{A ->[x] B}", "a\x1b[31m"),
+        *(
+            "2^10",
+            "e^-2x",
+            "sqrt{x+1}",
+            r"x \tag{1} \tag{2}",
+            "e^(x+1)",
+            r"\sqrt(x)",
+            "x_max",
+            r"\ce{A ->[x] B}",
+            "a\x1b[31m",
+        ),
         r"\begin{matrix} a \end{cases}",
         r"\begin{tikzcd} a \end{tikzcd}",
         r"\begin{array}{c@{x}c} a & b \end{array}",

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from kimi_tui.render.maths.tree import (
     MAX_DEPTH,
+    NOTHING,
     Atom,
     Fenced,
     Kind,
@@ -17,7 +18,8 @@ from kimi_tui.render.maths.tree import (
 )
 
 BARS = ("|", "‖", "||")
-_EXPECTS_OPERAND = (Kind.BINARY, Kind.RELATION, Kind.OPEN, Kind.PUNCTUATION, Kind.FUNCTION)
+_OPERATORS = (Kind.BINARY, Kind.RELATION, Kind.PUNCTUATION)
+_EXPECTS_OPERAND = (*_OPERATORS, Kind.OPEN, Kind.FUNCTION)
 
 
 def paired(nodes: Sequence[Node]) -> Row:
@@ -43,6 +45,21 @@ def paired(nodes: Sequence[Node]) -> Row:
                 raise Undrawable("brackets are nested too deeply")
         done.append(node)
     return tuple(done)
+
+
+def bare_group(nodes: Row, before: Node | None, *, is_base: bool) -> Row:
+    """Braces that are no command's argument. TeX hides them, even where they are plainly meant."""
+    if not nodes:
+        return (NOTHING,)
+    if len(nodes) == 1 and isinstance(nodes[0], Atom) and nodes[0].kind in _OPERATORS:
+        return (Atom(nodes[0].text, Kind.TIGHT),)
+    row = paired(nodes)
+    if is_base and any(kind_of(node) is Kind.BINARY for node in row[1:]):
+        return (Fenced("(", row, ")"),)  # {a+b}^2
+    is_list = any(text_of(node) == "," for node in row)
+    if is_list and (before is None or kind_of(before) is Kind.RELATION):
+        return (Fenced("{", row, "}"),)  # S = {1, 2}
+    return nodes
 
 
 def _is_bar(node: Node) -> bool:

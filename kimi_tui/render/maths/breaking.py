@@ -30,13 +30,14 @@ _FRAME = 4  # the cells that a box adds to the width
 _CLOSE_RELATIONS = (":", "∣", "|")
 
 Setter = Callable[[Row], Box]
+Splitter = Callable[[Row, int, Setter], Box | None]
 
 
 def fitted(row: Row, width: int) -> Box:
     """The first of these that fits: the whole, broken lines, one line, and broken plain lines."""
     for setter in (set_row, _on_one_line, _on_one_tight_line):
-        if broken := _broken(row, width, setter):
-            return broken
+        if box := _with_tag(row, width, setter, _boxed):
+            return box
     raise Undrawable("it is too wide")
 
 
@@ -48,29 +49,14 @@ def _on_one_tight_line(row: Row) -> Box:
     return boxes.text(line(row, tight=True))
 
 
-def _broken(row: Row, width: int, setter: Setter) -> Box | None:
+def _with_tag(row: Row, width: int, setter: Setter, split: Splitter) -> Box | None:
+    """A row whole, or else split, with its tag beside or under it."""
     whole = setter(row)
     if whole.width <= width:
         return whole
-    if not row:
-        return None
-    if len(row) > 1 and isinstance(row[-1], Tag):
-        return _tagged(_broken(row[:-1], width, setter), setter(row[-1:]), width)
-    ending = row[-1:] if text_of(row[-1]) in (".", ",") else ()
-    match row[: len(row) - len(ending)]:
-        case (Boxed(body),) if body:
-            inner = _broken(body, width - _FRAME - len(ending), setter)
-            return inner and boxes.beside([boxes.framed(inner), setter(ending)])
-        case (Table(layout=Layout.STEPS | Layout.LINES) as table,) if not table.row_rules:
-            steps = [step for step in map(joined, table.rows) if step]
-            return _steps([*steps[:-1], steps[-1] + ending], width, setter) if steps else None
-        case (*start, Fenced("{", (Table(layout=Layout.CASES) as table,), "")):
-            if cases := _cases(tuple(start), table, ending, width, setter):
-                return cases
-    return _chain(_links(row), width, setter)
-
-
-def _tagged(formula: Box | None, tag: Box, width: int) -> Box | None:
+    if len(row) < 2 or not isinstance(row[-1], Tag):
+        return split(row, width, setter) if row else None
+    formula, tag = _with_tag(row[:-1], width, setter, split), setter(row[-1:])
     if formula is None or tag.width > width:
         return None
     if formula.width + WIDE + tag.width <= width:
@@ -78,16 +64,43 @@ def _tagged(formula: Box | None, tag: Box, width: int) -> Box | None:
     return boxes.stacked([formula, tag], main=0, align="r")
 
 
-def _steps(steps: list[Row], width: int, setter: Setter) -> Box | None:
-    """Aligned steps that are too wide together, each fitted alone."""
+def _parts(row: Row) -> tuple[Row, Row]:
+    """A formula, and the punctuation after it."""
+    return (row[:-1], row[-1:]) if text_of(row[-1]) in (".", ",") else (row, ())
+
+
+def _boxed(row: Row, width: int, setter: Setter) -> Box | None:
+    match _parts(row):
+        case (Boxed(body),), ending:
+            inner = _with_tag(body, width - _FRAME - len(ending), setter, _steps)
+            return inner and boxes.beside([boxes.framed(inner), setter(ending)])
+    return _steps(row, width, setter)
+
+
+def _steps(row: Row, width: int, setter: Setter) -> Box | None:
+    """Aligned steps that are too wide together are each fitted alone."""
+    match _parts(row):
+        case (Table(layout=Layout.STEPS | Layout.LINES) as table,), ending if not table.row_rules:
+            steps = [step for step in map(joined, table.rows) if step] or [(NOTHING,)]
+            steps[-1] += ending
+        case _:
+            return _statement(row, width, setter)
     lines = []
     for step in steps:
         indent = INDENT - 1 if step[0] == NOTHING and _continues(step[1:]) else 0
-        box = _broken(step, width - indent, setter)
+        box = _with_tag(step, width - indent, setter, _statement)
         if box is None:
             return None
         lines.append(boxes.beside([boxes.blank(indent), box]))
     return _column(lines)
+
+
+def _statement(row: Row, width: int, setter: Setter) -> Box | None:
+    match _parts(row):
+        case (*start, Fenced("{", (Table(layout=Layout.CASES) as table,), "")), ending:
+            if cases := _cases(tuple(start), table, ending, width, setter):
+                return cases
+    return _chain(_links(row), width, setter)
 
 
 def _cases(start: Row, table: Table, ending: Row, width: int, setter: Setter) -> Box | None:

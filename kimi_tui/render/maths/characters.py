@@ -25,25 +25,34 @@ _IN_CONTEXT = (
 _ENDS_IN_COMMAND = re.compile(r"\\[A-Za-z]+$")
 _ENDS_IN_WORD = re.compile(r"[A-Za-z]{2}$")
 _DIFFERENTIAL = re.compile(r"d[a-z]\b")
-# TeX raises or lowers only the first character of 2^10, 10^-3 and x_max, which is seldom meant.
+# TeX raises or lowers only the first character of 2^10 and x_max, which is seldom meant.
 _UNBRACED_SCRIPT = re.compile(r"(?<!\\log)(?:[_^]\d\d|\^-\d|_[a-z]{3,}(?![_^]))")
+_PLAIN_EXPONENT = re.compile(r"(?:\^-\d+|(?<=\b10)\^\d\d+)(?![\w/^]|\.\d)")  # s^-1 and 10^23
+_UNIT = re.compile(r"\\(?:text|mathrm)\{[A-Za-z]")
+_ENDS_IN_NUMBER = re.compile(r"(?<![_^])\d$|10\^(?:\d|\{-?\d+\})$")
 
 
 def has_word_space(source: Source) -> bool:
     """Whether the space just passed is beside a word, as in "x dx" or "5 kg", and so is meant."""
     passed = source.text[max(source.position - 40, 0) : source.position]
     before, following = passed.rstrip(), source.text[source.position : source.position + 1]
-    if before == passed or not following.isalnum():
+    if before == passed:
         return False
+    if not following.isalnum():
+        return source.sees(_UNIT) and _ENDS_IN_NUMBER.search(before) is not None
     if _ENDS_IN_COMMAND.search(before):
         return source.sees(_DIFFERENTIAL)
     is_digit_group = before[-1:].isdigit() and following.isdigit()
     return is_digit_group or source.sees(_WORD) or _ENDS_IN_WORD.search(before) is not None
 
 
-def check_script(source: Source) -> None:
+def unbraced_script(source: Source) -> str:
+    """A script of several characters with no braces, if one comes next and its end is plain."""
+    if whole := _PLAIN_EXPONENT.match(source.text, source.position):
+        return whole[0][1:]
     if source.sees(_UNBRACED_SCRIPT):
         raise Undrawable("it is not clear where a script ends")
+    return ""
 
 
 def read_run(source: Source, font: str) -> Atom | None:

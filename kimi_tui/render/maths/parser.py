@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from kimi_tui.render.maths import characters, chemistry, commands, environments, symbols, tree
-from kimi_tui.render.maths.brackets import paired
+from kimi_tui.render.maths.brackets import bare_group, paired
 from kimi_tui.render.maths.prose import read_text
 from kimi_tui.render.maths.source import Source
 from kimi_tui.render.maths.tree import NOTHING, OPERANDS, Atom, Kind, Node, Row, Space, Undrawable
@@ -21,10 +21,13 @@ _INFIX = {"\\over": commands.fraction, "\\choose": commands.binomial}
 _SIZED = re.compile(r"[Bb]igg?([lrm]?)")
 _SIDES = {"l": Kind.OPEN, "r": Kind.CLOSE, "m": Kind.RELATION}
 _ROW_GAP = re.compile(r"\*?(?:\[\s*-?[\d.]+\s*[a-z]{2}\s*\])?")
+_LOST_BACKSLASH = re.compile(r"(?<![\\A-Za-z])(?:f?rac|sqrt|t?ext|b?egin|b?oxed|binom)\{")
 _PLACEMENT = re.compile(r"\[[tbc]\]")
 
 
 def parse(tex: str) -> Row:
+    if _LOST_BACKSLASH.search(tex):
+        raise Undrawable("a command has lost its backslash")
     parser = _Parser(tex, depth=0)
     lines, rules = parser.lines()
     if parser.source.peek():
@@ -73,6 +76,8 @@ class _Parser:
     def row(self, until: str = "") -> Row:
         with self.scope():
             nodes = self.nodes(until)
+        if sum(isinstance(node, tree.Tag) for node in nodes) > 1:
+            raise Undrawable("a line has two numbers")
         nodes.sort(key=lambda node: isinstance(node, tree.Tag))  # a number goes last
         return paired(nodes)
 
@@ -98,19 +103,24 @@ class _Parser:
             elif run := characters.read_run(source, self.font):
                 nodes.append(run)
             elif token == "{":
-                nodes += _bare_group(self.argument(), nodes[-1] if nodes else None)
+                before = nodes[-1] if nodes else None
+                nodes += bare_group(self.argument(), before, is_base=source.peek() == "^")
             else:
                 nodes += self.item()
 
     def scripts(self, base: Node) -> Node:
         seen = set()
         while (token := self.source.peek()) in ("^", "_", "'"):
-            characters.check_script(self.source)
+            unbraced = characters.unbraced_script(self.source)
             self.source.take()
             if token in seen and token != "'":
                 raise Undrawable("a double script is ambiguous")
             seen.add(token)
-            script = (Atom("′"),) if token == "'" else paired(self.argument())
+            if unbraced:
+                self.source.position += len(unbraced)
+                script = parse(unbraced)
+            else:
+                script = (Atom("′"),) if token == "'" else paired(self.argument())
             base = commands.with_script(base, script, high=token != "_")
         return base
 
@@ -230,16 +240,3 @@ class _Parser:
             return self.argument("normal")
         with self.scope(""):
             return read_text(self.source, font, self.row, self.arguments)
-
-
-def _bare_group(nodes: Row, before: Node | None) -> Row:
-    """Braces that are no command's argument."""
-    if not nodes:
-        return (NOTHING,)
-    if len(nodes) == 1 and tree.kind_of(nodes[0]) in (Kind.BINARY, Kind.RELATION, Kind.PUNCTUATION):
-        return commands.retyped(Kind.TIGHT, nodes)
-    # TeX would hide the braces of S = {1, 2}, which are plainly meant.
-    is_list = any(tree.text_of(node) == "," for node in paired(nodes))
-    if is_list and (before is None or tree.kind_of(before) is Kind.RELATION):
-        return (tree.Fenced("{", paired(nodes), "}"),)
-    return nodes

@@ -38,6 +38,8 @@ class Placed(NamedTuple):
 def placed(row: Row, *, tight: bool = False) -> list[Placed]:
     """The nodes that show, each with the space before it. `tight` drops that round operators."""
     items = list(_with_signs(row))
+    if items and items[0].gap < WIDE:
+        items[0] = items[0]._replace(gap=0)  # padding, whose twin at the end is dropped too
     for index in range(1, len(items)):
         before, item = items[index - 1], items[index]
         gap = max(item.gap, _gap(before, item, tight))
