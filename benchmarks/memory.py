@@ -1,65 +1,70 @@
-"""Memory after 50 short turns in a chat with 20 photos, against that after 5.
+"""The chat's memory after 50 short turns with 20 photos in it, against that after 5.
 
 Run it alone with `python -m benchmarks.memory`. It reads /proc, so it needs Linux.
 """
 
-import asyncio
-import hashlib
-import multiprocessing
-import os
 import random
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
+import time
 from pathlib import Path
+from statistics import median
 
+from PIL import Image
+
+from benchmarks.programs import Program, ours
 from benchmarks.server import Reply, serving
 
 PHOTOS = 20
-PHOTO_BYTES = 1_500_000
+PHOTO_SIZE = (1600, 1200)  # noise of this size makes a JPEG of about 1.5 MB
 EARLY_TURN, LAST_TURN = 5, 50
 
 
-def _megabytes() -> float:
-    status = Path("/proc/self/status").read_text()
+def _photos(folder: Path) -> list[str]:
+    """The flags that attach them."""
+    flags = []
+    for number in range(PHOTOS):
+        noise = random.Random(number).randbytes(3 * PHOTO_SIZE[0] * PHOTO_SIZE[1])
+        path = folder / f"{number}.jpg"
+        Image.frombytes("RGB", PHOTO_SIZE, noise).save(path, quality=85)
+        flags += ["--attach", str(path)]
+    return flags
+
+
+def _wait_for_answers(program: Program, data: Path, count: int) -> None:
+    def stored() -> int:
+        files = data.glob("*/sessions/*")
+        return sum(path.read_bytes().count(b'"status":"complete"') for path in files)
+
+    deadline = time.monotonic() + 60
+    while stored() < count:
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Answer {count} did not come:\n{program.text}")
+        program.pause(0.05)
+
+
+def _megabytes(program: Program) -> float:
+    status = Path(f"/proc/{program.process.pid}/status").read_text()
     return int(status.partition("VmRSS:")[2].split()[0]) / 1024
 
 
-def _photo(number: int):
-    from kimi_tui.core.attachments import Attachment, Upload
-
-    data = random.Random(number).randbytes(PHOTO_BYTES)  # nothing decodes it
-    sha256 = hashlib.sha256(data).hexdigest()
-    return Upload(Attachment("image", f"{number}.jpg", sha256, len(data), 2000, "image/jpeg"), data)
-
-
-async def _talk() -> tuple[float, float]:
-    from tests.support.driving import chatting, say
-
-    after = {}
-    async with chatting() as chat:
-        for turn in range(1, LAST_TURN + 1):
-            photos = map(_photo, range(PHOTOS)) if turn == 1 else ()
-            result = await say(chat, f"Question {turn}", photos)
-            assert result.answered, result.error
-            after[turn] = _megabytes()
-    return after[EARLY_TURN], after[LAST_TURN]
-
-
-def _measure(folder: str, url: str) -> tuple[float, float]:
-    os.environ.update(XDG_DATA_HOME=folder, XDG_CONFIG_HOME=folder, KIMI_TUI_CONFIG="")
-    os.environ.update(KIMI_TUI_BASE_URL=url, KIMI_TUI_API_KEY="x", no_proxy="127.0.0.1")
-    return asyncio.run(_talk())
-
-
 def memory_growth() -> tuple[float, float]:
-    """The resident megabytes of a fresh process after 5 turns and after 50."""
-    fresh = multiprocessing.get_context("spawn")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        serving(Reply(burst="A short answer.")) as url,
-        ProcessPoolExecutor(1, fresh) as process,
-    ):
-        return process.submit(_measure, folder, url).result()
+    """The resident megabytes after 5 turns and after 50.
+
+    Each is the median over the five turns up to there, since what the allocator holds back varies
+    by tens of megabytes from one turn to the next.
+    """
+    after = []
+    with tempfile.TemporaryDirectory() as name, serving(Reply(burst="A short answer.")) as url:
+        folder = Path(name)
+        with ours(folder, *_photos(folder), url=url) as program:
+            program.launch()
+            for turn in range(1, LAST_TURN + 1):
+                program.type(f"Question {turn}")
+                program.pause(0.3)  # as a person types, and so that the last turn has ended
+                program.type("\r")
+                _wait_for_answers(program, folder, turn)
+                after.append(_megabytes(program))
+    return median(after[:EARLY_TURN]), median(after[-EARLY_TURN:])
 
 
 if __name__ == "__main__":
