@@ -11,8 +11,10 @@ from kimi_tui.config.file import load_config
 from kimi_tui.tools.mcp import server as mcp_server
 from kimi_tui.tools.tool import server_instructions
 from kimi_tui.tools.toolbox import Toolbox
-from tests.support.driving import until
+from tests.support.driving import chatting, say, until
+from tests.support.server import Say, call
 from tests.tools import older_server
+from tests.tools.test_results import encoded, image
 
 COMMAND = [sys.executable, "-IS", older_server.__file__]
 STDIO = f"[mcp.s]\ncommand = {json.dumps(COMMAND)}\n"
@@ -184,3 +186,16 @@ async def test_a_result_of_several_megabytes_arrives(home, web):
     async with opened(home, at(web, "/mcp")) as toolbox:
         answer = {"content": [{"type": "text", "text": "y" * 2_000_000}]}
         assert (await use(toolbox, "s__echo", answer)).text.endswith("100,000 characters]")
+
+
+async def test_instructions_images_and_new_tools_reach_the_model(server, home, web):
+    home.configure("mcp_wait = 30\n" + at(web, "/mcp"))
+    calls = (call("s__echo", {"content": [image(encoded())]}, "1"), call("s__grow", {}, "2"))
+    server.will(Say("", calls=calls))
+    async with chatting() as chat:
+        assert (await say(chat)).error is None
+        await until(lambda: len(chat.workspace.toolbox.tools) == 4)
+        await say(chat)
+    assert [len(request["tools"]) for request in server.requests] == [3, 3, 4]
+    assert "Echo first." in server.requests[0]["messages"][0]["content"]
+    assert f"data:image/png;base64,{encoded()}" in json.dumps(server.requests[1])
