@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from kimi_tui.cli.arguments import build_parser
-from kimi_tui.ui.actions import COMMANDS
+from kimi_tui.ui.actions.table import ACTIONS
+from kimi_tui.ui.commands import command_names
 from kimi_tui.ui.keymap import Keymap
 from tests.support.home import ROOT
 
@@ -15,7 +16,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def test_the_keys_page_is_the_table_of_actions():
     page = (ROOT / "docs" / "keys.md").read_text("utf-8")
-    assert page[page.index("## ") :] == Keymap({}, Path()).reference()
+    assert page[page.index("## ") :] == Keymap(ACTIONS, {}, Path()).reference()
 
 
 def test_usage_names_every_command_and_option(capsys):
@@ -36,4 +37,4 @@ def test_links_and_commands_exist(page):
     for target, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", text):
         linked = (page.parent / target).read_text("utf-8")
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.lower()
-    assert set(re.findall(r"`(/[a-z-]+)[ `]", text)) <= {*COMMANDS}
+    assert set(re.findall(r"`(/[a-z-]+)[ `]", text)) <= {*command_names(ACTIONS)}

@@ -36,6 +36,7 @@ def _serve(request: httpx.Request) -> httpx.Response:
     usage = _usage(body, message).to_wire()
     if body["stream"]:
         pause = 0.004 if body["model"].endswith("highspeed") else 0.01
+        pause *= demo_script.slowness(body)
         return httpx.Response(200, content=_events(message, finish, usage, pause))
     choice = {"message": message, "finish_reason": finish}
     return httpx.Response(200, json={"choices": [choice], "usage": usage})

@@ -48,18 +48,25 @@ Send another message and watch the hit rate below.""",
    - `shift+tab` picks the next **effort**
    - `f2` picks the next **model**
 2. Press `f4` and ask again, for a scripted web search.
-3. Press `ctrl+up` to select a reply, then `r` for another version.
+3. Type `/compare low, max` and ask again, for two versions side by side.
+4. Ask me to *think slowly*. Meanwhile, `ctrl+n` starts another chat, and
+   `/aside why?` asks on the side.
 
 > Changing the model or the effort empties the cache. You are told the price before you send.""",
     r"""## Text of every kind
 
 Wide characters wrap where they should: **注意：**缓存按前缀匹配。こんにちは 🌙
 
-Maths keeps its source, as in $h = c_i / p_i$ or
+Maths is set in place, as in $h = \frac{c_i}{p_i} \le 1$, and in two dimensions:
 
 $$
-\text{cost} = \sum_i n_i \cdot p_i
+\sum_{k=1}^{n} (2k - 1) = \frac{n\,(2n)}{2} = n^2
 $$
+
+```mermaid
+graph LR
+  Prompt --> Cache --> Reply
+```
 
 Links show their target, like [this one](https://example.com), and `list[int]` stays as it is.""",
 )
@@ -72,6 +79,11 @@ def signature(body: dict[str, Any]) -> str:
 def text_of(message: dict[str, Any]) -> str:
     content = message.get("content") or ""
     return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
+
+
+def slowness(body: dict[str, Any]) -> int:
+    """A slow reply leaves time to try another chat or a side question meanwhile."""
+    return 20 if "slowly" in text_of(body["messages"][-1]).lower() else 1
 
 
 def reply(body: dict[str, Any]) -> dict[str, Any]:

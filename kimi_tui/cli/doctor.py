@@ -14,6 +14,7 @@ from kimi_tui.config.themes import load_theme, theme_files
 from kimi_tui.core import figures
 from kimi_tui.core.errors import ApiError, KimiError
 from kimi_tui.core.text import redact, safe
+from kimi_tui.ui.actions.table import ACTIONS
 from kimi_tui.ui.keymap import Keymap
 
 
@@ -33,7 +34,7 @@ def run(args: Args) -> int:
     report.say("terminal", _terminal())
     workspace = wiring.open_workspace(args)
     paths = workspace.paths
-    Keymap(workspace.config.keys, paths.config_file)
+    Keymap(ACTIONS, workspace.config.keys, paths.config_file)
     absent = "" if paths.config_file.exists() else " (absent: the defaults apply)"
     report.say("config", f"{paths.config_file}{absent}")
     report.say("themes", paths.themes)

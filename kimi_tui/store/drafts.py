@@ -1,13 +1,30 @@
-"""Unsent text and attachments, kept apart from the sessions so that an empty one has no file."""
+"""Unsent text and attachments, kept apart from the sessions so that an empty one has no file.
+
+A draft is named by its session, whose lock guards it. A loose draft has no session that it may
+write to, so it has a name and a lock of its own, and the next new chat takes it up once it is free.
+"""
 
 import contextlib
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec.structs import replace
 
-from kimi_tui.core.attachments import Prompt, Upload
-from kimi_tui.core.files import write_private
+from kimi_tui.core.attachments import Prompt, Upload, merged
+from kimi_tui.core.files import make_private_folder, write_private
+from kimi_tui.core.messages import new_id
 from kimi_tui.core.text import redact
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+_LOOSE = "new"
+_TEXT, _UPLOADS, _EDITOR = ".txt", ".uploads", ".md"
+
+
+def loose_name() -> str:
+    return f"{_LOOSE}-{new_id()}"
 
 
 class Drafts:
@@ -16,33 +33,112 @@ class Drafts:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._written: dict[str, Prompt] = {}
+        self._locks: dict[str, BaseFileLock] = {}
+
+    def _path(self, name: str, ending: str) -> Path:
+        return self._folder / f"{name}{ending}"
 
     def load(self, name: str) -> Prompt:
-        text = ""
+        """With what an editor had saved, if the program ended while one was open."""
         uploads: tuple[Upload, ...] = ()
-        with contextlib.suppress(OSError):
-            text = (self._folder / f"{name}.txt").read_bytes().decode(errors="replace")
         with contextlib.suppress(OSError, msgspec.DecodeError):
-            data = (self._folder / f"{name}.uploads").read_bytes()
+            data = self._path(name, _UPLOADS).read_bytes()
             uploads = msgspec.msgpack.decode(data, type=tuple[Upload, ...])
-        self._written = {name: Prompt(text, uploads)}
-        return self._written[name]
+        draft = self._written[name] = Prompt(self._read_text(name, _TEXT), uploads)
+        if edited := self._read_text(name, _EDITOR).removesuffix("\n"):
+            draft = merged([draft, Prompt(edited)])
+            if self.save(name, draft):
+                self._path(name, _EDITOR).unlink(missing_ok=True)
+        return draft
+
+    def _read_text(self, name: str, ending: str) -> str:
+        try:
+            return self._path(name, ending).read_bytes().decode("utf-8-sig", "replace")
+        except OSError:
+            return ""
 
     def save(self, name: str, draft: Prompt) -> bool:
         before = self._written.get(name)
         try:
+            if draft:
+                self._guard(name)
             if before is None or before.text != draft.text:
-                self._replace(f"{name}.txt", redact(draft.text).encode())
+                self._replace(self._path(name, _TEXT), redact(draft.text).encode())
             if before is None or before.uploads != draft.uploads:
-                data = msgspec.msgpack.encode(draft.uploads) if draft.uploads else b""
-                self._replace(f"{name}.uploads", data)
+                self._replace(self._path(name, _UPLOADS), _packed(draft.uploads))
         except OSError:
             return False
-        self._written = {name: draft}
+        self._written[name] = draft
         return True
 
-    def _replace(self, file_name: str, data: bytes) -> None:
+    @staticmethod
+    def _replace(path: Path, data: bytes) -> None:
         if data:
-            write_private(self._folder / file_name, data, sync=False)
+            write_private(path, data, sync=False)
         else:
-            (self._folder / file_name).unlink(missing_ok=True)
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                path.unlink()
+
+    def editor_file(self, name: str, text: str) -> Path:
+        """A file for the user's editor that outlasts a crash. Raises OSError."""
+        self._guard(name)
+        write_private(self._path(name, _EDITOR), redact(text).encode())
+        return self._path(name, _EDITOR)
+
+    def remove(self, name: str) -> None:
+        for ending in (_TEXT, _UPLOADS, _EDITOR):
+            with contextlib.suppress(OSError):
+                self._path(name, ending).unlink()
+        self.release(name)
+
+    def take_loose(self, into: str) -> Prompt:
+        """Move every loose draft that no open chat holds into this one."""
+        found = {path.stem for path in self._folder.glob(f"{_LOOSE}*")}
+        free = [name for name in sorted(found - self._locks.keys()) if self._try_lock(name)]
+        draft = merged(map(self.load, free))
+        moved = bool(free) and self.save(into, draft)
+        for name in free:
+            (self.remove if moved else self.release)(name)
+        return draft
+
+    def _guard(self, name: str) -> None:
+        if name.startswith(_LOOSE) and name not in self._locks:
+            self._try_lock(name)
+
+    def _try_lock(self, name: str) -> bool:
+        from filelock import FileLock
+
+        path = self._folder.parent / "locks" / f"{name}.lock"
+        lock = FileLock(path, mode=0o600, thread_local=False)
+        try:
+            make_private_folder(path.parent)
+            lock.acquire(blocking=False)
+        except OSError:  # filelock's Timeout is one
+            return False
+        self._locks[name] = lock
+        return True
+
+    def release(self, name: str) -> None:
+        """The chat is done with this draft. Its files stay."""
+        self._written.pop(name, None)
+        if lock := self._locks.pop(name, None):
+            lock.release()
+            with contextlib.suppress(OSError):
+                Path(lock.lock_file).unlink()
+
+
+def _packed(uploads: tuple[Upload, ...]) -> bytes:
+    return msgspec.msgpack.encode([_without_keys(upload) for upload in uploads]) if uploads else b""
+
+
+def _without_keys(upload: Upload) -> Upload:
+    if upload.attachment.kind == "image":
+        return upload
+    text = upload.data.decode(errors="replace")
+    if (clean := redact(text)) == text:
+        return upload
+    import hashlib
+
+    data = clean.encode()
+    attachment = replace(upload.attachment, sha256=hashlib.sha256(data).hexdigest(), size=len(data))
+    return replace(upload, attachment=attachment, data=data)

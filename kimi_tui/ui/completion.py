@@ -1,55 +1,66 @@
 """Slash commands and paths, as they are typed."""
 
-import difflib
 import os
 import re
+from collections.abc import Mapping
 from itertools import islice
 from typing import NamedTuple
 
-from kimi_tui.core.errors import UsageError, nearest
-from kimi_tui.ui.actions import COMMANDS, Action
+from kimi_tui.ui.action import Action
+from kimi_tui.ui.commands import SLASHES, plain_name
 
+# The menu leads with these. The rest follow in the table's order, those with a key last.
+_MOST_USED = "new sessions model effort compare aside attach search usage copy export help"
 _MENTION = re.compile(r'(?<!\S)@("[^"]*|[^\s"]*)$')
 _PATH_ARGUMENT = re.compile(r"/(?:attach|schema) (.*)")
 _MAX_LISTED = 5000
 
 
 class Suggestion(NamedTuple):
-    """Accepting it replaces the last `replaces` characters with `text`."""
+    """Accepting it replaces the last `replaces` characters with `text`.
+
+    Unless it is `certain`, it is only a guess at what was typed, and enter does not take it.
+    """
 
     label: str
     detail: str
     replaces: int
     text: str
     action: Action | None = None
+    certain: bool = False
 
 
-def parse_command(text: str) -> tuple[Action, str] | None:
-    """None for a message, even one that starts with a path."""
-    match = re.fullmatch(r"(/[A-Za-z_-]+)(?:\s+(.*))?", text, re.DOTALL)
-    if not match:
-        return None
-    word, argument = match[1].lower().replace("_", "-"), (match[2] or "").strip()
-    if word in COMMANDS and not (argument and not COMMANDS[word].argument):
-        return COMMANDS[word], argument
-    if os.path.exists(match[1]):
-        return None
-    if word in COMMANDS:
-        advice = "takes nothing after it."
-    elif argument and not difflib.get_close_matches(word, COMMANDS, cutoff=0.8):
-        return None
-    else:
-        advice = f"is not a command. {nearest(word, COMMANDS)}"
-    raise UsageError(f"{word} {advice} To send it as a message, start with a space.")
+def _commands(typed: str, actions: Mapping[str, Action]) -> list[Suggestion]:
+    """Names that start so, then names with these letters in order, then titles with the word."""
+    name, most_used = plain_name(typed[1:]), _MOST_USED.split()
+    letters = re.compile(".*".join(map(re.escape, name[1:])))
+
+    def closeness(action: Action) -> int | None:
+        names = (action.command, *action.aliases)
+        tests = (
+            name in names,
+            action.command.startswith(name),
+            any(alias.startswith(name) for alias in action.aliases),
+            name[1:] in action.command,
+            letters.search(action.command),
+            name[1:] in action.title.lower(),
+        )
+        return next((rank for rank, passed in enumerate(tests) if passed), None)
+
+    def use(action: Action) -> int:
+        return most_used.index(action.id) if action.id in most_used else 99 + bool(action.keys)
+
+    found = [(rank, a) for a in actions.values() if (rank := closeness(a)) is not None]
+    found.sort(key=lambda pair: (pair[0], use(pair[1])))
+    return [
+        Suggestion(f"{a.command} {a.argument}", a.title, len(typed), a.command + " ", a, rank < 3)
+        for rank, a in found
+    ]
 
 
-def suggest(text: str, before_cursor: str) -> list[Suggestion]:
-    if text == before_cursor and re.fullmatch(r"/[A-Za-z-]*", text):
-        names = sorted((c for c in COMMANDS if c.startswith(text.lower())), key=lambda c: c != text)
-        return [
-            Suggestion(f"{a.command} {a.argument}", a.title, len(text), a.command + " ", a)
-            for a in map(COMMANDS.__getitem__, names)
-        ]
+def suggest(text: str, before_cursor: str, actions: Mapping[str, Action]) -> list[Suggestion]:
+    if text == before_cursor and re.fullmatch(rf"[{SLASHES}][\w-]{{0,30}}", text):
+        return _commands(text, actions)
     if match := _PATH_ARGUMENT.fullmatch(before_cursor):
         return [Suggestion(path, "", len(match[1]), path) for path in _paths(match[1])]
     if match := _MENTION.search(before_cursor):

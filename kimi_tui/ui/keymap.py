@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kimi_tui.core.errors import UsageError, nearest
 from kimi_tui.core.settings import one_of
-from kimi_tui.ui.actions import ACTIONS, GROUPS, Action
+from kimi_tui.ui.action import GROUPS, Action
 
 _NAMED = (
     *("enter", "escape", "tab", "space", "backspace", "delete", "insert", "home", "end"),
@@ -35,12 +35,18 @@ def _key(text: str, action: Action) -> str:
 class Keymap:
     """A key that the user gives to one action is taken from any that had it by default."""
 
-    def __init__(self, custom: Mapping[str, str | tuple[str, ...]], source: Path) -> None:
+    def __init__(
+        self,
+        actions: Mapping[str, Action],
+        custom: Mapping[str, str | tuple[str, ...]],
+        source: Path,
+    ) -> None:
+        self.actions = actions
         chosen: dict[tuple[bool, str], Action] = {}
         rebound = set()
         for name, value in custom.items():
             try:
-                action = ACTIONS[one_of(name.replace("-", "_"), ACTIONS)]
+                action = actions[one_of(name.replace("-", "_"), actions)]
                 rebound.add(action.id)
                 texts = value.split(",") if isinstance(value, str) else value
                 for key in (_key(text, action) for text in texts if text.strip()):
@@ -49,27 +55,27 @@ class Keymap:
                         raise UsageError(f"{key} is given to {other.id} too. Choose another key.")
             except UsageError as error:
                 raise UsageError(f"{source}: keys.{name}: {error}") from None
-        self._actions = {
+        self._by_key = {
             (action.needs_message, key): action
-            for action in ACTIONS.values()
+            for action in self.actions.values()
             if action.id not in rebound
             for key in action.keys.split(",")
             if key
         } | chosen
-        self._keys: dict[str, list[str]] = {action_id: [] for action_id in ACTIONS}
-        for (_, key), action in self._actions.items():
+        self._keys: dict[str, list[str]] = {action_id: [] for action_id in self.actions}
+        for (_, key), action in self._by_key.items():
             self._keys[action.id].append(key)
 
     def lookup(self, key: str, *, on_message: bool = False) -> Action | None:
         key = key.replace("\r", "enter")  # tmux's extended keys
-        return self._actions.get((on_message, key)) or self._actions.get((False, key))
+        return self._by_key.get((on_message, key)) or self._by_key.get((False, key))
 
     def keys(self, action_id: str) -> list[str]:
         return self._keys[action_id]
 
     def name(self, action_id: str) -> str:
         """What to tell the user to press or, if it has no key, to type."""
-        return next(iter(self._keys[action_id]), ACTIONS[action_id].command).replace(
+        return next(iter(self._keys[action_id]), self.actions[action_id].command).replace(
             "escape", "esc"
         )
 
@@ -84,10 +90,11 @@ class Keymap:
         lines = []
         for group, heading in GROUPS.items():
             lines += [f"## {heading}", "", "| Action | Keys | Command |", "| --- | --- | --- |"]
-            for action in ACTIONS.values():
+            for action in self.actions.values():
                 if action.group == group:
                     command = f"{action.command} {action.argument}".strip().replace("|", "\\|")
+                    commands = ", ".join(f"`{name}`" for name in (command, *action.aliases))
                     keys = ", ".join(self._keys[action.id])
-                    lines.append(f"| {action.title} | {keys} | `{command}` |")
+                    lines.append(f"| {action.title} | {keys} | {commands} |")
             lines.append("")
         return "\n".join(lines)

@@ -1,6 +1,7 @@
 """Dealing with the terminal itself: its clipboard, bell and editor."""
 
 import asyncio
+import contextlib
 import os
 import sys
 from pathlib import Path
@@ -37,35 +38,48 @@ def notify(app: App[Any], how: str) -> None:
         app.bell()
 
 
-async def edit(app: App[Any], text: str) -> str:
-    import shlex
-    import subprocess
-    import tempfile
-
-    from textual.app import SuspendNotSupported
-
-    from kimi_tui.attach.content import file_text
-
+def editor_command() -> list[str]:
     posix = os.name == "posix"
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("vi" if posix else "notepad")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "draft.md")
-        path.write_bytes(text.encode())
+    return split_command(editor, posix=posix)
 
-        def run() -> str:
-            try:
-                status = subprocess.call([*shlex.split(editor, posix=posix), str(path)])
-            except (OSError, ValueError) as error:
-                return str(error)
-            return f"exit status {status}" if status else ""
 
-        try:
-            # In a thread, so that a reply goes on being received and saved meanwhile.
-            with app.batch_update(), app.suspend():
-                fault = await asyncio.to_thread(run)
-        except SuspendNotSupported:
-            fault = "this terminal cannot be handed over"
-        app.refresh(layout=True)
-        if fault or not path.exists():
-            raise KimiError(f"{editor} failed ({fault}). The draft is unchanged; check $EDITOR.")
-        return file_text(path.read_bytes(), "The draft").removesuffix("\n")
+def split_command(command: str, *, posix: bool) -> list[str]:
+    """A program's path may have spaces without quotes, and on Windows backslashes."""
+    import shlex
+    import shutil
+
+    if shutil.which(command):
+        return [command]
+    words = shlex.split(command, posix=posix)
+    return words if posix else [word.strip('"') for word in words]  # shlex leaves them on there
+
+
+async def edit(app: App[Any], path: Path) -> None:
+    """The loop goes on meanwhile, so replies are still received and saved."""
+    from textual.app import SuspendNotSupported
+
+    try:
+        with app.batch_update(), app.suspend():
+            # As a task, so that the terminal is taken back even if this is cancelled.
+            editing = asyncio.create_task(_run_editor(path))
+            with contextlib.suppress(asyncio.CancelledError):
+                await editing
+    except SuspendNotSupported:
+        raise KimiError("This terminal cannot be handed over to an editor.") from None
+    app.refresh(layout=True)
+    if fault := editing.result():
+        raise KimiError(f"The editor failed ({fault}); check $VISUAL and $EDITOR.")
+
+
+async def _run_editor(path: Path) -> str:
+    try:
+        process = await asyncio.create_subprocess_exec(*editor_command(), path)
+    except (OSError, ValueError) as error:
+        return str(error)
+    try:
+        status = await process.wait()
+    finally:
+        if process.returncode is None:
+            process.terminate()
+    return f"exit status {status}" if status else ""

@@ -9,6 +9,7 @@ from kimi_tui.config import file
 from kimi_tui.config.themes import load_theme, theme_files
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.settings import parse_base_url
+from kimi_tui.ui.actions.table import ACTIONS
 from kimi_tui.ui.keymap import Keymap
 from tests.support.driving import chatting, say
 from tests.support.home import ROOT, run
@@ -22,7 +23,7 @@ def test_the_example_loads_and_shows_every_setting(home):
     text = re.sub(r"(?m)^# (\[mcp|\w+ = )", r"\1", EXAMPLE)
     home.paths.config_file.write_text(text)
     config = Workspace().config
-    Keymap(config.keys, home.paths.config_file)
+    Keymap(ACTIONS, config.keys, home.paths.config_file)
     assert set(config.mcp) == {"files", "team"}
     for table in (
         file.Config,
@@ -76,7 +77,7 @@ def test_a_config_as_windows_saves_it(home, encoding):
 def test_a_mistake_names_the_file_the_key_and_the_way_out(home, text, message):
     home.configure(text)
     with pytest.raises(UsageError) as caught:
-        Keymap(Workspace().config.keys, home.paths.config_file)
+        Keymap(ACTIONS, Workspace().config.keys, home.paths.config_file)
     assert str(home.paths.config_file) in str(caught.value)
     assert message in str(caught.value)
 

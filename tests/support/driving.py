@@ -11,8 +11,8 @@ from kimi_tui.chat.events import Decision, Frontend
 from kimi_tui.chat.turn import Turn
 from kimi_tui.cli import wiring
 from kimi_tui.cli.arguments import parse
+from kimi_tui.cli.screen import make_app
 from kimi_tui.core.attachments import Prompt
-from kimi_tui.ui.app import KimiApp
 from kimi_tui.ui.dialogs.question import Question
 
 
@@ -56,7 +56,27 @@ async def say(chat, text="hi", uploads=(), **options):
 
 class User:
     def __init__(self, app, pilot):
-        self.app, self.pilot, self.screen = app, pilot, app.main
+        self.app, self.pilot, self.window = app, pilot, app.window
+
+    @property
+    def chats(self):
+        return self.app.chats
+
+    @property
+    def controller(self):
+        return self.chats.shown
+
+    @property
+    def chat(self):
+        return self.controller.chat
+
+    @property
+    def pane(self):
+        return self.window.pane
+
+    @property
+    def composer(self):
+        return self.window.box.composer
 
     @property
     def rows(self):
@@ -67,7 +87,7 @@ class User:
         return "\n".join(self.rows)
 
     async def until(self, condition):
-        await until(condition, lambda: self.text)
+        await until(condition, lambda: "\n".join(filter(None, map(str.rstrip, self.rows))))
 
     async def sees(self, *texts):
         await self.until(lambda: all(text in self.text for text in texts))
@@ -75,23 +95,36 @@ class User:
     async def misses(self, text):
         await self.until(lambda: text not in self.text)
 
+    async def send(self, *messages):
+        """As one burst. Pilot's own pause does not wait for the app to have dealt with them."""
+        done = asyncio.Event()
+        for message in messages:
+            self.app.post_message(message)
+        self.app.call_later(done.set)
+        await self.until(lambda: done.is_set() or not self.app.is_running)
+        if self.app.is_running:
+            await self.pilot.pause()
+
     async def press(self, *keys):
-        for key in keys:
-            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await self.send(*(events.Key(key, key if len(key) == 1 else None) for key in keys))
+
+    async def resize(self, width, height):
+        """Textual tells the screen of a new size from a timer, which Pilot does not wait for."""
+        await self.pilot.resize_terminal(width, height)
+        await self.until(lambda: self.app.screen.size == (width, height))
         await self.pilot.pause()
 
     async def type(self, text):
         await self.press(*text)
 
     async def paste(self, text):
-        self.app.post_message(events.Paste(text))
-        await self.pilot.pause()
+        await self.send(events.Paste(text))
 
     async def enter(self, text):
         await self.press(*text, "enter")
 
     async def idle(self):
-        await self.until(lambda: not self.screen.turns.busy)
+        await self.until(lambda: not self.controller.jobs.busy)
         await self.pilot.pause()
 
     async def say(self, text):
@@ -117,8 +150,7 @@ class User:
 @asynccontextmanager
 async def on_screen(*argv, size=(140, 40)):
     args = parse(list(argv))
-    chat = wiring.open_chat(wiring.open_workspace(args), args, screen=True)
-    app = KimiApp(chat, wiring.flags(args), wiring.uploads(args), pick=args.get("resume") == "")
+    app = make_app(wiring.open_workspace(args), args)
     async with app.run_test(size=size) as pilot:
         await pilot.pause()
         yield User(app, pilot)

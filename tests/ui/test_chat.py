@@ -28,11 +28,11 @@ async def test_a_reply_with_its_reasoning_and_figures(server):
         await user.sees("▌ Why?", "Bold answer", "Deep thought", "Thought for 1 s · 20 tokens")
         assert user.rows[-2].strip().startswith("k3.1-pro · max │ ctx 214k/1M ▰▱▱▱ │ ↑212k ↓1.9k")
         await user.sees(
-            "20 reasoning", "cache 96% · 204k read · 8k written · warm", "≈$0.08 · $0.08"
+            "20 reasoning", "cache 96% · 204k read · 8k written · warm", "turn $0.08 · chat $0.08"
         )
-        await user.pilot.resize_terminal(80, 24)
-        await user.sees("cache 96% · warm", "≈$0.08", "ctx 214k/1M", "Deep thought")
-        await user.pilot.resize_terminal(40, 10)
+        await user.resize(80, 24)
+        await user.sees("cache 96% · warm", "turn $0.08", "ctx 214k/1M", "Deep thought")
+        await user.resize(40, 10)
         await user.sees("k3.1-pro · max", "Bold answer")
 
 
@@ -76,12 +76,12 @@ async def test_the_view_never_jumps(server):
         await user.enter("hi")
         await user.sees("Paragraph 59")
         await user.press("pageup")
-        before = user.screen.transcript.view.viewport.visible()[1]
+        before = user.pane.transcript.view.viewport.visible()[1]
         go_on.set()
         await user.idle()
-        assert user.screen.transcript.view.viewport.visible()[1] == before
+        assert user.pane.transcript.view.viewport.visible()[1] == before
         await user.press("ctrl+t")
-        await user.pilot.resize_terminal(90, 30)
+        await user.resize(90, 30)
         assert before.text[:13] in "".join(user.rows[1:4])
         assert "THE END" not in user.text
         await user.press("ctrl+end")
@@ -102,7 +102,7 @@ async def test_a_mouse_selection_copies_clean_text(server, clipboard):
         await user.sees("Sent to the terminal")
         assert user.app.clipboard == text.replace("```make\n", "").removesuffix("\n```")
         await user.click("START", times=2)
-        assert user.screen.transcript.view.selected_text() == "START"
+        assert user.pane.transcript.view.selected_text() == "START"
 
 
 async def test_only_web_links_open(server):
@@ -120,7 +120,7 @@ async def test_the_text_box(server):
     async with on_screen() as user:
         await user.press(*"onx", "backspace", *"e\\", "enter", *"two", "ctrl+j", "shift+\r")
         await user.paste("three\r\nfour")
-        assert (user.screen.composer.size.height, server.requests) == (5, [])
+        assert (user.composer.size.height, server.requests) == (5, [])
         await user.say("")
         await user.say("/usr/bin/env is missing")
         assert [m["content"] for m in server.messages[::2]] == [
@@ -128,11 +128,11 @@ async def test_the_text_box(server):
             "/usr/bin/env is missing",
         ]
         await user.press("up", "up")
-        assert user.screen.composer.text.startswith("one")
+        assert user.composer.text.startswith("one")
         await user.press("ctrl+c")
-        assert user.screen.composer.text == ""
+        assert user.composer.text == ""
         await user.press("ctrl+z")
-        assert user.screen.composer.text.startswith("one")
+        assert user.composer.text.startswith("one")
 
 
 async def test_commands_complete_and_typos_are_not_sent(server):
@@ -192,7 +192,7 @@ async def test_the_queue_is_sent_taken_back_or_returned(server):
         await user.enter("second")
         await user.sees("queued: second")
         await user.press("up")
-        assert user.screen.composer.text == "second"
+        assert user.composer.text == "second"
         await user.enter("!")
         go_on.set()
         await user.sees("slow")
@@ -200,7 +200,7 @@ async def test_the_queue_is_sent_taken_back_or_returned(server):
         await user.type("draft")
         await user.press("escape")
         await user.idle()
-        assert user.screen.composer.text == "third\n\ndraft"
+        assert user.composer.text == "third\n\ndraft"
     assert server.messages[-1]["content"] == "second!"
 
 
@@ -259,7 +259,7 @@ async def test_outside_text_stays_text_everywhere(server):
         await user.say("[/x]")
         await user.sees("[/INST] list[int] ␛]0;x␇<U+202E>", "[b]␛.txt")
         await user.say("/retry")
-        user.screen.chat.rename(odd)
+        user.chat.rename(odd)
         for keys in (["ctrl+r"], [*"/tree", "enter"], ["ctrl+f", *"[/I"]):
             await user.press(*keys)
             await user.sees("[/INST] list[int]")

@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from kimi_tui.ui.actions import ACTIONS
+from kimi_tui.ui.actions.table import ACTIONS
 from tests.support.driving import chatting, on_screen
 from tests.support.home import run, run_json
 from tests.support.server import KEY, Server
@@ -70,7 +70,7 @@ async def test_picks_are_remembered_until_the_config_is_edited(server, home):
         await user.enter("/theme light")
     async with on_screen() as user:
         await user.sees("k3.1-pro-highspeed · low")
-        assert (user.app.theme_name, user.screen.panel_open) == ("light", False)
+        assert (user.app.themes.name, user.pane.wants_panel) == ("light", False)
     async with chatting() as chat:
         assert (chat.settings.model, chat.settings.effort) == ("kimi-k3.1-pro", "max")
     home.configure("effort = 'high'")
@@ -87,7 +87,7 @@ async def test_a_users_theme_colours_code_and_a_broken_one_is_reported(server, h
         await user.sees('broken.toml: colors: "bleu"', '"blue"?')
         for name in ("terminal", "high-contrast", "mine"):
             await user.enter(f"/theme {name}")
-            assert user.app.theme_name == name
+            assert user.app.themes.name == name
         assert user.app.palette.style("keyword").color.name == "#ff0000"
 
 
@@ -95,10 +95,10 @@ async def test_a_rebound_key_works_and_shows_everywhere(server, home):
     home.configure("[keys]\nreasoning = 'Alt+R'\nsend = 'ctrl+s'\nnewline = 'enter'")
     async with on_screen(size=(120, 60)) as user:
         await user.press("ctrl+t")
-        assert user.screen.panel_open
+        assert user.pane.wants_panel
         await user.press("alt+r", "a", "enter", "b", "ctrl+s")
         await user.sees("Hello there.", "alt+r reasoning")
-        assert (user.screen.panel_open, server.messages[0]["content"]) == (False, "a\nb")
+        assert (user.pane.wants_panel, server.messages[0]["content"]) == (False, "a\nb")
         await user.press("f1")
         await user.sees("Keys and commands", "│ alt+r")
         await user.press("escape", "ctrl+p")
@@ -106,7 +106,7 @@ async def test_a_rebound_key_works_and_shows_everywhere(server, home):
         await user.type("hide reas")
         await user.sees("/reasoning alt+r")
         await user.press("enter")
-        await user.until(lambda: user.screen.panel_open)
+        await user.until(lambda: user.pane.wants_panel)
 
 
 @pytest.mark.parametrize("size", [(80, 24), (40, 10)])
@@ -116,9 +116,9 @@ async def test_every_action_runs_in_an_empty_chat_and_after_a_reply(server, size
             await user.say(prompt)
             for action in ACTIONS.values():
                 if action.id not in ("quit", "interrupt", "paste_image"):
-                    user.screen.perform(action.id)
+                    user.window.perform(action.id)
                     await user.pilot.pause()
                     await user.press("escape")
                     await user.idle()
-                    user.screen.composer.put("")
-        assert user.app.is_running and user.app.screen is user.screen
+                    user.composer.put("")
+        assert user.app.is_running and user.app.screen is user.window

@@ -48,7 +48,11 @@ def test_an_ending_in_mid_reply_loses_nothing(server, home, ending):
     server.will(Raw([delta(content="so far"), HANG]))
     with Terminal(COMMAND) as terminal:
         terminal.sees(READY)
-        terminal.type("one\rqueued\rdraft")
+        terminal.type("one\r")
+        terminal.sees("so far")
+        terminal.type("queued\r")
+        terminal.sees("queued: queued")
+        terminal.type("draft")
         terminal.sees("so far", "❯ draft")
         if ending == "terminal closed":
             terminal.hang_up()
@@ -144,7 +148,7 @@ def test_the_editor(server, tmp_path):
 def test_a_crash_restores_the_terminal_keeps_the_draft_and_hides_the_key(server, home):
     bug = (
         "import os, sys; from kimi_tui.cli.main import main\n"
-        "from kimi_tui.ui.handlers import tools\n"
+        "from kimi_tui.ui.actions import tools\n"
         "def search(*_): key = os.environ['EVOLINK_API_KEY']; raise RuntimeError(key)\n"
         "tools.search = search; sys.exit(main([]))"
     )

@@ -38,7 +38,7 @@ async def test_edits_and_regenerations_are_versions_that_survive_a_restart(serve
         await user.enter("/tree")
         await user.sees("● │ ├ Kimi: answer A", "○ └ You: one edited")
         await user.enter("answer C")
-        await user.until(lambda: user.screen.chat.tree.branch()[-1].message.content == "answer C")
+        await user.until(lambda: user.chat.tree.branch()[-1].message.content == "answer C")
 
 
 async def test_copy_and_fork(server, monkeypatch):
@@ -74,13 +74,13 @@ async def test_find_steps_through_answers_and_reasoning(server):
         await user.press("enter")
         await user.sees("2 of 3", "early NEEDLE")
         marked = [
-            s.text for row in user.screen.transcript.view.rows for s in row if "current" in s.style
+            s.text for row in user.pane.transcript.view.rows for s in row if "current" in s.style
         ]
         assert marked == ["NEEDLE"]
         await user.press("enter")
         await user.sees("1 of 3, in reasoning", "thought needle")
         await user.press("escape")
-        assert (user.screen.composer.text, len(server.requests)) == ("draft", 2)
+        assert (user.composer.text, len(server.requests)) == ("draft", 2)
 
 
 async def test_the_picker_searches_previews_renames_deletes_and_opens_at_the_match(server):
@@ -101,7 +101,7 @@ async def test_the_picker_searches_previews_renames_deletes_and_opens_at_the_mat
         await user.type("缓存")
         await user.sees("1 session found")
         await user.press("enter")
-        await user.sees("Find: 1 of 1", "about 缓存 here", "k3.1-pro · low", "≈$0.0025")
+        await user.sees("Find: 1 of 1", "about 缓存 here", "k3.1-pro · low", "turn $0.0025")
         await user.press("escape", "ctrl+n")
         await user.sees("❯ my draft", "New chat")
     assert [s["title"] for s in run_json("sessions")] == ["alpha"]
@@ -126,7 +126,7 @@ async def test_a_busy_session_is_read_only_and_can_be_forked(server):
         async with on_screen("-c") as user:
             await user.sees("Read-only: it is open in another kimi-tui", "Hello there.")
             await user.say("two")
-            assert (len(server.requests), user.screen.composer.text) == (1, "two")
+            assert (len(server.requests), user.composer.text) == (1, "two")
             await user.click("/fork goes on")
             await user.say("")
     assert sent(server) == ["one", "Hello there.", "two"]
@@ -207,7 +207,7 @@ async def test_a_costly_miss_is_shown_and_asked_about(server):
         await user.enter("two")
         await user.choose(1)
         await user.idle()
-        assert (len(server.requests), user.screen.composer.text) == (1, "two")
+        assert (len(server.requests), user.composer.text) == (1, "two")
         await user.press("f3", "f3")
         await user.misses("effort changed")
         await user.say("")

@@ -1,39 +1,39 @@
 """What every dialog shares."""
 
 import asyncio
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Awaitable
+from typing import ClassVar, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical
+from textual.containers import Vertical
 from textual.content import Content
-from textual.screen import ModalScreen, Screen
-from textual.widgets import Input
+from textual.screen import ModalScreen
 
 from kimi_tui.core.text import one_line
-from kimi_tui.render.model import Span
 from kimi_tui.ui.widgets.composer import pasted
-from kimi_tui.ui.widgets.lines import Lines
 
 T = TypeVar("T")
 
+MOVES = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}
+
 
 class Dialog(ModalScreen[T | None]):
-    """Escape gives None."""
+    """It is handed its keys one by one. Escape gives None.
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape,ctrl+c", "cancel", priority=True),
-        Binding("ctrl+q", "app.leave", priority=True),
-    ]
+    `lets_through` are the actions whose keys still work while it is open.
+    """
+
     HORIZONTAL_BREAKPOINTS: ClassVar = [(0, "-narrow"), (90, "-wide")]  # type: ignore[misc]
     VERTICAL_BREAKPOINTS: ClassVar = [(0, "-short"), (18, "-tall")]  # type: ignore[misc]
 
     def __init__(self, title: str, keys: str, *, large: bool = False) -> None:
         super().__init__(classes="-large" if large else None)
         self.heading = title
+        self.lets_through: tuple[str, ...] = ("quit",)
+        self.result: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
+        self.mounting: Awaitable[None] | None = None
         self._keys = keys
-        self._result: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
 
     def contents(self) -> ComposeResult:
         raise NotImplementedError
@@ -45,37 +45,19 @@ class Dialog(ModalScreen[T | None]):
         yield box
 
     def answer(self, value: T | None) -> None:
-        if not self._result.done():
-            self._result.set_result(value)
-            if self.app.screen is self:
-                self.app.pop_screen()  # at once, or the next key would still come here
+        if not self.result.done():
+            self.result.set_result(value)
 
-    def action_cancel(self) -> None:
-        self.answer(None)
+    async def take(self, event: events.Key | events.Paste) -> None:
+        if isinstance(event, events.Paste):
+            self.take_paste(pasted(event))
+        elif event.key in ("escape", "ctrl+c"):
+            self.answer(None)
+        else:
+            await self.take_key(event)
 
-    async def ask(self, over: Screen[Any]) -> T | None:
-        """Show the dialog until it is answered, or until the caller is cancelled."""
-        app = over.app
-        try:
-            app.push_screen(self)
-            return await self._result
-        finally:
-            while self in app.screen_stack and app.is_running:
-                top = app.screen
-                app.pop_screen()
-                if isinstance(top, Dialog):
-                    top.answer(None)
+    async def take_key(self, event: events.Key) -> None:
+        raise NotImplementedError
 
-
-class LineInput(Input):
-    """Textual's own keeps only a paste's first line, and draws controls as they are."""
-
-    def on_paste(self, event: events.Paste) -> None:
-        event.stop()
-        event.prevent_default()
-        self.replace(one_line(pasted(event), 4000), *self.selection)
-
-
-def field(entry: LineInput) -> Horizontal:
-    entry.cursor_blink = False
-    return Horizontal(Lines(lambda _: [(Span("❯", "accent bold"),)]), entry, classes="field")
+    def take_paste(self, text: str) -> None:
+        """Only a dialog that has somewhere to put it does anything."""

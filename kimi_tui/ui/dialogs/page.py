@@ -24,7 +24,7 @@ class Page(Dialog[None]):
     def contents(self) -> ComposeResult:
         yield self.view
 
-    def on_key(self, event: events.Key) -> None:
+    async def take_key(self, event: events.Key) -> None:
         if event.key in ("up", "down"):
             self.view.scroll_rows(-1 if event.key == "up" else 1)
         elif event.key in ("pageup", "pagedown", "space"):

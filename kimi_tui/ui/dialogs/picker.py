@@ -1,25 +1,20 @@
 """Choosing one of a list, by typing a part of it."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, Generic, TypeVar
+from typing import Generic, TypeVar
 
+from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
-from textual.widgets import Input
 
 from kimi_tui.core.text import safe
 from kimi_tui.render.model import Span
 from kimi_tui.render.wrap import width_of
-from kimi_tui.ui.dialogs.base import Dialog, LineInput, field
+from kimi_tui.ui.dialogs.base import MOVES, Dialog
+from kimi_tui.ui.dialogs.field import LineInput, field
 from kimi_tui.ui.widgets.choices import Choices
 from kimi_tui.ui.widgets.lines import Lines, wrapped
 
 T = TypeVar("T")
-
-MOVES: list[BindingType] = [
-    Binding(key, f"move({by})", priority=True)
-    for key, by in {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}.items()
-]
 
 
 def _flat(text: str) -> str:
@@ -28,8 +23,6 @@ def _flat(text: str) -> str:
 
 class Picker(Dialog[T], Generic[T]):
     """Each option is a value, a label and a detail. `preview` is told of each one passed over."""
-
-    BINDINGS: ClassVar[list[BindingType]] = MOVES
 
     def __init__(
         self,
@@ -48,6 +41,7 @@ class Picker(Dialog[T], Generic[T]):
         self._intro = (
             Lines(lambda width: wrapped(width, Span(intro))).add_class("text") if intro else None
         )
+        self._input = LineInput(placeholder="Type to filter", select_on_focus=False)
         self.choices = Choices(self._label, self._choose, self._room)
         start = next((i for i, option in enumerate(options) if option[0] == current), 0)
         self.choices.count, self.choices.index = len(options), start
@@ -64,7 +58,7 @@ class Picker(Dialog[T], Generic[T]):
     def contents(self) -> ComposeResult:
         if self._intro:
             yield self._intro
-        yield field(LineInput(placeholder="Type to filter"))
+        yield field(self._input)
         yield self.choices
 
     def _label(self, index: int, width: int) -> list[Span]:
@@ -78,16 +72,24 @@ class Picker(Dialog[T], Generic[T]):
         if self._shown:
             self.answer(self._shown[index][0])
 
-    def action_move(self, by: int) -> None:
-        self.choices.move(by)
+    async def take_key(self, event: events.Key) -> None:
+        if event.key in MOVES:
+            self.choices.move(MOVES[event.key])
+        elif event.key == "enter":
+            self._choose(self.choices.index)
+        else:
+            await self._input.edit_with(event)
+            self._filter()
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        words = event.value.lower().split()
+    def take_paste(self, text: str) -> None:
+        self._input.paste(text)
+        self._filter()
+
+    def _filter(self) -> None:
+        typed = self._input.value.lower()
+        words = typed.split()
         shown = [o for o in self._options if all(w in f"{o[1]} {o[2]}".lower() for w in words)]
-        shown.sort(key=lambda option: not option[1].lower().startswith(event.value.lower()))
+        shown.sort(key=lambda option: not option[1].lower().startswith(typed))
         if shown != self._shown:
             self._shown = shown
             self.choices.reset(len(shown))
-
-    def on_input_submitted(self) -> None:
-        self._choose(self.choices.index)

@@ -2,19 +2,17 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from textual import events
 from textual.app import ComposeResult
-from textual.screen import Screen
 
 from kimi_tui.render.layout import layout
-from kimi_tui.render.model import Span, line
+from kimi_tui.render.model import Span
 from kimi_tui.render.viewport import Blocks
 from kimi_tui.ui.dialogs.base import Dialog
 from kimi_tui.ui.dialogs.page import page_view
 from kimi_tui.ui.widgets.choices import Choices
-from kimi_tui.ui.widgets.composer import Composer
+from kimi_tui.ui.widgets.composer import typed_text
 
 QUIET_SECONDS = 0.4
 _MOVES = {"up": -1, "left": -1, "shift+tab": -1, "down": 1, "right": 1, "tab": 1}
@@ -23,7 +21,7 @@ _MOVES = {"up": -1, "left": -1, "shift+tab": -1, "down": 1, "right": 1, "tab": 1
 class Question(Dialog[int]):
     """Nothing is highlighted at first, no letter answers, and input counts only after a pause.
 
-    `on_typing` gets the letters of someone who was writing as it opened.
+    `on_typing` gets the text of someone who was writing as it opened.
     """
 
     def __init__(
@@ -65,21 +63,18 @@ class Question(Dialog[int]):
         if self.listening and index >= 0:
             self.answer(index)
 
-    def on_key(self, event: events.Key) -> None:
-        event.stop()
-        if event.is_printable and event.character:
-            self._last_typed = time.monotonic()
-            self.choices.reset(self.choices.count, -1)
-            if self._on_typing:
-                self._on_typing(event.character)
+    def take_paste(self, text: str) -> None:
+        self._last_typed = time.monotonic()
+        self.choices.reset(self.choices.count, -1)
+        if self._on_typing:
+            self._on_typing(text)
+
+    async def take_key(self, event: events.Key) -> None:
+        if text := typed_text(event):
+            self.take_paste(text)
         elif event.key in ("pageup", "pagedown"):
             self.details.scroll_pages(-1 if event.key == "pageup" else 1)
         elif event.key in _MOVES and self.listening:
             self.choices.move(_MOVES[event.key])
         elif event.key == "enter":
             self._choose(self.choices.index)
-
-
-async def confirm(over: Screen[Any], title: str, text: str, yes: str) -> bool:
-    on_typing = over.focused.type if isinstance(over.focused, Composer) else None
-    return await Question(title, [[line(Span(text))]], [yes, "Cancel"], on_typing).ask(over) == 0

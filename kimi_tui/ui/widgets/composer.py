@@ -1,19 +1,29 @@
 """The text box."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from textual import events
-from textual.binding import Binding
+from textual.binding import Binding, BindingType
 from textual.widgets import TextArea
+from textual.widgets.text_area import Edit, EditResult
 
 from kimi_tui.core.text import repair, safe
 
-_EDITING = {
-    key: binding.action
-    for binding in TextArea.BINDINGS
-    if isinstance(binding, Binding)
-    for key in binding.key.split(",")
-}
+
+def editing_keys(bindings: Iterable[BindingType]) -> dict[str, str]:
+    """A Textual widget's own actions, by key."""
+    return {
+        key: binding.action
+        for binding in bindings
+        if isinstance(binding, Binding)
+        for key in binding.key.split(",")
+    }
+
+
+def typed_text(event: events.Key) -> str:
+    """With a CJK space or an emoji's joiner, which Textual does not count as printable."""
+    text = event.character or ""
+    return text if event.is_printable or (text > "\x7f" and safe(text) == text) else ""
 
 
 def pasted(event: events.Paste) -> str:
@@ -22,38 +32,41 @@ def pasted(event: events.Paste) -> str:
 
 
 class Composer(TextArea):
-    """It always has the focus, and offers each key and paste to the screen first.
+    """It is handed the keys that are meant for it, and calls `on_edit` at each change."""
 
-    Textual runs bindings out of step with typed text, so enter could overtake the last letters of
-    a fast typist or an input method. Here every key is handled in the order that it came.
-    """
+    _KEYS = editing_keys(TextArea.BINDINGS)
 
-    def __init__(
-        self, take_key: Callable[[events.Key], bool], take_paste: Callable[[str], bool]
-    ) -> None:
+    def __init__(self, on_edit: Callable[[], None]) -> None:
         super().__init__(compact=True, highlight_cursor_line=False)
         self.cursor_blink = False
         self.match_cursor_bracket = False
-        self._take_key = take_key
-        self._take_paste = take_paste
+        self._on_edit = on_edit
 
-    async def on_key(self, event: events.Key) -> None:
-        if not self._take_key(event):
-            if event.key in _EDITING:
-                await self.run_action(_EDITING[event.key])
-            elif event.is_printable:
-                return
-            elif (typed := event.character or "") > "\x7f" and safe(typed) == typed:
-                self.type(typed)  # a CJK space or an emoji's joiner, which Textual would drop
-        event.stop()
-        event.prevent_default()
-
-    def on_paste(self, event: events.Paste) -> None:
-        event.stop()
-        event.prevent_default()
-        text = pasted(event)
-        if not self._take_paste(text):
+    async def edit_with(self, event: events.Key) -> None:
+        if event.key in self._KEYS:
+            await self.run_action(self._KEYS[event.key])
+        elif text := typed_text(event):
             self.type(text)
+
+    def edit(self, edit: Edit) -> EditResult:
+        result = super().edit(edit)
+        self._on_edit()
+        return result
+
+    def undo(self) -> None:
+        self._replay(super().undo)
+
+    def redo(self) -> None:
+        self._replay(super().redo)
+
+    def _replay(self, step: Callable[[], None]) -> None:
+        """Textual resizes before it moves the cursor, and fails if the cursor's line has gone."""
+        text, selection = self.text, self.selection
+        self.move_cursor((0, 0))
+        step()
+        if self.text == text:
+            self.selection = selection
+        self._on_edit()
 
     def type(self, text: str) -> None:
         self.replace(text, *self.selection, maintain_selection_offset=False)

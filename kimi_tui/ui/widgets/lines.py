@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
-from typing import TYPE_CHECKING, cast
+from typing import Protocol, cast
 
 from textual import events
 from textual.geometry import Region
@@ -12,12 +12,26 @@ from textual.widget import Widget
 from kimi_tui.render.layout import layout
 from kimi_tui.render.model import Span, line
 from kimi_tui.render.palette import Palette
-from kimi_tui.render.wrap import width_of
-
-if TYPE_CHECKING:
-    from kimi_tui.ui.app import KimiApp
+from kimi_tui.render.wrap import clip, row_width, width_of
+from kimi_tui.ui.action import Perform
 
 Line = tuple[Span, ...]
+
+
+class _Themed(Protocol):
+    @property
+    def palette(self) -> Palette: ...
+
+
+def spread(left: Sequence[Span], right: Sequence[Span], width: int, fill: str = " ") -> Line:
+    """One part at each end of a row. The right one goes if it would take more than its share."""
+    right = right if row_width(right) < width // 2 + 8 else []
+    left = clip(left, width - row_width(right) - 1)
+    return (*left, Span(fill * (width - row_width([*left, *right])), "border"), *right)
+
+
+def band(row: Sequence[Span]) -> Line:
+    return tuple(span._replace(style=f"surface {span.style}") for span in row)
 
 
 def wrapped(width: int, *spans: Span, first: str = "") -> list[Line]:
@@ -47,12 +61,12 @@ class Painted(Widget):
         """The strips are final, so Textual's styling of each, a fifth of a frame, is passed by."""
         if any(self.styles.gutter):
             return super().render_lines(crop)
-        palette, width = cast("KimiApp", self.app).palette, self.size.width
+        palette, width = cast(_Themed, self.app).palette, self.size.width
         strips = [self._strip(y, palette, width) for y in crop.line_range]
         return strips if crop.width == width else [s.crop(*crop.column_span) for s in strips]
 
     def render_line(self, y: int) -> Strip:
-        return self._strip(y, cast("KimiApp", self.app).palette, self.size.width)
+        return self._strip(y, cast(_Themed, self.app).palette, self.size.width)
 
     def _strip(self, y: int, palette: Palette, width: int) -> Strip:
         if self._drawn_with != (palette, width) or len(self._strips) > 400:
@@ -65,7 +79,10 @@ class Painted(Widget):
 
 
 class Lines(Painted):
-    """As tall as its rows. `source` gives them for a width, and `on_action` gets clicks."""
+    """As tall as its rows. `source` gives them for a width.
+
+    A click on a span with an action goes to `on_action`, or else is posted as one to perform.
+    """
 
     def __init__(
         self,
@@ -79,7 +96,7 @@ class Lines(Painted):
         self._height = self.styles.height = 1
 
     def redraw(self) -> None:
-        if self.size.width:
+        if self.display and self.size.width:
             self.paint(self._source(self.size.width))
             if self._height != max(1, len(self.rows)):
                 self._height = self.styles.height = max(1, len(self.rows))
@@ -89,12 +106,14 @@ class Lines(Painted):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset is None or offset.y >= len(self.rows) or self._on_action is None:
+        if offset is None or offset.y >= len(self.rows):
             return
         x = offset.x
         for span in self.rows[offset.y]:
             x -= width_of(span.text)
             if x < 0:
-                if span.action:
+                if span.action and self._on_action:
                     self._on_action(span.action)
+                elif span.action:
+                    self.post_message(Perform(span.action))
                 return

@@ -29,6 +29,7 @@ class RowView(Painted):
         self.viewport = Viewport(items)
         self.on_press: Callable[[int, str], object] = lambda *_: None
         self.is_chosen: Callable[[int], bool] = lambda _: False
+        self.is_muted: Callable[[int], bool] = lambda _: False
         self.pattern: re.Pattern[str] | None = None
         self.current_match: Position | None = None
         self._placed: list[Placed] = []
@@ -39,7 +40,7 @@ class RowView(Painted):
         self._laid_for = (0, 0)
 
     def redraw(self) -> None:
-        if self.size.area and all(node.display for node in self.ancestors_with_self[:2]):
+        if self.size.area and all(node.display for node in self.ancestors_with_self):
             self.paint(self._compose_rows())
         elif self._laid_for != (0, 0):
             self._laid_for = (0, 0)  # hidden, so laid out only when it is next drawn
@@ -65,6 +66,8 @@ class RowView(Painted):
     def _decorated(self, placed: Placed) -> Line:
         position, row, text = placed
         spans, here = row.spans, position[:2]
+        if self.is_muted(position.item):
+            spans = tuple(span._replace(style=f"muted {span.style}") for span in spans)
         if self.pattern:
             for match in self.pattern.finditer(text):
                 current = self.current_match == (*here, match.start())

@@ -1,0 +1,65 @@
+"""Keeping one chat's unsent text on the disk."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from kimi_tui.chat.chat import Chat
+from kimi_tui.core.attachments import Prompt
+from kimi_tui.core.errors import KimiError
+from kimi_tui.store.drafts import loose_name
+
+SAVE_DELAY = 0.5
+
+
+class Autosave:
+    """`unsent` gives all that a crash would lose: the queue and the draft."""
+
+    def __init__(self, chat: Chat, unsent: Callable[[], Prompt]) -> None:
+        self._chat = chat
+        self._drafts = chat.workspace.library.drafts
+        self._unsent = unsent
+        self._loose = loose_name()
+        self._name = self._proper_name()
+        self._timer: asyncio.TimerHandle | None = None
+        self._closed = False
+
+    def _proper_name(self) -> str:
+        """The draft of a session that is only being viewed belongs to the window that has it."""
+        session = self._chat.session
+        return session.id if self._chat.tree.nodes and not session.read_only else self._loose
+
+    def load(self, *, take_loose: bool) -> Prompt:
+        if self._name != self._loose:
+            return self._drafts.load(self._name)
+        return self._drafts.take_loose(self._loose) if take_loose else Prompt()
+
+    def soon(self) -> None:
+        if self._timer is None and not self._closed:
+            self._timer = asyncio.get_running_loop().call_later(SAVE_DELAY, self.now)
+
+    def now(self) -> bool:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        name = self._proper_name()
+        saved = self._drafts.save(name, self._unsent())
+        if saved and name != self._name:
+            self._drafts.save(self._name, Prompt())
+            self._name = name
+        return saved
+
+    def editor_file(self, text: str) -> Path:
+        try:
+            return self._drafts.editor_file(self._name, text)
+        except OSError as error:
+            raise KimiError(
+                f"The editor needs a file in {self._chat.workspace.paths.data}: {error.strerror}. "
+                "Free some room there."
+            ) from None
+
+    def close(self) -> bool:
+        saved, self._closed = self.now(), True
+        for name in {self._name, self._loose}:
+            self._drafts.release(name)
+        return saved

@@ -1,0 +1,280 @@
+"""One open chat with no screen: all that a user can do to it, and all that is unsent in it."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from kimi_tui.app import news
+from kimi_tui.app.autosave import Autosave
+from kimi_tui.app.draft import Draft
+from kimi_tui.app.job import Job
+from kimi_tui.app.jobs import Jobs, Work
+from kimi_tui.app.questions import Questions
+from kimi_tui.app.recall import Recall, prompt_of
+from kimi_tui.app.sender import Sender
+from kimi_tui.app.variants import Variant
+from kimi_tui.attach.content import file_text
+from kimi_tui.chat import compact
+from kimi_tui.chat.chat import Chat
+from kimi_tui.core.attachments import Prompt, merged
+from kimi_tui.core.errors import KimiError
+from kimi_tui.core.messages import Node
+
+CONTINUE = "Continue exactly where you left off, without repeating anything."
+
+
+class ChatController:
+    """Every change is announced on `news`. `variants` are those that the next message goes to.
+
+    With `take_loose`, a new chat takes up the drafts that were left without a session.
+    """
+
+    def __init__(self, chat: Chat, *, take_loose: bool = False) -> None:
+        self.chat = chat
+        self.news: news.Signal[news.News] = news.Signal()
+        self.variants: tuple[Variant, ...] = ()
+        self._autosave = Autosave(chat, lambda: self.unsent)
+        self.draft = Draft(self._autosave.load(take_loose=take_loose), self._draft_changed)
+        self.recall = Recall(chat, self.draft)
+        self.questions = Questions(self.changed)
+        self.jobs = Jobs(self.draft.give_back, self.news.announce)
+        self._sender = Sender(chat, self.questions, self.news.announce)
+        self.news.subscribe(self._on_news)
+
+    # What there is to know
+
+    @property
+    def title(self) -> str:
+        return self.chat.session.title or "New chat"
+
+    @property
+    def unsent(self) -> Prompt:
+        return merged([*self.jobs.held, self.draft.unsent])
+
+    @property
+    def comparison(self) -> Job | None:
+        return self._sender.comparison
+
+    @property
+    def job_here(self) -> Job | None:
+        """What is writing, or about to write, at the end of the reader's branch."""
+        return self.jobs.last_at(self.chat.tree.head)
+
+    def last_finished(self, node: Node | None = None) -> Node | None:
+        """The last node, up to this one or the head, whose text is no longer arriving."""
+        ancestry = self.chat.tree.ancestry(node.id if node else self.chat.tree.head)
+        return next((n for n in ancestry if n.id not in self.jobs.live), None)
+
+    def opening_notes(self) -> str:
+        """What the user should know on opening this chat."""
+        notes = list(self.chat.spec.limitations().values())
+        if damaged := self.chat.session.damaged_lines:
+            lines = ", ".join(map(str, damaged[:5]))
+            notes.append(f"The session file is damaged at line {lines}; the rest is shown.")
+        return " ".join(notes)
+
+    def check_idle(self) -> None:
+        if self.jobs.busy:
+            raise KimiError("A reply is running. Wait for it, or /stop it.")
+
+    # Announcing
+
+    def changed(self) -> None:
+        self.news.announce(news.ChatChanged())
+
+    def say(self, text: str = "", style: str = "muted") -> None:
+        self.news.announce(news.Notice(text, style))
+
+    def _draft_changed(self) -> None:
+        self._autosave.soon()
+        self.news.announce(news.DraftChanged())
+
+    def _on_news(self, item: news.News) -> None:
+        if isinstance(item, news.Stored):
+            self._autosave.now()  # or a crash now would bring the prompt back as a draft too
+
+    # Sending
+
+    def send(self) -> None:
+        """Send the draft: at once, or queued if a reply is running on the reader's branch."""
+        draft = self.draft
+        if draft.reading:
+            raise KimiError("An attachment is still being read. Send again when its chip shows.")
+        if draft.prompt:
+            edited, declined = draft.editing, set(draft.declined)
+            self._start_send(draft.take(), edited, declined)
+        elif self.variants:
+            self.regenerate(self._head(), self.variants)
+
+    def _start_send(self, prompt: Prompt, edited: Node | None, declined: set[str]) -> None:
+        head, variants = self.chat.tree.head, self.variants
+        ahead = None if edited else self.job_here
+        if ahead and ahead.tip != head:  # the user has stepped to another of its versions
+            ahead.picked = next(run for run in ahead.runs if run.tip.id == head)
+        job = Job(head, prompt, edited, ahead)
+        self._begin(job, partial(self._sender.send, variants, declined))
+        self._autosave.now()
+
+    def _begin(self, job: Job, work: Work) -> None:
+        variants, self.variants = self.variants, ()
+
+        async def run(job: Job) -> bool:
+            try:
+                return await work(job)
+            finally:
+                if not job.turn and variants and not self.variants:
+                    self.variants = variants  # it was not sent, so it is still to be compared
+
+        self.say()
+        self.jobs.start(job, run)
+        if not job.behind:
+            self.news.announce(news.SendBegan())
+
+    def _head(self) -> Node:
+        if self.chat.tree.head is None:
+            raise KimiError("There are no messages yet.")
+        return self.chat.tree.nodes[self.chat.tree.head]
+
+    def _prompt_before(self, node: Node) -> Node:
+        self.chat.check_writable()
+        if (prompt := self.chat.prompt_of(node)) is None:
+            raise KimiError("This message follows no prompt.")
+        return prompt
+
+    def regenerate(self, node: Node, variants: Sequence[Variant] = ()) -> None:
+        """Ask for more versions of the reply to this node's prompt. Others may still be running."""
+        self._ask_after(self._prompt_before(node), variants or self.variants)
+
+    def _ask_after(self, node: Node, variants: Sequence[Variant]) -> None:
+        self._begin(Job(self.chat.tree.head), partial(self._sender.ask_after, node, variants))
+
+    def _check_nothing_here(self) -> None:
+        if self.job_here:
+            raise KimiError("A reply is running here. Wait for it, or /stop it.")
+
+    def retry(self) -> None:
+        self._check_nothing_here()
+        if (node := self.chat.retry_point()) is None:
+            raise KimiError("There is nothing to retry yet. Send a message.")
+        self._ask_after(node, self.variants)
+
+    def continue_reply(self) -> None:
+        self._check_nothing_here()
+        ancestry = self.chat.tree.ancestry(self.chat.tree.head)
+        last = next((node for node in ancestry if node.role == "assistant"), None)
+        if last is None or not last.message.content.strip():
+            raise KimiError("There is no answer to continue. /retry asks again.")
+        self._start_send(Prompt(CONTINUE), None, set())
+
+    def edit(self, node: Node) -> None:
+        prompt = self._prompt_before(node)
+        self.draft.begin_edit(prompt, prompt_of(prompt, self.chat.workspace.library.blobs.get))
+
+    def unqueue(self) -> None:
+        if not self.jobs.queue:
+            raise KimiError("No message is queued.")
+        self.jobs.take_back_queue()
+
+    # Versions
+
+    def compare(self, variants: Sequence[Variant]) -> None:
+        self.variants = tuple(variants)
+        self.changed()
+
+    def pick(self, index: int) -> None:
+        """Go on from one version of the comparison, with its settings."""
+        if job := self.comparison:
+            job.picked = job.runs[index]
+            self._sender.follow(job)
+            self.jobs.error = job.picked.result.error if job.picked.result else None
+            self.changed()
+
+    def switch_to(self, node: Node) -> None:
+        """Read the branch through this node. An error stays behind with the one that was left."""
+        self.chat.switch_to(node)
+        self.forget_error()
+
+    def show_match(self, node: Node, word: str) -> None:
+        tree = self.chat.tree
+        if node.role != "summary" and node not in tree.branch():
+            self.switch_to(node)
+        shown = next(n for n in tree.ancestry(node.id) if n.role != "tool" or n.parent is None)
+        self.news.announce(news.ShowMatch(shown.id, word))
+
+    def forget_error(self) -> None:
+        self.jobs.error = None
+        self.changed()
+
+    # The history and the settings
+
+    def change(self, said: str = "", **settings: Any) -> None:
+        """Change settings for the next send, and say if a choice cannot apply."""
+        before = self.chat.spec.limitations()
+        self.chat.change(**settings)
+        notes = [
+            note
+            for name, note in self.chat.spec.limitations().items()
+            if name in settings or before.get(name) != note
+        ]
+        self.news.announce(news.SettingsPicked(tuple(settings)))
+        self.changed()
+        self.say()
+        self.say(" ".join([*notes, said]).strip(), "warning" if notes else "muted")
+
+    def choose_tool(self, choice: str) -> None:
+        self.chat.tool_choice = self.chat.spec.check_choice(choice)
+        self.changed()
+
+    def rename(self, title: str) -> None:
+        self.chat.rename(title)
+        self.changed()
+
+    def compact(self) -> None:
+        self.check_idle()
+        job = Job(self.chat.tree.head)
+        self.jobs.start(job, partial(self._sender.compact, compact.plan(self.chat)))
+
+    def undo_compaction(self) -> None:
+        self.check_idle()
+        compact.undo(self.chat)
+        self.changed()
+
+    def drop_images(self) -> int:
+        self.check_idle()
+        if count := self.chat.drop_images():
+            self.forget_error()
+        return count
+
+    # The editor, and the end
+
+    async def edit_outside(self, run_editor: Callable[[Path], Awaitable[None]]) -> None:
+        """The text lives in the editor's file meanwhile, where a crash or a hang-up leaves it."""
+        text = self.draft.text
+        path = self._autosave.editor_file(text)
+        self.draft.put_text("")
+        self._autosave.now()
+        fault = None
+        try:
+            await run_editor(path)
+            text = file_text(path.read_bytes(), "The draft").removesuffix("\n")
+        except (KimiError, OSError) as error:
+            fault = KimiError(f"{error} The draft is unchanged.")
+        self.draft.put(merged([self.draft.prompt, Prompt(text)]))  # a queue may have come back
+        self._autosave.now()
+        path.unlink(missing_ok=True)
+        if fault:
+            raise fault
+
+    def save(self) -> str:
+        """Write what is waiting. Gives the reason if something is still only in memory."""
+        if self.chat.save_fault:
+            self.chat.write()
+        draft_is_safe = self._autosave.now() or not self.unsent
+        return self.chat.save_fault or ("" if draft_is_safe else "its draft cannot be written")
+
+    def close(self) -> str:
+        """No job may be left. Gives the draft's text if that could not be saved."""
+        saved = self._autosave.close()
+        self.chat.close()
+        return "" if saved else self.unsent.text

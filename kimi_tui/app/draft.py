@@ -1,0 +1,159 @@
+"""What is being written in one chat: the text, its attachments and an edit in progress."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from kimi_tui.attach.content import paste_upload
+from kimi_tui.core.attachments import Prompt, Upload, merged
+from kimi_tui.core.messages import Node
+from kimi_tui.core.text import safe
+
+LONGEST_TEXT = 50_000  # the text box would stall on more
+
+
+def _fit_for_the_box(prompt: Prompt) -> Prompt:
+    """Text that is too long, or whose controls would reach the terminal, becomes a chip."""
+    if len(prompt.text) > LONGEST_TEXT or safe(prompt.text) != prompt.text:
+        return Prompt("", (paste_upload(prompt.text), *prompt.uploads))
+    return prompt
+
+
+class Draft:
+    """`declined` holds the sources of chips that were removed, which a mention must not bring back.
+
+    `reading` counts the attachments that are still being read.
+    """
+
+    def __init__(self, prompt: Prompt, on_change: Callable[[], None]) -> None:
+        self.prompt = _fit_for_the_box(prompt)
+        self.editing: Node | None = None
+        self.declined: set[str] = set()
+        self.reading = 0
+        self._set_aside = Prompt()
+        self._discarded: list[tuple[Prompt, str]] = []  # each with the text that it left behind
+        self._held_back = ""
+        self._on_change = on_change
+
+    @property
+    def text(self) -> str:
+        return self.prompt.text
+
+    @property
+    def uploads(self) -> tuple[Upload, ...]:
+        return self.prompt.uploads
+
+    @property
+    def unsent(self) -> Prompt:
+        return merged([self._set_aside, self.prompt])
+
+    def put(self, prompt: Prompt) -> None:
+        self.prompt = _fit_for_the_box(prompt)
+        self._on_change()
+
+    def put_text(self, text: str) -> None:
+        """Replace the text and keep the attachments."""
+        self.put(Prompt(text, self.uploads))
+
+    def append(self, text: str) -> None:
+        """As a paragraph of its own."""
+        added = _fit_for_the_box(Prompt(text))
+        self.put(merged([Prompt(self.text.rstrip("\n"), self.uploads), added]))
+
+    def offer(self, text: str) -> None:
+        """Fill the box with something to finish. What was there can be brought back."""
+        if self.text:
+            self._discarded.append((Prompt(self.text), ""))
+        self.put_text(text)
+
+    def typed(self, text: str) -> None:
+        """The text box has this now."""
+        if text != self.text:
+            self.prompt = Prompt(text, self.uploads)
+            self._on_change()
+
+    def take(self) -> Prompt:
+        """Empty the box for a send. After an edit, what was set aside for it comes back."""
+        prompt, self.declined, self._discarded = self.prompt, set(), []
+        self.end_edit()
+        return prompt
+
+    def give_back(self, prompt: Prompt, replacing: Node | None = None) -> None:
+        """Return what was not sent after all, ahead of anything written since."""
+        if self.editing:
+            self._set_aside = merged([prompt, self._set_aside])
+            self._on_change()
+        elif replacing:
+            self.begin_edit(replacing, prompt)
+        else:
+            self.put(merged([prompt, self.prompt]))
+
+    def begin_edit(self, node: Node, prompt: Prompt) -> None:
+        if self.editing is None:
+            self._set_aside = self.prompt
+        self.editing = node
+        self.put(prompt)
+
+    def end_edit(self) -> None:
+        waiting, self._set_aside, self.editing = self._set_aside, Prompt(), None
+        self.put(waiting)
+
+    def cancel_edit(self) -> None:
+        edited = self.prompt
+        self.end_edit()
+        self._discarded.append((edited, self.text))
+
+    def attach(self, uploads: Sequence[Upload]) -> None:
+        self.declined -= {upload.attachment.source for upload in uploads}
+        self.put(with_uploads(self.prompt, uploads))
+
+    @contextmanager
+    def while_reading(self) -> Iterator[None]:
+        self.reading += 1
+        self._on_change()
+        try:
+            yield
+        finally:
+            self.reading -= 1
+            self._on_change()
+
+    def detach(self, removed: Iterable[Upload]) -> None:
+        gone = tuple(removed)
+        self.declined |= {upload.attachment.source for upload in gone}
+        self._discarded.append((Prompt("", gone), self.text))
+        self.put(Prompt(self.text, tuple(u for u in self.uploads if u not in gone)))
+
+    def clear(self) -> bool:
+        """Whether there was anything to clear."""
+        cleared, self.declined = self.prompt, set()
+        if cleared:
+            self._discarded.append((cleared, ""))
+        self.put(Prompt())
+        return bool(cleared)
+
+    def undo_discard(self) -> bool:
+        """Bring back what was last cleared or detached, unless later typing is undone first."""
+        if not self._discarded or self._discarded[-1][1] != self.text:
+            return False
+        prompt, _ = self._discarded.pop()
+        self.declined -= {upload.attachment.source for upload in prompt.uploads}
+        self.put(merged([prompt, self.prompt]))
+        return True
+
+    def hold_once(self, text: str) -> bool:
+        """Whether to hold back a doubtful text. Sent again unchanged, it is meant."""
+        is_new, self._held_back = text != self._held_back, text
+        return is_new
+
+
+def with_uploads(prompt: Prompt, uploads: Sequence[Upload]) -> Prompt:
+    """A newer reading of a file takes the place of the older one."""
+    sources = {upload.attachment.source for upload in uploads} - {""}
+    # Attachments stored without their source can be known only by name.
+    names = {upload.attachment.name for upload in uploads if upload.attachment.source}
+
+    def is_outdated(old: Upload) -> bool:
+        was = old.attachment
+        return was.source in sources if was.source else was.name in names
+
+    kept = [old for old in prompt.uploads if old in uploads or not is_outdated(old)]
+    return Prompt(prompt.text, tuple(dict.fromkeys([*kept, *uploads])))

@@ -1,0 +1,116 @@
+"""A chat's work in progress: what runs, what is queued behind it, and the last error."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any
+
+from kimi_tui.app import news
+from kimi_tui.app.job import Job
+from kimi_tui.chat.progress import LiveReply
+from kimi_tui.chat.run import Run
+from kimi_tui.core.attachments import Prompt
+from kimi_tui.core.errors import ApiError, KimiError, MissingKey
+from kimi_tui.core.messages import Node
+
+Work = Callable[[Job], Coroutine[Any, Any, bool]]
+
+
+class Jobs:
+    """However a job ends, a prompt that it still holds goes to `give_back`."""
+
+    def __init__(
+        self, give_back: Callable[[Prompt, Node | None], None], announce: news.Announce
+    ) -> None:
+        self.error: KimiError | None = None
+        self._jobs: list[Job] = []
+        self._give_back = give_back
+        self._announce = announce
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._jobs)
+
+    @property
+    def active(self) -> list[Job]:
+        return [job for job in self._jobs if not job.behind]
+
+    @property
+    def queue(self) -> list[Prompt]:
+        return [job.prompt for job in self._jobs if job.behind and job.prompt]
+
+    @property
+    def held(self) -> list[Prompt]:
+        """Every prompt that has left the draft and is not yet in the session."""
+        return [job.prompt for job in self._jobs if job.prompt]
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for job in self._jobs for run in job.runs if not run.result]
+
+    @property
+    def live(self) -> dict[str, LiveReply]:
+        """The replies that are arriving, by their nodes' ids."""
+        replies = (run.progress.live for run in self.runs)
+        return {reply.node.id: reply for reply in replies if reply}
+
+    def last_at(self, node_id: str | None) -> Job | None:
+        """The last job in line on the branch that ends at this node."""
+        return next((job for job in reversed(self._jobs) if job.writes_at(node_id)), None)
+
+    def start(self, job: Job, work: Work) -> None:
+        """`work` says whether it went well enough for a job behind it to go on."""
+        if not job.behind:
+            self.error = None
+        self._jobs.append(job)
+        job.task = asyncio.create_task(work(job))
+        job.task.add_done_callback(partial(self._ended, job))
+        self._announce(news.ChatChanged())
+
+    def stop(self) -> None:
+        for job in self._jobs:
+            job.stop()
+
+    async def stop_and_wait(self) -> None:
+        self.stop()
+        if tasks := [job.task for job in self._jobs if job.task]:
+            await asyncio.wait(tasks)
+
+    def take_back_queue(self) -> None:
+        self._return([job for job in self._jobs if job.behind])
+
+    def _return(self, jobs: list[Job]) -> None:
+        """Each prompt goes ahead of what is in the draft, so the last goes first."""
+        for job in reversed(jobs):
+            prompt, job.prompt = job.prompt, None
+            job.stop()
+            if prompt:
+                self._give_back(prompt, job.replacing)
+
+    def _line_from(self, first: Job) -> list[Job]:
+        line = [first]
+        for job in self._jobs:
+            if job.behind in line:
+                line.append(job)
+        return line
+
+    def _ended(self, job: Job, task: "asyncio.Task[bool]") -> None:
+        error = None if task.cancelled() else task.exception()
+        if job.prompt or (task.cancelled() and not job.behind):
+            self._return(self._line_from(job))
+        self._jobs.remove(job)
+        job.wake_followers()
+        if isinstance(error, KimiError):
+            self.error = error
+        elif error:
+            self._announce(news.Bug(error))
+        self._announce(news.ChatChanged())
+        if not task.cancelled() and (error or job.turn) and not self.active:
+            self._announce_end(job, error)
+
+    def _announce_end(self, job: Job, error: BaseException | None) -> None:
+        refused = isinstance(error, ApiError) and error.kind == "key"
+        result = job.followed.result if job.followed else None
+        failed = bool(error or (result and not (result.answered or result.stopped)))
+        needs_key = refused or isinstance(error, MissingKey)
+        self._announce(news.Finished(job.own_progress.seconds, failed, needs_key))

@@ -1,0 +1,217 @@
+"""The chats that are open: which one is shown, and how each stands."""
+
+import asyncio
+import contextlib
+import os
+from functools import partial
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from kimi_tui.app import news
+from kimi_tui.app.controller import ChatController
+from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.history import whole_calls
+from kimi_tui.chat.launch import new_chat, resume_chat
+from kimi_tui.chat.sessions import Scope
+from kimi_tui.chat.workspace import Workspace
+from kimi_tui.core.attachments import Prompt
+from kimi_tui.core.messages import Node
+from kimi_tui.core.usage import Bill, total
+
+ChatState = Literal["idle", "running", "asking", "unread", "failed"]
+
+
+class ListChanged(Struct):
+    """A chat was opened or closed, or another is shown."""
+
+
+class ChatNews(Struct):
+    controller: ChatController
+    news: news.News
+
+
+class OpenChats:
+    """`flags` are the command line's settings, which new chats get until the user picks others.
+
+    `picks_at_launch` says that the first session is yet to be picked, and `scope` among which.
+    """
+
+    def __init__(self, first: Chat, flags: dict[str, Any]) -> None:
+        self.picks_at_launch = False
+        self.scope = Scope()
+        self.news: news.Signal[ListChanged | ChatNews] = news.Signal()
+        self.all: list[ChatController] = []
+        self._flags = flags
+        self._workspaces: list[Workspace] = []
+        self._unread: dict[ChatController, ChatState] = {}
+        self._old_replies: dict[ChatController, set[str]] = {}
+        self._spent_in_closed = Bill()
+        self._lost_drafts: list[str] = []
+        self.shown = self._add(first, take_loose=not first.session.read_only)
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.shown.chat.workspace
+
+    def state(self, controller: ChatController) -> ChatState:
+        if controller.questions.first:
+            return "asking"
+        return "running" if controller.jobs.busy else self._unread.get(controller, "idle")
+
+    def hidden_running(self) -> list[ChatController]:
+        return [c for c in self.all if c is not self.shown and c.jobs.busy]
+
+    def find(self, session_id: str) -> ChatController | None:
+        return next((c for c in self.all if c.chat.session.id == session_id), None)
+
+    def spent(self) -> Bill:
+        """Since the program started, in every chat that it has had open."""
+        return total([self._spent_in_closed, *map(self._spent_in, self.all)])
+
+    def _spent_in(self, controller: ChatController) -> Bill:
+        nodes, old = controller.chat.tree.nodes.values(), self._old_replies[controller]
+        return total(node.reply.bill for node in nodes if node.reply and node.id not in old)
+
+    # Showing
+
+    def show(self, controller: ChatController) -> None:
+        self.shown = controller
+        self._unread.pop(controller, None)
+        self.news.announce(ListChanged())
+
+    def step(self, by: int) -> None:
+        self.show(self.all[(self.all.index(self.shown) + by) % len(self.all)])
+
+    def mark_unread(self, controller: ChatController) -> None:
+        """Its reply ended while something else covered it."""
+        self._unread[controller] = "unread"
+
+    # Opening. Each of these leaves the chat that was shown.
+
+    def new(self, workspace: Workspace | None = None) -> ChatController:
+        """With another workspace, as in going to the demo or from it, the flags no longer hold."""
+        if workspace and workspace is not self.workspace:
+            self._flags = {}
+        chat = new_chat(workspace or self.workspace, self._flags, remembered=True)
+        self._leave()  # first, so that its draft is free to be taken up if it has no session
+        return self._open(chat, take_loose=True)
+
+    def resume(self, session_id: str, *, at_launch: bool = False) -> ChatController:
+        """Options that came with -r are meant for the session picked then, and no later one."""
+        controller = self.find(session_id)
+        if controller is self.shown:
+            return controller
+        if controller is None:
+            flags = self._flags if at_launch else {}
+            chat = resume_chat(self.workspace, session_id, flags, view_if_busy=True)
+            if at_launch:
+                chat.workspace.launch_provider = chat.settings.provider
+                chat.tool_choice = self.shown.chat.tool_choice
+                chat.approved = self.shown.chat.approved
+            controller = self._add(chat)
+        self._leave()
+        self.show(controller)
+        return controller
+
+    def fork(self, node: Node) -> ChatController:
+        source = self.shown
+        chat = source.chat.fork(source.last_finished(node))
+        # The draft of a read-only chat could only ever be sent in a copy.
+        unsent = source.draft.take() if source.chat.session.read_only else Prompt()
+        self._leave()
+        controller = self._open(chat)
+        controller.draft.give_back(unsent)
+        return controller
+
+    def aside(self, question: str) -> ChatController:
+        """Ask in a copy of the history up to its last whole answer. The chat left stays open."""
+        source = self.shown.chat
+        ancestry = source.tree.ancestry(source.tree.head)
+        controller = self._open(source.fork(next(filter(_is_answer, ancestry), None), "aside"))
+        controller.chat.tool_choice = source.tool_choice
+        controller.rename(f"Aside: {question}")
+        controller.draft.put_text(question)
+        controller.send()
+        return controller
+
+    def other_workspace(self) -> Workspace:
+        """The demo's if the shown chat is real, and the real one if it is the demo."""
+        here = self.workspace
+        known = next((w for w in self._workspaces if w.demo != here.demo), None)
+        return known or Workspace(here.config_file, demo=not here.demo)
+
+    def _open(self, chat: Chat, *, take_loose: bool = False) -> ChatController:
+        self.show(self._add(chat, take_loose=take_loose))
+        return self.shown
+
+    def _add(self, chat: Chat, *, take_loose: bool = False) -> ChatController:
+        controller = ChatController(chat, take_loose=take_loose)
+        controller.news.subscribe(partial(self._on_news, controller))
+        self.all.append(controller)
+        self._old_replies[controller] = set(chat.tree.nodes)
+        if chat.workspace not in self._workspaces:
+            self._workspaces.append(chat.workspace)
+            chat.workspace.toolbox.report = lambda text: self.shown.say(text, "warning")
+        return controller
+
+    def _on_news(self, controller: ChatController, item: news.News) -> None:
+        if isinstance(item, news.SettingsPicked):
+            self._flags = {k: v for k, v in self._flags.items() if k not in item.names}
+        elif isinstance(item, news.Finished) and controller is not self.shown:
+            self._unread[controller] = "failed" if item.failed else "unread"
+        self.news.announce(ChatNews(controller, item))
+
+    # Closing
+
+    def _leave(self) -> None:
+        """The shown chat closes, unless something in it would be stopped, missed or lost."""
+        left = self.shown
+        if self.state(left) == "idle" and not left.draft.reading and not left.save():
+            self._remove(left)
+
+    def _remove(self, controller: ChatController) -> None:
+        self._spent_in_closed += self._spent_in(controller)
+        self.all.remove(controller)
+        del self._old_replies[controller]
+        self._unread.pop(controller, None)
+        if lost := controller.close():
+            self._lost_drafts.append(lost)
+
+    async def close(self, controller: ChatController) -> None:
+        """Stop whatever runs in it. A neighbour, or else a new chat, takes its place."""
+        await controller.jobs.stop_and_wait()
+        if controller not in self.all:
+            return
+        position = self.all.index(controller)
+        self._remove(controller)
+        if not self.all:
+            self._open(new_chat(self.workspace, self._flags, remembered=True), take_loose=True)
+        elif controller is self.shown:
+            self.show(self.all[max(0, position - 1)])
+        else:
+            self.news.announce(ListChanged())
+
+    async def close_all(self) -> list[str]:
+        """Stop everything and put it on the disk. Gives what could not be, for the user to read."""
+        await asyncio.gather(*(controller.jobs.stop_and_wait() for controller in self.all))
+        lost = [*self._lost_drafts, *filter(None, (c.close() for c in self.all))]
+        _count_as_used(self.shown.chat)  # so that -c takes the one that was on the screen
+        for workspace in self._workspaces:
+            await workspace.close()
+        faults = dict.fromkeys(filter(None, (c.chat.save_fault for c in self.all)))
+        return [
+            *(f"This draft could not be saved:\n{text}" for text in lost),
+            *(f"The end of the chat was not saved: {fault}." for fault in faults),
+        ]
+
+
+def _is_answer(node: Node) -> bool:
+    finished = node.reply is None or node.reply.status == "complete"
+    return node.role == "assistant" and finished and not whole_calls(node)
+
+
+def _count_as_used(chat: Chat) -> None:
+    if chat.session.journal and not chat.session.read_only:
+        with contextlib.suppress(OSError):
+            os.utime(chat.session.journal.path)

@@ -1,0 +1,153 @@
+"""The steps of a send: read the mentions, wait in line, pass the gate, store, and run."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from msgspec.structs import asdict
+
+from kimi_tui.app import gate, news
+from kimi_tui.app.job import Job
+from kimi_tui.app.mentions import read_mentions
+from kimi_tui.app.questions import Questions
+from kimi_tui.app.variants import Variant
+from kimi_tui.chat import compact, events
+from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.request import RequestSpec
+from kimi_tui.chat.turn import Turn
+from kimi_tui.core import figures
+from kimi_tui.core.attachments import Prompt
+from kimi_tui.core.errors import KimiError
+from kimi_tui.core.messages import Node, ToolCall
+
+
+class Sender:
+    """Each public coroutine is the work of one job, and says whether it went well.
+
+    `comparison` is the last job with several versions, until the chat goes on from it.
+    """
+
+    def __init__(self, chat: Chat, questions: Questions, announce: news.Announce) -> None:
+        self.comparison: Job | None = None
+        self._chat = chat
+        self._questions = questions
+        self._announce = announce
+
+    async def send(self, variants: Sequence[Variant], declined: Collection[str], job: Job) -> bool:
+        if not await self._read_mentions(job, declined) or not await job.wait_for_turn():
+            return False
+        prompt, edited = job.prompt, job.replacing
+        parent = edited.parent if edited else job.tip
+        if not prompt or not (specs := await self._pass_gate(job, prompt, parent, variants)):
+            return False
+        asked = self._chat.submit(prompt, parent, is_edit=edited is not None)
+        job.prompt = None
+        self._announce(news.Stored())
+        return await self._run(job, self._turn(job, asked, specs))
+
+    async def ask_after(self, node: Node, variants: Sequence[Variant], job: Job) -> bool:
+        if not (specs := await self._pass_gate(job, Prompt(), node.id, variants)):
+            return False
+        turn = self._turn(job, node, specs)
+        turn.bring_reader()
+        return await self._run(job, turn)
+
+    async def compact(self, plan: compact.Plan, job: Job) -> bool:
+        price = "" if plan.cost is None else f", for about {figures.money(plan.cost)}"
+        text = (
+            f"The model will summarise {figures.plural(plan.turns, 'turn')} "
+            f"({figures.tokens(plan.tokens)} tokens) in {figures.plural(plan.pieces, 'request')}"
+            f"{price}. Kept whole: {figures.plural(plan.kept, 'recent turn')}.\n\n"
+            "The originals stay readable here, and /compact undo sends them again."
+        )
+        if not await self._questions.confirm("Compact this chat?", text, "Compact"):
+            return False
+        await compact.run(self._chat, plan, partial(self._set_phase, job))
+        self._announce(news.Notice(f"Summarised {figures.plural(plan.turns, 'turn')}."))
+        return True
+
+    def follow(self, job: Job) -> None:
+        """Put the reader on the version that a comparison goes on from, with its settings."""
+        if run := job.followed:
+            if run.replies:
+                self._chat.switch_to(run.replies[0])
+            else:
+                self._chat.tree.move(run.tip.id)
+            self._chat.change(**asdict(Variant.of(run.spec.settings)))
+            job.wake_followers()
+
+    def _set_phase(self, job: Job, phase: str) -> None:
+        job.own_progress.follow(events.Waiting("", phase))
+        self._announce(news.ChatChanged())
+
+    async def _read_mentions(self, job: Job, declined: Collection[str]) -> bool:
+        try:
+            job.prompt, doubt = await read_mentions(job.prompt or Prompt(), declined)
+        except KimiError as error:
+            self._announce(news.Notice(str(error), "error"))
+            return False
+        if doubt:
+            self._announce(news.Notice(doubt, "warning"))
+        return not doubt
+
+    async def _pass_gate(
+        self, job: Job, prompt: Prompt, after: str | None, variants: Sequence[Variant]
+    ) -> list[RequestSpec]:
+        """What to run, or nothing if it is not wanted at its price."""
+        chat = self._chat
+        if chat.workspace.toolbox.loading:
+            self._set_phase(job, "connecting tools")
+        settings = [variant.over(chat.settings) for variant in variants]
+        quote = await gate.clear(chat, prompt, after, replacing=job.replacing, variants=settings)
+        if quote.is_costly(chat.workspace.config.confirm_cost):
+            text = "\n\n".join([quote.summary(), *quote.misses()])
+            if not await self._questions.confirm("Send at this price?", text, "Send"):
+                return []
+        return quote.specs
+
+    def _turn(self, job: Job, after: Node, specs: list[RequestSpec]) -> Turn:
+        frontend = events.Frontend(
+            partial(self._on_event, job), partial(self._approve, job), self._go_on
+        )
+        return Turn(self._chat, after, specs, frontend)
+
+    async def _run(self, job: Job, turn: Turn) -> bool:
+        job.turn = turn
+        if self._chat.tree.head == turn.after.id:
+            self.comparison = job if len(turn.runs) > 1 else None
+            if self.comparison:
+                self.follow(job)
+        await turn.run()
+        result = job.followed.result if job.followed else None
+        if result and result.error:
+            raise result.error
+        return bool(result and result.answered)
+
+    def _on_event(self, job: Job, event: events.Event) -> None:
+        if isinstance(event, events.Text):
+            self._announce(news.TextArrived(len(event.content) + len(event.reasoning)))
+            return
+        if len(job.runs) > 1 and self._reader_waits_for(job, event):
+            self.follow(job)
+        job.wake_followers()
+        self._announce(news.ChatChanged())
+
+    def _reader_waits_for(self, job: Job, event: events.Event) -> bool:
+        """Whether the reader is at the prompt, or the quickest version just drew it on."""
+        head = self._chat.tree.head
+        if isinstance(event, events.ReplyBegan) and head == event.node.id:
+            head = event.node.parent
+        return job.turn is not None and head == job.turn.after.id
+
+    async def _approve(self, job: Job, call: ToolCall, origin: str) -> events.Decision:
+        askers = (
+            run.spec.label
+            for run in job.runs
+            if len(job.runs) > 1
+            and run.replies
+            and any(made is call for made in run.replies[-1].message.tool_calls)
+        )
+        return await self._questions.approve(call, origin, next(askers, ""))
+
+    async def _go_on(self, rounds: int) -> bool:
+        text = f"The model has used tools for {rounds} rounds and has not answered yet."
+        return await self._questions.confirm("Go on?", text, "Go on")

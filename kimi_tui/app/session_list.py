@@ -1,0 +1,52 @@
+"""The stored sessions as the picker has them. One that is open is changed through its chat."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+
+from kimi_tui.app.open_chats import OpenChats
+from kimi_tui.chat import sessions
+from kimi_tui.chat.sessions import Hit, Scope, Summary
+from kimi_tui.core.messages import Node
+
+
+class SessionList:
+    def __init__(self, chats: OpenChats) -> None:
+        self._chats = chats
+        self._library = chats.workspace.library
+
+    def is_open(self, session_id: str) -> bool:
+        return self._chats.find(session_id) is not None
+
+    async def summaries(self, progress: Callable[[int, int], None]) -> list[Summary]:
+        """`progress` is called from another thread."""
+        return await asyncio.to_thread(self._library.index.refresh, progress)
+
+    def browse(
+        self, summaries: list[Summary], query: str, scope: Scope
+    ) -> tuple[int, Iterator[Hit | None]]:
+        return sessions.browse(self._library, summaries, query, scope)
+
+    async def preview(self, hit: Hit) -> list[Node]:
+        """The last prompt and reply, up to the match if there is one."""
+        tree = (await asyncio.to_thread(self._library.peek, hit.summary.id)).tree
+        path = tree.path(hit.node if hit.node in tree.nodes else tree.head)
+        last = {node.role: node for node in path if node.role != "tool"}
+        return [node for node in path if last.get(node.role) is node]
+
+    def rename(self, session_id: str, title: str) -> None:
+        if controller := self._chats.find(session_id):
+            controller.rename(title)
+        else:
+            self._library.rename(session_id, title)
+
+    def pin(self, session_id: str, pinned: bool) -> None:
+        if controller := self._chats.find(session_id):
+            controller.chat.check_writable()
+            controller.chat.session.pin(pinned)
+        else:
+            self._library.pin(session_id, pinned)
+
+    async def delete(self, session_id: str) -> None:
+        if controller := self._chats.find(session_id):
+            await self._chats.close(controller)
+        await asyncio.to_thread(self._library.delete, session_id)

@@ -1,0 +1,88 @@
+"""Several chats at once, and several versions of a reply side by side."""
+
+from kimi_tui.app.controller import ChatController
+from kimi_tui.app.job import Job
+from kimi_tui.app.open_chats import OpenChats
+from kimi_tui.app.variants import Variant, parse_variants, usable_providers
+from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.settings import one_of
+from kimi_tui.ui.action import Later
+from kimi_tui.ui.actions.settings import price_list
+from kimi_tui.ui.dialogs.host import Dialogs
+from kimi_tui.ui.pane.pane import Pane
+
+
+def _index(number: str, count: int) -> int:
+    return int(one_of(number, [str(n + 1) for n in range(count)])) - 1
+
+
+def new(chats: OpenChats) -> None:
+    chats.new()
+
+
+def step(chats: OpenChats, by: int, number: str = "") -> None:
+    if number:
+        chats.show(chats.all[_index(number, len(chats.all))])
+    elif len(chats.all) > 1:
+        chats.step(by)
+    else:
+        raise KimiError("No other chat is open. /new leaves a running reply running.")
+
+
+def aside(chats: OpenChats, question: str) -> None:
+    if not question:
+        raise UsageError("Give the question too, as in /aside what is a monad?")
+    chats.aside(question)
+
+
+def compare(chat: ChatController, dialogs: Dialogs, text: str) -> Later:
+    if not text:
+        return _pick_variants(chat, dialogs)
+    off = text.lower() == "off"
+    chat.compare(() if off else parse_variants(text, chat.chat.workspace, chat.chat.settings))
+    return None
+
+
+async def _pick_variants(chat: ChatController, dialogs: Dialogs) -> None:
+    from kimi_tui.ui.dialogs.variants import VariantPicker
+
+    workspace, settings = chat.chat.workspace, chat.chat.settings
+    own, *others = usable_providers(workspace, settings)
+    options = []
+    for provider in (own, *others):
+        names = [*provider.model_names, *([settings.model] if provider is own else [])]
+        for model in (workspace.model(provider, name) for name in dict.fromkeys(names)):
+            for effort in model.efforts or (settings.effort,):
+                variant = Variant(provider.name, model.name, effort)
+                label = chat.chat.spec_for(variant.over(settings)).label
+                where = f"{provider.name} · " if others else ""
+                options.append((variant, where + label, price_list(model)))
+    if len(options) < 2:
+        raise KimiError("Only one model is known here. Name the variants, as in /compare low, max.")
+    if chosen := await dialogs.ask(VariantPicker(options, Variant.of(settings))):
+        chat.compare(chosen)
+
+
+def version_index(job: Job, number: str) -> int:
+    """With no number, that of the version which is followed now."""
+    if number:
+        return _index(number, len(job.runs))
+    return job.runs.index(job.followed) if job.followed else 0
+
+
+def next_variant(pane: Pane, number: str) -> None:
+    """Tab is pressed out of habit too, so with no comparison it does nothing."""
+    if job := pane.controller.comparison:
+        step = 1 if pane.comparison and not number else 0  # hidden columns first come back
+        pane.controller.pick((version_index(job, number) + step) % len(job.runs))
+        pane.show_columns(True)
+
+
+def pick(pane: Pane, number: str) -> None:
+    chat = pane.controller
+    if (job := chat.comparison) is None:
+        raise KimiError("There is no comparison to pick from. /compare starts one.")
+    index = version_index(job, number)
+    chat.pick(index)
+    pane.show_columns(False)
+    chat.say(f"Going on with {job.runs[index].spec.label}. The others stay as versions.")

@@ -1,0 +1,33 @@
+"""What the table of actions picks each function's arguments from."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kimi_tui.app.controller import ChatController
+from kimi_tui.app.open_chats import OpenChats
+from kimi_tui.ui.actions.leaving import Leaving
+from kimi_tui.ui.dialogs.host import Dialogs
+from kimi_tui.ui.keymap import Keymap
+from kimi_tui.ui.link.app import TerminalApp
+from kimi_tui.ui.pane.pane import Pane
+from kimi_tui.ui.text_box import TextBox
+from kimi_tui.ui.themes import Themes
+
+
+class Context(NamedTuple):
+    """`chat` and `pane` are those that were shown when the key was pressed.
+
+    `text` is what followed the command.
+    """
+
+    chat: ChatController
+    pane: Pane
+    chats: OpenChats
+    box: TextBox
+    dialogs: Dialogs
+    leaving: Leaving
+    themes: Themes
+    keys: Keymap
+    terminal: TerminalApp
+    perform: Callable[[str, str], None]
+    text: str

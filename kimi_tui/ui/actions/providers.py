@@ -1,0 +1,112 @@
+"""Setting up a provider: a key, a local server, or the demo."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from kimi_tui.app.controller import ChatController
+from kimi_tui.app.open_chats import OpenChats
+from kimi_tui.chat.launch import default_model
+from kimi_tui.chat.workspace import Workspace
+from kimi_tui.config.credentials import clean_key
+from kimi_tui.core.catalog import Provider
+from kimi_tui.core.errors import KimiError
+from kimi_tui.core.settings import one_of, parse_base_url
+from kimi_tui.ui.dialogs.host import Dialogs
+
+_DEMO = "demo"
+_INTRO = "Where should your messages go? /provider changes this later."
+
+
+def _state(workspace: Workspace, provider: Provider) -> str:
+    if source := workspace.key_source(provider):
+        return f"key from {source.name}"
+    if provider.needs_key:
+        return "paste an API key"
+    return provider.base_url or "any OpenAI-compatible address"
+
+
+async def set_up(
+    chats: OpenChats, dialogs: Dialogs, name: str = "", *, new_key: bool = False
+) -> None:
+    """The demo has its own sessions, so going to it or from it starts a new chat."""
+    chat, in_demo = chats.shown, chats.workspace.demo
+    workspace = chats.other_workspace() if in_demo else chats.workspace
+    options = [
+        (n, p.label, _state(workspace, workspace.provider(n)))
+        for n, p in workspace.providers.items()
+    ]
+    options.append((_DEMO, "Try the demo", "scripted replies; no key, no network"))
+    named, current = name and one_of(name, [o[0] for o in options]), chat.chat.settings.provider
+    while chosen := named or await dialogs.pick("Set up kimi-tui", options, current, intro=_INTRO):
+        if chosen == _DEMO:
+            if not in_demo:
+                chats.new(chats.other_workspace())
+            return
+        provider, model, said = workspace.provider(chosen), "", ""
+        if chosen == "local" and chosen not in workspace.config.providers:
+            ready = bool(model := await _local_server(dialogs, workspace, provider))
+        elif new_key or (provider.needs_key and not workspace.key_source(provider)):
+            ready = bool(said := await _key(dialogs, workspace, provider))
+        else:
+            workspace.save_login(chosen)
+            ready = True
+        if ready:
+            _use(chats.new(workspace) if in_demo else chat, chosen, model, said)
+        if ready or named:
+            return
+
+
+async def _key(dialogs: Dialogs, workspace: Workspace, provider: Provider) -> str:
+    """What to say about the key, or nothing if none was given."""
+    lines = [f"Get a key at {provider.key_page}"] if provider.key_page else []
+    lines.append(f"Paste it below. It is saved, for you alone, in {workspace.paths.credentials}")
+    source, overridden = workspace.key_source(provider), ""
+    if source and source.overrides_saved:
+        overridden = f" {source.name} is set and overrides the saved key."
+        lines.append(f"!{overridden} Remove it to use this one.")
+    read = partial(clean_key, source="the clipboard")
+    title = f"{provider.label} API key"
+    if not (key := await dialogs.enter(title, "\n\n".join(lines), secret=True, read=read)):
+        return ""
+    workspace.save_login(provider.name, key=key)
+    return f"Key saved.{overridden}"
+
+
+async def _local_server(dialogs: Dialogs, workspace: Workspace, provider: Provider) -> str:
+    """The model chosen there, or nothing."""
+    url: str | None = provider.base_url
+    intro = "The server's address, such as http://localhost:8080 or http://localhost:11434."
+    while url := await dialogs.enter("Local server", intro, url or "", read=parse_base_url):
+        try:
+            names = await workspace.list_models(replace(provider, base_url=url))
+        except KimiError as error:
+            intro = f"✗ {error}\n\nStart the server or correct the address, then press enter."
+            continue
+        if model := await _model_among(dialogs, names):
+            models = tuple(dict.fromkeys([model, *names]))
+            workspace.save_login(provider.name, url=url, models=models)
+            return model
+    return ""
+
+
+async def _model_among(dialogs: Dialogs, names: list[str]) -> str | None:
+    if len(names) == 1:
+        return names[0]
+    if names:
+        return await dialogs.pick("Model", [(name, name, "") for name in names])
+    return await dialogs.enter("Model", "The server lists no models. Type its name:")
+
+
+def _use(controller: ChatController, provider: str, model: str, said: str) -> None:
+    chat, workspace = controller.chat, controller.chat.workspace
+    offered = chat.settings.model in workspace.provider(provider).model_names
+    if model:
+        workspace.picks.set(f"model.{provider}", model, workspace.config.model)
+    elif provider == chat.settings.provider or offered:
+        model = chat.settings.model
+    if said and chat.failed_from:
+        said += " /retry sends your message again."
+    controller.forget_error()
+    model = model or default_model(workspace, provider, remembered=True)
+    controller.change(said, provider=provider, model=model)

@@ -1,0 +1,1 @@
+"""The rows around the conversation. Each function is given data and gives rows."""

@@ -1,0 +1,95 @@
+"""The last two rows: the status bar, and the keys that matter at the moment."""
+
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kimi_tui.app.controller import ChatController
+from kimi_tui.app.figures import ChatFigures
+from kimi_tui.chat.progress import Progress
+from kimi_tui.core.figures import duration
+from kimi_tui.render.model import Span
+from kimi_tui.ui.bars import status
+from kimi_tui.ui.bars.status import Part
+from kimi_tui.ui.keymap import Keymap
+from kimi_tui.ui.widgets.lines import Line
+
+_SILENCE_SECONDS = 5
+
+
+class Mode(NamedTuple):
+    finding: bool
+    on_message: bool
+    has_selection: bool
+    comparing: bool
+    busy: bool
+    can_go_back: bool
+
+
+class _Hint(NamedTuple):
+    key: str
+    label: str
+    action: str = ""
+
+
+def status_row(controller: ChatController, figures: ChatFigures, width: int) -> Line:
+    expected = figures.forecast
+    parts = list(status.settings_parts(expected.spec))
+    if active := controller.jobs.active:
+        parts += _progress_parts(active[-1].progress, len(controller.jobs.runs))
+    used = expected.context + controller.draft.prompt.tokens
+    parts += status.context_parts(used, expected.spec.model.window)
+    if figures.last:
+        parts += status.token_parts(figures.turn.usage)
+        parts += status.cache_parts(figures.last, expected)
+    parts += status.cost_parts(figures.turn.cost, figures.session.cost)
+    return status.fitted(parts, width)
+
+
+def _progress_parts(progress: Progress, running: int) -> Iterator[Part]:
+    now, live = time.monotonic(), progress.live
+    text = f"{progress.phase} {duration(int(progress.seconds))}"
+    if progress.retry and now < progress.retry_at:
+        text = f"retry in {int(progress.retry_at - now) + 1} s"
+    elif live and now - live.last_text_at > _SILENCE_SECONDS:
+        text = f"{progress.phase}, silent for {duration(int(now - live.last_text_at))}"
+    yield Part("phase", "phase", f"{running} running" if running > 1 else text, "accent")
+    if live and running == 1 and live.last_text_at - live.first_text_at > 0.5:
+        speed = (live.reasoning_tokens + live.content_tokens) / (now - live.first_text_at)
+        yield Part("phase", "speed", f"{speed:.0f} tok/s")
+
+
+def _hints(mode: Mode, keys: Keymap, several: bool) -> Iterator[_Hint]:
+    def hint(action_id: str, label: str) -> _Hint:
+        return _Hint(keys.short(action_id), label, action_id)
+
+    if mode.finding:
+        yield from (_Hint("enter/↑", "earlier"), _Hint("↓", "later"), hint("stop", "close"))
+        return
+    if mode.busy:
+        yield hint("stop", "stop all" if mode.comparing else "stop")
+    if mode.has_selection:
+        yield from (hint("interrupt", "copy selection"), hint("quote", "quote"))
+    if mode.comparing:
+        yield from (hint("next_variant", "choose"), _Hint(keys.short("send"), "go on", "pick"))
+    if several and not mode.on_message:
+        yield hint("next_chat", "next chat")
+    elif mode.busy and not mode.on_message:
+        yield hint("new", "another chat")
+    for action in keys.actions.values():
+        if action.hint and action.needs_message == mode.on_message:
+            yield hint(action.id, action.hint)
+    if (mode.on_message or mode.can_go_back) and not mode.busy:
+        yield hint("stop", "back")
+
+
+def hint_row(mode: Mode, keys: Keymap, width: int, *, several: bool) -> Line:
+    """The last hint is kept as room runs out."""
+    hints = list(_hints(mode, keys, several))
+    while len(hints) > 1 and sum(len(hint.key + hint.label) + 3 for hint in hints) - 2 > width:
+        del hints[-2]
+    return tuple(
+        span
+        for key, label, action in hints
+        for span in (Span(key, "", action), Span(f" {label}  ", "muted", action))
+    )

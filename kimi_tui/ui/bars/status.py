@@ -1,0 +1,116 @@
+"""The status bar's parts, and which of them stay as the row gets narrower."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kimi_tui.chat.forecast import Forecast
+from kimi_tui.chat.request import RequestSpec
+from kimi_tui.core import figures
+from kimi_tui.core.catalog import DEFAULT_PROVIDER, short_name
+from kimi_tui.core.text import one_line
+from kimi_tui.core.usage import Usage
+from kimi_tui.render.model import Span
+from kimi_tui.render.wrap import clip, row_width
+from kimi_tui.ui.widgets.lines import Line
+
+FULL = 0.8
+
+# Parts get room in this order. A detail shows only beside the first part of its own group.
+_MAIN = (
+    *("model", "effort", "phase", "hit rate", "search", "provider", "turn cost", "JSON"),
+    *("tool choice", "context", "warmth", "chat cost", "speed"),
+)
+_DETAILS = ("window", "tokens", "gauge", "reasoning", "cache tokens")
+_ORDER = (*_MAIN, *_DETAILS)
+
+
+class Part(NamedTuple):
+    """Parts of one group stand between two bars."""
+
+    group: str
+    name: str
+    text: str
+    style: str = "muted"
+    action: str = ""
+    joint: str = " · "
+
+
+def settings_parts(spec: RequestSpec) -> Iterator[Part]:
+    if spec.provider.name != DEFAULT_PROVIDER:
+        yield Part("model", "provider", one_line(spec.provider.name, 12), "warning", "provider")
+    model = one_line(short_name(spec.model.name), 22) or "no model"
+    yield Part("model", "model", model, "accent", "model")
+    if spec.effort:
+        yield Part("model", "effort", spec.effort, "", "next_effort")
+    if spec.settings.search and spec.provider.search:
+        yield Part("model", "search", "search", "success")
+    if spec.settings.response_format:
+        yield Part("model", "JSON", "JSON", "success")
+    if spec.tool_choice != "auto":
+        yield Part("model", "tool choice", f"tools: {one_line(spec.tool_choice, 16)}")
+
+
+def context_parts(used: int, window: int | None) -> Iterator[Part]:
+    if not window:
+        yield Part("context", "context", f"ctx {figures.tokens(used)}")
+        return
+    style = "warning" if used >= FULL * window else "muted"
+    yield Part("context", "context", f"ctx {figures.tokens(used)}", style)
+    yield Part("context", "window", figures.tokens(window), style, joint="/")
+    filled = min(4, -(-4 * used // window)) if used * 50 > window else 0
+    yield Part("context", "gauge", "▰" * filled + "▱" * (4 - filled), style, joint=" ")
+
+
+def token_parts(usage: Usage) -> Iterator[Part]:
+    about = "~" if usage.estimated else ""
+    sent, got = figures.tokens(usage.prompt), figures.tokens(usage.completion)
+    yield Part("tokens", "tokens", f"↑{about}{sent} ↓{about}{got}", action="usage")
+    if usage.reasoning:
+        text = f"{figures.tokens(usage.reasoning)} reasoning"
+        yield Part("tokens", "reasoning", text, action="usage")
+
+
+def cache_parts(last: Usage, expected: Forecast) -> Iterator[Part]:
+    caches = expected.spec.provider.caches
+    if caches or last.cached:
+        about = "~" if last.estimated else ""
+        yield Part("cache", "hit rate", f"cache {about}{last.hit_percent}%", action="usage")
+        text = f"{figures.tokens(last.cached)} read · {figures.tokens(last.written)} written"
+        yield Part("cache", "cache tokens", text, action="usage")
+    if caches and (left := expected.seconds_left()):
+        yield Part("cache", "warmth", f"warm {figures.countdown(left)}", "success", "usage")
+    elif caches:
+        yield Part("cache", "warmth", "probably cold", "warning", "usage")
+
+
+def cost_parts(turn: float | None, chat: float | None) -> Iterator[Part]:
+    if turn is not None:
+        yield Part("cost", "turn cost", f"turn {figures.money(turn)}", "", "usage")
+    if chat is not None:
+        yield Part("cost", "chat cost", f"chat {figures.money(chat)}", action="usage")
+
+
+def fitted(parts: list[Part], width: int) -> Line:
+    """As many parts as fit, in the order given."""
+    kept: set[Part] = set()
+    for part in sorted(parts, key=lambda part: _ORDER.index(part.name)):
+        is_stray = part.name in _DETAILS and _lead_of(part, parts) not in {part, *kept}
+        wanted = [other for other in parts if other in kept or other is part]
+        if not kept or (not is_stray and row_width(_joined(wanted)) <= width):
+            kept.add(part)
+    return tuple(clip(_joined([part for part in parts if part in kept]), width))
+
+
+def _lead_of(part: Part, parts: list[Part]) -> Part:
+    return next(other for other in parts if other.group == part.group)
+
+
+def _joined(parts: list[Part]) -> list[Span]:
+    spans = []
+    for before, part in zip([None, *parts], parts, strict=False):
+        if before and before.group == part.group:
+            spans.append(Span(part.joint, "muted"))
+        elif before:
+            spans.append(Span(" │ ", "border"))
+        spans.append(Span(part.text, part.style, part.action))
+    return spans

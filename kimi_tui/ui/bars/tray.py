@@ -1,0 +1,103 @@
+"""The rows above the text box: the next send's price, warnings, what is unsent, and the menu."""
+
+from collections.abc import Iterator, Sequence
+
+from kimi_tui.app.controller import ChatController
+from kimi_tui.app.figures import ChatFigures
+from kimi_tui.attach.paths import describe
+from kimi_tui.core.attachments import Prompt, Upload
+from kimi_tui.core.figures import money, plural
+from kimi_tui.core.text import one_line
+from kimi_tui.render.model import Span
+from kimi_tui.render.wrap import clip, row_width, width_of
+from kimi_tui.ui.bars.status import FULL
+from kimi_tui.ui.completion import Suggestion
+from kimi_tui.ui.widgets.lines import Line, spread, wrapped
+
+_SMALLEST_PRICE = 0.00005  # anything less would show as zero
+_QUEUE_SHOWN = 3
+
+
+def rule(controller: ChatController, figures: ChatFigures, finding: str, width: int) -> Line:
+    """What the text box is being used for on the left, and the price on the right."""
+    purpose = finding or _purpose(controller, figures)
+    cost = figures.quote_with(controller.draft.prompt.tokens).cost
+    price = ""
+    if cost and cost >= _SMALLEST_PRICE and not finding and not controller.job_here:
+        replies = "replies" if controller.variants else "reply"
+        price = f" next send ≈{money(cost)} + {replies} "
+    dash = Span("─", "border")
+    label = [dash, Span(f" {purpose} ", "accent")] if purpose else []
+    return spread(label, [Span(price, "muted"), dash], width, "─")
+
+
+def _purpose(controller: ChatController, figures: ChatFigures) -> str:
+    if controller.variants:
+        return "Compare " + " │ ".join(spec.label for spec in figures.quote.specs)
+    return "Editing: the original stays as another version" if controller.draft.editing else ""
+
+
+def notes(
+    controller: ChatController, figures: ChatFigures, notice: Span | None, width: int
+) -> list[Line]:
+    spans = [*_warnings(controller, figures), *([notice] if notice else [])]
+    return [row for span in spans for row in wrapped(width, span)]
+
+
+def _warnings(controller: ChatController, figures: ChatFigures) -> Iterator[Span]:
+    """These last as long as their cause."""
+    chat, expected = controller.chat, figures.forecast
+    if fault := chat.save_fault:
+        text = f"✗ Not saved: {fault}. The chat is kept in memory; /export FILE writes it."
+        yield Span(text, "error", "export")
+    if reason := chat.session.read_only:
+        yield Span(f"⊘ Read-only: {reason}. /fork goes on in a copy.", "warning", "fork")
+    if figures.exposure:
+        yield Span(f"! {figures.exposure}", "warning")
+    used, window = expected.context + controller.draft.prompt.tokens, expected.spec.model.window
+    if window and used >= FULL * window:
+        text = f"! The window is {100 * used // window}% full. /compact frees room."
+        yield Span(text, "warning", "compact")
+    if not (controller.job_here or chat.workspace.toolbox.loading):
+        yield from (Span(f"! {miss}", "warning") for miss in figures.quote.misses())
+
+
+def unsent(controller: ChatController, width: int) -> list[Line]:
+    rows = [*_queue(controller.jobs.queue, width), *_chips(controller.draft.uploads, width)]
+    if controller.draft.reading:
+        rows.append((Span("Reading the attachment…", "muted"),))
+    return rows
+
+
+def _queue(queue: Sequence[Prompt], width: int) -> Iterator[Line]:
+    count = f" ({len(queue)})" if len(queue) > _QUEUE_SHOWN else ""
+    for prompt in queue[-_QUEUE_SHOWN:]:
+        text = one_line(prompt.text) or plural(len(prompt.uploads), "attachment")
+        left = [Span(f"queued{count}: ", "accent", "unqueue"), Span(text, "", "unqueue")]
+        yield spread(left, [Span("↑ takes it back", "muted", "unqueue")], width)
+
+
+def _chips(uploads: Sequence[Upload], width: int) -> Iterator[Line]:
+    row: list[Span] = []
+    for number, upload in enumerate(uploads, 1):
+        label = clip([Span(f" {describe(upload.attachment)} ", "surface")], width - 3)
+        chip = [*label, Span("✕ ", "surface muted", f"detach {number}"), Span(" ")]
+        if row and row_width(row + chip) > width:
+            yield tuple(row)
+            row = []
+        row += chip
+    if row:
+        yield tuple(row)
+
+
+def menu(suggestions: Sequence[Suggestion], highlighted: int, width: int, room: int) -> list[Line]:
+    first = max(0, highlighted - room + 1)
+    shown = suggestions[first : first + room]
+    column = min(width // 2, max((width_of(s.label) for s in shown), default=0)) + 2
+    rows = []
+    for index, suggestion in enumerate(shown, first):
+        lead, style = ("❯ ", "accent bold") if index == highlighted else ("  ", "")
+        padding = " " * max(2, column - width_of(suggestion.label))
+        spans = [Span(lead + suggestion.label + padding, style), Span(suggestion.detail, "muted")]
+        rows.append(tuple(clip(spans, width)))
+    return rows

@@ -1,0 +1,125 @@
+"""Showing dialogs and waiting for their answers. Each kind is imported when it is first used."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from textual.app import App
+
+from kimi_tui.app.questions import Approval
+from kimi_tui.chat.events import Decision
+from kimi_tui.render.document import Document
+from kimi_tui.render.model import Span, line
+from kimi_tui.render.viewport import Blocks
+from kimi_tui.ui.dialogs.base import Dialog
+from kimi_tui.ui.pane.folds import pretty_arguments
+
+T = TypeVar("T")
+
+# A chat's own question stays unanswered while the user goes to another chat.
+_LEAVING_A_CHAT = ("quit", "next_chat", "previous_chat", "new")
+_APPROVAL_OPTIONS = ("Allow once", "Allow for this session", "Deny, with a reason")
+
+
+class Dialogs:
+    """`on_typing` gets what is typed at a question, and `on_clear` is told when none is left."""
+
+    def __init__(
+        self, app: App[Any], on_typing: Callable[[str], None], on_clear: Callable[[], None]
+    ) -> None:
+        self._app = app
+        self._on_typing = on_typing
+        self._on_clear = on_clear
+        self._open: list[Dialog[Any]] = []
+
+    @property
+    def top(self) -> Dialog[Any] | None:
+        return self._open[-1] if self._open else None
+
+    def close_all(self) -> None:
+        for dialog in self._open:
+            dialog.answer(None)
+
+    async def ask(self, dialog: Dialog[T]) -> T | None:
+        """Show the dialog until it is answered, or until the caller is cancelled."""
+        self._open.append(dialog)
+        dialog.mounting = self._app.push_screen(dialog)
+        try:
+            return await dialog.result
+        finally:
+            self._remove(dialog)
+
+    def _remove(self, dialog: Dialog[Any]) -> None:
+        """With any that it opened above itself."""
+        while dialog in self._open:
+            self._open.pop().answer(None)
+            if self._app.is_running and len(self._app.screen_stack) > 1:
+                self._app.pop_screen()
+        if not self._open:
+            self._app.call_later(self._on_clear)  # after the caller, which may open another
+
+    async def pick(
+        self,
+        title: str,
+        options: Sequence[tuple[T, str, str]],
+        current: T | None = None,
+        *,
+        intro: str = "",
+        preview: Callable[[T], object] | None = None,
+    ) -> T | None:
+        from kimi_tui.ui.dialogs.picker import Picker
+
+        return await self.ask(Picker(title, options, current, intro=intro, preview=preview))
+
+    async def enter(
+        self,
+        title: str,
+        intro: str,
+        value: str = "",
+        *,
+        secret: bool = False,
+        read: Callable[[str], str] = str.strip,
+    ) -> str | None:
+        from kimi_tui.ui.dialogs.entry import TextEntry
+
+        return await self.ask(TextEntry(title, intro, value, secret=secret, read=read))
+
+    async def page(self, title: str, items: Sequence[Blocks]) -> None:
+        from kimi_tui.ui.dialogs.page import Page
+
+        await self.ask(Page(title, items))
+
+    async def choose(
+        self,
+        title: str,
+        items: Sequence[Blocks],
+        options: Sequence[str],
+        *,
+        of_a_chat: bool = False,
+    ) -> int | None:
+        from kimi_tui.ui.dialogs.question import Question
+
+        question = Question(title, items, options, None if self._open else self._on_typing)
+        if of_a_chat:
+            question.lets_through = _LEAVING_A_CHAT
+        return await self.ask(question)
+
+    async def confirm(self, title: str, text: str, yes: str, *, of_a_chat: bool = False) -> bool:
+        items = [[line(Span(text))]]
+        return await self.choose(title, items, (yes, "Cancel"), of_a_chat=of_a_chat) == 0
+
+    async def approve(self, approval: Approval) -> Decision:
+        name = approval.call.function.name
+        head = [line(Span(name, "bold"), Span(" runs ", "muted"), Span(approval.origin, "code"))]
+        items = ([*head, line()], Document(pretty_arguments(approval.call), "json"))
+        title = f"Run {name} for {approval.asker}?" if approval.asker else f"Run {name}?"
+        match await self.choose(title, items, _APPROVAL_OPTIONS, of_a_chat=True):
+            case 0:
+                return Decision("once")
+            case 1:
+                return Decision("session")
+            case 2:
+                reason = await self.enter(
+                    f"Deny {name}", "Tell the model why, or leave this empty."
+                )
+                return Decision("deny", reason or "")
+        return Decision("stop")  # escape stops the reply here as everywhere

@@ -1,1 +1,0 @@
-"""What each action does: one function an action, named by its id."""

@@ -1,0 +1,89 @@
+"""Where a key or a paste goes: to the find, the menu, an action, or else the text box."""
+
+from kimi_tui.attach.content import paste_upload
+from kimi_tui.attach.paths import dropped_paths
+from kimi_tui.core.text import safe
+from kimi_tui.ui.action import Action
+from kimi_tui.ui.actions.context import Context
+
+BIG_PASTE_CHARS, BIG_PASTE_LINES = 4000, 50
+_ARROWS = {"up": -1, "down": 1}
+
+
+def route_key(context: Context, key: str) -> bool:
+    """Whether the key was used, and so is not for the text box."""
+    pane = context.pane
+    action = context.keys.lookup(key, on_message=pane.has_selected_message)
+    if not action or action.id != "interrupt":
+        context.leaving.forget_interrupt()
+    if _find_key(context, key, action) if pane.finder else _menu_key(context, key):
+        return True
+    if action:
+        context.perform(action.id, "")
+        return True
+    if pane.has_selected_message and key in _ARROWS:
+        pane.step_selection(_ARROWS[key])
+        return True
+    if pane.has_selected_message:
+        pane.select(None)
+    if key == "ctrl+z" and not pane.finder:
+        return context.chat.draft.undo_discard()
+    return key in _ARROWS and _recall(context, _ARROWS[key])
+
+
+def _find_key(context: Context, key: str, action: Action | None) -> bool:
+    """An action that is not about reading closes the find, and then mostly goes ahead."""
+    if key in _ARROWS or (action and action.id in ("send", "find")):
+        context.pane.step_match(_ARROWS.get(key, -1))
+        return True
+    if action and action.group not in ("reading", "general"):
+        context.pane.close_finder()
+        return action.id in ("stop", "interrupt", "newline")
+    return False
+
+
+def _menu_key(context: Context, key: str) -> bool:
+    box = context.box
+    if key not in (*_ARROWS, "tab", "enter", "escape"):
+        return False
+    box.update_menu()
+    if not box.suggestions:
+        return False
+    chosen = box.suggestions[box.highlighted]
+    if key in _ARROWS:
+        box.move_in_menu(_ARROWS[key])
+    elif key == "escape":
+        box.dismiss_menu()
+    elif key == "enter" and not (chosen.certain or box.browsing):
+        return False
+    else:
+        box.composer.replace_before_cursor(chosen.replaces, chosen.text)
+        if chosen.action:
+            return key == "tab" or chosen.action.needs_argument  # or else enter goes on to run it
+        if chosen.text.endswith(" "):
+            context.perform("attach", chosen.label)
+    return True
+
+
+def _recall(context: Context, step: int) -> bool:
+    composer, chat = context.box.composer, context.chat
+    if step < 0 and not composer.text and chat.jobs.queue:
+        chat.unqueue()
+        return True
+    at_edge = composer.cursor_at_first_line if step < 0 else composer.cursor_at_last_line
+    return at_edge and chat.recall.step(step)
+
+
+def route_paste(context: Context, text: str) -> None:
+    pane = context.pane
+    if pane.has_selected_message:
+        pane.select(None)
+    big = len(text) > BIG_PASTE_CHARS or text.count("\n") > BIG_PASTE_LINES
+    # The text box would draw controls as they are, and turn some into line breaks.
+    if big or safe(text) != text:
+        pane.close_finder()
+        context.chat.draft.attach([paste_upload(text)])
+    elif pane.finder or context.chat.draft.text.startswith("/") or not dropped_paths(text):
+        context.box.type(text)
+    else:
+        context.perform("attach", text)

@@ -1,0 +1,91 @@
+"""A branch's nodes as entries. Entries outlive each rebuild, and with them their documents."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import TypeVar, cast
+
+from kimi_tui.chat import history
+from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.run import Run
+from kimi_tui.core.messages import Node
+from kimi_tui.ui.pane.entries import Entry, MessageEntry
+from kimi_tui.ui.pane.folds import AttachmentEntry, CallEntry, TextFold
+
+E = TypeVar("E", bound=Entry)
+
+_SUMMARY = "Summary, sent in place of everything above (/compact undo)"
+_ORPHAN = f"A tool's result ⊘ not sent: {history.NO_CALL}"
+
+
+class Branch:
+    """`messages` is by node id, in order. `live` are those whose text is still arriving."""
+
+    def __init__(self, chat: Chat) -> None:
+        self.entries: list[Entry] = []
+        self.messages: dict[str, MessageEntry] = {}
+        self.live: list[MessageEntry] = []
+        self._chat = chat
+        self._cache: dict[tuple[str, str, int], Entry] = {}
+
+    def rebuild(self, path: list[Node], runs: Iterable[Run]) -> None:
+        summary = self._chat.tree.summary_for(path)
+        left_out = history.unsent(path, summary)
+        progress = [run.progress for run in runs]
+        arriving = {p.live.node.id: p.live for p in progress if p.live}
+        call_states = {key: state for p in progress for key, state in p.calls.items()}
+        self.entries, self.messages = [], {}
+        turn, previous = 0, ""
+        for position, node in enumerate(path):
+            turn += node.role == "user"
+            if node.role != "tool":
+                entry = self._add_message(node)
+                entry.turn, entry.unsent = turn, left_out.get(node.id, "")
+                entry.leads = previous not in ("assistant", "tool")
+                entry.is_last = position == len(path) - 1
+                if arriving or entry.live:
+                    entry.follow(arriving.get(node.id))
+                if node.message.tool_calls:
+                    self._add_calls(path, position, call_states)
+            elif left_out.get(node.id) == history.NO_CALL:
+                self._add_text(node, _ORPHAN, "plain")
+            if summary and summary.parent == node.id:
+                self._add_text(summary, _SUMMARY, "markdown")
+            previous = node.role
+        self.live = [self.messages[node_id] for node_id in arriving if node_id in self.messages]
+
+    def catch_up(self) -> None:
+        for entry in self.live:
+            entry.catch_up()
+
+    def _entry(self, kind: str, node: Node, index: int, make: Callable[[], E]) -> E:
+        key = kind, node.id, index
+        if (entry := self._cache.get(key)) is None:
+            entry = self._cache[key] = make()
+        entry.stale()
+        self.entries.append(entry)
+        return cast(E, entry)
+
+    def _add_message(self, node: Node) -> MessageEntry:
+        entry = self.messages[node.id] = self._entry("message", node, 0, lambda: MessageEntry(node))
+        if len(versions := self._chat.versions(node)) > 1:
+            entry.versions = [version.id for version in versions].index(node.id) + 1, len(versions)
+        read = self._chat.workspace.library.blobs.get
+        for index, attachment in enumerate(node.attachments):
+            self._entry("file", node, index, partial(AttachmentEntry, node, attachment, read))
+        return entry
+
+    def _add_calls(
+        self, path: list[Node], position: int, states: Mapping[tuple[str, int], str]
+    ) -> None:
+        node = path[position]
+        results, whole = history.results_of(path, position), dict(history.whole_calls(node))
+        for index, call in enumerate(node.message.tool_calls):
+            entry = self._entry("call", node, index, partial(CallEntry, node, call))
+            entry.result = results.get(index)
+            if entry.result:
+                entry.state = "failed" if entry.result.tool_failed else "done"
+            else:
+                entry.state = states.get((node.id, index), "lost") if index in whole else "half"
+
+    def _add_text(self, node: Node, label: str, mode: str) -> None:
+        self._entry("text", node, 0, lambda: TextFold(node, label, node.message.content, mode))

@@ -1,0 +1,221 @@
+"""How a message looks. An entry makes its blocks only when they are wanted."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from kimi_tui.chat.endings import shortfall
+from kimi_tui.chat.history import NO_TEXT
+from kimi_tui.chat.progress import LiveReply
+from kimi_tui.core import figures
+from kimi_tui.core.catalog import short_name
+from kimi_tui.core.messages import Node
+from kimi_tui.core.schema import bare_json
+from kimi_tui.core.text import one_line
+from kimi_tui.core.usage import estimate_tokens
+from kimi_tui.render.document import Document
+from kimi_tui.render.model import Block, Span, line
+from kimi_tui.render.viewport import Blocks
+
+USER_BAR = "▌ "
+
+
+class Indented:
+    def __init__(self, document: Document, prefix: str) -> None:
+        self.document = document
+        self._prefix = prefix
+
+    def __len__(self) -> int:
+        return len(self.document)
+
+    def __getitem__(self, index: int) -> Block:
+        block = self.document[index]
+        return block._replace(first=self._prefix + block.first, rest=self._prefix + block.rest)
+
+
+class Entry:
+    """`node` is the message that a click here selects."""
+
+    is_open = False
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self._parts: list[Blocks] | None = None
+
+    def stale(self) -> None:
+        self._parts = None
+
+    def build(self) -> list[Blocks]:
+        raise NotImplementedError
+
+    def searchable(self) -> list[Document]:
+        return []
+
+    def _built(self) -> list[Blocks]:
+        if self._parts is None:
+            self._parts = self.build()
+        return self._parts
+
+    def __bool__(self) -> bool:
+        return True  # even with no blocks yet, and without building them
+
+    def __len__(self) -> int:
+        return sum(map(len, self._built()))
+
+    def __getitem__(self, index: int) -> Block:
+        for part in self._built():
+            if index < len(part):
+                return part[index]
+            index -= len(part)
+        raise IndexError(index)
+
+    def start_of(self, document: Document) -> int:
+        start = 0
+        for part in self._built():
+            if part is document or (isinstance(part, Indented) and part.document is document):
+                break
+            start += len(part)
+        return start
+
+
+class MessageEntry(Entry):
+    """`leads` says that it starts a speaker's turn. With `bare`, a heading elsewhere names it."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self.turn = 0
+        self.leads = True
+        self.versions = (1, 1)
+        self.unsent = ""
+        self.is_last = self.bare = False
+        self.live: LiveReply | None = None
+        self._pieces_taken = (0, 0)
+
+    @cached_property
+    def body(self) -> Document:
+        node = self.node
+        if node.role != "assistant":
+            return Document(node.message.content, "plain")
+        if node.reply and node.reply.structured:
+            return Document(bare_json(node.message.content), "json")
+        return Document(node.message.content)
+
+    @cached_property
+    def reasoning(self) -> Document:
+        return Document(self.node.message.reasoning_content or "")
+
+    def searchable(self) -> list[Document]:
+        return [self.reasoning, self.body]
+
+    @property
+    def has_reasoning(self) -> bool:
+        return bool(self.live.reasoning if self.live else self.node.message.reasoning_content)
+
+    @property
+    def refused(self) -> bool:
+        return self.unsent not in ("", NO_TEXT)
+
+    def follow(self, live: LiveReply | None) -> None:
+        """Take the text from a reply that is arriving or, with None, from the finished node."""
+        if live and not self.live:
+            structured = self.node.reply is not None and self.node.reply.structured
+            self.body, self.reasoning = (
+                Document("", "json" if structured else "markdown"),
+                Document(),
+            )
+            self._pieces_taken = (0, 0)
+        self.live = live or self.live
+        self.catch_up()
+        if self.live and not live:
+            self.live = None
+            self._drop_outdated_documents()
+
+    def catch_up(self) -> None:
+        if live := self.live:
+            content, reasoning = self._pieces_taken
+            self.body.append("".join(live.content[content:]))
+            self.reasoning.append("".join(live.reasoning[reasoning:]))
+            self._pieces_taken = len(live.content), len(live.reasoning)
+            self.stale()
+
+    def _drop_outdated_documents(self) -> None:
+        """A document that matches the stored text is kept, so that nothing is scanned twice."""
+        message, reply = self.node.message, self.node.reply
+        if self.body.text != message.content or (reply and reply.structured):
+            del self.body
+        if self.reasoning.text != (message.reasoning_content or ""):
+            del self.reasoning
+
+    def thought(self) -> list[str]:
+        """How long the reasoning took, if that is known, and its size."""
+        reply = self.node.reply
+        if self.live:
+            seconds, tokens = self.live.thinking_seconds, self.live.reasoning_tokens
+        else:
+            seconds = reply.thinking_seconds if reply else 0
+            tokens = (reply and reply.usage.reasoning) or estimate_tokens(self.reasoning.text)
+        took = [figures.duration(max(1, seconds))] if seconds else []
+        return [*took, f"{figures.tokens(tokens)} tokens"]
+
+    def build(self) -> list[Blocks]:
+        head = list(self._head())
+        if self.node.role == "assistant":
+            return [head, self.body, list(self._notes())]
+        return [head, Indented(self.body, USER_BAR), list(self._notes())]
+
+    def _head(self) -> Iterator[Block]:
+        marks = [] if self.bare else self._marks()
+        if self.node.role != "assistant":
+            name = Span("You" if self.node.role == "user" else "System", "accent bold")
+            yield line(name, *marks, first=USER_BAR, gap=True)
+            return
+        named = not self.bare and (self.leads or bool(marks))
+        if named:
+            yield line(*self._speaker(), *marks, gap=True)
+        if not self.reasoning.empty:
+            yield line(self._thought_line(), gap=not named)
+            if not self.body.empty:
+                yield line()
+
+    def _marks(self) -> list[Span]:
+        marks = []
+        if self.versions[1] > 1:
+            marks += [
+                Span("   ‹ ", "accent", "previous_version"),
+                Span("{}/{}".format(*self.versions), "muted"),
+                Span(" › ", "accent", "next_version"),
+            ]
+        if self.unsent and not self.live:
+            marks.append(Span(f"  ⊘ not sent: {self.unsent}", "warning"))
+        return marks
+
+    def _speaker(self) -> list[Span]:
+        prefix = self.node.reply.prefix if self.node.reply else None
+        facts = [short_name(prefix.model), prefix.effort] if prefix else []
+        facts += ["scripted demo"] if prefix and prefix.provider == "demo" else []
+        detail = one_line("".join(f" · {fact}" for fact in facts if fact))
+        name = "Kimi" if not prefix or "kimi" in prefix.model else "Assistant"
+        return [Span(name, "bold"), Span(f" {detail}", "muted")]
+
+    def _thought_line(self) -> Span:
+        facts = self.thought()
+        if self.live and self.body.empty:
+            return Span(f"▸ Thinking… {' · '.join(facts)}", "accent", "reasoning")
+        lead = "for" if len(facts) > 1 else "·"
+        return Span(f"▸ Thought {lead} {' · '.join(facts)}", "muted", "reasoning")
+
+    def _notes(self) -> Iterator[Block]:
+        reply = self.node.reply
+        if reply is None or self.live:
+            return
+        if note := shortfall(self.node):
+            if self.is_last and not self.refused:
+                has_text = bool(self.node.message.content.strip())
+                note += " /continue goes on from here;" if has_text else ""
+                if reply.finish_reason == "length":
+                    note += " a" if has_text else " A"
+                    note += " higher /max-tokens or a lower /effort leaves more room for /retry."
+                else:
+                    note += " /retry asks again."
+            yield line(Span(f"■ {note}", "warning"), gap=not self.body.empty)
+        elif reply.problem:
+            yield line(Span(f"✗ {reply.problem}", "error"), gap=True)

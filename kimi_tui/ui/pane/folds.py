@@ -1,0 +1,145 @@
+"""The lines that open: tool calls, attachments and summaries."""
+
+import json
+from collections.abc import Callable
+from functools import cached_property
+
+from kimi_tui.attach.paths import describe
+from kimi_tui.core.attachments import Attachment
+from kimi_tui.core.messages import Node, ToolCall
+from kimi_tui.core.text import one_line, parse_json
+from kimi_tui.render.document import Document
+from kimi_tui.render.model import Span, line
+from kimi_tui.render.viewport import Blocks
+from kimi_tui.tools.search import SEARCH_NAMES, sources
+from kimi_tui.ui.pane.entries import USER_BAR, Entry, Indented
+
+_CALL_STATES = {
+    "asking": ("? ", "warning", "waiting for approval"),
+    "waiting": ("… ", "muted", "waiting"),
+    "running": ("… ", "accent", "running"),
+    "done": ("✓ ", "success", "done"),
+    "failed": ("✗ ", "error", "failed"),
+    "lost": ("✗ ", "warning", "no result"),
+    "half": ("⊘ ", "warning", "cut off, not sent"),
+}
+
+
+class Fold(Entry):
+    """One line that opens."""
+
+    prefix = ""
+    gap = False
+
+    def title(self) -> list[Span]:
+        raise NotImplementedError
+
+    def contents(self) -> list[Document]:
+        raise NotImplementedError
+
+    def searchable(self) -> list[Document]:
+        return self.contents()
+
+    def build(self) -> list[Blocks]:
+        spans = [Span("▾ " if self.is_open else "▸ ", "muted"), *self.title()]
+        title = line(*(s._replace(action="fold") for s in spans), first=self.prefix, gap=self.gap)
+        inside = self.contents() if self.is_open else []
+        return [[title], *(Indented(document, self.prefix + "  ") for document in inside)]
+
+
+def pretty_arguments(call: ToolCall) -> str:
+    try:
+        return json.dumps(parse_json(call.function.arguments), indent=2, ensure_ascii=False)
+    except ValueError:
+        return call.function.arguments
+
+
+class CallEntry(Fold):
+    def __init__(self, node: Node, call: ToolCall) -> None:
+        super().__init__(node)
+        self.call = call
+        self.state = "waiting"
+        self.result: Node | None = None
+
+    @cached_property
+    def _arguments(self) -> Document:
+        return Document(pretty_arguments(self.call), "json")
+
+    @cached_property
+    def _output(self) -> Document:
+        return Document(self.result.message.content if self.result else "", "plain")
+
+    def contents(self) -> list[Document]:
+        return [self._arguments, self._output] if self.result else [self._arguments]
+
+    def title(self) -> list[Span]:
+        sign, role, state = _CALL_STATES[self.state]
+        name, detail = self.call.function.name, self.call.function.arguments
+        if name in SEARCH_NAMES:
+            name = "Searched the web" if self.state == "done" else "Web search"
+            detail = str((self.call.parsed_arguments() or {}).get("query", ""))
+        spans = [Span(one_line(name, 60)), Span(f"  {one_line(detail, 36)}".rstrip(), "muted")]
+        return [*spans, Span(f"  {sign}{state}", role)]
+
+    def build(self) -> list[Blocks]:
+        searched = self.result and self.call.function.name in SEARCH_NAMES
+        pages = sources(self.result.message.content) if self.result and searched else []
+        listed = [
+            line(
+                Span(f"{one_line(title, 70)} ", "muted"),
+                Span(url, "link", f"open {url}"),
+                first="  ",
+            )
+            for title, url in pages
+        ]
+        parts = super().build()
+        if self.is_open and self.result:
+            parts.insert(-1, [line(Span("result", "muted italic"), first="  ")])
+        return [*parts, listed]
+
+
+class AttachmentEntry(Fold):
+    prefix = USER_BAR
+
+    def __init__(
+        self, node: Node, attachment: Attachment, read: Callable[[str], bytes | None]
+    ) -> None:
+        super().__init__(node)
+        self.attachment = attachment
+        self._read = read
+
+    @cached_property
+    def _text(self) -> Document:
+        if self.attachment.kind == "image":
+            return Document(f"An image ({self.attachment.media_type}).", "plain")
+        data = self._read(self.attachment.sha256)
+        missing = "The stored copy is missing, and is not sent."
+        return Document(missing if data is None else data.decode(errors="replace"), "plain")
+
+    def contents(self) -> list[Document]:
+        return [self._text]
+
+    def searchable(self) -> list[Document]:
+        return self.contents() if self.attachment.kind == "paste" else []
+
+    def title(self) -> list[Span]:
+        dropped = self.node.dropped(self.attachment)
+        note = Span("  ⊘ not sent: dropped" if dropped else "", "warning")
+        return [Span(describe(self.attachment), "muted"), note]
+
+
+class TextFold(Fold):
+    """A summary, or a tool's result that answers no call."""
+
+    gap = True
+
+    def __init__(self, node: Node, label: str, text: str, mode: str) -> None:
+        super().__init__(node)
+        self._label = label
+        self._text = Document(text, mode)
+
+    def title(self) -> list[Span]:
+        return [Span(self._label, "warning")]
+
+    def contents(self) -> list[Document]:
+        return [self._text]

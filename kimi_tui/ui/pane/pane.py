@@ -1,0 +1,342 @@
+"""One open chat on the screen. It follows its controller, and does no work while it is hidden."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from textual.containers import Container, Vertical
+
+from kimi_tui.app import news
+from kimi_tui.app.controller import ChatController
+from kimi_tui.app.figures import ChatFigures, figures_of
+from kimi_tui.app.job import Job
+from kimi_tui.chat.sessions import Scope, Summary, recent_chats
+from kimi_tui.core.text import is_web_link
+from kimi_tui.render.model import Block, Span
+from kimi_tui.render.viewport import Position
+from kimi_tui.ui.action import Perform
+from kimi_tui.ui.bars.footer import Mode
+from kimi_tui.ui.bars.notice import Notice
+from kimi_tui.ui.bars.strip import title_rows
+from kimi_tui.ui.keymap import Keymap
+from kimi_tui.ui.pane import ending
+from kimi_tui.ui.pane.entries import MessageEntry
+from kimi_tui.ui.pane.finder import Finder
+from kimi_tui.ui.pane.folds import Fold
+from kimi_tui.ui.pane.panel import Panel, PanelChoice
+from kimi_tui.ui.pane.transcript import Transcript
+from kimi_tui.ui.pane.welcome import RECENT_CHATS, welcome
+from kimi_tui.ui.widgets.lines import Lines
+from kimi_tui.ui.widgets.rows import RowView
+
+if TYPE_CHECKING:
+    from kimi_tui.ui.pane.columns import Columns
+
+FRAME_SECONDS = 1 / 12
+_FLOOD_CHARS = 500
+
+
+class Pane(Container):
+    """`changed` tells the bars round it of a change in what it shows."""
+
+    def __init__(self, controller: ChatController, keys: Keymap, choice: PanelChoice) -> None:
+        self.controller = controller
+        self.changed: news.Signal[Pane] = news.Signal()
+        self.finder: Finder | None = None
+        self.ignore_selection_until = 0.0
+        self._keys, self._choice = keys, choice
+        self._notice = Notice(self._announce)
+        self._transcript = transcript = Transcript(controller.chat)
+        self._title = Lines(lambda width: title_rows(controller, width))
+        self.panel = Panel(transcript.panel, choice, lambda: transcript.in_panel)
+        self._left = Vertical(self._title, transcript.view, id="left")
+        super().__init__(self._left, self.panel)
+        self._columns: Columns | None = None
+        self._put_away: Job | None = None  # the comparison whose columns the user has left
+        self._recent: list[Summary] = []
+        self._figures: ChatFigures | None = None
+        self._priced_for: object = None
+        self._is_stale, self._is_shown = True, False
+        self._frame: asyncio.Handle | None = None
+        transcript.view.on_press = self._pressed
+        transcript.panel.on_press = lambda _, action: self._open_link(action)
+        controller.news.subscribe(self._on_news)
+
+    # What it shows. Each of these is brought up to date when it is asked for.
+
+    @property
+    def transcript(self) -> Transcript:
+        if self._is_stale:
+            self._rebuild()
+        return self._transcript
+
+    @property
+    def figures(self) -> ChatFigures:
+        draft = self.controller.draft
+        priced_for = draft.editing, bool(self.controller.variants and draft.prompt)
+        if self._figures is None or priced_for != self._priced_for:
+            self._figures, self._priced_for = figures_of(self.controller), priced_for
+        return self._figures
+
+    @property
+    def notice(self) -> Span | None:
+        return self._notice.span
+
+    @property
+    def comparison(self) -> Job | None:
+        """The one whose columns are on the screen."""
+        job = self.controller.comparison
+        if job is None or job is self._put_away or job.tip != self.controller.chat.tree.head:
+            return None
+        return job
+
+    @property
+    def views(self) -> list[RowView]:
+        """Those that scroll together as the conversation."""
+        main = self.transcript.view
+        return self._columns.views if self._columns and self.comparison else [main]
+
+    @property
+    def selectable(self) -> list[RowView]:
+        columns = self._columns.views if self._columns and self.comparison else []
+        return [self._transcript.view, self._transcript.panel, *columns]
+
+    @property
+    def wants_panel(self) -> bool:
+        return self._choice.is_open
+
+    @property
+    def has_selected_message(self) -> bool:
+        return self._transcript.selected is not None
+
+    def take_selected_text(self) -> str:
+        text = next(filter(None, (view.selected_text() for view in self.selectable)), "")
+        for view in self.selectable:
+            view.unselect()
+        return text
+
+    def mode(self) -> Mode:
+        return Mode(
+            finding=self.finder is not None,
+            on_message=self.has_selected_message,
+            has_selection=any(view.has_selection for view in self.selectable),
+            comparing=self.comparison is not None,
+            busy=self.controller.jobs.busy,
+            can_go_back=bool(self.controller.draft.editing or self.controller.variants),
+        )
+
+    # Following the controller
+
+    def on_mount(self) -> None:
+        if notes := self.controller.opening_notes():
+            self._notice.say(notes, "warning")
+        if not self.controller.chat.tree.nodes:
+            self.call_after_refresh(self._list_recent_chats)  # so that the start never waits
+        self.redraw()
+
+    def _list_recent_chats(self) -> None:
+        async def read() -> None:
+            library = self.controller.chat.workspace.library
+            scope = Scope(hide_ask=True)
+            self._recent = await asyncio.to_thread(recent_chats, library, RECENT_CHATS, scope)
+            self._outdate()
+
+        self.run_worker(read)  # type: ignore[arg-type]
+
+    def _room_for_welcome(self) -> tuple[int, int]:
+        """From the terminal's size, so that it holds still while the menu opens and closes."""
+        width, height = self.app.size
+        return width - 4, height - (8 if height >= 30 else 6)
+
+    def on_resize(self) -> None:
+        if not self.controller.chat.tree.nodes:
+            self._outdate()
+
+    def show(self, shown: bool, *, with_title: bool) -> None:
+        self._title.display = with_title
+        if shown != self._is_shown:
+            self.display = self._is_shown = shown
+            self.redraw()
+
+    def stop(self) -> None:
+        self._is_shown = False
+        self._notice.stop()
+
+    def close(self) -> None:
+        self.stop()
+        self.display = False
+        self.call_later(self.remove)  # its own turn comes only once it is wholly mounted
+
+    def _on_news(self, item: news.News) -> None:
+        match item:
+            case news.TextArrived(size) if self._is_shown and self._frame is None:
+                # Text that comes faster than anyone reads gets fewer frames, and so ends sooner.
+                wait = FRAME_SECONDS * (3 if size > _FLOOD_CHARS else 1)
+                self._frame = asyncio.get_running_loop().call_later(wait, self._draw_text)
+            case news.Stored() if len(self.controller.chat.tree.nodes) == 1:
+                self._transcript.view.viewport.anchor = None  # the start screen is gone
+                self._outdate()
+            case news.ChatChanged() | news.Stored():
+                self._outdate()
+            case news.SendBegan():
+                self._put_away = self.controller.comparison
+                self.select(None)
+                self._transcript.view.viewport.anchor = None
+                self._outdate()
+            case news.ShowMatch(node_id, word):
+                self.find(word, node_id)
+            case news.Notice(text, style):
+                self._notice.say(text, style)
+
+    def _outdate(self) -> None:
+        """Several changes in one step of the loop cost one walk over the chat."""
+        if self._is_shown and not self._is_stale:
+            asyncio.get_running_loop().call_soon(self.redraw)
+        self._is_stale, self._figures = True, None
+
+    def _rebuild(self) -> None:
+        self._is_stale = False
+        job = self.comparison
+        prompt = job.turn.after.id if job and job.turn else None
+        self._transcript.rebuild(self.controller.jobs.runs, list(self._ending()), prompt)
+        if not self.controller.chat.tree.nodes:
+            self._transcript.view.viewport.anchor = Position(0)  # an open menu covers its foot
+        self.set_class(job is not None, "-comparing")
+        if job:
+            self._made_columns().rebuild(job)
+
+    def _made_columns(self) -> "Columns":
+        if self._columns is None:
+            from kimi_tui.ui.pane.columns import Columns
+
+            stop_key = self._keys.name("stop")
+            self._columns = Columns(self.controller.chat, stop_key, self._open_link)
+            self.call_later(self._left.mount, self._columns)
+        return self._columns
+
+    def _ending(self) -> Iterator[Block]:
+        controller, key = self.controller, self._keys.name
+        chat, job = controller.chat, controller.job_here
+        last = next(chat.tree.ancestry(chat.tree.head), None)
+        retries = (job.progress.retry for job in controller.jobs.active)
+        if retry := next(filter(None, retries), None):
+            yield from ending.retrying(retry, key("stop"))
+        elif controller.jobs.error:
+            yield from ending.failure(controller.jobs.error, last)
+        elif last is None and not job:
+            yield from welcome(chat, self._keys, self._recent, self._room_for_welcome())
+        elif last and not job:
+            yield from ending.unanswered(last, key("retry"))
+
+    def redraw(self) -> None:
+        if self._is_shown:
+            self._draw()
+            self._title.redraw()
+            self._announce()
+
+    def _announce(self) -> None:
+        self.changed.announce(self)
+
+    def _draw_text(self) -> None:
+        self._frame = None
+        if self._is_shown:
+            self._draw()
+
+    def _draw(self) -> None:
+        transcript = self.transcript
+        transcript.catch_up()
+        if self._columns and self.comparison:
+            self._columns.redraw()
+        has_room = transcript.in_panel is not None and not self.comparison
+        self.panel.display = self._choice.is_open and has_room
+        self.panel.fit()
+        self.panel.heading.redraw()
+        transcript.redraw()
+
+    def tick(self) -> None:
+        """The clocks in the columns' headings."""
+        if self._columns and self.comparison and self.controller.jobs.busy:
+            self._columns.redraw()
+
+    # Reading
+
+    def show_columns(self, shown: bool) -> None:
+        put_away = None if shown else self.controller.comparison
+        if put_away is not self._put_away:
+            self._put_away, self._is_stale = put_away, True
+            self._transcript.view.viewport.anchor = None
+            self.redraw()
+
+    def toggle_reasoning(self) -> None:
+        if self._columns and self.comparison:
+            self._columns.toggle_reasoning()
+            return
+        self.show_panel(not self._choice.is_open)
+        self._choice.remember()
+        if self.transcript.in_panel is None and not self.notice:
+            when = "will show" if self._choice.is_open else "will stay hidden"
+            self._notice.say(f"Reasoning {when} when there is some.")
+
+    def show_panel(self, shown: bool) -> None:
+        self._choice.is_open = shown
+        self.redraw()
+
+    def select(self, entry: MessageEntry | None, *, reveal: bool = True) -> None:
+        if entry:
+            self.show_columns(False)
+        self._transcript.select(entry, reveal=reveal)
+        self.redraw()
+
+    def step_selection(self, step: int) -> None:
+        self.close_finder()
+        self.show_columns(False)
+        self.transcript.step_selection(step)
+        self.redraw()
+
+    def find(self, query: str, start_at: str | None = None) -> None:
+        if self.finder is None:
+            self.show_columns(False)
+            self.transcript.select(None)
+            self.finder = Finder(self.transcript)
+        self.finder.search(query, start_at)
+        self.step_match(0)
+
+    def step_match(self, step: int) -> None:
+        if self.finder:
+            self.finder.step(step)
+            self.show_panel(self._choice.is_open or self.finder.in_reasoning)
+
+    def close_finder(self) -> None:
+        if self.finder:
+            self.finder.search("")
+            self.finder = None
+            self.redraw()
+
+    # Clicks
+
+    def _pressed(self, item: int, action: str) -> None:
+        transcript = self.transcript
+        entry = transcript.entries[item] if item < len(transcript.entries) else None
+        message = transcript.messages.get(entry.node.id) if entry else None
+        if action.startswith("open "):
+            self._open_link(action)
+        elif action == "fold" and isinstance(entry, Fold):
+            transcript.toggle([entry])
+        elif action == "reasoning":
+            is_showing = self.panel.display and transcript.in_panel is message
+            transcript.show_reasoning(message)
+            self.show_panel(not is_showing)
+        elif action:
+            self.select(message, reveal=False)
+            self.post_message(Perform(action))
+        elif time.monotonic() > self.ignore_selection_until and not self.finder:
+            self.select(None if message is transcript.selected else message, reveal=False)
+
+    def _open_link(self, action: str) -> None:
+        url = action.removeprefix("open ")
+        if is_web_link(url) and url.isprintable():
+            self.app.open_url(url)
+            self._notice.say(f"Asked the browser to open {url}")
+        elif action:
+            self._notice.say(f"Only http and https links open. This one is {url}", "warning")

@@ -1,0 +1,116 @@
+"""The current branch as entries in the two views, and the message that is selected."""
+
+from collections.abc import Iterable
+
+from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.run import Run
+from kimi_tui.render.model import Block
+from kimi_tui.render.viewport import Blocks, Position
+from kimi_tui.ui.pane.branch import Branch
+from kimi_tui.ui.pane.entries import Entry, MessageEntry
+from kimi_tui.ui.pane.folds import Fold
+from kimi_tui.ui.widgets.rows import RowView
+
+
+class Transcript:
+    """`in_panel` is the message whose reasoning the second view holds."""
+
+    def __init__(self, chat: Chat) -> None:
+        self.view = RowView(id="conversation")
+        self.panel = RowView(id="reasoning", base="muted")
+        self.view.is_chosen = self._is_selected
+        self.branch = Branch(chat)
+        self.selected: MessageEntry | None = None
+        self.in_panel: MessageEntry | None = None
+        self._tree = chat.tree
+
+    @property
+    def entries(self) -> list[Entry]:
+        return self.branch.entries
+
+    @property
+    def messages(self) -> dict[str, MessageEntry]:
+        return self.branch.messages
+
+    def rebuild(self, runs: Iterable[Run], ending: list[Block], up_to: str | None = None) -> None:
+        """Follow a change in the tree, and keep the view's place.
+
+        `ending` is drawn after the last entry. With `up_to`, nothing after that node is drawn.
+        """
+        viewport, before = self.view.viewport, self.entries
+        self.branch.rebuild(self._tree.branch(), runs)
+        items: list[Blocks] = [*self.entries, ending]
+        if up_to:
+            last = max(i for i, entry in enumerate(self.entries) if entry.node.id == up_to)
+            items = items[: last + 1]
+        viewport.items = items
+        if (anchor := viewport.anchor) and anchor.item < len(before):
+            if before[anchor.item] in self.entries:
+                viewport.anchor = anchor._replace(item=self.entries.index(before[anchor.item]))
+            viewport.settle()
+        if self.selected and self.selected.node.id not in self.messages:
+            self.selected = None
+        if self.selected and self.in_panel and self.in_panel.node.id in self.messages:
+            self.show_reasoning(self.in_panel)
+        else:
+            self._show_latest_reasoning()
+
+    def catch_up(self) -> None:
+        """Take in new text. A reply's first reasoning brings it into the panel."""
+        for entry in self.branch.live:
+            had_none = entry.reasoning.empty
+            entry.catch_up()
+            if had_none and entry.has_reasoning and not self.selected:
+                self.show_reasoning(entry)
+
+    def redraw(self) -> None:
+        self.view.redraw()
+        self.panel.redraw()
+
+    def _is_selected(self, item: int) -> bool:
+        selected, entries = self.selected, self.entries
+        return selected is not None and item < len(entries) and entries[item].node is selected.node
+
+    def select(self, entry: MessageEntry | None, *, reveal: bool = True) -> None:
+        self.selected = entry
+        if entry is None:
+            self._show_latest_reasoning()
+        else:
+            messages = list(self.messages.values())
+            # For a prompt, the reasoning that it led to.
+            following = messages[messages.index(entry) :][:2]
+            self.show_reasoning(next((m for m in following if m.node.role == "assistant"), None))
+            if reveal:
+                self.view.viewport.reveal(Position(self.entries.index(entry)))
+        self.redraw()
+
+    def step_selection(self, step: int) -> None:
+        messages = list(self.messages.values())
+        index = (messages.index(self.selected) if self.selected else len(messages)) + step
+        if index >= len(messages) or not messages:
+            self.select(None)
+            self.view.show_end()
+        else:
+            self.select(messages[max(0, index)])
+
+    def _show_latest_reasoning(self) -> None:
+        """A reply without any leaves the last there was, so that the layout holds still."""
+        latest = (m for m in reversed(self.messages.values()) if m.has_reasoning)
+        self.show_reasoning(next(latest, None), from_start=False)
+
+    def show_reasoning(self, entry: MessageEntry | None, *, from_start: bool = True) -> None:
+        viewport = self.panel.viewport
+        viewport.items = [entry.reasoning] if entry else []
+        if entry is not self.in_panel:
+            self.in_panel = entry
+            self.panel.unselect()
+            viewport.anchor = Position(0) if from_start and entry and not entry.live else None
+
+    def toggle(self, folds: list[Fold]) -> None:
+        opening = not all(fold.is_open for fold in folds)
+        self.view.viewport.hold()
+        for fold in folds:
+            fold.is_open = opening
+            fold.stale()
+        self.view.viewport.settle()
+        self.view.redraw()

@@ -1,0 +1,95 @@
+"""The start screen: where you are, the chats to go back to, and what to try."""
+
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.sessions import Summary
+from kimi_tui.core import figures
+from kimi_tui.core.text import one_line
+from kimi_tui.render.model import Block, Span, line
+from kimi_tui.render.wrap import clip, row_width
+from kimi_tui.ui.keymap import Keymap
+
+RECENT_CHATS = 6
+PROJECT_NOTES = "AGENTS.md"
+
+_WORDMARK = ("█  ▄ ▀ ▄▄▄▄▄ ▀", "█▄▀  █ █ █ █ █", "█ ▀▄ █ █ █ █ █")
+_WIDEST = 84
+_FEWEST_TIPS = 4
+
+
+def welcome(
+    chat: Chat, keys: Keymap, recent: Sequence[Summary], size: tuple[int, int]
+) -> list[Block]:
+    """As much as fits: the chats and the tips share what the heading leaves."""
+    width, height = min(size[0], _WIDEST), size[1]
+    blocks = _heading(chat, width, large=height >= 14 and width >= 56)
+    tips = _tips(chat, keys)
+    room = height - len(blocks) - 1 - 2  # the blank row above it, and the tips' own heading
+    if chats := recent[: max(0, room - _FEWEST_TIPS - 2)]:
+        more = Span(f"  {keys.name('sessions')} finds any", "muted", "sessions")
+        blocks.append(line(Span("Recent chats", "bold"), more, gap=True))
+        blocks += (_recent(summary, width) for summary in chats)
+        room -= len(chats) + 2
+    if room > 0:
+        blocks.append(line(Span("Try", "bold"), gap=True))
+    for typed, what, action in tips[: max(0, room)]:
+        spans = [Span(f"  {typed:20}", "accent", action), Span(what, "muted", action)]
+        blocks.append(line(*clip(spans, width)))
+    return blocks
+
+
+def _heading(chat: Chat, width: int, *, large: bool) -> list[Block]:
+    spec = chat.spec
+    where = f"{spec.model.name or 'No model yet'} at {spec.provider.label}"
+    if chat.workspace.demo:
+        where = "Replies are scripted, and nothing leaves this machine."
+    facts = [Span("kimi-tui", "bold"), Span(where, "muted", "model"), Span(_folder(), "muted")]
+    marks = [Span(f"{row}   " if large else "", "accent") for row in _WORDMARK]
+    rows = [clip([mark, fact], width) for mark, fact in zip(marks, facts, strict=True)]
+    return [line(*spans, gap=number == 0) for number, spans in enumerate(rows)]
+
+
+def _folder() -> str:
+    try:
+        folder = Path.cwd()
+    except OSError:
+        return ""  # it has been deleted
+    inside_home = folder.is_relative_to(Path.home())
+    return one_line(str("~" / folder.relative_to(Path.home()) if inside_home else folder))
+
+
+def _recent(summary: Summary, width: int) -> Block:
+    facts = f"  {figures.plural(summary.turns, 'turn')} · {_ago(summary.updated)}"
+    title = clip([Span(f"  {'★ ' if summary.pinned else ''}{summary.title}")], width - len(facts))
+    spans = [*title, Span(" " * (width - row_width(title) - len(facts)) + facts, "muted")]
+    return line(*(span._replace(action=f"open_session {summary.id}") for span in spans))
+
+
+def _ago(timestamp: float) -> str:
+    seconds = time.time() - timestamp
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= length:
+            return f"{figures.plural(int(seconds // length), unit)} ago"
+    return "just now"
+
+
+def _tips(chat: Chat, keys: Keymap) -> list[tuple[str, str, str]]:
+    """What to type or press, what it does, and a click's action. The first matter most."""
+    tips = [
+        ("/compare low, max", "see several versions side by side", "compare"),
+        (keys.name("new"), "start another chat while one is thinking", ""),
+        ("@name", "attach a file, a folder or a document", ""),
+        ("/aside QUESTION", "ask on the side, from the warm cache", ""),
+        (keys.name("newline"), "start a new line", ""),
+        (keys.name("help"), "list every key and command", "help"),
+    ]
+    if chat.workspace.demo:
+        tips.insert(0, ("think slowly", "get a long reply, to try these meanwhile", ""))
+    elif os.path.isfile(PROJECT_NOTES) and not chat.settings.system:
+        offer = "follow this project's instructions"
+        tips.insert(0, (f"/system @{PROJECT_NOTES}", offer, f"system @{PROJECT_NOTES}"))
+    return tips

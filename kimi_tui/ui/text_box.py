@@ -1,0 +1,76 @@
+"""The text box and its menu, showing the chat's draft or, during a find, the query."""
+
+from collections.abc import Callable
+
+from kimi_tui.ui.completion import Suggestion, suggest
+from kimi_tui.ui.keymap import Keymap
+from kimi_tui.ui.pane.pane import Pane
+from kimi_tui.ui.widgets.composer import Composer
+
+PLACEHOLDER = "Ask anything. / for commands, @ to attach"
+_FINDING = "Find in the chat and its reasoning"
+_COMPARING = "Ask them all, or press enter to compare the last prompt"
+
+
+class TextBox:
+    """`browsing` says that the user has moved in the menu, and so means what is highlighted."""
+
+    def __init__(self, keys: Keymap, on_change: Callable[[], None]) -> None:
+        self.composer = Composer(self._edited)
+        self.suggestions: list[Suggestion] = []
+        self.highlighted = 0
+        self.browsing = False
+        self._actions = keys.actions
+        self._on_change = on_change
+        self._pane: Pane | None = None
+        self._suggested_for: tuple[str, str] | None = None
+        self._following = False
+
+    def show(self, pane: Pane) -> None:
+        if pane is not self._pane:
+            self._pane = pane
+            self.follow()
+            self.composer.history.clear()  # or ctrl+z would bring in another chat's text
+
+    def follow(self) -> None:
+        """Show the text as its owner has it."""
+        if self._pane is None:
+            return
+        finder, controller = self._pane.finder, self._pane.controller
+        comparing = controller.variants and controller.chat.tree.nodes
+        self.composer.placeholder = _FINDING if finder else _COMPARING if comparing else PLACEHOLDER
+        text = finder.query if finder else controller.draft.text
+        if text != self.composer.text:
+            self._following = True
+            self.composer.put(text)
+            self._following = False
+            self.dismiss_menu()
+
+    def type(self, text: str) -> None:
+        self.composer.type(text)
+
+    def _edited(self) -> None:
+        if self._pane is None or self._following:
+            return
+        if self._pane.finder:
+            self._pane.find(self.composer.text)
+        else:
+            self._pane.controller.draft.typed(self.composer.text)
+            self.update_menu()
+        self._on_change()
+
+    def update_menu(self) -> None:
+        state = self.composer.text, self.composer.before_cursor
+        if state != self._suggested_for:
+            self._suggested_for = state
+            self.suggestions = suggest(*state, self._actions)
+            self.highlighted, self.browsing = 0, False
+
+    def move_in_menu(self, by: int) -> None:
+        self.highlighted, self.browsing = (self.highlighted + by) % len(self.suggestions), True
+        self._on_change()
+
+    def dismiss_menu(self) -> None:
+        self._suggested_for = self.composer.text, self.composer.before_cursor
+        self.suggestions = []
+        self._on_change()

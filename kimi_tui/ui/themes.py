@@ -1,0 +1,77 @@
+"""The theme in use, for Textual's own widgets and for ours."""
+
+from pathlib import Path
+from typing import Any
+
+from textual.app import App
+from textual.theme import Theme as TextualTheme
+
+from kimi_tui.chat.workspace import Workspace
+from kimi_tui.config.themes import DEFAULT_THEME, Theme, built_in_folder, load_theme, theme_files
+from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.settings import one_of
+from kimi_tui.render.palette import Palette
+
+
+def _textual_theme(name: str, theme: Theme) -> TextualTheme:
+    colour = {k: v if v.startswith("#") else f"ansi_{v}" for k, v in theme.colors.items()}
+    ansi = not theme.colors["background"].startswith("#")
+    variables = {
+        "k-border": colour["border"],
+        "k-muted": colour["muted"],
+        "k-selection": colour["selection"],
+        "k-selection-style": "reverse" if theme.colors["selection"] == "default" else "none",
+    }
+    if ansi:
+        variables |= {"ansi-background": "ansi_default", "ansi-foreground": "ansi_default"}
+    return TextualTheme(
+        name,
+        primary=colour["accent"],
+        accent=colour["accent"],
+        foreground=colour["text"],
+        background=colour["background"],
+        surface=colour["surface"],
+        dark=theme.dark,
+        ansi=ansi,
+        variables=variables,
+    )
+
+
+class Themes:
+    """`fault` says why the theme that the user chose earlier could not be used."""
+
+    def __init__(self, app: App[Any], workspace: Workspace) -> None:
+        self.folder = workspace.paths.themes
+        self.fault = ""
+        self._app = app
+        self._picks, self._configured = workspace.picks, workspace.config.theme
+        try:
+            configured = self._configured and one_of(self._configured, self.files())
+        except UsageError as error:
+            raise UsageError(f"{workspace.paths.config_file}: theme: {error}") from None
+        few_colours = app.console.color_system in ("standard", "windows")
+        default = "terminal" if few_colours else DEFAULT_THEME
+        try:
+            self.use(self._picks.get("theme", self._configured) or configured or default)
+        except KimiError as error:
+            self.fault = str(error)
+            self._apply(default, load_theme(built_in_folder() / f"{default}.toml"))
+
+    def files(self) -> dict[str, Path]:
+        return theme_files(self.folder)
+
+    def use(self, name: str) -> None:
+        files = self.files()
+        name = one_of(name, files)
+        self._apply(name, load_theme(files[name]))
+
+    def remember(self) -> None:
+        self._picks.set("theme", self.name, self._configured)
+
+    def _apply(self, name: str, theme: Theme) -> None:
+        if self._app.no_color:
+            theme = load_theme(built_in_folder() / "terminal.toml")
+        self.name = name
+        self.palette = Palette(theme, colour=not self._app.no_color)
+        self._app.register_theme(_textual_theme(f"kimi-{name}", theme))
+        self._app.theme = f"kimi-{name}"

@@ -1,0 +1,283 @@
+"""The window: it lays out the shown chat and the bars round it, and runs actions."""
+
+import asyncio
+import time
+from collections.abc import Coroutine, Sequence
+from functools import partial
+from typing import Any
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.screen import Screen
+
+from kimi_tui.app import news
+from kimi_tui.app.controller import ChatController
+from kimi_tui.app.open_chats import ChatNews, ListChanged, OpenChats
+from kimi_tui.core.attachments import Upload
+from kimi_tui.core.errors import KimiError, MissingKey
+from kimi_tui.core.text import one_line
+from kimi_tui.render.model import Span
+from kimi_tui.ui import terminal
+from kimi_tui.ui.action import Perform
+from kimi_tui.ui.actions.context import Context
+from kimi_tui.ui.actions.leaving import Leaving
+from kimi_tui.ui.actions.table import HANDLERS
+from kimi_tui.ui.asking import Asking
+from kimi_tui.ui.bars import footer, strip, tray
+from kimi_tui.ui.dialogs.host import Dialogs
+from kimi_tui.ui.keymap import Keymap
+from kimi_tui.ui.keys import route_key, route_paste
+from kimi_tui.ui.link.app import TerminalApp
+from kimi_tui.ui.pane.pane import Pane
+from kimi_tui.ui.pane.panel import PanelChoice
+from kimi_tui.ui.text_box import TextBox
+from kimi_tui.ui.themes import Themes
+from kimi_tui.ui.widgets.composer import pasted
+from kimi_tui.ui.widgets.lines import Line, Lines
+
+WIDE = 100
+_FOCUS_CLICK_SECONDS = 0.3
+
+
+class Window(Screen[None], inherit_bindings=False):
+    """There is one text box, whichever chat is shown, so that no key can reach a hidden one."""
+
+    AUTO_FOCUS = "Composer"
+
+    def __init__(self, app: TerminalApp, chats: OpenChats, keys: Keymap, themes: Themes) -> None:
+        super().__init__()
+        self._terminal, self._chats, self._keys, self._themes = app, chats, keys, themes
+        self._panel_choice = PanelChoice(chats.workspace)
+        self._panes: dict[ChatController, Pane] = {}
+        self.pane = self._pane_for(chats.shown)
+        self.box = TextBox(keys, self._redraw_soon)
+        self._dialogs = Dialogs(app, self._take_stray_text, self._offer_question)
+        self._asking = Asking(self._dialogs, self._run_later)
+        self._leaving = Leaving(chats, self._dialogs, app.must_end)
+        self._strip = Lines(partial(strip.strip_rows, chats), id="strip")
+        self._strip.display = False
+        self._tray = Lines(self._tray_rows, id="tray")
+        self._footer = Lines(self._footer_rows, id="footer")
+        self._redraw_due = self._stopped = False
+        self._fit(*app.console.size)
+
+    # Layout
+
+    def compose(self) -> ComposeResult:
+        yield self._strip
+        yield self.pane
+        yield self._tray
+        prompt = Lines(lambda _: [(Span("❯", "accent bold"),)], id="prompt")
+        yield Horizontal(prompt, self.box.composer, id="input")
+        yield self._footer
+
+    def _fit(self, width: int, height: int) -> None:
+        """Unlike Textual's breakpoints, this can be done before the first layout, sparing one."""
+        tallness = "-tall" if height >= 30 else "-medium" if height >= 20 else "-short"
+        shape = {"-wide" if width >= WIDE else "-narrow", tallness}
+        if shape != self.classes:
+            self.classes = " ".join(shape)
+
+    def on_resize(self, event: events.Resize) -> None:
+        self._fit(*event.size)
+
+    def on_mount(self) -> None:
+        self._chats.news.subscribe(self._on_news)
+        self.set_interval(1, self._tick)
+        self._show_pane()
+
+    def greet(self, uploads: Sequence[Upload]) -> None:
+        """What the command line brought, and the set-up if there is no key yet."""
+        controller = self._chats.shown
+        if uploads:
+            controller.draft.attach(uploads)
+        for note in filter(None, [*(upload.note for upload in uploads), self._themes.fault]):
+            controller.say(note, "warning")
+        if self._chats.picks_at_launch:
+            self.call_later(self.perform, "sessions")
+        elif not controller.chat.tree.nodes:
+            try:
+                self._chats.workspace.check(controller.chat.spec.provider)
+            except MissingKey:
+                self.call_later(self.perform, "provider")
+
+    def _pane_for(self, controller: ChatController) -> Pane:
+        if controller not in self._panes:
+            pane = self._panes[controller] = Pane(controller, self._keys, self._panel_choice)
+            pane.changed.subscribe(self._on_pane_changed)
+        return self._panes[controller]
+
+    def _show_pane(self) -> None:
+        is_new = self._chats.shown not in self._panes
+        self.pane = self._pane_for(self._chats.shown)
+        if is_new:
+            self.mount(self.pane, before=self._tray)
+        for controller in [c for c in self._panes if c not in self._chats.all]:
+            self._panes.pop(controller).close()
+        several = self._strip.display = len(self._panes) > 1
+        for pane in self._panes.values():
+            pane.show(pane is self.pane, with_title=not several)
+        self.box.show(self.pane)
+        self._offer_question()
+        self._redraw_soon()
+
+    # Following the chats
+
+    def _on_news(self, item: ListChanged | ChatNews) -> None:
+        if self._stopped:
+            return
+        match item:
+            case ListChanged():
+                self._show_pane()
+            case ChatNews(_, news.TextArrived()):
+                pass  # its pane draws it, if that is shown
+            case ChatNews(_, news.Bug(error)):
+                self._run_later(_raise(error))
+            case ChatNews(controller, news.Finished() as end):
+                self._tell_of(controller, end)
+            case ChatNews(controller, _):
+                if controller is self._chats.shown:
+                    self.box.follow()
+                    self._offer_question()
+                self._redraw_soon()
+
+    def _on_pane_changed(self, pane: Pane) -> None:
+        if pane is self.pane:
+            self.box.follow()
+            self._redraw_soon()
+
+    def _tell_of(self, controller: ChatController, end: news.Finished) -> None:
+        config = controller.chat.workspace.config
+        if controller is not self._chats.shown:
+            number = self._chats.all.index(controller) + 1
+            how, style = ("failed", "warning") if end.failed else ("has its reply", "success")
+            key = self._keys.name("next_chat")
+            name = one_line(controller.title, 30)
+            self._chats.shown.say(f"Chat {number}, “{name}”, {how}. {key} switches chats.", style)
+        elif self._dialogs.top:
+            self._chats.mark_unread(controller)
+        elif end.needs_key:
+            self.perform("login")
+        if not self._terminal.app_focus and end.seconds >= config.notify_after:
+            terminal.notify(self._terminal, config.notify)
+        self._redraw_soon()
+
+    def _offer_question(self) -> None:
+        if not self._stopped:
+            self._asking.offer(self._chats.shown.questions.first)
+
+    # The bars
+
+    def _redraw_soon(self) -> None:
+        if not self._redraw_due:
+            self._redraw_due = True
+            asyncio.get_running_loop().call_soon(self._redraw)
+
+    def _redraw(self) -> None:
+        self._redraw_due = False
+        if not self._stopped:
+            for bar in (self._strip, self._tray, self._footer):
+                bar.redraw()
+
+    def _tick(self) -> None:
+        self.pane.tick()
+        self._redraw()
+
+    def _tray_rows(self, width: int) -> list[Line]:
+        pane, room = self.pane, max(2, self.size.height // 2 - 1)
+        rule = tray.rule(
+            pane.controller, pane.figures, pane.finder.state if pane.finder else "", width
+        )
+        notes = tray.notes(pane.controller, pane.figures, pane.notice, width)
+        unsent = tray.unsent(pane.controller, width)
+        menu = tray.menu(self.box.suggestions, self.box.highlighted, width, room)
+        return [rule, *[*notes, *unsent, *menu][-room:]]
+
+    def _footer_rows(self, width: int) -> list[Line]:
+        status = footer.status_row(self.pane.controller, self.pane.figures, width)
+        if self.size.height < 14:
+            return [status]
+        several = len(self._panes) > 1
+        return [status, footer.hint_row(self.pane.mode(), self._keys, width, several=several)]
+
+    def on_mouse_up(self) -> None:
+        self._footer.redraw()
+
+    def note_focus(self) -> None:
+        """The click that focuses the terminal must not turn the next letters typed into actions."""
+        self.pane.ignore_selection_until = time.monotonic() + _FOCUS_CLICK_SECONDS
+
+    # Keys and actions
+
+    async def take(self, event: events.Key | events.Paste) -> None:
+        if (dialog := self._dialogs.top) and dialog.mounting:
+            await dialog.mounting
+        if dialog and dialog is self._dialogs.top:
+            action = self._keys.lookup(event.key) if isinstance(event, events.Key) else None
+            if action and action.id in dialog.lets_through:
+                self.perform(action.id)
+            else:
+                await dialog.take(event)
+        elif isinstance(event, events.Paste):
+            route_paste(self._action_context(), pasted(event))
+        elif not route_key(self._action_context(), event.key):
+            await self.box.composer.edit_with(event)
+        # Let what the key began take its first steps: a dialog must be up, or gone, for the next.
+        for _ in range(3):
+            await asyncio.sleep(0)
+
+    def _take_stray_text(self, text: str) -> None:
+        """What was typed or pasted at a question that had just opened belongs in the draft."""
+        route_paste(self._action_context(), text)
+
+    def _action_context(self, text: str = "") -> Context:
+        return Context(
+            self._chats.shown,
+            self.pane,
+            self._chats,
+            self.box,
+            self._dialogs,
+            self._leaving,
+            self._themes,
+            self._keys,
+            self._terminal,
+            self.perform,
+            text,
+        )
+
+    def on_perform(self, message: Perform) -> None:
+        self.perform(message.action_id, message.argument)
+
+    def perform(self, action_id: str, argument: str = "") -> None:
+        """An action acts on the chat that is shown now, even if it ends after a dialog."""
+        if self._stopped:
+            return
+        try:
+            later = HANDLERS[action_id](self._action_context(argument))
+        except KimiError as error:
+            self._chats.shown.say(str(error), "error")
+        else:
+            if later is not None:
+                self._run_later(later)
+        self._redraw_soon()
+
+    def _run_later(self, work: Coroutine[Any, Any, None]) -> None:
+        async def guarded() -> None:
+            try:
+                await work
+            except KimiError as error:
+                self._chats.shown.say(str(error), "error")
+
+        self.run_worker(guarded, name="action")  # type: ignore[arg-type]
+
+    def stop(self) -> None:
+        """The program is ending: nothing more is drawn, and no action goes on."""
+        self._stopped = True
+        for pane in self._panes.values():
+            pane.stop()
+        self.workers.cancel_node(self)
+
+
+async def _raise(error: BaseException) -> None:
+    raise error
