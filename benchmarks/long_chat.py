@@ -1,10 +1,11 @@
-"""Living in a chat of a million tokens: moving about, sending, and doing nothing."""
+"""Living in a long chat: moving about, sending, doing nothing, and the memory that it takes."""
 
 from functools import partial
 from statistics import median
 
 from benchmarks import texts
 from benchmarks.bench import report
+from benchmarks.memory import EARLY_TURN, LAST_TURN, PHOTOS, memory_growth
 from benchmarks.process import NotMeasured
 from benchmarks.programs import ours
 from benchmarks.server import Reply, Traffic, serving
@@ -75,3 +76,9 @@ def idle(bench):
 
     got = bench.medians(idle=partial(measure, bench.chat(1000)))
     report("idle CPU at 1M tokens, the countdown running", "%", got["idle"])
+
+
+def memory(bench):
+    got = bench.medians(it=lambda: dict(zip(("early", "late"), memory_growth(), strict=True)))
+    work = f"memory after {LAST_TURN} turns with {PHOTOS} photos"
+    report(work, "MB", got["it", "late"], f"after {EARLY_TURN}", got["it", "early"])

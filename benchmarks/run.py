@@ -25,6 +25,7 @@ _USUAL = (
     long_chat.moving,
     long_chat.sending,
     long_chat.idle,
+    long_chat.memory,
     sessions.sessions,
 )
 _ON_REQUEST = (replies.shapes, tenfold.tenfold, tenfold.tenfold_sessions)

@@ -50,7 +50,10 @@ def _pasted(raw: str) -> Pasted:
 
 def _has_several_lines(text: str) -> bool:
     first = _BREAK.search(text)
-    return first is not None and first.end() < len(text) and bool(text.strip("\r\n"))
+    if first is None or first.end() == len(text) or not text.strip("\r\n"):
+        return False
+    is_enter_and_a_letter = first.start() == 0 and first.end() == len(text) - 1  # quick fingers
+    return not is_enter_and_a_letter
 
 
 def _judge(text: str) -> Iterator[Input]:

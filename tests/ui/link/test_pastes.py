@@ -104,6 +104,8 @@ def test_a_paste_that_goes_on_after_a_frozen_link_is_still_no_keys(cut):
         (["x" * 5000 + "\r"], [pasted("x" * 5000), typed("\r")]),
         (["one\r"], [typed("one\r")]),
         (["one\r\n"], [typed("one\r")]),
+        (["\r", 0.005, "x"], [typed("\rx")]),
+        (["\rone\r"], [pasted("\none\n")]),
         (["\r\r"], [typed("\r\r")]),
         (["one\r", 0.05, "two\r"], [typed("one\rtwo\r")]),
         (["one\r\x0etwo\r"], [typed("one\r\x0etwo\r")]),
