@@ -46,11 +46,10 @@ class LinkDriver(LinuxDriver):
         if self._started:  # a SIGCONT with no stop of ours before it
             return
         super().start_application_mode()  # type: ignore[no-untyped-call]
-        self._started = self._key_thread is not None and self._key_thread.is_alive()
-        if self._writer_thread:
+        if self._writer_thread:  # there is none if the job is in the background, and did not start
             self._writer_thread.stop()  # Textual's own, which is given nothing to write
             self._writer_thread = None
-        if self._started:
+            self._started = True
             self.display.start()
 
     def disable_input(self) -> None:
@@ -94,17 +93,19 @@ class LinkDriver(LinuxDriver):
         parser = InputParser(self._debug, lambda text: self._backlog.sift(text, time.monotonic()))
         decode = codecs.getincrementaldecoder("utf-8")(errors="replace").decode
         while not self.exit_event.is_set():
+            if self._has_input(min(_POLL, parser.patience)):
+                if (data := self._read()) is None:
+                    self._report_hang_up()
+                    return
+                for message in parser.feed(decode(data)):
+                    self.process_message(message)
             # Time is judged only when nothing waits to be read: a busy machine is no silence.
-            if not select.select([self.fileno], [], [], min(_POLL, parser.patience))[0]:
-                messages = parser.tick()
-            elif (data := self._read()) is not None:
-                messages = parser.feed(decode(data))
-            else:
-                self._report_hang_up()
-                self.exit_event.wait()
-                return
-            for message in messages:
-                self.process_message(message)
+            if not self._has_input(0):
+                for message in parser.tick():
+                    self.process_message(message)
+
+    def _has_input(self, seconds: float) -> bool:
+        return bool(select.select([self.fileno], [], [], seconds)[0])
 
     def _read(self) -> bytes | None:
         """None if the terminal is gone."""

@@ -97,10 +97,14 @@ class PasteSplitter:
         self._stalled = False  # none came in time, and the text so far was handed over
 
     def feed(self, text: str, now: float) -> Iterator[Input]:
+        # Answers come many times a second during a reply, and must not put a deadline off.
+        # One that two reads share is sifted out later, when they are joined.
+        if not (text := self._sift(text)):
+            return
         if self._paste is not None:
             self._add_to_paste(self._paste, text, now)
             return
-        if self._given_up and text:
+        if self._given_up:
             # A link that stalls inside the opening bracket must not turn the paste into keys.
             joined, self._given_up = self._given_up + text, ""
             if len(joined) > 2 and START.startswith(joined[: len(START)]):

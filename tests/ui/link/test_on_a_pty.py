@@ -126,3 +126,16 @@ def test_a_reply_is_received_and_saved_whole_while_the_terminal_is_frozen(server
     library = Library(home.paths.data)
     reply = library.peek(library.last_used()).tree.branch()[-1]
     assert (reply.message.content, reply.reply.status) == ("".join(words), "stopped")
+
+
+def test_escape_and_alt_keys_get_through_a_steady_flow_of_answers():
+    def while_answering(key):
+        terminal.type("\x1b[0n")
+        return key in notes("key")
+
+    with probe() as terminal:
+        terminal.type("\x1b")
+        terminal.until(lambda: while_answering("escape"))
+        terminal.type("\x1bx")
+        terminal.until(lambda: while_answering("alt+x"))
+    assert notes("key") == ["escape", "alt+x"]
