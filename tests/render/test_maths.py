@@ -90,8 +90,8 @@ PICTURES = {
           ┌─────
           │  a
           │ ───
-          │  b
-        3 │─────
+        ³ │  b
+          │─────
          ╲│  c
     """,
     r"f = \begin{cases} \frac{路程}{t} & \text{如果 } t > 0 \\ 0 & \text{其他} \end{cases}": """

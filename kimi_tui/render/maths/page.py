@@ -189,10 +189,9 @@ def _root(node: Root) -> Box:
     high = raised(index)
     if high and body.height == 1:
         return beside([text(high), root])
-    # The index stands just above the hook of the sign.
-    rows = max(root.height, 2)
-    column = boxes.extended(text(index), above=rows - 2, below=2)
-    return beside([column._replace(baseline=root.baseline + rows - root.height), root])
+    # On the baseline, the index would be taken for a factor.
+    label = boxes.extended(text(high or index), above=0, below=2)._replace(baseline=1)
+    return beside([label, root])
 
 
 def _marked(node: Marked) -> Box:
