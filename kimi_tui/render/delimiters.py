@@ -22,9 +22,12 @@ _FUNCTION = r"(?!(?:sin|cos|tan|log|ln|exp|mod|max|min|lim|gcd|det|d[a-z])\b)"
 _WORD = rf"\b{_FUNCTION}[A-Za-z][a-z]+\b"
 _ONE_WORD = re.compile(rf"{_WORD}|[^\x00-\u2e7f]")
 _TWO_WORDS = re.compile(rf"{_WORD}[,.:]? {_WORD}|[^\x00-\u2e7f]")
-_MARKDOWN = re.compile(r"`|\*\*[^\W\d]|\$|\\\(|^#+ \S\S|^~~~|^> ?[^\W\d]{2}|^\|.*\|.*\|$|^-{3,}$")
-_ITEM = re.compile(r"(?:[-*+]|\d+[.)]) [^\W\d]{2}|#+ |> ")
-_DANGLING = re.compile(r"[^\\^_][-+/=(,:;~–—]\s*$")  # "$5-$10" and "$A:$B" end this way
+_MARKDOWN = re.compile(r"`|\*\*[^\W\d]|\$|\\\(|^#+ \S\S|^~~~|^> ?[^\W\d]{2}|^-{3,}$")
+_BLOCK_START = re.compile(r"(?:[-*]|\d+[.)]) [^\W\d]{2}|#+ |> |\| .* \|$")
+_DANGLING = re.compile(r"[^\\^_][-+/=(,:;~–—]\s*$")
+_SCRIPT = re.compile(
+    r"""\{\w\w+[}\[]|[A-Za-z]{2,}_[A-Za-z]{3}|[^\\]*"|.*(?: '|\()$"""
+)  # shell, PHP
 _RUNS_ON = re.compile(r"(?!(?:th|st|nd|rd|s)\b)[A-Za-z_{(]")
 _BRACKETED_WORDS = re.compile(r"\d+(?:[-,] ?\d+)*|[^\W\d_]{2}[\w ,.:-]*")
 
@@ -50,8 +53,10 @@ def formula_at(text: str, start: int, end: int) -> Formula | None:
     elif kind == "square" and _BRACKETED_WORDS.fullmatch(tex) and "_" not in tex:
         is_maths = False  # "\[1\]" and "\[TODO\]" are escaped brackets
     elif kind == "dollars" and not _TEX_SIGN.search(tex):
-        is_maths = tex[0] not in ")],/-" and not (" " in tex.strip() and _ONE_WORD.search(tex))
-        is_maths = is_maths and tex.strip() not in ("or", "to", "and", "-", "/")
+        # Two ratings, as in "$$ to $$" and "cheap ($$), dear ($$)", have only words between them.
+        has_words = len(tex.split()) > 1 or tex != tex.strip()
+        is_maths = tex.strip() not in "/-–" and tex[0] not in ")],"
+        is_maths = is_maths and not (has_words and _ONE_WORD.search(tex))
     else:
         is_maths = bool(_TEX_SIGN.search(tex)) or not _TWO_WORDS.search(tex)
     return Formula(match[0], tex.strip()) if is_maths and tex.strip() else None
@@ -60,8 +65,10 @@ def formula_at(text: str, start: int, end: int) -> Formula | None:
 def _between_dollars(tex: str, before: str, after: str) -> bool:
     if after[:1].isdigit() and not tex.startswith("\\"):
         return False  # the second sign starts a price
-    if _DANGLING.search(tex) or tex[0] in ")],;/" or before.endswith("$"):
+    if tex[0] in ")],;/" or before.endswith("$") or _SCRIPT.match(tex):
         return False
+    if _DANGLING.search(tex) and (tex[0].isdigit() or not _TEX_SIGN.search(tex)):
+        return False  # "$5-$" and "$PATH:$" are about to go on, unlike "$x_1,$"
     if "\\" in tex or tex[0] in "^_":
         # "$5 \times 2 costs $" is still a price, and "H$_2$O" is still maths.
         return tex[0] == " " or tex[-1] != " " or not tex[0].isdigit()
@@ -99,11 +106,15 @@ def is_prose(line: str, *, after_blank: bool) -> bool:
     line = bare = line.strip()
     for _ in range(3):  # words inside \text{…} say nothing, and groups nest
         bare = _COMMAND_OR_GROUP.sub("0", bare)
-    if _MARKDOWN.search(bare) and "&" not in bare and not ("|" in bare and _TEX_SIGN.search(line)):
+    if _MARKDOWN.search(bare) and "&" not in bare:
         return True
-    if not _TEX_SIGN.search(line):
-        return bool((_ONE_WORD if after_blank else _TWO_WORDS).search(bare))
-    return after_blank and bool(_TWO_WORDS.search(bare) or _ITEM.match(bare))
+    if after_blank and _BLOCK_START.match(bare):
+        return True
+    if _TEX_SIGN.search(line):
+        return after_blank and bool(_TWO_WORDS.search(bare))
+    # After a blank line one word is enough, unless it is a product such as "ab + cd".
+    is_strict = after_blank and "+" not in bare and len(bare) > 2
+    return bool((_ONE_WORD if is_strict else _TWO_WORDS).search(bare))
 
 
 def display_tex(source: str) -> str:

@@ -43,12 +43,17 @@ _LIBRARY = re.compile(r"(?:Node|Vue|Next|Nuxt|React|Express|Three|Chart|D3)\.js"
 
 
 class Fence(NamedTuple):
-    """`inner` counts the fences that are open inside this one."""
+    """`inner` says that another fence is open inside this one.
+
+    `doubtful` is a bare fence that either closes this one or opens another. The next line tells:
+    a blank line or the end of the text follows a closer.
+    """
 
     marker: str
     indent: int
     language: str
-    inner: int = 0
+    inner: bool = False
+    doubtful: str = ""
 
     def after(self, line: str, above: list[str]) -> "Fence | None":
         """The fence once it has taken a line, or None if that line closes it."""
@@ -58,14 +63,14 @@ class Fence(NamedTuple):
         info = bare.lstrip(self.marker[0])
         if info:
             opens = not self.inner and "`" not in info and self._can_nest(above)
-            return self._replace(inner=1) if opens else self
+            return self._replace(inner=True) if opens else self
         if self.inner:
-            return self._replace(inner=0)
+            return self._replace(inner=False)
         if not dedent(line, self.indent + 4)[1]:
             return self
-        # A bare fence could be either, but a document does not end in a colon or a blank line.
-        leads_in = bool(above) and above[-1].rstrip()[-1:] in ("", ":", "：")
-        return self._replace(inner=1) if leads_in and self.language in _MARKDOWN else None
+        last = above[-1].rstrip() if above else "."
+        leads_in = last[-1:] in ("", ":", "：") or last.startswith("#")
+        return self._replace(doubtful=line) if leads_in and self.language in _MARKDOWN else None
 
     def _can_nest(self, above: list[str]) -> bool:
         """Whether a fence here is content, and not a sign that this one was left unclosed."""

@@ -104,6 +104,11 @@ class Pieces:
             )
         self.lines, self._size = [], 0
 
+    def flush_code(self) -> None:
+        """End this piece of code, unless the next could then not be lexed or drawn alone."""
+        if self.open and not is_diagram(self.open) and _lexer_at_rest("\n".join(self.lines)):
+            self.flush()
+
     def go_on_as(self, info: str) -> None:
         """Give the next lines of the open block another `info`, in a piece of their own."""
         if self.open and self.open.info != info:

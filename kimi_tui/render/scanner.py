@@ -51,6 +51,8 @@ class Scanner:
         ending = copy.copy(self)
         ending._out = self._out.fork()
         if partial:
+            if self._fence and not partial.lstrip().startswith(self._fence.marker):
+                ending._out.flush_code()  # so each new word lexes its own line and no other
             ending.feed(partial, joined=joined)
         ending._leave(0)
         return ending
@@ -240,12 +242,15 @@ class Scanner:
     def _fenced(self, text: str, fence: fences.Fence) -> None:
         out = self._out
         assert out.open
-        self._fence = fence.after(text, out.lines)
-        if self._fence:
-            out.add(dedent(text, fence.indent)[0] if fence.indent else text)
-        else:
+        if fence.doubtful and text.strip():
+            out.add(dedent(fence.doubtful, fence.indent)[0])
+            fence = fence._replace(inner=True, doubtful="")
+        self._fence = None if fence.doubtful else fence.after(text, out.lines)
+        if self._fence is None:
             out.close(whole=is_diagram(out.open))
-            out.after_blank = not out.stack
+            out.after_blank = not out.stack or not text.strip()
+        elif not self._fence.doubtful:
+            out.add(dedent(text, fence.indent)[0] if fence.indent else text)
 
     def _formula_line(self, text: str) -> bool:
         """Take a line into the open formula. False if the formula has ended, unclosed, above it."""

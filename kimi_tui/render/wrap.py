@@ -72,8 +72,9 @@ def copied(spans: Sequence[Span]) -> str:
 
 
 def _unbreakable(span: Span, width: int) -> str:
-    """For a drawing that fits on a row, a text of its length and width with no place to break."""
-    if not span.source or width_of(span.text) > width:
+    """For a drawing or an address that fits on a row, a text as long and wide with no break."""
+    is_unit = span.source or (span.action and span.action.endswith(f" {span.text}"))
+    if not is_unit or width_of(span.text) > width:
         return span.text
     if span.text.isascii():
         return span.text.replace(" ", "_")

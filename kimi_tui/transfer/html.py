@@ -26,10 +26,11 @@ p, .typed, .maths { white-space: pre-wrap; } li > p { margin: .25rem 0; }
 details, .note, .comment, figcaption { color: var(--dim); } summary { cursor: pointer; }
 .written { color: inherit; border: 1px solid var(--border); border-radius: 6px;
   padding: .4rem .8rem; margin: 1rem 0; }
-code, kbd, pre { font: .875rem/1.5 ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace; }
+code, kbd, pre { font-family: ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace;
+  font-size: .875em; } pre { line-height: 1.5; }
 code, kbd, pre, figure { background: var(--shade); border-radius: 6px; }
 code, kbd { padding: .1em .3em; } kbd { border: 1px solid var(--border); }
-pre { padding: .8rem; overflow-x: auto; } pre code { padding: 0; display: block;
+pre { padding: .8rem; overflow-x: auto; } pre code { font-size: 1em; padding: 0; display: block;
   width: max-content; min-width: 100%; }
 figure { margin: 1rem 0; } figure pre { margin: 0; padding-top: .3rem; }
 figcaption, figure summary { font-size: .8rem; padding: .4rem .8rem .2rem; }

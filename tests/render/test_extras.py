@@ -129,6 +129,13 @@ def test_a_diff_tints_its_lines(theme):
     assert len(same | old | new) == 3
 
 
+def test_a_new_word_of_code_changes_only_its_own_line():
+    document = Document("```py\na = 1\nb = 2\nc")
+    before = list(document)
+    document.append(" = 3")
+    assert [block.text for block in document if block not in before] == ["c = 3"]
+
+
 def test_prose_keeps_a_measure_and_code_does_not():
     words = "word " * 35
     assert [len(row) for row in drawn(words, 240)] == [99, 74]

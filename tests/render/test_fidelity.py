@@ -29,6 +29,8 @@ KEPT = [
     "make \\\n  all",
 ]
 MONEY = [
+    *('mv "$old" "$new"', '"$old" "$', "${name}.$", "$TOTAL_SIZE\\nFree: $FREE"),
+    "Cost: $$\nFood: $$",
     *("$5 to $10", "$5-$10", "$5/$10", "from $1,000.50 to $2k", "US$5 or CA$7", "5$ or 10$"),
     *("5 $ or 10 $", "价格从$5到$10不等", "$5 (in US$)", "$HOME/$USER", "$PATH:$HOME", "${a}${b}"),
     *("cheap ($$) or dear ($$)", "$$ or $$$", "$$ is the shell's PID", "$5 \\times 3 = $15"),
@@ -103,6 +105,9 @@ def test_a_bar_inside_a_cell_does_not_split_it(cell, shown):
     ("language", "inner"),
     [
         ("markdown", "# Title\n\n```python\nx = 1\n```\n\nMore\n\n```sh\nls\n```"),
+        ("markdown", "## Use\n\n```\nmake\n```"),
+        ("markdown", "# Only a title"),
+        ("markdown", "A blank line at the end\n"),
         ("md", "Run:\n```\nmake\n```\nDone"),
         ("markdown", "1. Step\n   ```sh\n   ls\n   ```"),
         ("", "Answer as\n```json\n{}\n```"),

@@ -30,6 +30,17 @@ def test_display_delimiters(source):
     assert drawn(text) == ["Before", "", *picture("x^2"), "", "After"]
 
 
+@pytest.mark.parametrize(
+    "tex", ["|x| + |y|", "ab\n\n+ cd", "a\n=\nb\n-\n1", "\\text{so we get}\n\n= 1", "总价 = 单价"]
+)
+def test_lines_of_a_formula_that_look_like_markdown(tex):
+    assert drawn(f"$$\n{tex}\n$$\nEnd") == [*picture(tex), "", "End"]
+
+
+def test_punctuation_may_end_an_inline_formula():
+    assert drawn("Take $x_1,$ then $y =$ 2") == ["Take x₁, then y = 2"]
+
+
 def test_a_formula_may_open_after_words_or_close_before_them():
     assert drawn("So $$\nx^2\n$$\n**End**") == ["So", "", *picture("x^2"), "", "End"]
     assert drawn("$$\nx^2\n$$ is **all**") == [*picture("x^2"), "", "is all"]
