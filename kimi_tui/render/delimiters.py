@@ -98,10 +98,10 @@ def display_closer(line: str) -> str:
         return closer if not rest and formula_at(line, 0, len(line)) else ""
     is_bracket = closer == "\\]" and tex.count("]") > tex.count("[")  # "\[TODO]"
     # One "$" at the end may be half of the closer.
-    return "" if is_bracket or is_prose(tex.removesuffix("$"), after_blank=False) else closer
+    return "" if is_bracket or _is_prose(tex.removesuffix("$"), after_blank=False) else closer
 
 
-def is_prose(line: str, *, after_blank: bool) -> bool:
+def _is_prose(line: str, *, after_blank: bool) -> bool:
     """Whether a line is plainly no part of a formula, so that an unclosed one ends before it."""
     line = bare = line.strip()
     for _ in range(3):  # words inside \text{…} say nothing, and groups nest
@@ -115,6 +115,32 @@ def is_prose(line: str, *, after_blank: bool) -> bool:
     # After a blank line one word is enough, unless it is a product such as "ab + cd".
     is_strict = after_blank and "+" not in bare and len(bare) > 2
     return bool((_ONE_WORD if is_strict else _TWO_WORDS).search(bare))
+
+
+def ends_unclosed(above: list[str], line: str, closer: str) -> bool:
+    """Whether the display formula in the lines above ends, with no closer, before this line."""
+    tex, closed, rest = line.partition(closer)
+    after_blank = bool(above) and not above[-1].strip()
+    if closed and not tex.strip():
+        # "$$" opens the next formula if that is all on its line, or if this one is empty.
+        is_empty = "".join(above).strip() == "$$"
+        return closer == "$$" and ("$$" in rest or (is_empty and after_blank))
+    if after_blank and tex.lstrip().startswith("\\["):
+        return True
+    return _is_prose(tex.removesuffix("$"), after_blank=after_blank)
+
+
+def split_off_formula(paragraph: list[str], line: str) -> tuple[list[str], str]:
+    """The paragraph's other lines and the formula, if this line closes one that opened in it."""
+    if line not in ("$$", "\\]"):
+        return paragraph, ""
+    opener = "$$" if line == "$$" else "\\["
+    before, found, tex = "\n".join(paragraph).rpartition(opener)
+    source = f"{opener}{tex}\n{line}"
+    is_paired = before.count("$$") % 2 if line == "$$" else "\\]" in tex
+    if not found or is_paired or not formula_at(source, 0, len(source)):
+        return paragraph, ""
+    return before.rstrip().split("\n") if before.strip() else [], source
 
 
 def display_tex(source: str) -> str:

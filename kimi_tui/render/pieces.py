@@ -7,6 +7,7 @@ from kimi_tui.render.model import Block
 
 PARAGRAPH_CHARS = 1500
 FORMULA_CHARS = 4000
+DIAGRAM_LINES = 200
 CODE_LINES, MAX_CODE_LINES, MAX_CODE_CHARS = 16, 120, 8000
 
 
@@ -88,9 +89,11 @@ class Pieces:
         assert self.open
         if self.open.kind != "code":
             return self._size > (FORMULA_CHARS if self.open.kind == "maths" else PARAGRAPH_CHARS)
+        if is_diagram(self.open):
+            return len(self.lines) >= DIAGRAM_LINES or self._size > MAX_CODE_CHARS
         if len(self.lines) >= MAX_CODE_LINES or self._size > MAX_CODE_CHARS:
             return True
-        if len(self.lines) < CODE_LINES or not text or is_diagram(self.open):
+        if len(self.lines) < CODE_LINES or not text:
             return False
         return _lexer_at_rest("\n".join(self.lines))
 
@@ -125,8 +128,8 @@ class Pieces:
         """`whole` says that the block's closing delimiter was seen."""
         if self.open is None:
             return
-        if self.open.opens and not self.lines and self.open.number:
-            self.lines.append("")  # an empty fence is still a block
+        if self.open.opens and not self.lines and (self.open.number or self.open.fresh):
+            self.lines.append("")  # an empty fence is still a block, and a marker is still shown
         if whole and self.open.opens:
             self.open = self.open._replace(whole=True)
         self.flush()

@@ -89,7 +89,7 @@ def _enclosing(token: "Token", inner: list[Span], style: str) -> list[Span]:
         return [Span("image: ", "muted"), *_link(inner, token, "src")]
     text = "".join(span.text for span in inner)
     if token.type == "kbd":
-        return [Span(f" {text} ", f"{style} key", source=text)]
+        return [Span(f" {' '.join(text.split())} ", f"{style} key", source=text)]
     small = _SCRIPTS[token.type]
     if all(character in small for character in text):
         return [Span("".join(small[character] for character in text), style)]

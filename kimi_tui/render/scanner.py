@@ -10,7 +10,7 @@ import re
 
 from kimi_tui.render import containers, fences, links, table
 from kimi_tui.render.containers import RULE, dedent
-from kimi_tui.render.delimiters import display_closer, formula_at, is_prose
+from kimi_tui.render.delimiters import display_closer, ends_unclosed, split_off_formula
 from kimi_tui.render.model import VERBATIM, Block
 from kimi_tui.render.pieces import Pieces, is_diagram
 from kimi_tui.render.unfenced import Unfenced, looks_like_code
@@ -79,18 +79,15 @@ class Scanner:
         text, depth = containers.enter(out.stack, whole)
         inside = depth == len(out.stack)
         # Models often indent a list item's fence or formula, but not what is in it.
-        lazy = all(c.kind != "quote" for c in out.stack[depth:]) and not (
-            containers.starts_item(text) and not inside
-        )
-        if self._fence and lazy:
+        left_quote = any(container.kind == "quote" for container in out.stack[depth:])
+        goes_on = inside or not (left_quote or containers.starts_item(text))
+        if self._fence and goes_on:
             return self._fenced(text, self._fence)
-        if self._closer and lazy and self._formula_line(text):
+        if self._closer and goes_on and self._formula_line(text):
             return None
         if not text.strip():
             return self._empty(depth)
-        if text.rstrip().endswith(_END_DETAILS) and (
-            out.depth_of("details") is not None or containers.DETAILS.match(text)
-        ):
+        if self._may_end_details(text):
             return self._end_details(whole.rstrip().removesuffix(_END_DETAILS))
         in_paragraph = out.kind == "text" and inside
         if in_paragraph and self._retitle(text):
@@ -117,6 +114,12 @@ class Scanner:
                 out.single(Block("alert", container.label.capitalize()))
             elif container.kind == "footnote":
                 self._define(f"^{container.label}", "")
+
+    def _may_end_details(self, text: str) -> bool:
+        if not text.rstrip().endswith(_END_DETAILS):
+            return False
+        is_open = self._out.depth_of("details") is not None or containers.DETAILS.match(text)
+        return bool(is_open) and text.count(_END_DETAILS) <= containers.MAX_DEPTH
 
     def _end_details(self, before_tag: str) -> None:
         self._line(before_tag)
@@ -255,19 +258,10 @@ class Scanner:
     def _formula_line(self, text: str) -> bool:
         """Take a line into the open formula. False if the formula has ended, unclosed, above it."""
         out = self._out
-        tex, closer, rest = text.partition(self._closer)
-        after_blank = bool(out.lines) and not out.lines[-1].strip()
-        if closer and not tex.strip():
-            # "$$" opens the next formula if TeX follows it, or if this one has nothing in it.
-            is_empty = "".join(out.lines).strip() == "$$"
-            ended = closer == "$$" and ("$$" in rest or (is_empty and after_blank))
-        else:
-            # One "$" at the end may be half of the closer.
-            ended = is_prose(tex.removesuffix("$"), after_blank=after_blank)
-            ended = ended or (after_blank and tex.lstrip().startswith("\\["))
-        if ended:
+        if ends_unclosed(out.lines, text, self._closer):
             self._leave(len(out.stack))
             return False
+        tex, closer, rest = text.partition(self._closer)
         out.add(tex + closer)
         if closer:
             self._close_formula()
@@ -282,15 +276,11 @@ class Scanner:
 
     def _closes_formula_in_paragraph(self, bare: str) -> bool:
         """Take the closer of a formula whose opener came after words, as in "so that $$"."""
-        if bare not in ("$$", "\\]"):
+        out = self._out
+        before, source = split_off_formula(out.lines, bare)
+        if not source:
             return False
-        out, opener = self._out, "$$" if bare == "$$" else "\\["
-        before, found, tex = "\n".join(out.lines).rpartition(opener)
-        source = f"{opener}{tex}\n{bare}"
-        is_paired = before.count("$$") % 2 if bare == "$$" else "\\]" in tex
-        if not found or is_paired or not formula_at(source, 0, len(source)):
-            return False
-        out.lines = before.rstrip().split("\n") if before.strip() else []
+        out.lines = before
         self._begin(Block("maths"))
         out.add(source)
         self._close_formula()
@@ -305,7 +295,8 @@ class Scanner:
         if match := _UNDERLINE.match(text):
             # Under a sentence or several lines, dashes are a divider or the line of a sum.
             title = out.lines[0].strip()
-            if len(out.lines) > 1 or len(title) > 80 or title.endswith((".", "。", ":", "：", ";")):
+            is_alone = out.open.opens and len(out.lines) == 1
+            if not is_alone or len(title) > 80 or title.endswith((".", "。", ":", "：", ";")):
                 return False
             out.open = out.open._replace(kind="heading", info="1" if "=" in match[1] else "2")
             out.close()

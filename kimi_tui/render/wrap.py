@@ -18,7 +18,8 @@ _WORDS = (
 
 
 def width_of(text: str) -> int:
-    return (len(text) if text.isascii() else cell_len(text)) + (TAB - 1) * text.count("\t")
+    text = text.replace("\t", " " * TAB)
+    return len(text) if text.isascii() else cell_len(text)
 
 
 def _ascii_breaks(text: str, width: int) -> Iterator[tuple[int, int]]:

@@ -136,6 +136,10 @@ def test_a_new_word_of_code_changes_only_its_own_line():
     assert [block.text for block in document if block not in before] == ["c = 3"]
 
 
+def test_a_tab_beside_wide_characters_is_measured():
+    assert drawn("中\t文\tend", 14) == ["中    文", "end"]
+
+
 def test_prose_keeps_a_measure_and_code_does_not():
     words = "word " * 35
     assert [len(row) for row in drawn(words, 240)] == [99, 74]
@@ -185,7 +189,8 @@ async def test_a_diagram_is_drawn_off_the_loop_once_it_is_closed_and_in_view(ask
 
 
 async def test_a_diagram_that_cannot_be_drawn_stays_source():
-    viewport, told = Viewport([Document("```mermaid\ngraph LR\n" + "Wide-->" * 9 + "End\n```")]), []
+    too_wide = "sequenceDiagram\nOne->>Two: hello\nTwo->>Three: hello"
+    viewport, told = Viewport([Document(f"```mermaid\n{too_wide}\n```")]), []
     viewport.width = 12
     stop = pictures.on_ready(lambda: told.append(True))
     before = _window(viewport)

@@ -90,6 +90,10 @@ def test_any_answer_gives_closed_tags_and_no_script(text):
     assert not any("script" in path.split() for _, path in page(text).texts)
 
 
+def test_details_with_an_empty_summary():
+    assert page("<details><summary></summary>inside").path("inside") == "details p"
+
+
 @pytest.mark.parametrize("kind", ["md", "html"])
 async def test_an_export_can_leave_things_out(server, kind):
     Path("private.txt").write_text("contents")
@@ -127,3 +131,20 @@ async def test_markdown_keeps_the_tags_that_are_drawn_if_they_are_closed(server)
         markdown = export(chat, "md")
     assert closed in markdown
     Page(MarkdownIt().render(markdown))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<details>\n`<script>`\n</details>",
+        "<details>\n<summary>a</summary>\n```html\n<script>\n```\n</details>\n`<script>`",
+        "<summary>a</summary>\n`<script>`",
+        "<br>\n`<script>`\n\n- <br>\n  `<script>`\n\n> <br>\n> `<script>`",
+    ],
+)
+async def test_code_beside_a_kept_tag_stays_code_in_a_viewer(server, text):
+    server.will(Say(text))
+    async with chatting() as chat:
+        await say(chat)
+        viewed = MarkdownIt().render(export(chat, "md"))
+    assert viewed.count("&lt;script&gt;") == text.count("<script>")
