@@ -3,6 +3,7 @@
 The stored text is the only record of a bundle's files, so a session line does not grow with them.
 """
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -65,19 +66,23 @@ def from_source(uploads: Iterable[Upload], source: str, stamp: str = "") -> tupl
     return tuple(marked)
 
 
+def file_spans(attachments: Sequence[Attachment]) -> list[slice]:
+    """Where each file lies among the attachments, with its further pages or tiles."""
+    starts = [
+        index
+        for index, attachment in enumerate(attachments)
+        if not index or not _continues(attachments[index - 1], attachment)
+    ]
+    return [slice(*ends) for ends in itertools.pairwise([*starts, len(attachments)])]
+
+
 def by_file(uploads: Iterable[Upload]) -> list[list[Upload]]:
     """The uploads, with the pages or tiles of one file kept together."""
-    groups: list[list[Upload]] = []
-    for upload in uploads:
-        if groups and continues(groups[-1][-1].attachment, upload.attachment):
-            groups[-1].append(upload)
-        else:
-            groups.append([upload])
-    return groups
+    listed = list(uploads)
+    return [listed[span] for span in file_spans([upload.attachment for upload in listed])]
 
 
-def continues(earlier: Attachment, later: Attachment) -> bool:
-    """Whether `later` is a further page or tile of the file of `earlier`."""
+def _continues(earlier: Attachment, later: Attachment) -> bool:
     if not earlier.origin or not later.origin:
         return False
     same_file = (earlier.origin.path, earlier.name) == (later.origin.path, later.name)

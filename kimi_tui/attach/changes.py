@@ -96,6 +96,8 @@ class ChangeTracker:
     ) -> list[Fresh]:
         files = []
         for path, state in signatures.items():
+            if not os.path.isfile(path):
+                continue
             old_state, result = self._readings.get((word, path), ("", ""))
             if not state or state != old_state:
                 try:
@@ -105,7 +107,7 @@ class ChangeTracker:
                 self._readings[word, path] = (state, result)
             if isinstance(result, Fresh):
                 files.append(result)
-            elif source.key(path) in comparison.copies and os.path.exists(path):
+            elif source.key(path) in comparison.copies:
                 comparison.changes.problems.append(result)
         return files
 

@@ -17,8 +17,11 @@ MAX_TEXT_BYTES = 8 << 20
 
 _ENCODINGS = """utf-16 utf-16-le utf-16-be utf-32 gb18030 big5hkscs cp932 euc_jis_2004 cp949 cp874
     cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 koi8-r""".split()  # noqa: SIM905
-# A few words fit many encodings about equally well, so the commonest get the benefit of the doubt.
-_ODDS = {"GB18030": 3, "CP932": 3, "Windows-1252": 3}
+# A few words fit many encodings about equally well, so the commonest get a head start. It is too
+# small to outweigh the evidence of a paragraph.
+_HEAD_START = {"GB18030": 5, "CP932": 5, "Big5": 4, "CP949": 3, "Windows-1252": 2}
+_HEAD_START |= {"Windows-1250": -1, "Windows-1254": -1}  # these share most letters with 1252
+_SCANT_CONFIDENCE = 0.02
 _NOT_IN_TEXT = re.compile("[\x00-\x06\x10-\x19]")  # logs do hold bells, backspaces and escapes
 
 
@@ -44,12 +47,15 @@ def decode(data: bytes, name: str) -> tuple[str, str]:
     # Other encodings form few valid sequences by chance, so a text that has many is UTF-8.
     intact = len(text) - len(text.encode("ascii", "ignore")) - damaged if damaged else 0
     remark = f"{plural(damaged, 'bad byte')} replaced" if damaged else ""
-    if "\0" in text or intact < 2 * damaged - 1:
+    may_be_utf16 = text.count("\0") > len(text) / 20
+    if may_be_utf16 or intact < 2 * damaged - 1:
         encoding = _guess_encoding(data)
         text = data.decode(encoding, "replace")
         remark = "" if encoding.lower().startswith("utf") else f"encoding guessed: {encoding}"
     start = text[:8192]
-    if len(_NOT_IN_TEXT.findall(start)) > (len(start) / 100 if remark or "\0" in start else 2048):
+    # Flawless Unicode may have controls as separators. With a flaw, they are signs of a binary.
+    allowed_share = 0.01 if remark or "\0" in start else 0.25
+    if len(_NOT_IN_TEXT.findall(start)) > len(start) * allowed_share:
         raise UsageError(
             f"{name} is not text, a supported document or an image. "
             "If it is text, save it as UTF-8."
@@ -63,9 +69,14 @@ def _guess_encoding(data: bytes) -> str:
     guesses = chardet.detect_all(
         data, ignore_threshold=True, max_bytes=len(data), include_encodings=_ENCODINGS
     )
-    best = max(guesses, key=lambda g: g["confidence"] * _ODDS.get(g["encoding"] or "", 1))
-    if best["encoding"]:
-        return best["encoding"]
+    scores = {
+        encoding: guess["confidence"]
+        + min(guess["confidence"], _SCANT_CONFIDENCE) * _HEAD_START.get(encoding, 0)
+        for guess in guesses
+        if (encoding := guess["encoding"])
+    }
+    if scores:
+        return max(scores, key=scores.__getitem__)
     # chardet names none for a log with colour codes, or for a table that starts like a bitmap.
     return "Windows-1252" if "\ufffd" in data.decode("gb18030", "replace") else "GB18030"
 

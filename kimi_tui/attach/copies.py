@@ -1,9 +1,9 @@
 """The copy of each file that the model has, worked out from a branch's attachments."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from kimi_tui.attach.bundles import DELETED, DIFF, blocks_in, continues
+from kimi_tui.attach.bundles import DELETED, DIFF, blocks_in, file_spans
 from kimi_tui.attach.diffs import patched
 from kimi_tui.core.attachments import Attachment
 
@@ -28,8 +28,12 @@ class Copy(NamedTuple):
 def copies_in(attachments: Iterable[Attachment], read_blob: ReadBlob) -> dict[str, Copy]:
     """The latest state of each file, by its key. What has no origin is not followed."""
     copies: dict[str, Copy] = {}
-    for first, images in _files(attachments):
-        assert first.origin
+    listed = list(attachments)
+    for span in file_spans(listed):
+        first = listed[span.start]
+        if not first.origin:
+            continue
+        images = tuple(part.sha256 for part in listed[span] if part.kind == "image")
         prefix = first.origin.path
         if first.kind == "image":
             copies[prefix + first.name] = Copy(prefix, first.name, None, images)
@@ -41,18 +45,6 @@ def copies_in(attachments: Iterable[Attachment], read_blob: ReadBlob) -> dict[st
             text = data.decode(errors="replace")
             copies[prefix + first.name] = Copy(prefix, first.name, text, images)
     return copies
-
-
-def _files(attachments: Iterable[Attachment]) -> Iterator[tuple[Attachment, tuple[str, ...]]]:
-    """Each file's or bundle's first attachment, with the digests of all its images."""
-    groups: list[list[Attachment]] = []
-    for attachment in attachments:
-        if groups and continues(groups[-1][-1], attachment):
-            groups[-1].append(attachment)
-        elif attachment.origin:
-            groups.append([attachment])
-    for group in groups:
-        yield group[0], tuple(part.sha256 for part in group if part.kind == "image")
 
 
 def _take_bundle(copies: dict[str, Copy], bundle: Attachment, prefix: str, data: bytes) -> None:

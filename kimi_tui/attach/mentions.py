@@ -98,6 +98,9 @@ def _is_other_syntax(text: str, bare: re.Match[str]) -> bool:
 def _readings(token: str) -> Iterator[str]:
     """Each start of the token at which a path could end, the longest first."""
     file_name = _FILE_NAME.match(token)
+    if file_name and "*" in file_name[0]:  # trying a glob can walk the whole project
+        yield file_name[0]
+        return
     closes_bold = token.endswith("**") and not token.endswith("/**")
     if not closes_bold and not token.endswith("/."):
         yield token

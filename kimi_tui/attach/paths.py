@@ -100,14 +100,19 @@ def check_prompt(prompt: Prompt, window: int | None) -> None:
         )
 
 
-def describe(attachment: Attachment) -> str:
+def describe(attachment: Attachment, *further: Attachment) -> str:
+    """A chip's text. With the `further` pages or tiles of the file, it is the chip of them all."""
     name = one_line(attachment.name, 4096)
     if len(name) > _NAME_WIDTH:  # the end of a path says the most, and the start of a URL
         keep_start = is_web_link(name) or "/" not in name
         name = one_line(name, _NAME_WIDTH) if keep_start else "…" + name[1 - _NAME_WIDTH :]
-    parts = [name, figures.size(attachment.size), f"~{figures.tokens(attachment.tokens)} tokens"]
+    size = sum(part.size for part in (attachment, *further))
+    tokens = sum(part.tokens for part in (attachment, *further))
+    parts = [name, figures.size(size), f"~{figures.tokens(tokens)} tokens"]
     if attachment.files:
         parts.insert(1, figures.plural(attachment.files, "file"))
-    if attachment.remark:
+    if further and attachment.kind == "image":
+        parts.append(f"{1 + len(further)} tiles")
+    elif attachment.remark:
         parts.append(one_line(attachment.remark, 80))
     return " · ".join(parts)

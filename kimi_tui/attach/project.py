@@ -73,8 +73,12 @@ def _git_files(root: str) -> Iterator[str] | None:
     if top is None:
         return None
     try:
-        below_top = not top.samefile(root)
-        if below_top and _git(root, "check-ignore", "-q", ".").returncode != 1:
+        # Asked from inside, git would call a folder ignored for a rule such as `folder/*`.
+        way_down = os.path.relpath(os.path.realpath(root), top)
+        if (
+            way_down != "."
+            and _git(str(top), "check-ignore", "-q", f"./{way_down}").returncode != 1
+        ):
             return None
         done = _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     except (OSError, subprocess.TimeoutExpired):

@@ -31,6 +31,15 @@ def test_in_a_repository_git_decides(tmp_path):
     assert names_in(*attach("build")) == ["build/out.js"]  # ignored, but named
 
 
+@pytest.mark.parametrize("rules", ["data/*\n!data/keep.py\n", "*\n!*/\n!*.py\n", "data/**\n!*.py"])
+def test_rules_for_what_is_in_a_folder_do_not_make_it_an_ignored_folder(rules):
+    git("init")
+    write(".git/info/exclude", rules)
+    write("data/keep.py")
+    write("data/private.csv")
+    assert names_in(*attach("data")) == names_in(*attach("data/*")) == ["data/keep.py"]
+
+
 def test_without_git_the_ignore_files_decide(monkeypatch):
     git("init")
     monkeypatch.setenv("PATH", "")
@@ -112,4 +121,6 @@ def test_of_two_readings_the_later_stays_and_a_range_stays_beside_its_file():
 
 def test_a_file_in_tiles_counts_as_one():
     write("long.png", picture((10, 9000)))
-    assert message("long.png", "*.png", "long.png") == attach("long.png")
+    tiles = attach("long.png")
+    assert message("long.png", "*.png", "long.png") == tiles
+    assert describe(*(tile.attachment for tile in tiles)).endswith("~117 tokens · 3 tiles")

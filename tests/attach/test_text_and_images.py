@@ -17,6 +17,7 @@ from tests.attach.files import picture, sent, write
         ("Привет, это тестовый файл.\n", "koi8-r", "KOI8-R"),
         ("これはテストです。\n日本語", "euc_jp", "EUC-JP"),
         ("Καλημέρα κόσμε, αυτό είναι δοκιμή\n", "cp1253", "Windows-1253"),
+        ("def f(x):\n    return compute(x, y)  # 消息", "gbk", "GB18030"),
         ("# 注释\nx = 1\n", "gbk", "GB18030"),
         ("BMI,姓名,年龄\n20,张三,30\n", "gbk", "GB18030"),
         ("\x1b[31m这是一个测试文件\x1b[0m\n" * 3, "gbk", "GB18030"),
@@ -52,6 +53,13 @@ def test_one_bad_byte_spoils_only_itself(text):
     [upload] = attach(write("a.log", text.encode() + b"\xff end"))
     assert upload.data.decode() == f"{text}\ufffd end"
     assert upload.attachment.remark == "1 bad byte replaced"
+
+
+def test_a_stray_nul_is_shown_and_many_are_no_text():
+    log = "\x1b[31m日志\x1b[0m\n" * 20
+    assert sent(write("a.log", f"{log}\0")) == f"{log}␀"
+    with pytest.raises(UsageError, match="not text"):
+        attach(write("a.bin", bytes(512)))
 
 
 def test_a_range_of_lines():
