@@ -58,17 +58,16 @@ def _has_several_lines(text: str) -> bool:
 
 def _judge(text: str) -> Iterator[Input]:
     """What to make of text that came at once, with no brackets and no other key in it."""
-    if _has_several_lines(text):
+    if len(text) > _LONG_LINE:  # judged without a pattern, which would hold the GIL too long
+        lines = _pasted(text).text
+        if text.endswith(("\r", "\r\n")) and lines.count("\n") == 1:
+            yield from (Pasted(lines.removesuffix("\n")), Typed("\r"))
+        else:
+            yield Pasted(lines)
+    elif _has_several_lines(text):
         yield _pasted(text)
-        return
-    line, *ending = _BREAK.split(text, maxsplit=1)
-    if len(line) > _LONG_LINE:
-        yield _pasted(line)
-        text = text[len(line) :]
-    if ending:
-        text = text.replace("\r\n", "\r")
-    if text:
-        yield Typed(text)
+    else:
+        yield Typed(text.replace("\r\n", "\r"))
 
 
 def _closing_bracket(text: str) -> int:
