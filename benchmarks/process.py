@@ -39,11 +39,15 @@ class Program(Terminal):
         if b"\x1b[6n" in self.output[start:]:  # a line editor asks where the cursor is
             self.type("\x1b[1;1R")
 
+    def _last_screen(self):
+        """Empty after a flood of output, which would take minutes to replay."""
+        return self.text if len(self.output) < 1_000_000 else ""
+
     def _check(self, deadline, waited_for):
         if self.process.poll() is not None:
-            raise NotMeasured(f"it ended before {waited_for!r} showed\n{self.text}")
+            raise NotMeasured(f"it ended before {waited_for!r} showed\n{self._last_screen()}")
         if time.monotonic() > deadline:
-            raise TooSlow(f"{waited_for!r} did not show in time\n{self.text}")
+            raise TooSlow(f"{waited_for!r} did not show in time\n{self._last_screen()}")
 
     def wait_for(self, word, timeout=60, since=None):
         """The moment that a word was written.
