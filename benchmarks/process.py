@@ -14,6 +14,8 @@ from tests.support.terminal import Terminal
 _LETTERS = [
     chr(code) for code in (*range(0x410, 0x450), *range(0x100, 0x149), *range(0x531, 0x557))
 ]
+# What programs ask a terminal, and would wait for: the cursor's place, and the terminal's kind.
+_ANSWERS = {b"\x1b[6n": "\x1b[1;1R", b"\x1b[c": "\x1b[?62;22c"}
 
 
 class NotMeasured(Exception):
@@ -34,10 +36,11 @@ class Program(Terminal):
         super().__init__(*argv, env=colours | (env or {}), echo=False, answers=answers, cwd=cwd)
 
     def receive(self, data):
-        start = max(0, len(self.output) - 3)
+        before = len(self.output)
         super().receive(data)
-        if b"\x1b[6n" in self.output[start:]:  # a line editor asks where the cursor is
-            self.type("\x1b[1;1R")
+        for question, answer in _ANSWERS.items():
+            if self.output.find(question, max(0, before - len(question) + 1)) >= 0:
+                self.type(answer)
 
     def _last_screen(self):
         """Empty after a flood of output, which would take minutes to replay."""

@@ -6,6 +6,7 @@ The peers are found on PATH, or where AICHAT, PI and NODE say.
 import argparse
 import compileall
 import sys
+import sysconfig
 import tempfile
 
 from benchmarks import chats, composing, long_chat, replies, sessions, starting, tenfold
@@ -47,7 +48,9 @@ def main():
         parser.error(f"no part is called {unknown[0]}; choose from {', '.join(known)}")
     for peer in sorted(PEERS.keys() - chat_programs().keys()):
         print(f"{peer} is not on PATH; {peer.upper()}=path/to/{peer} names it.", file=sys.stderr)
-    compileall.compile_dir(ROOT / "kimi_tui", quiet=1)  # as an install does
+    # As pip does. Libraries that are compiled at every start would flatter the launch's ratio.
+    for code in (ROOT / "kimi_tui", sysconfig.get_path("purelib")):
+        compileall.compile_dir(code, quiet=2)
     print(HEADING)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(folder, args.runs)
