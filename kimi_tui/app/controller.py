@@ -3,9 +3,10 @@
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kimi_tui.app import news
+from kimi_tui.app.attaching import Attaching
 from kimi_tui.app.autosave import Autosave
 from kimi_tui.app.draft import Draft
 from kimi_tui.app.job import Job
@@ -17,16 +18,19 @@ from kimi_tui.app.variants import Variant
 from kimi_tui.attach.content import file_text
 from kimi_tui.chat import compact
 from kimi_tui.chat.chat import Chat
-from kimi_tui.core.attachments import Prompt, merged
+from kimi_tui.chat.continuing import way_to_continue
+from kimi_tui.core.attachments import Prompt, Upload, merged
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.messages import Node
 
-CONTINUE = "Continue exactly where you left off, without repeating anything."
+if TYPE_CHECKING:
+    from kimi_tui.tools.project.changes import Applied
 
 
 class ChatController:
     """Every change is announced on `news`. `variants` are those that the next message goes to.
 
+    `applied` are the diffs that can be undone, the last on top.
     With `take_loose`, a new chat takes up the drafts that were left without a session.
     """
 
@@ -39,7 +43,9 @@ class ChatController:
         self.recall = Recall(chat, self.draft)
         self.questions = Questions(self.changed)
         self.jobs = Jobs(self.draft.give_back, self.news.announce)
-        self._sender = Sender(chat, self.questions, self.news.announce)
+        self.attaching = Attaching(chat, self.draft, self._queued_uploads, self.news.announce)
+        self.applied: list[Applied] = []
+        self._sender = Sender(chat, self.questions, self.attaching, self.news.announce)
         self.news.subscribe(self._on_news)
 
     # What there is to know
@@ -51,6 +57,9 @@ class ChatController:
     @property
     def unsent(self) -> Prompt:
         return merged([*self.jobs.held, self.draft.unsent])
+
+    def _queued_uploads(self) -> list[Upload]:
+        return [upload for prompt in self.jobs.held for upload in prompt.uploads]
 
     @property
     def comparison(self) -> Job | None:
@@ -92,6 +101,7 @@ class ChatController:
 
     def _on_news(self, item: news.News) -> None:
         if isinstance(item, news.Stored):
+            self.attaching.changes = None
             self._autosave.now()  # or a crash now would bring the prompt back as a draft too
 
     # Sending
@@ -99,8 +109,8 @@ class ChatController:
     def send(self) -> None:
         """Send the draft: at once, or queued if a reply is running on the reader's branch."""
         draft = self.draft
-        if draft.reading:
-            raise KimiError("An attachment is still being read. Send again when its chip shows.")
+        if draft.awaited:
+            raise KimiError("An attachment is still on its way. Send again when its chip shows.")
         if draft.prompt:
             edited, declined = draft.editing, set(draft.declined)
             self._start_send(draft.take(), edited, declined)
@@ -161,11 +171,11 @@ class ChatController:
 
     def continue_reply(self) -> None:
         self._check_nothing_here()
-        ancestry = self.chat.tree.ancestry(self.chat.tree.head)
-        last = next((node for node in ancestry if node.role == "assistant"), None)
-        if last is None or not last.message.content.strip():
-            raise KimiError("There is no answer to continue. /retry asks again.")
-        self._start_send(Prompt(CONTINUE), None, set())
+        way = way_to_continue(self.chat)
+        if isinstance(way, Prompt):
+            self._start_send(way, None, set())
+        else:
+            self._begin(Job(self.chat.tree.head), partial(self._sender.go_on_from, way))
 
     def edit(self, node: Node) -> None:
         prompt = self._prompt_before(node)
@@ -275,6 +285,7 @@ class ChatController:
 
     def close(self) -> str:
         """No job may be left. Gives the draft's text if that could not be saved."""
+        self.attaching.stop_command()
         saved = self._autosave.close()
         self.chat.close()
         return "" if saved else self.unsent.text

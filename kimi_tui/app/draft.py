@@ -18,20 +18,24 @@ def _fit_for_the_box(prompt: Prompt) -> Prompt:
     return prompt
 
 
+def _first_word(text: str) -> str:
+    return next(iter(text[:100].split()), "")
+
+
 class Draft:
     """`declined` holds the sources of chips that were removed, which a mention must not bring back.
 
-    `reading` counts the attachments that are still being read.
+    `awaited` says what is still on its way into the draft.
     """
 
     def __init__(self, prompt: Prompt, on_change: Callable[[], None]) -> None:
         self.prompt = _fit_for_the_box(prompt)
         self.editing: Node | None = None
         self.declined: set[str] = set()
-        self.reading = 0
+        self.awaited: list[str] = []
         self._set_aside = Prompt()
         self._discarded: list[tuple[Prompt, str]] = []  # each with the text that it left behind
-        self._held_back = ""
+        self._held_back = self._message_start = ""
         self._on_change = on_change
 
     @property
@@ -49,6 +53,15 @@ class Draft:
     def put(self, prompt: Prompt) -> None:
         self.prompt = _fit_for_the_box(prompt)
         self._on_change()
+
+    def put_message(self, prompt: Prompt) -> None:
+        """What was once a message stays one, though it may look like a command."""
+        self._message_start = _first_word(prompt.text)
+        self.put(prompt)
+
+    @property
+    def is_message(self) -> bool:
+        return bool(self._message_start) and _first_word(self.text) == self._message_start
 
     def put_text(self, text: str) -> None:
         """Replace the text and keep the attachments."""
@@ -69,11 +82,13 @@ class Draft:
         """The text box has this now."""
         if text != self.text:
             self.prompt = Prompt(text, self.uploads)
+            self._message_start = self._message_start if text else ""
             self._on_change()
 
     def take(self) -> Prompt:
         """Empty the box for a send. After an edit, what was set aside for it comes back."""
         prompt, self.declined, self._discarded = self.prompt, set(), []
+        self._message_start = ""
         self.end_edit()
         return prompt
 
@@ -91,7 +106,7 @@ class Draft:
         if self.editing is None:
             self._set_aside = self.prompt
         self.editing = node
-        self.put(prompt)
+        self.put_message(prompt)
 
     def end_edit(self) -> None:
         waiting, self._set_aside, self.editing = self._set_aside, Prompt(), None
@@ -106,14 +121,19 @@ class Draft:
         self.declined -= {upload.attachment.source for upload in uploads}
         self.put(with_uploads(self.prompt, uploads))
 
+    def swap_uploads(self, before: Sequence[Upload], after: Sequence[Upload]) -> None:
+        """Turn those into these, and leave alone any that came or went meanwhile."""
+        kept = [u for u in self.uploads if u in after or u not in before]
+        self.put(Prompt(self.text, (*kept, *(u for u in after if u not in before))))
+
     @contextmanager
-    def while_reading(self) -> Iterator[None]:
-        self.reading += 1
+    def waiting_for(self, what: str) -> Iterator[None]:
+        self.awaited.append(what)
         self._on_change()
         try:
             yield
         finally:
-            self.reading -= 1
+            self.awaited.remove(what)
             self._on_change()
 
     def detach(self, removed: Iterable[Upload]) -> None:

@@ -90,6 +90,8 @@ async def clear(
 ) -> Quote:
     """Check and price a send that would follow the node `after`. Raises if it cannot go."""
     await chat.workspace.toolbox.settle()  # the tools are part of what the cache matches
+    if not variants:
+        await chat.learn_model()
     cleared = []
     for expected in quote(chat, variants, after, replacing).forecasts:
         spec = expected.spec

@@ -51,6 +51,11 @@ class Job:
         return self.behind.tip if self.behind else self._origin
 
     @property
+    def parent(self) -> str | None:
+        """The node that its prompt will follow."""
+        return self.replacing.parent if self.replacing else self.tip
+
+    @property
     def progress(self) -> Progress:
         """Of the followed run or, once that has ended, of another that has not."""
         running = (run for run in (self.followed, *self.runs) if run and not run.result)

@@ -153,7 +153,12 @@ class OpenChats:
         if chat.workspace not in self._workspaces:
             self._workspaces.append(chat.workspace)
             chat.workspace.toolbox.report = lambda text: self.shown.say(text, "warning")
+            chat.workspace.toolbox.on_change = self._tools_changed
         return controller
+
+    def _tools_changed(self) -> None:
+        for controller in self.all:
+            controller.changed()
 
     def _on_news(self, controller: ChatController, item: news.News) -> None:
         if isinstance(item, news.SettingsPicked):
@@ -167,7 +172,7 @@ class OpenChats:
     def _leave(self) -> None:
         """The shown chat closes, unless something in it would be stopped, missed or lost."""
         left = self.shown
-        if self.state(left) == "idle" and not left.draft.reading and not left.save():
+        if self.state(left) == "idle" and not left.draft.awaited and not left.save():
             self._remove(left)
 
     def _remove(self, controller: ChatController) -> None:

@@ -1,9 +1,11 @@
 """Stepping through earlier prompts, attachments included, as a shell steps through its history."""
 
+import asyncio
 from collections.abc import Callable
 
 from kimi_tui.app.draft import Draft
 from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.sessions import recent_prompts
 from kimi_tui.core.attachments import Prompt, Upload, merged
 from kimi_tui.core.messages import Node
 
@@ -16,36 +18,57 @@ def prompt_of(node: Node, read_blob: Callable[[str], bytes | None]) -> Prompt:
 
 
 class Recall:
-    """It acts only while the box has no text, or still shows what was last recalled."""
+    """This chat's prompts come first, then the text of other chats'.
+
+    It acts only while the box has no text, or still shows what was last recalled.
+    """
 
     def __init__(self, chat: Chat, draft: Draft) -> None:
         self._chat = chat
         self._draft = draft
-        self._earlier: list[Node] = []
-        self._position = 0
+        self._earlier: list[Node | str] = []  # newest first
+        self._position = -1
         self._before = Prompt()
         self._shown: Prompt | None = None
+        self._from_other_chats: asyncio.Task[None] | None = None
 
     def step(self, by: int) -> bool:
-        """Whether the key was used."""
-        draft = self._draft
-        if draft.prompt != self._shown:
-            if draft.text or by > 0:
+        """Whether the key was used. A step of -1 is to the prompt before."""
+        if self._draft.prompt != self._shown:
+            if self._draft.text or by > 0:
                 return False
             self._start()
-        position = self._position + by
-        if 0 <= position < len(self._earlier):
-            read_blob = self._chat.workspace.library.blobs.get
-            draft.put(merged([prompt_of(self._earlier[position], read_blob), self._before]))
-            self._position, self._shown = position, draft.prompt
-        elif position == len(self._earlier):
-            draft.put(self._before)
-            self._shown = None
+        position = self._position - by
+        if position < len(self._earlier):
+            self._show(position)
+        elif self._from_other_chats is None:
+            self._from_other_chats = asyncio.create_task(self._go_on_in_other_chats())
         return True
 
     def _start(self) -> None:
-        prompts = [node for node in self._chat.tree.nodes.values() if node.role == "user"]
-        latest = {(node.message.content, node.attachments): node for node in prompts}
-        wanted = {node.id for node in latest.values()}
-        self._earlier = [node for node in prompts if node.id in wanted]
-        self._position, self._before = len(self._earlier), self._draft.prompt
+        prompts = (node for node in reversed(self._chat.tree.nodes.values()) if node.role == "user")
+        latest: dict[object, Node] = {}
+        for node in prompts:
+            latest.setdefault((node.message.content, node.attachments), node)
+        self._earlier, self._position, self._from_other_chats = [*latest.values()], -1, None
+        self._before = self._shown = self._draft.prompt
+
+    def _show(self, position: int) -> None:
+        if position < 0:
+            self._draft.put(self._before)
+            self._shown = None
+            return
+        earlier, read_blob = self._earlier[position], self._chat.workspace.library.blobs.get
+        prompt = Prompt(earlier) if isinstance(earlier, str) else prompt_of(earlier, read_blob)
+        self._draft.put_message(merged([prompt, self._before]))
+        self._position, self._shown = position, self._draft.prompt
+
+    async def _go_on_in_other_chats(self) -> None:
+        earlier = self._earlier
+        texts = await asyncio.to_thread(recent_prompts, self._chat.workspace.library)
+        known = {item.message.content for item in earlier if isinstance(item, Node)}
+        end = len(earlier)
+        earlier += (text for text in texts if text not in known)
+        is_waiting = earlier is self._earlier and self._draft.prompt == self._shown
+        if is_waiting and self._position == end - 1 and len(earlier) > end:
+            self._show(end)

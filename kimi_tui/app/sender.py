@@ -6,12 +6,13 @@ from functools import partial
 from msgspec.structs import asdict
 
 from kimi_tui.app import gate, news
+from kimi_tui.app.attaching import Attaching
 from kimi_tui.app.job import Job
-from kimi_tui.app.mentions import read_mentions
 from kimi_tui.app.questions import Questions
 from kimi_tui.app.variants import Variant
 from kimi_tui.chat import compact, events
 from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.continuing import continuing_turn
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.chat.turn import Turn
 from kimi_tui.core import figures
@@ -26,28 +27,38 @@ class Sender:
     `comparison` is the last job with several versions, until the chat goes on from it.
     """
 
-    def __init__(self, chat: Chat, questions: Questions, announce: news.Announce) -> None:
+    def __init__(
+        self, chat: Chat, questions: Questions, attaching: Attaching, announce: news.Announce
+    ) -> None:
         self.comparison: Job | None = None
         self._chat = chat
         self._questions = questions
+        self._attaching = attaching
         self._announce = announce
 
     async def send(self, variants: Sequence[Variant], declined: Collection[str], job: Job) -> bool:
         if not await self._read_mentions(job, declined) or not await job.wait_for_turn():
             return False
-        prompt, edited = job.prompt, job.replacing
-        parent = edited.parent if edited else job.tip
+        prompt, parent = job.prompt, job.parent
         if not prompt or not (specs := await self._pass_gate(job, prompt, parent, variants)):
             return False
-        asked = self._chat.submit(prompt, parent, is_edit=edited is not None)
+        asked = self._chat.submit(prompt, parent, is_edit=job.replacing is not None)
         job.prompt = None
         self._announce(news.Stored())
-        return await self._run(job, self._turn(job, asked, specs))
+        return await self._run(job, Turn(self._chat, asked, specs, self._frontend(job)))
 
     async def ask_after(self, node: Node, variants: Sequence[Variant], job: Job) -> bool:
         if not (specs := await self._pass_gate(job, Prompt(), node.id, variants)):
             return False
-        turn = self._turn(job, node, specs)
+        turn = Turn(self._chat, node, specs, self._frontend(job))
+        turn.bring_reader()
+        return await self._run(job, turn)
+
+    async def go_on_from(self, cut: Node, job: Job) -> bool:
+        """Have the model finish an answer itself, where the provider can."""
+        if not (specs := await self._pass_gate(job, Prompt(), cut.id, ())):
+            return False
+        turn = continuing_turn(self._chat, cut, specs[0], self._frontend(job))
         turn.bring_reader()
         return await self._run(job, turn)
 
@@ -81,7 +92,8 @@ class Sender:
 
     async def _read_mentions(self, job: Job, declined: Collection[str]) -> bool:
         try:
-            job.prompt, doubt = await read_mentions(job.prompt or Prompt(), declined)
+            prompt, after = job.prompt or Prompt(), job.parent
+            job.prompt, doubt = await self._attaching.read_mentions(prompt, after, declined)
         except KimiError as error:
             self._announce(news.Notice(str(error), "error"))
             return False
@@ -104,11 +116,9 @@ class Sender:
                 return []
         return quote.specs
 
-    def _turn(self, job: Job, after: Node, specs: list[RequestSpec]) -> Turn:
-        frontend = events.Frontend(
-            partial(self._on_event, job), partial(self._approve, job), self._go_on
-        )
-        return Turn(self._chat, after, specs, frontend)
+    def _frontend(self, job: Job) -> events.Frontend:
+        on_event, approve = partial(self._on_event, job), partial(self._approve, job)
+        return events.Frontend(on_event, approve, self._go_on)
 
     async def _run(self, job: Job, turn: Turn) -> bool:
         job.turn = turn

@@ -45,7 +45,7 @@ def parse_variant(text: str, workspace: Workspace, current: Settings) -> Variant
     for word in _words(text, providers):
         lower = word.lower()
         if lower in efforts or lower in EFFORT_ALIASES:
-            part, value = "effort", lower if lower in efforts else EFFORT_ALIASES[lower]
+            part, value = "effort", lower
         else:
             part, value = ("provider", lower) if lower in providers else ("model", word)
         if given.setdefault(part, value) != value:

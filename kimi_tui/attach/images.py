@@ -125,11 +125,3 @@ def clipboard_images() -> tuple[Upload, ...] | list[str]:
     if isinstance(content, list):
         return content
     return uploads_of(_fitted(content, _CLIPBOARD, "PNG", tiled=True), _CLIPBOARD)
-
-
-def clipboard_image() -> Upload | list[str]:
-    """The image on the clipboard in one piece, or the paths of copied files."""
-    content = _clipboard()
-    if isinstance(content, list):
-        return content
-    return _fitted(content, _CLIPBOARD, "PNG", tiled=False).images[0]

@@ -139,8 +139,3 @@ def _searches(query: str) -> Iterator[Callable[[_Shelf], Iterator[int]]]:
     if len(query) <= _MAX_SCATTERED:
         yield lambda shelf: shelf.names.spelling(query)
         yield lambda shelf: shelf.whole.spelling(query)
-
-
-def as_mention(path: str) -> str:
-    """A path as it is written in a message."""
-    return f'@"{path}"' if re.search(r"\s", path) else f"@{path}"

@@ -73,6 +73,11 @@ def mention_at(text_before_cursor: str) -> str | None:
     return None
 
 
+def as_mention(path: str) -> str:
+    """A path as it is written in a message."""
+    return f'@"{path}"' if re.search(r"\s", path) else f"@{path}"
+
+
 def _is_wide(character: str) -> bool:
     """Chinese, Japanese and Korean put no space between a name and the next word."""
     return unicodedata.east_asian_width(character) in "WF"

@@ -35,13 +35,6 @@ def dropped_paths(pasted: str) -> list[str]:
     return paths if real else []
 
 
-def mentioned_paths(text: str) -> list[str]:
-    """Each `@path` that names something; `@someone` is only text."""
-    from kimi_tui.attach.mentions import find_mentions
-
-    return find_mentions(text).found
-
-
 def attach(word: str) -> tuple[Upload, ...]:
     """What a path, a glob or a URL names, ready to send. This blocks, so keep it off the loop."""
     from kimi_tui.attach.bundles import from_source

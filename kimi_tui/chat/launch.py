@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.workspace import Workspace
-from kimi_tui.core.catalog import EFFORTS
 from kimi_tui.core.errors import SessionBusy
 from kimi_tui.core.settings import Settings, one_of
 from kimi_tui.store.records import CHAT
@@ -39,7 +38,7 @@ def _settings(
     if stored is None:
         effort = workspace.picks.get("effort", config.effort) if remembered else config.effort
         stored = Settings(
-            effort=effort if effort in EFFORTS else "max",
+            effort=effort or "max",
             system=config.system,
             max_tokens=config.max_tokens,
             cache_ttl=config.cache_ttl,

@@ -62,7 +62,9 @@ class Workspace:
                 if _SECRET_HEADER.search(name):
                     keep_secret(value)
         # The demo promises no network, and its script calls no tool of the user's.
-        self.toolbox = Toolbox(Config() if demo else self.config, variables)
+        self.toolbox = Toolbox(
+            Config() if demo else self.config, variables, self.paths.config_file.parent
+        )
 
     def _read_providers(self) -> None:
         self.providers = configured_providers(self.config, self._saved)

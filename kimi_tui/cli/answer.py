@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 class Answer:
     """Into a pipe goes the answer as received and nothing else; a terminal gets it drawn."""
 
-    def __init__(self, *, quiet: bool, reasoning: bool) -> None:
+    def __init__(self, *, quiet: bool, reasoning: bool, maths_source: bool) -> None:
+        self._maths_source = maths_source
         self.closed = False
         self.on_closed: Callable[[], object] = lambda: None
         self._quiet = quiet
@@ -55,7 +56,7 @@ class Answer:
         if self._live is None:
             from kimi_tui.cli.live import LiveMarkdown
 
-            self._live = LiveMarkdown()
+            self._live = LiveMarkdown(self._maths_source)
         return self._live
 
     def _finish_drawing(self) -> None:

@@ -25,10 +25,13 @@ def _chat(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-m", "--model", help="such as kimi-k3.1-pro")
     add("-e", "--effort", help="reasoning effort: low, high or max")
-    add("-s", "--system", metavar="TEXT", help="the system prompt")
+    system = parser.add_mutually_exclusive_group().add_argument
+    system("-s", "--system", metavar="TEXT", help="the system prompt")
+    system("--system-file", metavar="FILE", help="read the system prompt from this file")
+    add("--role", metavar="NAME", help="use roles/NAME.md of the config folder; a flag wins")
     add("--max-tokens", metavar="N", help="the output limit, reasoning included")
     add("--cache-ttl", metavar="5m|1h", help="how long the prompt cache lives")
-    add("-a", "--attach", metavar="FILE", action="append", help="a file, a folder or a glob")
+    add("-a", "--attach", metavar="FILE", action="append", help="a file, a folder, a glob or a URL")
     add("--search", action="store_true", help="let the model search the web")
     add("--tool-choice", metavar="CHOICE", help="auto, none, required or a tool's name")
     add("--allow-tool", metavar="NAME", action="append", help="run this tool without asking")
@@ -84,7 +87,12 @@ def build_parser() -> argparse.ArgumentParser:
     ask.add_argument("--no-save", action="store_true", help="store nothing")
     ask.add_argument("--no-stream", action="store_true", help="ask for the reply in one piece")
     ask.add_argument("--reasoning", action="store_true", help="print the reasoning to stderr")
-    ask.add_argument("--json", action="store_true", help="print one JSON object")
+    ask.add_argument(
+        "--prompt", dest="saved_prompt", metavar="NAME", help="fill in prompts/NAME.md with PROMPT"
+    )
+    printed = ask.add_mutually_exclusive_group().add_argument
+    printed("--json", action="store_true", help="print one JSON object")
+    printed("--code", action="store_true", help="print only the first code block")
     sessions = command("sessions", "list sessions, newest first, or search their text")
     sessions.add_argument("query", metavar="QUERY", nargs="*")
     _here(sessions, "only")
@@ -97,6 +105,9 @@ def build_parser() -> argparse.ArgumentParser:
     _here(export, "without an ID, take the last of")
     export.add_argument("--format", type=str.lower, choices=("md", "json", "html"))
     export.add_argument("-o", "--output", metavar="FILE", help="instead of stdout")
+    export.add_argument("--no-reasoning", action="store_true", help="leave the reasoning out")
+    export.add_argument("--no-attachments", action="store_true", help="leave attachments out")
+    export.add_argument("--answer", metavar="TURN", help="only one answer: its turn, or last")
     command(
         "import", "bring in chats: an export, or those of ChatGPT, Claude, Kimi CLI or Kimi Code"
     ).add_argument("file", metavar="FILE", help="a JSON or JSON Lines file, a zip or a folder")
@@ -104,6 +115,8 @@ def build_parser() -> argparse.ArgumentParser:
     usage = command("usage", "tokens, cost and cache savings by day and model")
     usage.add_argument("--json", action="store_true", help="print a JSON list")
     _provider(command("doctor", "check paths, config, key, reachability, balance and terminal"))
+    completion = command("completion", "print the script that completes kimi-tui in a shell")
+    completion.add_argument("shell", type=str.lower, choices=("bash", "zsh", "fish"))
     return parser
 
 

@@ -22,6 +22,7 @@ from kimi_tui.cli import wiring
 from kimi_tui.cli.answer import Answer
 from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import print_json, print_json_text, warn
+from kimi_tui.config.prompts import filled_prompt
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import ApiError, KimiError, UsageError, nearest
 from kimi_tui.core.messages import Message, ToolCall
@@ -45,11 +46,19 @@ def run(args: Args) -> int:
             _print_object(chat, None, str(error))
         raise
     with contextlib.closing(chat):
-        words = " ".join(args.get("prompt", ()))
-        prompt = Prompt(repair("\n\n".join(filter(None, (words, _piped())))), wiring.uploads(args))
+        prompt = _prompt(chat, args)
         if not prompt:
             raise UsageError('There is no prompt. Give one, as in kimi-tui ask "…", or pipe it in.')
         return asyncio.run(_ask(chat, prompt, args))
+
+
+def _prompt(chat: Chat, args: Args) -> Prompt:
+    words, piped = " ".join(args.get("prompt", ())), _piped()
+    uploads = wiring.uploads(chat, args)
+    if "saved_prompt" in args:
+        folder, has_material = chat.workspace.paths.prompts, bool(piped or uploads)
+        words = filled_prompt(folder, args["saved_prompt"], words, has_material=has_material)
+    return Prompt(repair("\n\n".join(filter(None, (words, piped)))), uploads)
 
 
 def _piped() -> str:
@@ -80,10 +89,13 @@ async def _ask(chat: Chat, prompt: Prompt, args: Args) -> int:
     workspace = chat.workspace
     workspace.toolbox.report = warn
     structured = chat.settings.response_format is not None
-    answer = Answer(quiet=structured or "json" in args, reasoning="reasoning" in args)
+    answer = Answer(
+        quiet=structured or "json" in args or "code" in args,
+        reasoning="reasoning" in args,
+        maths_source=workspace.config.maths == "source",
+    )
     signals: list[int] = []
     try:
-        await chat.learn_model()
         quote = await gate.clear(chat, prompt, chat.tree.head)
         spec = replace(quote.specs[0], stream=False) if "no_stream" in args else quote.specs[0]
         await workspace.client(spec.provider)  # a bad key command fails before anything is saved
@@ -105,6 +117,8 @@ async def _ask(chat: Chat, prompt: Prompt, args: Args) -> int:
     problem = "Stopped." if result.stopped else _problem(result)
     if "json" in args:
         _print_object(chat, result, problem)
+    elif "code" in args:
+        problem = problem or _print_code(result, answer)  # half a block could be run by mistake
     elif (
         structured and result.replies and (content := bare_json(result.replies[-1].message.content))
     ):
@@ -149,6 +163,17 @@ def _stop_on_signals(task: asyncio.Task[None], received: list[int]) -> None:
     if sys.platform != "win32":
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, stop, int(number))
+
+
+def _print_code(result: RunResult, answer: Answer) -> str:
+    """Gives the problem if there is nothing to print."""
+    from kimi_tui.render.document import Document
+
+    for node in result.replies:
+        if listings := Document(node.message.content).listings():
+            answer.print_whole(listings[0].source)
+            return ""
+    return "The answer has no code block. Ask for one, or leave out --code."
 
 
 def _problem(result: RunResult) -> str:

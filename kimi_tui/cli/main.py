@@ -6,7 +6,7 @@ import io
 import os
 import sys
 
-from kimi_tui.cli.arguments import parse
+from kimi_tui.cli.arguments import build_parser, parse
 
 _COMMANDS = {
     None: ("screen", "run"),
@@ -17,11 +17,16 @@ _COMMANDS = {
     "delete": ("stored", "delete"),
     "usage": ("stored", "usage"),
     "doctor": ("doctor", "run"),
+    "completion": ("completion", "run"),
 }
 
 
 def main(argv: list[str] | None = None) -> int:
     gc.set_threshold(50_000)  # imports and sessions make many objects and little garbage
+    if "_ARGCOMPLETE" in os.environ:
+        from kimi_tui.cli.completion import answer_the_shell
+
+        answer_the_shell(build_parser())
     args = parse(argv)
     from kimi_tui.cli.output import warn
     from kimi_tui.core.errors import KimiError, UsageError
@@ -40,9 +45,8 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        os.dup2(
-            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
-        )  # or the last flush complains
+        # Or the last flush complains.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except Exception as error:
         from kimi_tui.core.text import crash_report

@@ -37,8 +37,10 @@ def run(args: Args) -> int:
 
 def make_app(workspace: Workspace, args: Args) -> "KimiApp":
     """Textual is imported last, so that a wrong option is reported without the wait."""
-    uploads = wiring.uploads(args)
-    chats = OpenChats(wiring.open_chat(workspace, args, screen=True), wiring.flags(args))
+    settings = wiring.flags(workspace, args)
+    chat = wiring.open_chat(workspace, args, screen=True, settings=settings)
+    uploads = wiring.uploads(chat, args)
+    chats = OpenChats(chat, settings)
     chats.picks_at_launch = args.get("resume") == ""
     chats.scope = Scope(here="here" in args)
     from kimi_tui.ui.app import KimiApp

@@ -12,6 +12,7 @@ from kimi_tui.config.paths import Paths
 from kimi_tui.core import figures
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import user_path
+from kimi_tui.core.messages import Node
 from kimi_tui.core.text import one_line, repair
 from kimi_tui.core.usage import Bill, total
 from kimi_tui.store.library import Library
@@ -91,11 +92,29 @@ def export(args: Args) -> int:
         warn(f"These lines of the session file are damaged and left out: {damaged}.")
     path = user_path(args["output"]) if args.get("output", "-") != "-" else None
     kind = args.get("format") or exports.format_of(path)
+    part: dict[str, Any] = {
+        "reasoning": "no_reasoning" not in args,
+        "attachments": "no_attachments" not in args,
+        "answer": _answer_of(chat.tree.branch(), args["answer"]) if "answer" in args else None,
+    }
     if path:
-        exports.write_export(chat, kind, path)
+        exports.write_export(chat, kind, path, **part)
     else:
-        (print_json_text if kind == "json" else print)(exports.export(chat, kind).rstrip("\n"))
+        text = exports.export(chat, kind, **part).rstrip("\n")
+        (print_json_text if kind == "json" else print)(text)
     return 0
+
+
+def _answer_of(branch: list[Node], wanted: str) -> Node:
+    """The last reply in a turn. Turns are numbered as on the screen, from 1."""
+    answers, turn = {}, 0
+    for node in branch:
+        turn += node.role == "user"
+        if node.role == "assistant":
+            answers[str(turn)] = answers["last"] = node
+    if answer := answers.get(wanted.strip().lower()):
+        return answer
+    raise UsageError(f'--answer: "{wanted}" is no turn with an answer. Give 1 to {turn}, or last.')
 
 
 def delete(args: Args) -> int:

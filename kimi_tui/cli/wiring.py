@@ -4,12 +4,15 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from kimi_tui.app.instructions import read_system_file, role_settings
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.launch import new_chat, resume_chat
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.cli.arguments import Args
+from kimi_tui.cli.output import warn
+from kimi_tui.config.roles import load_role
 from kimi_tui.core import schema
-from kimi_tui.core.attachments import Upload
+from kimi_tui.core.attachments import Prompt, Upload
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import user_path
 from kimi_tui.core.settings import parse_base_url, parse_effort, parse_max_tokens, parse_ttl
@@ -23,6 +26,7 @@ _SETTINGS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "model": ("model", lambda name: repair(name.strip())),
     "effort": ("effort", parse_effort),
     "system": ("system", repair),
+    "system_file": ("system", read_system_file),
     "max_tokens": ("max_tokens", parse_max_tokens),
     "cache_ttl": ("cache_ttl", parse_ttl),
     "search": ("search", bool),
@@ -42,8 +46,10 @@ def _read(source: str, read: Callable[[Any], Any], value: Any) -> Any:
         raise UsageError(f"{source}: {error}") from None
 
 
-def flags(args: Args) -> dict[str, Any]:
-    return {
+def flags(workspace: Workspace, args: Args) -> dict[str, Any]:
+    """The settings that the options give, over those of any role."""
+    role = load_role(workspace.paths.roles, args["role"]) if "role" in args else None
+    return (role_settings(role, workspace) if role else {}) | {
         setting: _read("--" + option.replace("_", "-"), read, args[option])
         for option, (setting, read) in _SETTINGS.items()
         if option in args
@@ -66,25 +72,38 @@ def _session_to_resume(workspace: Workspace, args: Args, *, screen: bool) -> str
     return None
 
 
-def open_chat(workspace: Workspace, args: Args, *, screen: bool) -> Chat:
+def open_chat(
+    workspace: Workspace, args: Args, *, screen: bool, settings: dict[str, Any] | None = None
+) -> Chat:
+    """Give `settings` if they are read already: a file among them may be a pipe."""
+    settings = flags(workspace, args) if settings is None else settings
     source = "--base-url" if "base_url" in args else "KIMI_TUI_BASE_URL"
     url = args.get("base_url", os.environ.get(source, "").strip() or None)
     url = "" if url is None else _read(source, parse_base_url, url)
     save = not args.get("no_save")
     if session_id := _session_to_resume(workspace, args, screen=screen):
-        chat = resume_chat(workspace, session_id, flags(args), save=save, view_if_busy=screen)
+        chat = resume_chat(workspace, session_id, settings, save=save, view_if_busy=screen)
     else:
         origin = CHAT if screen else ASK
-        chat = new_chat(workspace, flags(args), remembered=screen, save=save, origin=origin)
+        chat = new_chat(workspace, settings, remembered=screen, save=save, origin=origin)
     workspace.launch(chat.settings.provider, url)
     chat.tool_choice = args.get("tool_choice", "auto")
     chat.approved.update(args.get("allow_tool", ()))
     return chat
 
 
-def uploads(args: Args) -> tuple[Upload, ...]:
-    if "attach" not in args:
+def uploads(chat: Chat, args: Args) -> tuple[Upload, ...]:
+    """Of a file that a resumed chat has already, only what has changed."""
+    role = load_role(chat.workspace.paths.roles, args["role"]) if "role" in args else None
+    if not (words := [*(role.attachments if role else ()), *args.get("attach", ())]):
         return ()
+    from kimi_tui.app.attaching import attachments_sent, only_new
+    from kimi_tui.attach.changes import ChangeTracker
     from kimi_tui.attach.paths import attach
 
-    return tuple(upload for word in args["attach"] for upload in attach(word))
+    read = [upload for word in words for upload in attach(word)]
+    tracker = ChangeTracker(chat.workspace.library.blobs.get)
+    prompt, unchanged = only_new(tracker, attachments_sent(chat, chat.tree.head), Prompt(), read)
+    if unchanged:
+        warn(f"Not attached again, since the model has it as it is: {', '.join(unchanged)}.")
+    return prompt.uploads

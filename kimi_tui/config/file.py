@@ -83,6 +83,7 @@ class Config(Struct, frozen=True):
     stream: bool = True
     theme: str = ""
     reasoning_panel: bool | None = None
+    maths: str = "drawn"
     notify: str = "bell"
     notify_after: Amount = 10
     confirm_cost: Amount = 0.5
@@ -102,6 +103,10 @@ class Config(Struct, frozen=True):
     read_cache_ttl = staticmethod(parse_ttl)
     read_tools = staticmethod(check_tools)
     read_mcp = staticmethod(check_servers)
+
+    @staticmethod
+    def read_maths(word: str) -> str:
+        return one_of(word, ("drawn", "source"))
 
     @staticmethod
     def read_notify(word: str) -> str:

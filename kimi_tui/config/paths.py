@@ -16,6 +16,14 @@ class Paths(Struct, frozen=True):
     data: Path
     config_named: bool = False
 
+    @property
+    def roles(self) -> Path:
+        return self.themes.with_name("roles")
+
+    @property
+    def prompts(self) -> Path:
+        return self.themes.with_name("prompts")
+
     @classmethod
     def find(cls, config: str | None = None, *, demo: bool = False) -> "Paths":
         folder = platformdirs.user_config_path("kimi-tui", appauthor=False)

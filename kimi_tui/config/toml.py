@@ -31,8 +31,12 @@ _PLAIN_TYPES = {
 
 def read_toml(path: Path, kind: type[S]) -> S:
     """Each field is converted by its type, then by the `read_FIELD` function of its struct."""
+    return parse_toml(read_unicode(path, MAX_TOML_BYTES), path, kind)
+
+
+def parse_toml(text: str, path: Path, kind: type[S]) -> S:
     try:
-        return _struct(tomllib.loads(read_unicode(path, MAX_TOML_BYTES)), kind, f"{path}: ")
+        return _struct(tomllib.loads(text), kind, f"{path}: ")
     except tomllib.TOMLDecodeError as error:
         raise UsageError(
             f"{path} is not valid TOML: {error}. Retype it there: common causes are "

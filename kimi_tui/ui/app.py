@@ -18,7 +18,13 @@ from kimi_tui.ui.link.app import TerminalApp
 from kimi_tui.ui.themes import Themes
 from kimi_tui.ui.window import Window
 
-_WARM_UP = ("kimi_tui.api.client", "kimi_tui.render.inline", "kimi_tui.render.code", "filelock")
+_WARM_UP = (
+    "kimi_tui.api.client",
+    "kimi_tui.render.inline",
+    "kimi_tui.render.code",
+    "kimi_tui.render.maths.formulas",
+    "filelock",
+)
 
 
 class KimiApp(TerminalApp, inherit_bindings=False):
@@ -64,10 +70,8 @@ class KimiApp(TerminalApp, inherit_bindings=False):
         await asyncio.to_thread(lambda: list(map(importlib.import_module, _WARM_UP)))
         if not self.is_headless:
             gc.freeze()
-        toolbox = self.chats.workspace.toolbox
-        if toolbox.loading and not self._ending:
-            await toolbox.loaded()
-            self.chats.shown.changed()
+        if not self._ending:
+            self.chats.workspace.toolbox.start()
 
     async def on_event(self, event: events.Event) -> None:
         """Each key is dealt with to its end before the next is looked at.

@@ -10,7 +10,9 @@ from kimi_tui.ui.dialogs.host import Dialogs
 class Asking:
     """A dialog that is taken away leaves its question unanswered, to be offered again."""
 
-    def __init__(self, dialogs: Dialogs, run: Callable[[Coroutine[Any, Any, None]], None]) -> None:
+    def __init__(
+        self, dialogs: Dialogs, run: Callable[[Coroutine[Any, Any, None]], object]
+    ) -> None:
         self._dialogs = dialogs
         self._run = run
         self._wanted: Question | None = None

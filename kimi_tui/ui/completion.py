@@ -1,19 +1,25 @@
 """Slash commands and paths, as they are typed."""
 
+import asyncio
 import os
 import re
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from kimi_tui.ui.action import Action
 from kimi_tui.ui.commands import SLASHES, plain_name
 
+if TYPE_CHECKING:
+    from kimi_tui.attach.index import FileIndex
+
 # The menu leads with these. The rest follow in the table's order, those with a key last.
 _MOST_USED = "new sessions model effort compare aside attach search usage copy export help"
-_MENTION = re.compile(r'(?<!\S)@("[^"]*|[^\s"]*)$')
-_PATH_ARGUMENT = re.compile(r"/(?:attach|schema) (.*)")
+_PATH_ARGUMENT = re.compile(r"/(?:attach |schema |system @)(.*)")
 _MAX_LISTED = 5000
+_MAX_MATCHES = 30
+_INDEX_SECONDS = 15  # how old the list of files may be when a mention is typed
 
 
 class Suggestion(NamedTuple):
@@ -28,6 +34,49 @@ class Suggestion(NamedTuple):
     text: str
     action: Action | None = None
     certain: bool = False
+
+
+class ProjectFiles:
+    """The project's files are listed off the loop when first wanted, and `on_ready` is told."""
+
+    def __init__(self, on_ready: Callable[[], None]) -> None:
+        self._on_ready = on_ready
+        self._index: FileIndex | None = None
+        self._listing: asyncio.Task[None] | None = None
+        self._listed_at = 0.0
+
+    def matches(self, typed: str) -> list[str]:
+        """What is in the folder typed so far leads, since the project's list leaves some out."""
+        is_due = self._listing is None or time.monotonic() - self._listed_at > _INDEX_SECONDS
+        if is_due and (self._listing is None or self._listing.done()):
+            self._listing = asyncio.create_task(self._list())
+        is_elsewhere = typed.startswith(("/", "~", "../"))
+        anywhere = (
+            self._index.matches(typed, _MAX_MATCHES) if self._index and not is_elsewhere else []
+        )
+        return list(dict.fromkeys([*_paths(typed)[:_MAX_MATCHES], *anywhere]))
+
+    async def _list(self) -> None:
+        from kimi_tui.attach.index import FileIndex
+
+        self._index = await asyncio.to_thread(FileIndex.build)
+        self._listed_at = time.monotonic()
+        self._on_ready()
+
+
+def suggest(
+    text: str,
+    before_cursor: str,
+    commands: Callable[[], Mapping[str, Action]],
+    files: ProjectFiles,
+) -> list[Suggestion]:
+    if text == before_cursor and re.fullmatch(rf"[{SLASHES}][\w-]{{0,30}}", text):
+        return _commands(text, commands())
+    if match := _PATH_ARGUMENT.fullmatch(before_cursor):
+        return [Suggestion(path, "", len(match[1]), path) for path in _paths(match[1])]
+    if "@" in before_cursor or "＠" in before_cursor:
+        return _mentions(before_cursor, files)
+    return []
 
 
 def _commands(typed: str, actions: Mapping[str, Action]) -> list[Suggestion]:
@@ -58,20 +107,17 @@ def _commands(typed: str, actions: Mapping[str, Action]) -> list[Suggestion]:
     ]
 
 
-def suggest(text: str, before_cursor: str, actions: Mapping[str, Action]) -> list[Suggestion]:
-    if text == before_cursor and re.fullmatch(rf"[{SLASHES}][\w-]{{0,30}}", text):
-        return _commands(text, actions)
-    if match := _PATH_ARGUMENT.fullmatch(before_cursor):
-        return [Suggestion(path, "", len(match[1]), path) for path in _paths(match[1])]
-    if match := _MENTION.search(before_cursor):
-        paths = _paths(match[1].removeprefix('"'))
-        return [Suggestion(path, "", len(match[1]), _mention(path)) for path in paths]
-    return []
+def _mentions(before_cursor: str, files: ProjectFiles) -> list[Suggestion]:
+    from kimi_tui.attach.mentions import as_mention, mention_at
 
+    def written(path: str) -> str:
+        text = as_mention(path).removeprefix("@")
+        return text.removesuffix('"') if path.endswith("/") else f"{text} "  # a folder stays open
 
-def _mention(path: str) -> str:
-    quote = '"' if " " in path else ""
-    return quote + path if path.endswith("/") else f"{quote}{path}{quote} "
+    if (typed := mention_at(before_cursor)) is None:
+        return []
+    replaces = len(typed) + (1 if before_cursor.endswith(f'"{typed}') else 0)
+    return [Suggestion(path, "", replaces, written(path)) for path in files.matches(typed)]
 
 
 def _paths(typed: str) -> list[str]:

@@ -7,6 +7,7 @@ from kimi_tui.ui.action import Action
 from kimi_tui.ui.actions.context import Context
 
 BIG_PASTE_CHARS, BIG_PASTE_LINES = 4000, 50
+_RUN_KEYS = ("!", "exclamation_mark")
 _ARROWS = {"up": -1, "down": 1}
 
 
@@ -26,6 +27,9 @@ def route_key(context: Context, key: str) -> bool:
         return True
     if pane.has_selected_message:
         pane.select(None)
+    if key in _RUN_KEYS and not (pane.finder or context.chat.draft.text):
+        context.box.type("/run ")
+        return True
     if key == "ctrl+z" and not pane.finder:
         return context.chat.draft.undo_discard()
     return key in _ARROWS and _recall(context, _ARROWS[key])

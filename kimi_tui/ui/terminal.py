@@ -3,13 +3,13 @@
 import asyncio
 import contextlib
 import os
-import sys
 from pathlib import Path
 from typing import Any
 
 from textual.app import App
 
 from kimi_tui.core.errors import KimiError
+from kimi_tui.ui.link.app import TerminalApp
 
 
 def _system_copy(text: str) -> bool:
@@ -31,9 +31,9 @@ async def copy(app: App[Any], text: str) -> str:
     return "Sent to the terminal to copy (OSC 52). Not every terminal allows that."
 
 
-def notify(app: App[Any], how: str) -> None:
-    if how == "desktop" and sys.__stderr__ and not app.is_headless:
-        print("\x1b]9;kimi-tui: the reply has ended\a", end="", file=sys.__stderr__, flush=True)
+def notify(app: TerminalApp, how: str) -> None:
+    if how == "desktop":
+        app.write_raw("\x1b]9;kimi-tui: the reply has ended\a")
     elif how == "bell":
         app.bell()
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
-from kimi_tui.ui.completion import Suggestion, suggest
+from kimi_tui.ui.action import Action
+from kimi_tui.ui.commands import with_saved_prompts
+from kimi_tui.ui.completion import ProjectFiles, Suggestion, suggest
 from kimi_tui.ui.keymap import Keymap
 from kimi_tui.ui.pane.pane import Pane
 from kimi_tui.ui.widgets.composer import Composer
@@ -24,7 +26,18 @@ class TextBox:
         self._on_change = on_change
         self._pane: Pane | None = None
         self._suggested_for: tuple[str, str] | None = None
-        self._following = False
+        self._following = self._dismissed = False
+        self._files = ProjectFiles(self._files_listed)
+
+    def commands(self) -> dict[str, Action]:
+        assert self._pane
+        return with_saved_prompts(self._actions, self._pane.controller.chat.workspace.paths.prompts)
+
+    def _files_listed(self) -> None:
+        if not (self.browsing or self._dismissed):
+            self._suggested_for = None
+            self.update_menu()
+            self._on_change()
 
     def show(self, pane: Pane) -> None:
         if pane is not self._pane:
@@ -63,8 +76,8 @@ class TextBox:
         state = self.composer.text, self.composer.before_cursor
         if state != self._suggested_for:
             self._suggested_for = state
-            self.suggestions = suggest(*state, self._actions)
-            self.highlighted, self.browsing = 0, False
+            self.suggestions = suggest(*state, self.commands, self._files)
+            self.highlighted, self.browsing, self._dismissed = 0, False, False
 
     def move_in_menu(self, by: int) -> None:
         self.highlighted, self.browsing = (self.highlighted + by) % len(self.suggestions), True
@@ -72,5 +85,5 @@ class TextBox:
 
     def dismiss_menu(self) -> None:
         self._suggested_for = self.composer.text, self.composer.before_cursor
-        self.suggestions = []
+        self.suggestions, self._dismissed = [], True
         self._on_change()

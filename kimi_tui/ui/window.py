@@ -10,6 +10,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.screen import Screen
+from textual.worker import Worker
 
 from kimi_tui.app import news
 from kimi_tui.app.controller import ChatController
@@ -17,6 +18,7 @@ from kimi_tui.app.open_chats import ChatNews, ListChanged, OpenChats
 from kimi_tui.core.attachments import Upload
 from kimi_tui.core.errors import KimiError, MissingKey
 from kimi_tui.core.text import one_line
+from kimi_tui.render import pictures
 from kimi_tui.render.model import Span
 from kimi_tui.ui import terminal
 from kimi_tui.ui.action import Perform
@@ -38,6 +40,7 @@ from kimi_tui.ui.widgets.lines import Line, Lines
 
 WIDE = 100
 _FOCUS_CLICK_SECONDS = 0.3
+_FILE_CHECK_SECONDS = 4
 
 
 class Window(Screen[None], inherit_bindings=False):
@@ -59,6 +62,7 @@ class Window(Screen[None], inherit_bindings=False):
         self._strip.display = False
         self._tray = Lines(self._tray_rows, id="tray")
         self._footer = Lines(self._footer_rows, id="footer")
+        self._file_check: Worker[None] | None = None
         self._redraw_due = self._stopped = False
         self._fit(*app.console.size)
 
@@ -85,7 +89,12 @@ class Window(Screen[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self._chats.news.subscribe(self._on_news)
         self.set_interval(1, self._tick)
+        self.set_interval(_FILE_CHECK_SECONDS, self._check_files)
+        self._stop_listening = pictures.on_ready(lambda: self.pane.redraw())
         self._show_pane()
+
+    def on_unmount(self) -> None:
+        self._stop_listening()
 
     def greet(self, uploads: Sequence[Upload]) -> None:
         """What the command line brought, and the set-up if there is no key yet."""
@@ -184,6 +193,12 @@ class Window(Screen[None], inherit_bindings=False):
         self.pane.tick()
         self._redraw()
 
+    def _check_files(self) -> None:
+        """One check at a time, and none while the user is in another program."""
+        is_checking = self._file_check and not self._file_check.is_finished
+        if self._terminal.app_focus and not (is_checking or self._stopped):
+            self._file_check = self._run_later(self._chats.shown.attaching.check())
+
     def _tray_rows(self, width: int) -> list[Line]:
         pane, room = self.pane, max(2, self.size.height // 2 - 1)
         rule = tray.rule(
@@ -207,6 +222,7 @@ class Window(Screen[None], inherit_bindings=False):
     def note_focus(self) -> None:
         """The click that focuses the terminal must not turn the next letters typed into actions."""
         self.pane.ignore_selection_until = time.monotonic() + _FOCUS_CLICK_SECONDS
+        self.call_later(self._check_files)
 
     # Keys and actions
 
@@ -262,14 +278,14 @@ class Window(Screen[None], inherit_bindings=False):
                 self._run_later(later)
         self._redraw_soon()
 
-    def _run_later(self, work: Coroutine[Any, Any, None]) -> None:
+    def _run_later(self, work: Coroutine[Any, Any, None]) -> Worker[None]:
         async def guarded() -> None:
             try:
                 await work
             except KimiError as error:
                 self._chats.shown.say(str(error), "error")
 
-        self.run_worker(guarded, name="action")  # type: ignore[arg-type]
+        return self.run_worker(guarded, name="action")
 
     def stop(self) -> None:
         """The program is ending: nothing more is drawn, and no action goes on."""

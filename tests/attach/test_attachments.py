@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from kimi_tui.attach.paths import attach, dropped_paths, mentioned_paths
+from kimi_tui.attach.mentions import find_mentions
+from kimi_tui.attach.paths import attach, dropped_paths
 from kimi_tui.core.errors import UsageError
 from tests.attach.files import names_in, pdf, write
 from tests.support.home import run
@@ -108,7 +109,7 @@ def test_paths_as_terminals_drop_them_and_as_people_mention_them():
         assert dropped_paths(dropped) == [str(path)]
     assert dropped_paths(f"look at {path}") == dropped_paths("/no/such") == dropped_paths("/") == []
     write("a.py")
-    assert mentioned_paths('@a.py, @"my file.txt" and @someone or me@a.py') == [
+    assert find_mentions('@a.py, @"my file.txt" and @someone or me@a.py').found == [
         "a.py",
         "my file.txt",
     ]

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kimi_tui.attach.index import FileIndex, as_mention
-from kimi_tui.attach.mentions import find_mentions, mention_at
+from kimi_tui.attach.index import FileIndex
+from kimi_tui.attach.mentions import as_mention, find_mentions, mention_at
 from tests.attach.files import git, write
 
 

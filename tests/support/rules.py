@@ -79,7 +79,7 @@ def check_schema(schema, root):
     elif "anyOf" in schema:
         assert schema["anyOf"], "an empty anyOf"
         assert used - NOTES == {"anyOf"}, f"{used - NOTES} beside anyOf"
-        assert not any(used & set(one) for one in schema["anyOf"]), "in anyOf and beside it"
+        assert not any(used & NOTES & set(one) for one in schema["anyOf"]), "in anyOf and beside it"
     else:
         check_keywords(schema, used - NOTES)
     properties = schema.get("properties", {})

@@ -125,7 +125,7 @@ def test_search_at_moonshot_uses_its_endpoint(server):
     server.will(Say("", calls=(call("web_search", {"query": "moon"}),)))
     run("ask", "--provider", "moonshot", "--search", "news")
     path, _, body = server.seen[1]
-    assert (path, json.loads(body)["text_query"]) == ("/v1/tools/search", "moon")
+    assert (path, json.loads(body)["text_query"]) == ("/v1/tools/search_pro", "moon")
     assert "https://example.com/m" in results(server)[0]
 
 

@@ -156,7 +156,7 @@ async def test_a_retry_counts_down_and_escape_cancels_it(server):
     server.will(error(429, headers={"Retry-After": "200"}), error(402, "no credit left"))
     async with on_screen() as user:
         await user.enter("precious")
-        await user.sees("retry in 19", "Attempt 2 of 4")
+        await user.sees("retry in 19", "Trying again in 3 min 20 s")
         await user.press("escape")
         await user.sees("No answer yet")
         await user.press("f5")

@@ -2,13 +2,25 @@
 
 import asyncio
 import os
+import re
 
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.files import user_path
+from kimi_tui.core.messages import Node
+from kimi_tui.core.settings import one_of
 from kimi_tui.core.text import one_line
+from kimi_tui.ui.actions.message import target
 from kimi_tui.ui.dialogs.host import Dialogs
+from kimi_tui.ui.pane.pane import Pane
+
+_OPTION = re.compile(r"(?<!\S)--\S+")
+_EXPORT_OPTIONS = ("--no-reasoning", "--no-attachments", "--answer")
+_EXPORT_INTRO = (
+    "A file name that ends in .md, .html or .json. Only JSON keeps every branch.\n\n"
+    "Add --no-reasoning or --no-attachments to leave them out, or --answer for one answer alone."
+)
 
 
 async def pick_session(chats: OpenChats, dialogs: Dialogs, query: str) -> None:
@@ -38,22 +50,38 @@ async def rename(chat: ChatController, dialogs: Dialogs, title: str) -> None:
         chat.rename(chosen)
 
 
-async def export(controller: ChatController, dialogs: Dialogs, name: str) -> None:
+async def export(pane: Pane, dialogs: Dialogs, text: str) -> None:
+    """The options are those of the command line, but `--answer` is the selected or last one."""
     from kimi_tui.transfer.export import format_of, write_export
 
-    chat = controller.chat
+    controller, chat = pane.controller, pane.controller.chat
     if not chat.tree.nodes:
         raise KimiError("There is nothing to export yet.")
-    controller.check_idle()
-    intro = "A file name that ends in .md, .html or .json. Only JSON keeps every branch."
-    if not (
-        name := name or await dialogs.enter("Export", intro, f"kimi-{chat.session.id}.md") or ""
-    ):
+    if controller.job_here:
+        raise KimiError("A reply is still arriving here. Export when it has ended.")
+    if not text:
+        text = await dialogs.enter("Export", _EXPORT_INTRO, f"kimi-{chat.session.id}.md") or ""
+    options = {one_of(word, _EXPORT_OPTIONS) for word in _OPTION.findall(text)}
+    if not (name := _OPTION.sub("", text).strip()) and not options:
         return
-    path = user_path(name.strip("'\"")).absolute()
+    path = user_path(name.strip("'\"") or f"kimi-{chat.session.id}.md").absolute()
     if os.path.exists(path) and not await dialogs.confirm(
         "Replace this file?", str(path), "Replace"
     ):
         return
-    await asyncio.to_thread(write_export, chat, format_of(path), path)
+    await asyncio.to_thread(
+        write_export,
+        chat,
+        format_of(path),
+        path,
+        reasoning="--no-reasoning" not in options,
+        attachments="--no-attachments" not in options,
+        answer=_answer(pane) if "--answer" in options else None,
+    )
     controller.say(f"Exported to {path}")
+
+
+def _answer(pane: Pane) -> Node:
+    if (node := target(pane).node).role != "assistant":
+        raise KimiError("Select an answer first, or leave out --answer.")
+    return node

@@ -39,12 +39,12 @@ def effort(chat: ChatController, dialogs: Dialogs, word: str) -> Later:
     async def pick() -> None:
         offered = EFFORTS if set(efforts) <= set(EFFORTS) else efforts
         options = [(name, name, _EFFORT_DETAILS.get(name, "")) for name in offered]
-        if chosen := await dialogs.pick("Effort", options, chat.chat.settings.effort):
+        if chosen := await dialogs.pick("Effort", options, chat.chat.spec.effort or None):
             _set_effort(chat, chosen)
 
     if not word:
         return pick()
-    _set_effort(chat, word.lower() if word.lower() in efforts else parse_effort(word))
+    _set_effort(chat, parse_effort(word, dict.fromkeys((*EFFORTS, *efforts))))
     return None
 
 
@@ -93,15 +93,6 @@ def model(chat: ChatController, dialogs: Dialogs, name: str) -> Later:
         return _pick_model(chat, dialogs)
     _set_model(chat, name)
     return None
-
-
-def system(chat: ChatController, text: str) -> None:
-    if text:
-        off = text.lower() == "off"
-        chat.change(f"System prompt {'removed' if off else 'set'}.", system="" if off else text)
-    else:
-        chat.draft.offer(f"/system {chat.chat.settings.system}")
-        chat.say("Write the system prompt after /system, then send. /system off removes it.")
 
 
 def max_tokens(chat: ChatController, word: str) -> None:

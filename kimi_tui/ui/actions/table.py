@@ -12,6 +12,7 @@ from kimi_tui.ui.actions import (
     chats,
     code,
     general,
+    instructions,
     message,
     providers,
     reading,
@@ -28,7 +29,7 @@ _Rows = dict[Action, Handler]
 
 _WRITING: _Rows = {
     Action("send", "Send the draft", "enter"):
-        lambda c: writing.send(c.pane, c.box.composer, c.keys, c.perform),
+        lambda c: writing.send(c.pane, c.box, c.perform),
     Action("newline", "New line (also \\ then enter)", "ctrl+j,shift+enter"):
         lambda c: c.box.type("\n"),
     Action("stop", "Stop the reply or one version, or go back", "escape", "[NUMBER]"):
@@ -72,6 +73,8 @@ _READING: _Rows = {
         lambda c: c.pane.step_selection(1),
     Action("find", "Find in this chat", "ctrl+f", "[TEXT]"):
         lambda c: reading.find(c.pane, c.text),
+    Action("source", "Show the raw text, or the drawn answer"):
+        lambda c: c.pane.toggle_source(),
     Action("tree", "Show all branches"):
         lambda c: reading.tree(c.pane, c.dialogs),
 }  # fmt: skip
@@ -81,6 +84,10 @@ _MESSAGE: _Rows = {
         lambda c: message.copy(c.pane, c.terminal),
     Action("copy_code", "Copy one code block", "b", "[NUMBER]", hint="code"):
         lambda c: code.copy_code(c.pane, c.dialogs, c.terminal, c.text),
+    Action("save", "Write a code block to a file", "s", "[NUMBER] [FILE]"):
+        lambda c: code.save(c.pane, c.dialogs, c.text),
+    Action("apply", "Apply the reply's diff to the project", "a", "[undo]"):
+        lambda c: code.apply(c.pane, c.dialogs, c.text),
     Action("edit", "Edit the prompt and resend", "e", hint="edit"):
         lambda c: message.edit(c.pane),
     Action("regenerate", "Get another version of the reply", "r", "[VARIANT]", hint="regenerate"):
@@ -123,8 +130,12 @@ _SETTINGS: _Rows = {
         lambda c: settings.next_model(c.chat),
     Action("model", "Choose the model", "ctrl+l", "[NAME]", hint="model"):
         lambda c: settings.model(c.chat, c.dialogs, c.text),
-    Action("system", "Set the system prompt", argument="[TEXT|off]"):
-        lambda c: settings.system(c.chat, c.text),
+    Action("system", "Set the system prompt", argument="[TEXT|@FILE|off]"):
+        lambda c: instructions.system(c.chat, c.text),
+    Action("role", "Take on a saved role", argument="[NAME]"):
+        lambda c: instructions.role(c.chat, c.dialogs, c.text),
+    Action("save_role", "Save these settings as a role", argument="NAME"):
+        lambda c: instructions.save_role(c.chat, c.dialogs, c.text),
     Action("max_tokens", "Set the output limit", argument="[NUMBER|off]"):
         lambda c: settings.max_tokens(c.chat, c.text),
     Action("cache_ttl", "Choose how long the cache lives", argument="[5m|1h]"):
@@ -150,6 +161,10 @@ _TOOLS: _Rows = {
         lambda c: tools.tool_choice(c.chat, c.dialogs, c.text),
     Action("attach", "Attach a file, a folder, a glob or a URL", argument="PATH"):
         lambda c: attachments.attach(c.chat, c.text),
+    Action("refresh", "Attach what has changed in attached files"):
+        lambda c: c.chat.attaching.refresh(),
+    Action("run", "Attach a command's output (also !)", argument="COMMAND"):
+        lambda c: attachments.run(c.chat, c.text),
     Action("paste_image", "Attach the image on the clipboard", "ctrl+v"):
         lambda c: attachments.paste_image(c.chat),
     Action("detach", "Remove an attachment from the draft", argument="[NUMBER|all]"):
@@ -166,7 +181,7 @@ _SESSIONS: _Rows = {
     Action("rename", "Rename this session", argument="[TITLE]"):
         lambda c: sessions.rename(c.chat, c.dialogs, c.text),
     Action("export", "Export as .md, .html or .json", argument="[FILE]"):
-        lambda c: sessions.export(c.chat, c.dialogs, c.text),
+        lambda c: sessions.export(c.pane, c.dialogs, c.text),
 }  # fmt: skip
 
 _SPENDING: _Rows = {

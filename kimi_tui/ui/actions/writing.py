@@ -4,31 +4,40 @@ from collections.abc import Callable
 from functools import partial
 
 from kimi_tui.app.controller import ChatController
+from kimi_tui.config.prompts import filled_prompt
+from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import KimiError
 from kimi_tui.ui import terminal
 from kimi_tui.ui.action import Later
 from kimi_tui.ui.actions.chats import version_index
 from kimi_tui.ui.actions.leaving import Leaving
-from kimi_tui.ui.commands import Command, parse_command
+from kimi_tui.ui.commands import SAVED_PROMPTS, Command, parse_command
 from kimi_tui.ui.keymap import Keymap
 from kimi_tui.ui.link.app import TerminalApp
 from kimi_tui.ui.pane.pane import Pane
+from kimi_tui.ui.text_box import TextBox
 from kimi_tui.ui.widgets.composer import Composer
 
 
-def send(pane: Pane, composer: Composer, keys: Keymap, perform: Callable[[str, str], None]) -> None:
+def send(pane: Pane, box: TextBox, perform: Callable[[str, str], None]) -> None:
     chat, draft = pane.controller, pane.controller.draft
+    composer = box.composer
     if composer.before_cursor.endswith("\\"):
         composer.replace_before_cursor(1, "\n")
         return
-    command = parse_command(draft.text, keys.actions)
-    if isinstance(command, Command):
+    command = None if draft.is_message else parse_command(draft.text, box.commands)
+    if isinstance(command, Command) and command.action.group == SAVED_PROMPTS:
+        folder, name = chat.chat.workspace.paths.prompts, command.action.id
+        text = filled_prompt(folder, name, command.argument, has_material=bool(draft.uploads))
+        draft.put_message(Prompt(text, draft.uploads))
+        chat.send()
+    elif isinstance(command, Command):
         draft.put_text("")
         chat.say()
         perform(command.action.id, command.argument)
     elif command and draft.hold_once(draft.text):
         chat.say(command.reason, "error")
-    elif draft.prompt or chat.variants or draft.reading:
+    elif draft.prompt or chat.variants or draft.awaited:
         chat.send()
     elif pane.comparison:
         perform("pick", "")
@@ -46,6 +55,8 @@ def stop(pane: Pane, number: str) -> None:
         chat.comparison.runs[version_index(chat.comparison, number)].stop()
     elif pane.finder:
         pane.close_finder()
+    elif chat.attaching.runs_command:
+        chat.attaching.stop_command()
     elif chat.jobs.busy:
         chat.jobs.stop()
     elif pane.has_selected_message:
@@ -69,7 +80,9 @@ def interrupt(
     if leaving.is_second_interrupt():
         return leaving.quit(130, keys.name("quit"))
     again = f"{keys.name('interrupt')} again quits."
-    if chat.jobs.busy:
+    if chat.attaching.runs_command:
+        chat.attaching.stop_command()
+    elif chat.jobs.busy:
         chat.jobs.stop()
     elif chat.draft.clear():
         again = f"Cleared; ctrl+z brings it back. {again}"

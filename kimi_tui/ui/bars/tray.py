@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.figures import ChatFigures
+from kimi_tui.attach.bundles import by_file
 from kimi_tui.attach.paths import describe
 from kimi_tui.core.attachments import Prompt, Upload
-from kimi_tui.core.figures import money, plural
+from kimi_tui.core.figures import money, plural, tokens
 from kimi_tui.core.text import one_line
+from kimi_tui.core.usage import Usage
 from kimi_tui.render.model import Span
 from kimi_tui.render.wrap import clip, row_width, width_of
 from kimi_tui.ui.bars.status import FULL
@@ -58,15 +60,19 @@ def _warnings(controller: ChatController, figures: ChatFigures) -> Iterator[Span
     if window and used >= FULL * window:
         text = f"! The window is {100 * used // window}% full. /compact frees room."
         yield Span(text, "warning", "compact")
+    if (changes := controller.attaching.changes) and changes.summary:
+        prices, size = expected.spec.model.prices, changes.tokens
+        price = f", about {money(prices.cost(Usage(size), '5m'))}" if prices else ""
+        text = f"! {changes.summary}. /refresh adds the differences: {tokens(size)} tokens{price}."
+        yield Span(text, "warning", "refresh")
     if not (controller.job_here or chat.workspace.toolbox.loading):
         yield from (Span(f"! {miss}", "warning") for miss in figures.quote.misses())
 
 
 def unsent(controller: ChatController, width: int) -> list[Line]:
     rows = [*_queue(controller.jobs.queue, width), *_chips(controller.draft.uploads, width)]
-    if controller.draft.reading:
-        rows.append((Span("Reading the attachment…", "muted"),))
-    return rows
+    awaited = dict.fromkeys(controller.draft.awaited)
+    return [*rows, *(tuple(clip([Span(what, "muted")], width)) for what in awaited)]
 
 
 def _queue(queue: Sequence[Prompt], width: int) -> Iterator[Line]:
@@ -79,8 +85,9 @@ def _queue(queue: Sequence[Prompt], width: int) -> Iterator[Line]:
 
 def _chips(uploads: Sequence[Upload], width: int) -> Iterator[Line]:
     row: list[Span] = []
-    for number, upload in enumerate(uploads, 1):
-        label = clip([Span(f" {describe(upload.attachment)} ", "surface")], width - 3)
+    for number, parts in enumerate(by_file(uploads), 1):
+        text = describe(*(upload.attachment for upload in parts))
+        label = clip([Span(f" {text} ", "surface")], width - 3)
         chip = [*label, Span("✕ ", "surface muted", f"detach {number}"), Span(" ")]
         if row and row_width(row + chip) > width:
             yield tuple(row)

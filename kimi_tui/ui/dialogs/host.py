@@ -95,10 +95,13 @@ class Dialogs:
         options: Sequence[str],
         *,
         of_a_chat: bool = False,
+        large: bool = False,
     ) -> int | None:
         from kimi_tui.ui.dialogs.question import Question
 
-        question = Question(title, items, options, None if self._open else self._on_typing)
+        question = Question(
+            title, items, options, None if self._open else self._on_typing, large=large
+        )
         if of_a_chat:
             question.lets_through = _LEAVING_A_CHAT
         return await self.ask(question)

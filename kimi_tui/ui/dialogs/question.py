@@ -30,8 +30,11 @@ class Question(Dialog[int]):
         items: Sequence[Blocks],
         options: Sequence[str],
         on_typing: Callable[[str], object] | None = None,
+        *,
+        large: bool = False,
     ) -> None:
-        super().__init__(title, "↑↓ move · enter choose · esc cancel")
+        keys = "↑↓ move · enter choose · esc cancel"
+        super().__init__(title, f"pagedown shows more · {keys}" if large else keys, large=large)
         self.details = page_view(items)
         self.choices = Choices(lambda i, _: [Span(options[i])], self._choose, lambda: len(options))
         self.choices.count, self.choices.index = len(options), -1
@@ -47,6 +50,8 @@ class Question(Dialog[int]):
         yield self.choices
 
     def on_resize(self) -> None:
+        if self.has_class("-large"):
+            return  # it is as tall as the screen, whatever it holds
         width, height = self.app.size
         room = max(1, height - self.choices.count - (5 if height >= 18 else 2))
         blocks = [

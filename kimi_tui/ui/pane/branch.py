@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import TypeVar, cast
 
+from kimi_tui.attach.bundles import file_spans
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.run import Run
 from kimi_tui.core.messages import Node
-from kimi_tui.ui.pane.entries import Entry, MessageEntry
+from kimi_tui.ui.pane.entries import Entry, Look, MessageEntry
 from kimi_tui.ui.pane.folds import AttachmentEntry, CallEntry, TextFold
 
 E = TypeVar("E", bound=Entry)
@@ -20,7 +21,8 @@ _ORPHAN = f"A tool's result ⊘ not sent: {history.NO_CALL}"
 class Branch:
     """`messages` is by node id, in order. `live` are those whose text is still arriving."""
 
-    def __init__(self, chat: Chat) -> None:
+    def __init__(self, chat: Chat, look: Look) -> None:
+        self.look = look
         self.entries: list[Entry] = []
         self.messages: dict[str, MessageEntry] = {}
         self.live: list[MessageEntry] = []
@@ -53,6 +55,11 @@ class Branch:
             previous = node.role
         self.live = [self.messages[node_id] for node_id in arriving if node_id in self.messages]
 
+    def change_look(self, look: Look) -> None:
+        """It shows from the next rebuild."""
+        self.look = look
+        self._cache = {key: e for key, e in self._cache.items() if not isinstance(e, MessageEntry)}
+
     def catch_up(self) -> None:
         for entry in self.live:
             entry.catch_up()
@@ -66,12 +73,15 @@ class Branch:
         return cast(E, entry)
 
     def _add_message(self, node: Node) -> MessageEntry:
-        entry = self.messages[node.id] = self._entry("message", node, 0, lambda: MessageEntry(node))
+        entry = self.messages[node.id] = self._entry(
+            "message", node, 0, lambda: MessageEntry(node, self.look)
+        )
         if len(versions := self._chat.versions(node)) > 1:
             entry.versions = [version.id for version in versions].index(node.id) + 1, len(versions)
         read = self._chat.workspace.library.blobs.get
-        for index, attachment in enumerate(node.attachments):
-            self._entry("file", node, index, partial(AttachmentEntry, node, attachment, read))
+        for span in file_spans(node.attachments) if node.attachments else ():
+            parts = node.attachments[span]
+            self._entry("file", node, span.start, partial(AttachmentEntry, node, parts, read))
         return entry
 
     def _add_calls(

@@ -17,7 +17,7 @@ from kimi_tui.render.wrap import clip, row_width
 from kimi_tui.ui.action import Perform
 from kimi_tui.ui.pane import ending
 from kimi_tui.ui.pane.branch import Branch
-from kimi_tui.ui.pane.entries import MessageEntry
+from kimi_tui.ui.pane.entries import Look, MessageEntry
 from kimi_tui.ui.pane.folds import Fold
 from kimi_tui.ui.widgets.lines import Line, Lines, band, spread
 from kimi_tui.ui.widgets.rows import RowView
@@ -28,9 +28,9 @@ NARROWEST = 34
 class _Column:
     """One run's nodes. Its reasoning shows until the answer starts, or when it is opened."""
 
-    def __init__(self, chat: Chat, run: Run, view: RowView) -> None:
+    def __init__(self, chat: Chat, run: Run, view: RowView, look: Look) -> None:
         self.run, self.view = run, view
-        self.branch = Branch(chat)
+        self.branch = Branch(chat, look)
         self._tree = chat.tree
         self._ending: list[Block] = []
         self._muted: set[int] = set()
@@ -85,11 +85,11 @@ class Columns(Vertical):
         for index, view in enumerate(self.views):
             view.on_press = partial(self._pressed, index)
 
-    def rebuild(self, job: Job) -> None:
-        if job is not self._job:
+    def rebuild(self, job: Job, look: Look) -> None:
+        if job is not self._job or look != self._columns[0].branch.look:
             self._job, self._reasoning_open = job, False
             pairs = zip(job.runs, self.views, strict=False)
-            self._columns = [_Column(self._chat, run, view) for run, view in pairs]
+            self._columns = [_Column(self._chat, run, view, look) for run, view in pairs]
         for column in self._columns:
             column.rebuild(self._stop_key)
         self._arrange()

@@ -9,17 +9,8 @@ from kimi_tui.render.model import Block, Span, line
 
 
 def retrying(retry: Retry, stop_key: str) -> Iterator[Block]:
-    where = " on the fallback address" if retry.fallback else ""
-    step = (
-        "It waits with this key's other requests"
-        if retry.shared
-        else f"Attempt {retry.attempt} of 4 follows{where}"
-    )
-    yield line(
-        Span(f"↻ {retry.error} ", "warning"),
-        Span(f"{step}; {stop_key} cancels.", "muted"),
-        gap=True,
-    )
+    plan = Span(f"{retry.plan} {stop_key} cancels.", "muted")
+    yield line(Span(f"↻ {retry.error} ", "warning"), plan, gap=True)
 
 
 def failure(error: KimiError, last: Node | None) -> Iterator[Block]:

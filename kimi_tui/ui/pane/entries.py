@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
-from kimi_tui.chat.endings import shortfall
+from kimi_tui.chat.endings import shortfall, substitution
 from kimi_tui.chat.history import NO_TEXT
 from kimi_tui.chat.progress import LiveReply
 from kimi_tui.core import figures
@@ -17,6 +18,19 @@ from kimi_tui.render.model import Block, Span, line
 from kimi_tui.render.viewport import Blocks
 
 USER_BAR = "▌ "
+
+
+class Look(NamedTuple):
+    """How the model's Markdown is shown."""
+
+    raw: bool = False
+    maths_source: bool = False
+
+    def document(self, text: str = "") -> Document:
+        return Document(text, "source" if self.raw else "markdown", self.maths_source)
+
+
+DRAWN = Look()
 
 
 class Indented:
@@ -80,8 +94,9 @@ class Entry:
 class MessageEntry(Entry):
     """`leads` says that it starts a speaker's turn. With `bare`, a heading elsewhere names it."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, look: Look = DRAWN) -> None:
         super().__init__(node)
+        self._look = look
         self.turn = 0
         self.leads = True
         self.versions = (1, 1)
@@ -97,11 +112,11 @@ class MessageEntry(Entry):
             return Document(node.message.content, "plain")
         if node.reply and node.reply.structured:
             return Document(bare_json(node.message.content), "json")
-        return Document(node.message.content)
+        return self._look.document(node.message.content)
 
     @cached_property
     def reasoning(self) -> Document:
-        return Document(self.node.message.reasoning_content or "")
+        return self._look.document(self.node.message.reasoning_content or "")
 
     def searchable(self) -> list[Document]:
         return [self.reasoning, self.body]
@@ -118,10 +133,8 @@ class MessageEntry(Entry):
         """Take the text from a reply that is arriving or, with None, from the finished node."""
         if live and not self.live:
             structured = self.node.reply is not None and self.node.reply.structured
-            self.body, self.reasoning = (
-                Document("", "json" if structured else "markdown"),
-                Document(),
-            )
+            self.body = Document("", "json") if structured else self._look.document()
+            self.reasoning = self._look.document()
             self._pieces_taken = (0, 0)
         self.live = live or self.live
         self.catch_up()
@@ -193,7 +206,7 @@ class MessageEntry(Entry):
         facts = [short_name(prefix.model), prefix.effort] if prefix else []
         facts += ["scripted demo"] if prefix and prefix.provider == "demo" else []
         detail = one_line("".join(f" · {fact}" for fact in facts if fact))
-        name = "Kimi" if not prefix or "kimi" in prefix.model else "Assistant"
+        name = "Kimi" if prefix and "kimi" in prefix.model else "Assistant"
         return [Span(name, "bold"), Span(f" {detail}", "muted")]
 
     def _thought_line(self) -> Span:
@@ -207,6 +220,8 @@ class MessageEntry(Entry):
         reply = self.node.reply
         if reply is None or self.live:
             return
+        if note := substitution(self.node):
+            yield line(Span(f"! {note}", "warning"), gap=True)
         if note := shortfall(self.node):
             if self.is_last and not self.refused:
                 has_text = bool(self.node.message.content.strip())

@@ -1,7 +1,7 @@
 """The lines that open: tool calls, attachments and summaries."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from kimi_tui.attach.paths import describe
@@ -102,10 +102,10 @@ class AttachmentEntry(Fold):
     prefix = USER_BAR
 
     def __init__(
-        self, node: Node, attachment: Attachment, read: Callable[[str], bytes | None]
+        self, node: Node, parts: Sequence[Attachment], read: Callable[[str], bytes | None]
     ) -> None:
         super().__init__(node)
-        self.attachment = attachment
+        self.attachment, self._parts_of_file = parts[0], parts
         self._read = read
 
     @cached_property
@@ -123,9 +123,9 @@ class AttachmentEntry(Fold):
         return self.contents() if self.attachment.kind == "paste" else []
 
     def title(self) -> list[Span]:
-        dropped = self.node.dropped(self.attachment)
+        dropped = any(map(self.node.dropped, self._parts_of_file))
         note = Span("  ⊘ not sent: dropped" if dropped else "", "warning")
-        return [Span(describe(self.attachment), "muted"), note]
+        return [Span(describe(*self._parts_of_file), "muted"), note]
 
 
 class TextFold(Fold):

@@ -204,7 +204,7 @@ class Pane(Container):
             self._transcript.view.viewport.anchor = Position(0)  # an open menu covers its foot
         self.set_class(job is not None, "-comparing")
         if job:
-            self._made_columns().rebuild(job)
+            self._made_columns().rebuild(job, self._transcript.branch.look)
 
     def _made_columns(self) -> "Columns":
         if self._columns is None:
@@ -277,6 +277,15 @@ class Pane(Container):
         if self.transcript.in_panel is None and not self.notice:
             when = "will show" if self._choice.is_open else "will stay hidden"
             self._notice.say(f"Reasoning {when} when there is some.")
+
+    def toggle_source(self) -> None:
+        self.close_finder()
+        branch = self._transcript.branch
+        branch.change_look(branch.look._replace(raw=not branch.look.raw))
+        for view in self.selectable:
+            view.unselect()
+        self._outdate()
+        self._notice.say("This is the raw text. /source goes back." if branch.look.raw else "")
 
     def show_panel(self, shown: bool) -> None:
         self._choice.is_open = shown

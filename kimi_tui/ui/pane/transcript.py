@@ -7,7 +7,7 @@ from kimi_tui.chat.run import Run
 from kimi_tui.render.model import Block
 from kimi_tui.render.viewport import Blocks, Position
 from kimi_tui.ui.pane.branch import Branch
-from kimi_tui.ui.pane.entries import Entry, MessageEntry
+from kimi_tui.ui.pane.entries import Entry, Look, MessageEntry
 from kimi_tui.ui.pane.folds import Fold
 from kimi_tui.ui.widgets.rows import RowView
 
@@ -19,7 +19,7 @@ class Transcript:
         self.view = RowView(id="conversation")
         self.panel = RowView(id="reasoning", base="muted")
         self.view.is_chosen = self._is_selected
-        self.branch = Branch(chat)
+        self.branch = Branch(chat, Look(maths_source=chat.workspace.config.maths == "source"))
         self.selected: MessageEntry | None = None
         self.in_panel: MessageEntry | None = None
         self._tree = chat.tree
@@ -48,10 +48,9 @@ class Transcript:
             if before[anchor.item] in self.entries:
                 viewport.anchor = anchor._replace(item=self.entries.index(before[anchor.item]))
             viewport.settle()
-        if self.selected and self.selected.node.id not in self.messages:
-            self.selected = None
+        self.selected = self.messages.get(self.selected.node.id) if self.selected else None
         if self.selected and self.in_panel and self.in_panel.node.id in self.messages:
-            self.show_reasoning(self.in_panel)
+            self.show_reasoning(self.messages[self.in_panel.node.id])
         else:
             self._show_latest_reasoning()
 

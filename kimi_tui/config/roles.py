@@ -1,0 +1,65 @@
+"""Roles: a system prompt in a file, with the settings and attachments that go with it."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from kimi_tui.config.named_files import find_named, read_text
+from kimi_tui.config.toml import parse_toml
+from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.files import write_private
+from kimi_tui.core.settings import Settings
+
+_FENCE = re.compile(r"^\+\+\+[ \t]*$\n?", re.MULTILINE)
+
+
+class FrontMatter(Struct, frozen=True, omit_defaults=True):
+    provider: str | None = None
+    model: str | None = None
+    effort: str | None = None
+    search: bool | None = None
+    attachments: str | tuple[str, ...] = ()
+
+    read_provider = read_model = read_effort = staticmethod(str.strip)
+
+
+class Role(Struct, frozen=True):
+    """`settings` holds only what the file sets."""
+
+    path: Path
+    settings: dict[str, Any]
+    attachments: tuple[str, ...]
+
+
+def load_role(folder: Path, name: str) -> Role:
+    path = find_named(folder, name, "role")
+    text, front = read_text(path), FrontMatter()
+    if opening := _FENCE.match(text):
+        if not (closing := _FENCE.search(text, opening.end())):
+            raise UsageError(f"{path}: the settings after +++ never end. Add a second +++ line.")
+        # The blank line stands for the first +++, so that an error's line number is the file's.
+        front = parse_toml("\n" + text[opening.end() : closing.start()], path, FrontMatter)
+        text = text[closing.end() :].strip()
+    settings = msgspec.to_builtins(front) | ({"system": text} if text else {})
+    attachments = settings.pop("attachments", ())
+    return Role(path, settings, (attachments,) if isinstance(attachments, str) else attachments)
+
+
+def role_path(folder: Path, name: str) -> Path:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise UsageError(f'"{name}" cannot name a role. Use letters, digits, - and _.')
+    return folder / f"{name.removesuffix('.md')}.md"
+
+
+def save_role(path: Path, settings: Settings) -> None:
+    import tomli_w
+
+    front = FrontMatter(settings.provider, settings.model, settings.effort, settings.search)
+    text = f"+++\n{tomli_w.dumps(msgspec.to_builtins(front))}+++\n{settings.system}\n"
+    try:
+        write_private(path, text.encode())
+    except OSError as error:
+        raise KimiError(f"Cannot write {path}: {error.strerror}. Check the folder.") from None

@@ -1,0 +1,57 @@
+"""Standing instructions: the system prompt, roles and saved prompts."""
+
+from kimi_tui.app.controller import ChatController
+from kimi_tui.app.instructions import read_system_file, role_settings
+from kimi_tui.attach.paths import split_paths
+from kimi_tui.chat.launch import default_model
+from kimi_tui.config.named_files import named_files
+from kimi_tui.core import figures
+from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.usage import estimate_tokens
+from kimi_tui.ui.dialogs.host import Dialogs
+
+
+def system(chat: ChatController, text: str) -> None:
+    if not text:
+        chat.draft.offer(f"/system {chat.chat.settings.system}")
+        chat.say("Write the system prompt after /system, then send. /system off removes it.")
+    elif text.lower() == "off":
+        chat.change("System prompt removed.", system="")
+    elif text[0] in "@＠" and len(words := split_paths(text[1:])) == 1:
+        prompt = read_system_file(words[0])
+        size = figures.tokens(estimate_tokens(prompt))
+        chat.change(f"System prompt set from {words[0]}, about {size} tokens.", system=prompt)
+    else:
+        chat.change("System prompt set.", system=text)
+
+
+async def role(controller: ChatController, dialogs: Dialogs, name: str) -> None:
+    from kimi_tui.config.roles import load_role
+
+    workspace, current = controller.chat.workspace, controller.chat.settings
+    folder = workspace.paths.roles
+    if not (name or named_files(folder)):
+        raise KimiError(f"There is no role yet. /save-role NAME writes one in {folder}.")
+    options = [(name, name, "") for name in named_files(folder)]
+    if not (name := name or await dialogs.pick("Role", options) or ""):
+        return
+    chosen = load_role(folder, name)
+    settings = role_settings(chosen, workspace)
+    if settings.get("provider", current.provider) != current.provider:
+        settings.setdefault(
+            "model", default_model(workspace, settings["provider"], remembered=True)
+        )
+    controller.change(f"The role is {chosen.path.stem}.", **settings)
+    await controller.attaching.attach(chosen.attachments)
+
+
+async def save_role(chat: ChatController, dialogs: Dialogs, name: str) -> None:
+    from kimi_tui.config import roles
+
+    if not name:
+        raise UsageError("Give it a name, as in /save-role reviewer.")
+    path = roles.role_path(chat.chat.workspace.paths.roles, name)
+    if path.exists() and not await dialogs.confirm("Replace this role?", str(path), "Replace"):
+        return
+    roles.save_role(path, chat.chat.settings)
+    chat.say(f"Saved the system prompt, model, effort and search as {path}")
