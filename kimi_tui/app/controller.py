@@ -15,6 +15,7 @@ from kimi_tui.app.questions import Questions
 from kimi_tui.app.recall import Recall, prompt_of
 from kimi_tui.app.sender import Sender
 from kimi_tui.app.variants import Variant
+from kimi_tui.app.warming import Warming
 from kimi_tui.attach.content import file_text
 from kimi_tui.chat import compact
 from kimi_tui.chat.chat import Chat
@@ -46,6 +47,7 @@ class ChatController:
         self.attaching = Attaching(chat, self.draft, self._queued_uploads, self.news.announce)
         self.applied: list[Applied] = []
         self._sender = Sender(chat, self.questions, self.attaching, self.news.announce)
+        self.warming = Warming(chat, self.jobs, self.news)
         self.news.subscribe(self._on_news)
 
     # What there is to know
@@ -286,6 +288,7 @@ class ChatController:
     def close(self) -> str:
         """No job may be left. Gives the draft's text if that could not be saved."""
         self.attaching.stop_command()
+        self.warming.close()
         saved = self._autosave.close()
         self.chat.close()
         return "" if saved else self.unsent.text

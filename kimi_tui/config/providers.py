@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from kimi_tui.config.credentials import Credentials
 from kimi_tui.config.file import Config, ModelConfig
+from kimi_tui.config.price_book import PriceBook
 from kimi_tui.core.catalog import PROVIDERS, Model, Provider, at_address, unlisted_model
 from kimi_tui.core.usage import Prices
 
@@ -37,11 +38,17 @@ def _with_models(provider: Provider, names: tuple[str, ...]) -> Provider:
 
 
 def configured_model(
-    provider: Provider, name: str, config: Config, listed_window: int = 0
+    provider: Provider,
+    name: str,
+    config: Config,
+    listed_window: int = 0,
+    price_book: PriceBook | None = None,
 ) -> Model:
     """An unknown model gets no optional field and shows no cost, unless the config says so."""
     model = next((m for m in provider.models if m.name == name), None) or unlisted_model(name)
     model = replace(model, window=model.window or listed_window)
+    if price_book:
+        model = price_book.applied(provider, model)
     table = config.models.get(name)
     if table is None:
         return model

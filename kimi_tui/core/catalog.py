@@ -52,6 +52,7 @@ class Provider(Struct, frozen=True):
     needs_reasoning_content: bool = False  # by that name, and always beside tool calls
     search: Literal["builtin", "endpoint", ""] = ""  # "endpoint" can fetch a page as well
     search_price: float | None = None  # USD a call
+    prices_url: str = ""  # where it publishes a model's prices, with {model} for the name
     balance: Literal["credits", "money", ""] = ""
     currency: str = "USD"  # of the balance
     headers: tuple[tuple[str, str], ...] = ()
@@ -85,6 +86,7 @@ _EVOLINK = Provider(
     needs_reasoning_content=True,
     search="builtin",
     search_price=0.005,
+    prices_url="https://api.evolink.ai/v1/catalog/models/{model}/pricing-rules?view=full",
     balance="credits",
 )
 _MOONSHOT = Provider(
@@ -135,7 +137,12 @@ def at_address(provider: Provider, base_url: str) -> Provider:
     """The provider with its rules at another address, which decides the currency if it is known."""
     host = urlsplit(base_url).hostname
     owner = next((p for p in PROVIDERS.values() if urlsplit(p.base_url).hostname == host), provider)
-    return replace(provider, base_url=base_url, fallback_url="", currency=owner.currency)
+    # Whoever goes through a gateway has not chosen to be seen by the provider itself.
+    own = [urlsplit(url).netloc for url in (provider.base_url, provider.fallback_url)]
+    prices_url = provider.prices_url if urlsplit(base_url).netloc in own else ""
+    return replace(
+        provider, base_url=base_url, fallback_url="", currency=owner.currency, prices_url=prices_url
+    )
 
 
 def plain_name(model: str) -> str:

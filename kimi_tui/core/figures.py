@@ -3,12 +3,23 @@
 import time
 from typing import NamedTuple
 
-_CURRENCY_SIGNS = {"USD": "$", "CNY": "¥"}
+# Any other currency is written with its code.
+_CURRENCY_SIGNS = {"USD": "$", "CNY": "¥", "EUR": "€", "GBP": "£", "INR": "₹", "JPY": "JP¥"}
 
 
 class Money(NamedTuple):
     amount: float
     currency: str = "USD"
+
+
+_dollar = Money(1)  # as it is shown
+
+
+def use_currency(code: str, rate: float | None) -> None:
+    """Show every sum of dollars in this currency, of which `rate` units make a dollar."""
+    global _dollar
+    code = code.strip().upper()
+    _dollar = Money(rate, code) if rate and code not in ("", "USD") else Money(1)
 
 
 def tokens(count: float) -> str:
@@ -18,12 +29,27 @@ def tokens(count: float) -> str:
     return (f"{value:.1f}".removesuffix(".0") if value < 10 else f"{value:.0f}") + unit
 
 
+def _as_shown(value: float | Money) -> tuple[float, str]:
+    """The amount and its sign. The rate is for dollars, so another currency stays as it is."""
+    amount, currency = value if isinstance(value, Money) else Money(value)
+    if currency == "USD":
+        amount, currency = amount * _dollar.amount, _dollar.currency
+    return amount, _CURRENCY_SIGNS.get(currency, f"{currency} ")
+
+
 def money(value: float | Money) -> str:
     """A bare number is in US dollars."""
-    amount, currency = value if isinstance(value, Money) else Money(value)
+    amount, sign = _as_shown(value)
     digits = f"{abs(amount):.4f}" if 0 < abs(amount) < 0.01 else f"{abs(amount):,.2f}"
-    text = _CURRENCY_SIGNS[currency] + digits
-    return "-" + text if amount < 0 else text
+    return f"-{sign}{digits}" if amount < 0 else sign + digits
+
+
+def price(dollars: float) -> str:
+    """As a price list has it: $2, $0.20, $0.285."""
+    amount, sign = _as_shown(dollars)
+    whole, _, fraction = f"{amount:,.{4 if amount < 1 else 2}f}".partition(".")
+    fraction = fraction.rstrip("0")
+    return f"{sign}{whole}.{fraction:0<2}" if fraction else sign + whole
 
 
 def duration(seconds: float) -> str:

@@ -5,6 +5,7 @@ from kimi_tui.attach.paths import split_paths
 from kimi_tui.core import schema as schemas
 from kimi_tui.core.catalog import EFFORTS, Model, short_name
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.figures import price
 from kimi_tui.core.files import user_path
 from kimi_tui.core.settings import one_of, parse_effort, parse_max_tokens, parse_ttl
 from kimi_tui.ui.action import Later
@@ -67,7 +68,7 @@ def next_model(chat: ChatController) -> None:
 
 def price_list(known: Model) -> str:
     prices = known.prices
-    return f"${prices.input:g} in, ${prices.output:g} out per million" if prices else ""
+    return f"{price(prices.input)} in, {price(prices.output)} out per million" if prices else ""
 
 
 async def _pick_model(controller: ChatController, dialogs: Dialogs) -> None:
