@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test bench test-real screenshot
+.PHONY: run test monkey bench test-real screenshot
 
 run: $(VENV)/.run
 	@$(BIN)/kimi-tui $(ARGS)
@@ -13,6 +13,11 @@ test: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2
+
+# The first seed, how many, and the steps in each.
+MONKEY ?= 0,40,300
+monkey: $(VENV)/.dev
+	MONKEY=$(MONKEY) $(BIN)/pytest -n 2 tests/ui/test_monkey.py
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.run $(ARGS)

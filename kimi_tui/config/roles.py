@@ -14,6 +14,7 @@ from kimi_tui.core.files import write_private
 from kimi_tui.core.settings import Settings
 
 _FENCE = re.compile(r"^\+\+\+[ \t]*$\n?", re.MULTILINE)
+_YAML = re.compile(r"---\s*\n(?:.*\n){0,9}?(?:model|effort|search|attachments) ?[:=]")
 
 
 class FrontMatter(Struct, frozen=True, omit_defaults=True):
@@ -37,6 +38,8 @@ class Role(Struct, frozen=True):
 def load_role(folder: Path, name: str) -> Role:
     path = find_named(folder, name, "role")
     text, front = read_text(path), FrontMatter()
+    if _YAML.match(text):  # sent as text, it would look as if it had worked
+        raise UsageError(f'{path}: put the settings between +++ lines, as in model = "kimi-k3".')
     if opening := _FENCE.match(text):
         if not (closing := _FENCE.search(text, opening.end())):
             raise UsageError(f"{path}: the settings after +++ never end. Add a second +++ line.")

@@ -7,6 +7,8 @@ from contextlib import asynccontextmanager
 from textual import events
 
 from kimi_tui.app import gate
+from kimi_tui.app.news import Bug
+from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.chat.events import Decision, Frontend
 from kimi_tui.chat.turn import Turn
 from kimi_tui.cli import wiring
@@ -32,6 +34,40 @@ async def chatting(*argv):
     finally:
         chat.close()
         await chat.workspace.close()
+
+
+@asynccontextmanager
+async def open_chats(*argv):
+    """All that the screen has, without the screen."""
+    args = parse(list(argv))
+    chats = OpenChats(wiring.open_chat(wiring.open_workspace(args), args, screen=True), {})
+    bugs = []
+    chats.news.subscribe(
+        lambda item: isinstance(getattr(item, "news", 0), Bug) and bugs.append(item)
+    )
+    try:
+        yield chats
+    finally:
+        await chats.close_all()
+    assert not bugs
+
+
+def send(controller, text):
+    controller.draft.put_text(text)
+    controller.send()
+
+
+async def settled(*controllers):
+    await until(lambda: not any(controller.jobs.busy for controller in controllers))
+
+
+async def asked(controller, text):
+    send(controller, text)
+    await settled(controller)
+
+
+def branch_of(controller):
+    return [node.message.content for node in controller.chat.tree.branch()]
 
 
 async def answer(chat, after, seen=None, verdict="once"):

@@ -11,7 +11,8 @@ import time
 import pytest
 
 from kimi_tui.store.library import Library
-from tests.support.home import COMMAND, run
+from kimi_tui.ui.terminal import split_command
+from tests.support.home import COMMAND, run, run_json
 from tests.support.server import HANG, KEY, Raw, Say, delta
 from tests.support.terminal import Terminal
 
@@ -158,3 +159,75 @@ def test_a_crash_restores_the_terminal_keeps_the_draft_and_hides_the_key(server,
         assert (terminal.exit_status(), terminal.restored) == (1, True)
         assert b"RuntimeError: [key]" in terminal.output and KEY.encode() not in terminal.output
     assert "unsent" in home.stored_text()
+
+
+def test_three_chats_and_a_comparison_are_killed_and_resumed(server, home):
+    def endless(body):
+        name = f"{body['messages'][-1]['content']}-{body['reasoning_effort']}"
+        return Raw([delta(reasoning_content="hm"), delta(content=f"says {name}"), HANG])
+
+    def saved():
+        library = Library(home.paths.data)
+        trees = [library.peek(path.stem).tree for path in home.sessions.iterdir()]
+        return {n.message.content for tree in trees for n in tree.nodes.values() if n.reply}
+
+    server.default = endless
+    with Terminal(COMMAND) as terminal:
+        terminal.sees(READY)
+        for name in ("one", "two", "three"):
+            terminal.type(f"{name}\r")
+            terminal.sees(f"says {name}-max")
+            terminal.type(f"draft of {name}\x0e")
+            terminal.sees("New chat")
+        terminal.type("/compare low, high\r")
+        terminal.sees("Compare k3.1-pro")
+        terminal.type("four\r")
+        terminal.sees("says four-low", "says four-high", "1 one ◐", "2 two ◐", "3 three ◐")
+        everything = {
+            f"says {name}" for name in ["one-max", "two-max", "three-max", "four-low", "four-high"]
+        }
+        terminal.until(lambda: saved() == everything)
+        terminal.process.kill()
+    server.default = Say("Resumed.")
+    for session in run_json("sessions"):
+        name = session["title"]
+        reply = "says four-low" if name == "four" else f"says {name}-max"
+        with Terminal(COMMAND, "-r", session["id"]) as terminal:
+            terminal.sees(reply, "Interrupted", "‹" if name == "four" else f"❯ draft of {name}")
+            terminal.type("?\r")
+            terminal.sees("Resumed.", "turn $0.0025")
+            terminal.type("\x11")
+            assert terminal.exit_status() == 0
+        assert server.messages[1]["content"] == reply
+        farewell = f"kimi-tui -r {session['id']}  # {name}\r\nSpent about $0.0025 on 1 request."
+        assert farewell.encode() in terminal.output
+
+
+@pytest.mark.parametrize("ending", [signal.SIGHUP, signal.SIGTERM, signal.SIGKILL])
+def test_an_ending_while_the_editor_is_open_keeps_what_it_saved(server, tmp_path, ending):
+    script = tmp_path / "my editor.py"
+    script.write_text(
+        "import sys\nopen(sys.argv[1], 'a').write(' and more')\nprint('SAVED')\ninput()"
+    )
+    with Terminal(COMMAND, env={"EDITOR": f'{sys.executable} "{script}"'}) as terminal:
+        terminal.sees(READY)
+        terminal.type("draft\x07")
+        terminal.sees("SAVED")
+        terminal.process.send_signal(ending)
+        terminal.exit_status()
+    with Terminal(COMMAND) as terminal:
+        terminal.sees("❯ draft and more ")
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        (
+            r'"C:\Program Files\Editor\code.exe" --wait',
+            [r"C:\Program Files\Editor\code.exe", "--wait"],
+        ),
+        (r"C:\bin\edit.exe -n", [r"C:\bin\edit.exe", "-n"]),
+    ],
+)
+def test_a_windows_editor_command(command, words):
+    assert split_command(command, posix=False) == words

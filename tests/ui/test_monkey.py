@@ -1,0 +1,110 @@
+"""A seeded monkey of keys, pastes, clicks and resizes. `make monkey` runs it for longer."""
+
+import os
+import random
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from textual import events
+
+from kimi_tui.store.library import Library
+from kimi_tui.ui.actions.table import ACTIONS
+from tests.support.driving import on_screen
+from tests.support.home import tool
+from tests.support.server import DROP, Raw, Say, call, delta, error
+
+FIRST, SEEDS, STEPS = (int(n) for n in os.environ.get("MONKEY", "0,3,60").split(","))
+
+# These leave the program, or would reach past the test's own folder and server.
+BARRED = {"quit", "interrupt", "editor", "paste_image", "provider", "login", "run"}
+ALLOWED = [action for action in ACTIONS.values() if action.id not in BARRED]
+KEYS = [key for action in ALLOWED for key in action.keys.split(",") if key]
+KEYS += ["enter", "escape", "up", "down"] * 4 + [
+    "backspace",
+    "ctrl+z",
+    "ctrl+y",
+    "ctrl+d",
+    "ctrl+s",
+]
+COMMANDS = [action.command for action in ALLOWED]
+COMMANDS += ["/compare low, max", "/compare low, high, max, k3", "/aside why", "/stop 2"] * 3
+TEXTS = ["hello", "你好 @a.txt", "see @", "a\\"]
+PASTES = ["one\ntwo", "x\n" * 12, "y" * 5000, "\x1b[31mred\x1b[0m\r", "宽" * 200]
+SIZES = [(80, 24), (140, 40), (40, 10), (101, 31), (20, 5), (220, 60)]
+ANSWER = "# Hi\n\n$$\\frac{a}{b}$$\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n```py\nx = 1\n```\n\n" * 3
+
+
+def slowly():
+    for field in ("reasoning_content", "content"):
+        for at in range(0, len(ANSWER), 25):
+            time.sleep(0.05)
+            yield delta(**{field: ANSWER[at : at + 25]})
+    yield delta("stop")
+
+
+def some_answer(chance):
+    calling, cut = Say("", calls=(call("t", {}),)), Raw([delta(content="half"), DROP])
+    return chance.choice([Raw(slowly()), Raw(slowly()), Say(ANSWER), calling, cut, error(402)])
+
+
+def keys(*names):
+    return [events.Key(name, name if len(name) == 1 else None) for name in names]
+
+
+def mouse(chance, size):
+    x, y = chance.randrange(size.width), chance.randrange(size.height)
+    click, wheel = [events.MouseDown, events.MouseUp], [events.MouseScrollUp]
+    drag = [events.MouseDown, events.MouseMove, events.MouseUp]
+    kinds = chance.choice([click, click, wheel, drag])
+    places = [(x, y)] * 2 if kinds is click else [(x, y), (x // 2, y // 2), (x // 2, y // 2)]
+    return [
+        kind(None, *at, 0, 0, 1, False, False, False, *at)
+        for kind, at in zip(kinds, places, strict=False)
+    ]
+
+
+def some_input(chance, size):
+    return chance.choice(
+        [
+            keys(chance.choice(KEYS)),
+            keys(*chance.sample(KEYS, 3)),
+            keys(*chance.choice(TEXTS)),
+            keys(*chance.choice(TEXTS), "enter"),
+            keys("ctrl+u", *chance.choice(COMMANDS), "enter"),
+            [events.Paste(chance.choice(PASTES))],
+            mouse(chance, size),
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(FIRST, FIRST + SEEDS))
+async def test_the_monkey_breaks_nothing(server, home, monkeypatch, seed):
+    monkeypatch.setenv("SSH_TTY", "pty")  # so that copies go to the terminal alone
+    monkeypatch.delenv("MOONSHOT_API_KEY")  # so that no other provider can be compared
+    monkeypatch.setattr("kimi_tui.ui.dialogs.question.QUIET_SECONDS", 0)
+    home.configure(tool("t", "print('ran')"))
+    Path("a.txt").write_text("inside")
+    chance, server_chance = random.Random(seed), random.Random(seed)
+    server.default = lambda _: some_answer(server_chance)
+    async with on_screen() as user:
+        user.app.open_url = lambda _: None
+        for _ in range(STEPS):
+            if chance.random() < 0.06:
+                await user.resize(*chance.choice(SIZES))
+            burst = [
+                m for _ in range(chance.randint(1, 4)) for m in some_input(chance, user.app.size)
+            ]
+            print([getattr(m, "key", type(m).__name__) for m in burst], file=sys.stderr)
+            await user.send(*burst)
+            assert user.app.is_running and user.rows
+        server.default = Say("Still here.")
+        await user.resize(100, 30)
+        await user.press(*["escape"] * 6, "ctrl+n", *["escape"] * 3)
+        await user.until(lambda: not user.controller.draft.awaited)
+        user.controller.draft.clear()
+        await user.enter("alive?")
+        await user.sees("Still here.")
+    library = Library(home.paths.data)
+    assert [summary.problem for summary in library.index.refresh() if summary.problem] == []
