@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -13,10 +13,10 @@ from kimi_tui.chat.workspace import Workspace
 from kimi_tui.core.attachments import Prompt, Upload
 from kimi_tui.core.catalog import Provider
 from kimi_tui.core.errors import KimiError
-from kimi_tui.core.messages import Message, Node, new_id
+from kimi_tui.core.messages import Message, Node, Prefix, new_id
 from kimi_tui.core.settings import Settings
 from kimi_tui.core.text import repair
-from kimi_tui.core.usage import Bill, Charge, total
+from kimi_tui.core.usage import Bill, Charge, Kind, total
 from kimi_tui.store.records import Head, Mark, Record, SettingsChange, Title
 from kimi_tui.store.session import Session
 from kimi_tui.tools.search import FETCH_NAME, SEARCH_NAMES, fetch_tool, search_tool
@@ -31,7 +31,11 @@ def _holds_only_a_bill(node: Node) -> bool:
 
 
 class Chat:
-    """Approvals and the tool choice last only while the chat is open, and are never stored."""
+    """Approvals and the tool choice last only while the chat is open, and are never stored.
+
+    So do `renewed`, the last request that kept the cache warm (its prefix, the node that it was
+    sent after, and when), and `warmed`, the bill of all such requests.
+    """
 
     def __init__(self, workspace: Workspace, session: Session, settings: Settings) -> None:
         self.workspace = workspace
@@ -41,6 +45,8 @@ class Chat:
         self.tool_choice = "auto"
         self.approved: set[str] = set()
         self.failed_from: Node | None = None
+        self.renewed: tuple[Prefix, str | None, float] | None = None
+        self.warmed = Bill()
 
     def close(self) -> None:
         self.session.close()
@@ -79,12 +85,14 @@ class Chat:
 
     def charge(
         self,
-        kind: Literal["chat", "compaction", "search", "fetch"],
+        kind: Kind,
         provider: Provider,
         model: str,
         bill: Bill,
     ) -> None:
         """Every request that was billed, or may have been, is reported here once."""
+        if kind == "warming":
+            self.warmed += bill
         self.workspace.on_charge(Charge(kind, self.session.id, provider.name, model, bill))
 
     def keep(self, upload: Upload) -> None:
@@ -100,7 +108,8 @@ class Chat:
 
     def bill(self) -> Bill:
         """Abandoned branches count, since they were paid for."""
-        return total(node.reply.bill for node in self.tree.nodes.values() if node.reply)
+        replies = (node.reply.bill for node in self.tree.nodes.values() if node.reply)
+        return total(replies) + self.warmed
 
     def check_writable(self) -> None:
         if self.session.read_only:

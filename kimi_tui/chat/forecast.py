@@ -109,10 +109,22 @@ def forecast(
         asked = chat.prompt_of(node)
         if node.parent in on_path or (asked and asked.parent in on_path):
             cached = reply.usage.prompt if node.parent in on_path else reusable
-            expiry = node.time + TTL_SECONDS.get(reply.ttl, 0)
+            last_use = max(node.time, _renewed_at(chat, prefix, on_path))
+            expiry = last_use + TTL_SECONDS.get(reply.ttl, 0)
             cause = cause if node is not latest and cause else "another branch was sent last"
             return Forecast(spec, prefix, context, reusable, cached, expiry, reply.ttl, cause)
     return Forecast(spec, prefix, context, reusable, cause=cause or "settings changed")
+
+
+def _renewed_at(chat: Chat, prefix: Prefix, on_path: set[str]) -> float:
+    """When the entry that this request would read was last kept warm, or 0."""
+    if chat.renewed is None:
+        return 0
+    renewed_prefix, after, at = chat.renewed
+    node = chat.tree.nodes.get(after or "")
+    asked = chat.prompt_of(node) if node else None
+    shares_start = after in on_path or (asked is not None and asked.parent in on_path)
+    return at if renewed_prefix == prefix and shares_start else 0
 
 
 def _first_difference(before: Prefix, now: Prefix) -> str:

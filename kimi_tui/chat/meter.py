@@ -1,7 +1,6 @@
 """Timing and pricing a request to a model. Replies and summaries both pass through here."""
 
 import time
-from typing import Literal
 
 from msgspec.structs import replace
 
@@ -10,15 +9,13 @@ from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core.catalog import plain_name
 from kimi_tui.core.messages import Reply
-from kimi_tui.core.usage import Prices, Usage, token_weight
+from kimi_tui.core.usage import Kind, Prices, Usage, token_weight
 
 
 class Meter:
     """Fills in `reply`, which starts with the request's prefix, TTL and expected usage."""
 
-    def __init__(
-        self, chat: Chat, kind: Literal["chat", "compaction"], spec: RequestSpec, reply: Reply
-    ) -> None:
+    def __init__(self, chat: Chat, kind: Kind, spec: RequestSpec, reply: Reply) -> None:
         self.reply = reply
         self.began = time.monotonic()
         self._chat = chat

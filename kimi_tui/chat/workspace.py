@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from kimi_tui.api.pool import ProviderPool
+from kimi_tui.chat.accounts import Accounts
 from kimi_tui.config.credentials import (
     KEY_OVERRIDE,
     KeySource,
@@ -19,6 +20,7 @@ from kimi_tui.config.file import Config, load_config
 from kimi_tui.config.listings import Listings
 from kimi_tui.config.paths import Paths
 from kimi_tui.config.picks import Picks
+from kimi_tui.config.price_book import PriceBook
 from kimi_tui.config.providers import configured_model, configured_providers
 from kimi_tui.config.toml import write_toml
 from kimi_tui.core.catalog import DEFAULT_PROVIDER, DEMO, Model, Provider, at_address
@@ -47,6 +49,8 @@ class Workspace:
         self.config = load_config(self.paths)
         self.library = Library(self.paths.data)
         self.picks = Picks(self.paths.data / "state.toml")
+        self.price_book = PriceBook(self.paths.data)
+        self.accounts = Accounts()
         self.launch_provider = ""
         self.on_charge: Callable[[Charge], None] = lambda _: None
         self._listings = Listings(self.paths.data / "models.json")
@@ -101,7 +105,7 @@ class Workspace:
 
     def model(self, provider: Provider, name: str) -> Model:
         window = self._listings.windows(provider.base_url).get(name, 0)
-        return configured_model(provider, name, self.config, window)
+        return configured_model(provider, name, self.config, window, self.price_book)
 
     def key_source(self, provider: Provider) -> KeySource | None:
         if self.demo:

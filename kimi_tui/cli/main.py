@@ -16,6 +16,7 @@ _COMMANDS = {
     "import": ("importing", "run"),
     "delete": ("stored", "delete"),
     "usage": ("stored", "usage"),
+    "prices": ("prices", "run"),
     "doctor": ("doctor", "run"),
     "completion": ("completion", "run"),
 }

@@ -1,5 +1,6 @@
 """The user's config file. The app reads it and never writes it."""
 
+import math
 import os
 import re
 from typing import Any
@@ -12,6 +13,7 @@ from kimi_tui.config.toml import Amount, Count, Seconds, read_toml
 from kimi_tui.config.tools import McpConfig, ToolConfig, check_servers, check_tools
 from kimi_tui.core.catalog import EFFORT_ALIASES, EFFORTS, PROVIDERS
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.figures import use_currency
 from kimi_tui.core.settings import (
     one_of,
     parse_base_url,
@@ -87,6 +89,10 @@ class Config(Struct, frozen=True):
     notify: str = "bell"
     notify_after: Amount = 10
     confirm_cost: Amount = 0.5
+    keep_warm: bool = False
+    fetch_prices: bool = True
+    currency: str = "USD"
+    currency_rate: float | None = None
     max_rounds: Count = 25
     timeout: Seconds = 900
     retry_delay: Amount = 1
@@ -103,6 +109,18 @@ class Config(Struct, frozen=True):
     read_cache_ttl = staticmethod(parse_ttl)
     read_tools = staticmethod(check_tools)
     read_mcp = staticmethod(check_servers)
+
+    @staticmethod
+    def read_currency(word: str) -> str:
+        if not re.fullmatch(r"[A-Za-z]{3}", word.strip()):
+            raise UsageError(f'"{word}" is not a three-letter code such as USD or CNY.')
+        return word.strip().upper()
+
+    @staticmethod
+    def read_currency_rate(rate: float) -> float:
+        if not 0 < rate < math.inf:
+            raise UsageError("it must be above 0: the currency's units to one US dollar.")
+        return rate
 
     @staticmethod
     def read_maths(word: str) -> str:
@@ -122,9 +140,15 @@ class Config(Struct, frozen=True):
 
 
 def load_config(paths: Paths) -> Config:
-    if not paths.config_named and not paths.config_file.exists():
-        return Config()
-    config = read_toml(paths.config_file, Config)
+    """This also sets the currency in which sums are shown."""
+    has_file = paths.config_named or paths.config_file.exists()
+    config = read_toml(paths.config_file, Config) if has_file else Config()
+    if config.currency != "USD" and config.currency_rate is None:
+        raise UsageError(
+            f"{paths.config_file}: currency_rate is missing. "
+            f"Add it: how many {config.currency} make one US dollar."
+        )
+    use_currency(config.currency, config.currency_rate)
     try:
         return replace(config, effort=_default_effort(config))
     except UsageError as error:

@@ -20,6 +20,10 @@ class MissingKey(UsageError):
     """The provider needs a key and none was found."""
 
 
+class OverBudget(KimiError):
+    """A request was not sent, because a budget has no room for it."""
+
+
 class SessionBusy(KimiError):
     """Another process is writing the session."""
 

@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+Kind = Literal["chat", "compaction", "warming", "search", "fetch"]
+
 
 class Usage(Struct, frozen=True, omit_defaults=True):
     """`prompt` includes `cached` and `written`; `completion` includes `reasoning`."""
@@ -122,7 +124,7 @@ class Bill(Struct, frozen=True):
 class Charge(Struct, frozen=True):
     """One request that was billed, or may have been. A search or a fetch has no model."""
 
-    kind: Literal["chat", "compaction", "search", "fetch"]
+    kind: Kind
     session: str
     provider: str
     model: str

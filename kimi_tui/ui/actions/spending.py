@@ -9,6 +9,7 @@ from kimi_tui.core.errors import KimiError
 from kimi_tui.core.settings import one_of
 from kimi_tui.core.usage import Bill, total
 from kimi_tui.render.model import Block, Span, line
+from kimi_tui.ui.actions.warming import what_if
 from kimi_tui.ui.dialogs.host import Dialogs
 
 _BAR = 36
@@ -68,7 +69,8 @@ async def usage(chat: ChatController, dialogs: Dialogs) -> None:
     if not turns:
         raise KimiError("Nothing has been used in this chat yet.")
     legend = [line(Span(_LEGEND, "muted"), gap=True)]
-    await dialogs.page("Usage", [_chart(turns[-_CHARTED:]), _table(turns), legend])
+    sections = [_chart(turns[-_CHARTED:]), _table(turns), legend, what_if(chat.chat)]
+    await dialogs.page("Usage", sections)
 
 
 async def balance(chat: ChatController) -> None:

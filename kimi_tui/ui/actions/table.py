@@ -20,6 +20,7 @@ from kimi_tui.ui.actions import (
     settings,
     spending,
     tools,
+    warming,
     writing,
 )
 from kimi_tui.ui.actions.context import Context
@@ -187,6 +188,8 @@ _SESSIONS: _Rows = {
 _SPENDING: _Rows = {
     Action("usage", "Tokens and cost by turn", aliases=("/cost",)):
         lambda c: spending.usage(c.chat, c.dialogs),
+    Action("keep_warm", "Keep this chat's cache warm, on or off", argument="[on|off]"):
+        lambda c: warming.keep_warm(c.chat, c.text),
     Action("balance", "Ask the provider for the balance"):
         lambda c: spending.balance(c.chat),
     Action("compact", "Summarise the older turns", argument="[undo]"):

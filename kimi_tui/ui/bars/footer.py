@@ -42,6 +42,8 @@ def status_row(controller: ChatController, figures: ChatFigures, width: int) -> 
     if figures.last:
         parts += status.token_parts(figures.turn.usage)
         parts += status.cache_parts(figures.last, expected)
+    if warming := controller.warming.status:
+        parts.append(Part("cache", "warming", warming, "accent", "keep_warm"))
     parts += status.cost_parts(figures.turn.cost, figures.session.cost)
     return status.fitted(parts, width)
 

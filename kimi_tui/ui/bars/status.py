@@ -17,7 +17,7 @@ FULL = 0.8
 
 # Parts get room in this order. A detail shows only beside the first part of its own group.
 _MAIN = (
-    *("model", "effort", "phase", "hit rate", "search", "provider", "turn cost", "JSON"),
+    *("model", "effort", "phase", "warming", "hit rate", "search", "provider", "turn cost", "JSON"),
     *("tool choice", "context", "warmth", "chat cost", "speed"),
 )
 _DETAILS = ("window", "tokens", "gauge", "reasoning", "cache tokens")
