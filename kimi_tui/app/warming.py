@@ -1,18 +1,198 @@
-"""Keeping one open chat's cache entry from lapsing."""
+"""Keeping one open chat's cache entry from lapsing, for as long as that pays."""
+
+import asyncio
+import time
+from collections import defaultdict
+
+from msgspec.structs import replace
 
 from kimi_tui.app import news
 from kimi_tui.app.jobs import Jobs
+from kimi_tui.app.price_updates import PriceUpdates
+from kimi_tui.chat import renewal
 from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.renewal import IDLE_SECONDS, LEAD_SECONDS, Entry
+from kimi_tui.core.errors import KimiError, OverBudget
+from kimi_tui.core.figures import money, tokens
+from kimi_tui.core.messages import Reply
+
+# The wall clock is read at each tick, since a long timer would stand still during a sleep.
+TICK_SECONDS = 1.0
+LAST_CHANCE_SECONDS = 3  # a request that leaves later than this might arrive after the lapse
+WORTH_OFFERING = 0.10  # USD
+_OFFERED = "keep_warm_offered"
+_AT_BUDGET = "the budget has no room for a renewal"
 
 
 class Warming:
+    """A pause lasts until a reply writes a new entry. Only a miss turns it off unasked."""
+
     def __init__(self, chat: Chat, jobs: Jobs, signal: news.Signal[news.News]) -> None:
-        self.on = False
+        self.on = chat.workspace.config.keep_warm
+        self._chat = chat
+        self._jobs = jobs
+        self._announce = signal.announce
+        self._entry: Entry | None = None
+        self._entry_is_stale = True
+        self._spent: dict[str, float] = defaultdict(float)  # by entry
+        self._paused: str | None = None  # the entry that was given up
+        self._active_at = time.time()
+        self._ttl_last_sent = chat.settings.cache_ttl
+        self._timer: asyncio.TimerHandle | None = None
+        self._renewing: tuple[Entry, asyncio.Task[Reply]] | None = None
+        signal.subscribe(self._on_news)
+        PriceUpdates(chat, signal)  # the chat's other request that no key press starts
+        self._watch()
 
     @property
     def status(self) -> str:
-        """For the status bar; nothing while it is off."""
-        return "keep warm" if self.on else ""
+        """For the status bar; nothing while it is off, or cannot apply."""
+        if not self.on or renewal.obstacle(self._chat):
+            return ""
+        self._watch()  # the first chat opens before the event loop does
+        if self._paused:
+            return "keep warm: paused"
+        spent = self._spent.get(self._entry.id) if self._entry else None
+        return f"keep warm {money(spent)}" if spent else "keep warm"
+
+    def turn_on(self) -> Entry | None:
+        """Gives the entry that will be kept, if there is one yet."""
+        if reason := renewal.obstacle(self._chat):
+            raise KimiError(f"The cache cannot be kept warm: {reason}.")
+        self.on, self._paused, self._active_at = True, None, time.time()
+        self._entry_is_stale = True
+        self._watch()
+        return self._current_entry()
+
+    def turn_off(self) -> None:
+        self.on = False
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        if self._renewing:
+            self._renewing[1].cancel()
 
     def close(self) -> None:
-        self.on = False
+        self.turn_off()
+
+    def _on_news(self, item: news.News) -> None:
+        if isinstance(item, news.ChatChanged):
+            self._entry_is_stale = True
+        elif isinstance(item, news.DraftChanged | news.SettingsPicked):
+            self._active_at = time.time()
+        elif isinstance(item, news.SendBegan | news.Stored):
+            self._active_at, self._ttl_last_sent = time.time(), self._chat.settings.cache_ttl
+        elif isinstance(item, news.Finished):
+            self._active_at = time.time()
+            if not item.failed:
+                self._offer()
+
+    def _current_entry(self) -> Entry | None:
+        """Finding it takes a walk over the chat, so that is done only after a change."""
+        chat = self._chat
+        if self._jobs.last_at(chat.tree.head):
+            return None
+        if self._entry_is_stale:
+            # A server may keep the two TTLs apart, and then another one would be a miss.
+            spec = chat.spec_for(replace(chat.settings, cache_ttl=self._ttl_last_sent))
+            self._entry, self._entry_is_stale = renewal.live_entry(chat, spec), False
+        return self._entry
+
+    def _offer(self) -> None:
+        picks = self._chat.workspace.picks
+        if self.on or picks.get(_OFFERED, ""):
+            return
+        entry = self._current_entry()
+        if entry and entry.miss >= WORTH_OFFERING and entry.cost < entry.miss:
+            picks.set(_OFFERED, "yes", "")
+            self._say(
+                f"After a pause of {entry.expected.entry_ttl} the cache lapses, and the next send "
+                f"costs {money(entry.miss)} more. /keep-warm renews it, for {money(entry.cost)} "
+                "each time.",
+                "accent",
+            )
+
+    # The clock
+
+    def _watch(self) -> None:
+        if self.on and self._timer is None:
+            try:
+                self._timer = asyncio.get_running_loop().call_later(TICK_SECONDS, self._tick)
+            except RuntimeError:
+                return  # there is no event loop yet
+
+    def _tick(self) -> None:
+        self._timer = None
+        self._watch()
+        if self._renewing:
+            self._give_up_if_late(*self._renewing)
+        elif (entry := self._current_entry()) and entry.id != self._paused:
+            self._paused = None
+            if entry.expected.seconds_left() <= LEAD_SECONDS:
+                self._renew_or_pause(entry)
+
+    def _give_up_if_late(self, entry: Entry, task: "asyncio.Task[Reply]") -> None:
+        """It may be waiting to try again, which after the lapse would be at the full price."""
+        is_late = entry.expected.seconds_left() < LAST_CHANCE_SECONDS
+        if is_late and not task.cancelling() and task.cancel():
+            self._pause(entry, "the renewal was not answered in time")
+
+    def _reason_to_pause(self, entry: Entry) -> str:
+        spent = self._spent[entry.id]
+        if entry.expected.seconds_left() < LAST_CHANCE_SECONDS:
+            return "the cache lapsed first, as it does during a sleep"
+        if time.time() - self._active_at >= IDLE_SECONDS:
+            return "this chat has been idle for an hour"
+        if spent + entry.cost > entry.miss:
+            return (
+                f"it has cost {money(spent)}, and one more renewal would pass the "
+                f"{money(entry.miss)} that a lapse costs"
+            )
+        return "" if self._chat.workspace.accounts.fits(entry.cost) else _AT_BUDGET
+
+    # Renewing
+
+    def _renew_or_pause(self, entry: Entry) -> None:
+        if reason := self._reason_to_pause(entry):
+            self._pause(entry, reason)
+        else:
+            task = asyncio.create_task(renewal.renew(self._chat, entry))
+            self._renewing = entry, task
+            task.add_done_callback(lambda _: self._renewal_ended(entry, task))
+
+    def _renewal_ended(self, entry: Entry, task: "asyncio.Task[Reply]") -> None:
+        self._renewing = None
+        if task.cancelled():
+            return
+        if (error := task.exception()) is None:
+            self._judge(entry, task.result())
+        elif isinstance(error, OverBudget):
+            self._pause(entry, _AT_BUDGET)
+        elif isinstance(error, KimiError):
+            self._pause(entry, f"the renewal failed. {str(error).rstrip('.')}")
+        else:
+            self.turn_off()
+            self._announce(news.Bug(error))
+        self._announce(news.ChatChanged())
+
+    def _judge(self, entry: Entry, reply: Reply) -> None:
+        usage, cost = reply.usage, reply.cost or 0
+        self._spent[entry.id] += cost
+        if renewal.is_hit(usage):
+            return
+        self.turn_off()
+        found = (
+            "the server did not say whether the renewal was a hit"
+            if usage.estimated
+            else f"a renewal found {tokens(usage.cached)} of {tokens(usage.prompt)} tokens in the "
+            f"cache, and cost {money(cost)}"
+        )
+        self._say(f"Keep-warm is off: {found}. /keep-warm turns it on again.", "warning")
+
+    def _pause(self, entry: Entry, reason: str) -> None:
+        self._paused = entry.id
+        self._announce(news.ChatChanged())
+        self._say(f"Keep-warm is paused until the next reply: {reason}.", "warning")
+
+    def _say(self, text: str, style: str) -> None:
+        self._announce(news.Notice(text, style))

@@ -3,21 +3,28 @@
 import time
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Meta, Struct
+from msgspec.structs import asdict, replace
 
 from kimi_tui.core.catalog import Model, Provider
-from kimi_tui.core.files import write_private
+from kimi_tui.core.files import make_private_folder, write_private
+from kimi_tui.core.messages import Timestamp
 from kimi_tui.core.usage import Prices
+
+FETCH_EVERY = 24 * 3600
+DEAREST = 1000  # USD per million tokens
+SEARCH = "search"
+
+# By the names in `Prices`, and SEARCH for one call. Any may be absent.
+Rates = dict[str, Annotated[float, Meta(ge=0, le=DEAREST)]]
 
 
 class Published(Struct, frozen=True):
-    """A model's `rates` by the names in `Prices`, and "search" for a call. Any may be absent."""
-
-    time: float
-    rates: dict[str, float]
+    time: Timestamp
+    rates: Rates
 
 
 _Pages = dict[str, dict[str, Published]]  # by provider, then by model
@@ -28,6 +35,7 @@ class PriceBook:
 
     def __init__(self, data_folder: Path) -> None:
         self._path = data_folder / "prices.json"
+        self._asked_path = data_folder / "prices.asked"
 
     @cached_property
     def _pages(self) -> _Pages:
@@ -39,27 +47,62 @@ class PriceBook:
         except (OSError, ValueError):
             return {}
 
-    def published(self, provider: Provider, model: str) -> Published | None:
-        return self._pages.get(provider.name, {}).get(model)
+    def reload(self) -> None:
+        """Take in what another window has fetched."""
+        self._pages |= self._read()
+
+    def published(self, provider: Provider) -> dict[str, Published]:
+        """By model."""
+        return self._pages.get(provider.name, {})
 
     def applied(self, provider: Provider, model: Model) -> Model:
         """The model at its published prices, if there are any."""
-        page = self.published(provider, model.name)
-        if page is None or not {"input", "output"} <= page.rates.keys():
-            return model
-        plain = page.rates["input"]
-        prices = Prices(*(page.rates.get(name, plain) for name in Prices.__struct_fields__))
-        return replace(model, prices=prices)
+        page = self.published(provider).get(model.name)
+        return replace(model, prices=_completed(page.rates, model.prices)) if page else model
+
+    def search_page(self, provider: Provider) -> Published | None:
+        """A fee is published with each model, but is the service's. The latest counts."""
+        pages = (page for page in self.published(provider).values() if SEARCH in page.rates)
+        return max(pages, key=lambda page: (page.time, page.rates[SEARCH]), default=None)
 
     def search_fee(self, provider: Provider) -> float | None:
         """USD a call: as published, or else as built in."""
-        pages = self._pages.get(provider.name, {}).values()
-        fees = (page.rates["search"] for page in pages if "search" in page.rates)
-        return max(fees, default=provider.search_price)
+        page = self.search_page(provider)
+        return page.rates[SEARCH] if page else provider.search_price
 
-    def remember(self, provider: Provider, rates: dict[str, dict[str, float]]) -> None:
-        """`rates` are by model. Raises OSError if they cannot be saved."""
-        pages = self._pages = self._read()  # another window may have fetched since
-        for model, listed in rates.items():
-            pages.setdefault(provider.name, {})[model] = Published(time.time(), listed)
+    def claim_fetch(self) -> bool:
+        """True for one caller a day, in all processes, whatever comes of its fetch."""
+        from filelock import FileLock
+
+        lock = FileLock(self._asked_path.with_suffix(".lock"), mode=0o600, blocking=False)
+        try:
+            make_private_folder(self._asked_path.parent)
+            with lock:
+                now = int(time.time())
+                asked = self._asked_path.read_bytes()[:12] if self._asked_path.exists() else b""
+                if asked.isdigit() and abs(now - int(asked)) < FETCH_EVERY:
+                    return False
+                write_private(self._asked_path, b"%d" % now, sync=False)
+        except OSError:
+            return False  # another process has the lock, or nothing would hold us to once a day
+        return True
+
+    def remember(self, provider: Provider, by_model: dict[str, Rates]) -> None:
+        """Raises OSError, with nothing changed, if they cannot be saved."""
+        pages, now = self._read(), time.time()
+        for model, rates in by_model.items():
+            pages.setdefault(provider.name, {})[model] = Published(now, rates)
         write_private(self._path, msgspec.json.encode(pages), sync=False)
+        self._pages = pages
+
+
+def _completed(rates: Rates, known: Prices | None) -> Prices | None:
+    """A cache price that is not published keeps its known proportion to the input's."""
+    if known is None:
+        if "input" not in rates or "output" not in rates:
+            return None
+        known = Prices(1, 1, 1, 1, rates["output"])
+    scale = rates.get("input", known.input) / known.input
+    assumed = {name: round(price * scale, 8) for name, price in asdict(known).items()}
+    assumed["output"] = known.output
+    return Prices(**{name: rates.get(name, price) for name, price in assumed.items()})

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from kimi_tui.config.credentials import Credentials
 from kimi_tui.config.file import Config, ModelConfig
 from kimi_tui.config.price_book import PriceBook
-from kimi_tui.core.catalog import PROVIDERS, Model, Provider, at_address, unlisted_model
+from kimi_tui.core.catalog import PROVIDERS, Model, Provider, at_address, listed_model, unlisted_model
 from kimi_tui.core.usage import Prices
 
 
@@ -45,7 +45,7 @@ def configured_model(
     price_book: PriceBook | None = None,
 ) -> Model:
     """An unknown model gets no optional field and shows no cost, unless the config says so."""
-    model = next((m for m in provider.models if m.name == name), None) or unlisted_model(name)
+    model = listed_model(provider, name)
     model = replace(model, window=model.window or listed_window)
     if price_book:
         model = price_book.applied(provider, model)

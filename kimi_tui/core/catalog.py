@@ -15,6 +15,7 @@ EFFORT_ALIASES = {"medium": "high", "xhigh": "max", "minimal": "low", "none": "l
 EFFORT_SCALE = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 TTL_SECONDS = {"5m": 300, "1h": 3600}
 KIMI_WINDOW = 1_048_576
+PRICES_AS_OF = "2026-12"
 DEFAULT_PROVIDER = "evolink"
 
 
@@ -157,6 +158,11 @@ def unlisted_model(name: str) -> Model:
         if model.name == plain_name(name):
             return Model(name, model.window, model.efforts)
     return Model(name)
+
+
+def listed_model(provider: Provider, name: str) -> Model:
+    """As it is built in, before any fetched price or setting."""
+    return next((m for m in provider.models if m.name == name), None) or unlisted_model(name)
 
 
 def short_name(model: str) -> str:

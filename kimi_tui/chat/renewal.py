@@ -1,0 +1,119 @@
+"""Renewing a cache entry: the branch's last request is sent again, for one token of output.
+
+The next send starts with that request's bytes, and all of them are in the cache, so a renewal
+writes nothing and is valid wherever the request was.
+"""
+
+import asyncio
+import time
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kimi_tui.chat import history
+from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.forecast import Forecast, forecast
+from kimi_tui.chat.metered import send_warming
+from kimi_tui.chat.request import RequestSpec
+from kimi_tui.core.catalog import TTL_SECONDS
+from kimi_tui.core.messages import Node, Reply
+from kimi_tui.core.usage import Prices, Usage
+
+LEAD_SECONDS = 45  # before the lapse: time to upload a large chat, and to try again
+IDLE_SECONDS = 3600
+SMALLEST_ENTRY = 256  # tokens; a cache holds whole blocks of about this size
+
+
+def renewal_cost(prices: Prices, tokens: int) -> float:
+    return prices.cost(Usage(tokens, 1, cached=tokens), "5m")
+
+
+def miss_cost(prices: Prices, tokens: int, ttl: str) -> float:
+    """What a lapse adds to the next send."""
+    cold, warm = Usage(tokens, written=tokens), Usage(tokens, cached=tokens)
+    return prices.cost(cold, ttl) - prices.cost(warm, ttl)
+
+
+class Entry(Struct, frozen=True):
+    """What the cache holds of the reader's branch: the request that was sent after `after`.
+
+    `id` is that of the request's reply. `cost` is a renewal's, and `miss` a lapse's.
+    """
+
+    id: str
+    after: str
+    expected: Forecast
+    cost: float
+    miss: float
+
+
+def obstacle(chat: Chat) -> str:
+    """Why this chat cannot be kept warm, or nothing."""
+    provider = chat.workspace.provider(chat.settings.provider)
+    if chat.session.read_only:
+        return "this chat is read-only"
+    if not provider.caches:
+        return f"{provider.label} has no cache that kimi-tui knows of"
+    if chat.workspace.model(provider, chat.settings.model).prices is None:
+        return "this model's prices are unknown, and so is whether it would pay"
+    return ""
+
+
+def live_entry(chat: Chat, spec: RequestSpec) -> Entry | None:
+    """The one that a send with `spec` would read, if it has not lapsed and can be renewed."""
+    tree, prices = chat.tree, spec.model.prices
+    if obstacle(chat) or prices is None:
+        return None
+    path = tree.branch()
+    summary = tree.summary_for(path)
+    prefix = spec.prefix(path, summary)
+    sent = {node.id for node in path} - history.unsent(path, summary).keys()
+    requests = (n for n in reversed(tree.nodes.values()) if n.role == "assistant")
+    node = next((n for n in requests if n.reply and n.reply.prefix == prefix and n.parent in sent), None)
+    if not (node and node.reply and node.parent) or node.reply.usage.prompt < SMALLEST_ENTRY:
+        return None
+    tokens, ttl = node.reply.usage.prompt, node.reply.ttl
+    expiry = min(_last_use(chat, node) + TTL_SECONDS.get(ttl, 0), forecast(chat, spec, tree.head).expiry)
+    if expiry <= time.time():
+        return None
+    expected = Forecast(spec, prefix, tokens, tokens, tokens, expiry, ttl)
+    costs = renewal_cost(prices, tokens), miss_cost(prices, tokens, ttl)
+    return Entry(node.id, node.parent, expected, *costs)
+
+
+def _last_use(chat: Chat, node: Node) -> float:
+    """A renewal on another branch keeps only the start that the two share."""
+    if chat.renewed and node.reply and chat.renewed[:2] == (node.reply.prefix, node.parent):
+        return max(node.time, chat.renewed[2])
+    return node.time
+
+
+async def renew(chat: Chat, entry: Entry) -> Reply:
+    """After a hit, the chat's forecasts count from this request."""
+    spec = entry.expected.spec
+    # Unstreamed, since only a whole answer is sure to say how much was read from the cache.
+    spec = replace(spec, settings=replace(spec.settings, max_tokens=1), stream=False)
+    path = chat.tree.path(entry.after)
+    messages = await asyncio.to_thread(
+        history.request_messages,
+        path,
+        chat.tree.summary_for(path),
+        spec.system,
+        chat.workspace.library.blobs.get,
+        spec.provider,
+    )
+    sent_at = time.time()
+    try:
+        body = spec.body(messages, chat.session.cache_key)
+        reply = await send_warming(chat, replace(entry.expected, spec=spec), body)
+    finally:
+        messages.clear()  # an error's traceback would keep every image in it alive
+    if is_hit(reply.usage):
+        chat.renewed = entry.expected.prefix, entry.after, sent_at
+    return reply
+
+
+def is_hit(usage: Usage) -> bool:
+    """By the server's own count. The end of a prompt, short of a whole block, is never cached."""
+    slack = max(SMALLEST_ENTRY, usage.prompt // 50)
+    return not usage.estimated and usage.cached > 0 and usage.prompt - usage.cached <= slack
