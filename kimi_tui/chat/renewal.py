@@ -69,11 +69,15 @@ def live_entry(chat: Chat, spec: RequestSpec) -> Entry | None:
     prefix = spec.prefix(path, summary)
     sent = {node.id for node in path} - history.unsent(path, summary).keys()
     requests = (n for n in reversed(tree.nodes.values()) if n.role == "assistant")
-    node = next((n for n in requests if n.reply and n.reply.prefix == prefix and n.parent in sent), None)
+    node = next(
+        (n for n in requests if n.reply and n.reply.prefix == prefix and n.parent in sent), None
+    )
     if not (node and node.reply and node.parent) or node.reply.usage.prompt < SMALLEST_ENTRY:
         return None
     tokens, ttl = node.reply.usage.prompt, node.reply.ttl
-    expiry = min(_last_use(chat, node) + TTL_SECONDS.get(ttl, 0), forecast(chat, spec, tree.head).expiry)
+    expiry = min(
+        _last_use(chat, node) + TTL_SECONDS.get(ttl, 0), forecast(chat, spec, tree.head).expiry
+    )
     if expiry <= time.time():
         return None
     expected = Forecast(spec, prefix, tokens, tokens, tokens, expiry, ttl)

@@ -64,7 +64,9 @@ def _requests(chat: Chat) -> list[_Request]:
     return sorted(requests, key=lambda request: request.time)
 
 
-def _replay(requests: list[_Request], wanted: str, now: float, *, keep_warm: bool = False) -> Outcome:
+def _replay(
+    requests: list[_Request], wanted: str, now: float, *, keep_warm: bool = False
+) -> Outcome:
     """A request is taken to start with the last one that had the same prefix."""
     outcome = Outcome()
     held: dict[Prefix, tuple[int, float]] = {}  # an entry's tokens, and its expiry

@@ -5,7 +5,14 @@ from msgspec.structs import replace
 from kimi_tui.config.credentials import Credentials
 from kimi_tui.config.file import Config, ModelConfig
 from kimi_tui.config.price_book import PriceBook
-from kimi_tui.core.catalog import PROVIDERS, Model, Provider, at_address, listed_model, unlisted_model
+from kimi_tui.core.catalog import (
+    PROVIDERS,
+    Model,
+    Provider,
+    at_address,
+    listed_model,
+    unlisted_model,
+)
 from kimi_tui.core.usage import Prices
 
 
