@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -21,7 +22,19 @@ TICK_SECONDS = 1.0
 LAST_CHANCE_SECONDS = 3  # a request that leaves later than this might arrive after the lapse
 WORTH_OFFERING = 0.10  # USD
 _OFFERED = "keep_warm_offered"
-_AT_BUDGET = "the budget has no room for a renewal"
+
+
+class _Stop(NamedTuple):
+    """`word` stays in the status bar, for a user who was away when `reason` was said."""
+
+    word: str
+    reason: str
+
+
+_AT_BUDGET = _Stop("at budget", "the budget has no room for a renewal")
+_IDLE = _Stop("idle", "this chat has been idle for an hour")
+_LAPSED = _Stop("lapsed", "the cache lapsed first, as it does during a sleep")
+_LATE = _Stop("failed", "the renewal was not answered in time")
 
 
 class Warming:
@@ -36,6 +49,7 @@ class Warming:
         self._entry_is_stale = True
         self._spent: dict[str, float] = defaultdict(float)  # by entry
         self._paused: str | None = None  # the entry that was given up
+        self._stop_word = ""
         self._active_at = time.time()
         self._ttl_last_sent = chat.settings.cache_ttl
         self._timer: asyncio.TimerHandle | None = None
@@ -47,11 +61,11 @@ class Warming:
     @property
     def status(self) -> str:
         """For the status bar; nothing while it is off, or cannot apply."""
+        if self._stop_word:
+            return f"keep warm: {self._stop_word}"
         if not self.on or renewal.obstacle(self._chat):
             return ""
         self._watch()  # the first chat opens before the event loop does
-        if self._paused:
-            return "keep warm: paused"
         spent = self._spent.get(self._entry.id) if self._entry else None
         return f"keep warm {money(spent)}" if spent else "keep warm"
 
@@ -59,13 +73,13 @@ class Warming:
         """Gives the entry that will be kept, if there is one yet."""
         if reason := renewal.obstacle(self._chat):
             raise KimiError(f"The cache cannot be kept warm: {reason}.")
-        self.on, self._paused, self._active_at = True, None, time.time()
-        self._entry_is_stale = True
+        self.on, self._paused, self._stop_word = True, None, ""
+        self._active_at, self._entry_is_stale = time.time(), True
         self._watch()
         return self._current_entry()
 
     def turn_off(self) -> None:
-        self.on = False
+        self.on, self._stop_word = False, ""
         if self._timer:
             self._timer.cancel()
             self._timer = None
@@ -82,6 +96,7 @@ class Warming:
             self._active_at = time.time()
         elif isinstance(item, news.SendBegan | news.Stored):
             self._active_at, self._ttl_last_sent = time.time(), self._chat.settings.cache_ttl
+            self._stop_word = ""
         elif isinstance(item, news.Finished):
             self._active_at = time.time()
             if not item.failed:
@@ -127,7 +142,7 @@ class Warming:
         if self._renewing:
             self._give_up_if_late(*self._renewing)
         elif (entry := self._current_entry()) and entry.id != self._paused:
-            self._paused = None
+            self._stop_word = ""
             if entry.expected.seconds_left() <= LEAD_SECONDS:
                 self._renew_or_pause(entry)
 
@@ -135,26 +150,27 @@ class Warming:
         """It may be waiting to try again, which after the lapse would be at the full price."""
         is_late = entry.expected.seconds_left() < LAST_CHANCE_SECONDS
         if is_late and not task.cancelling() and task.cancel():
-            self._pause(entry, "the renewal was not answered in time")
+            self._pause(entry, _LATE)
 
-    def _reason_to_pause(self, entry: Entry) -> str:
+    def _why_not(self, entry: Entry) -> _Stop | None:
         spent = self._spent[entry.id]
         if entry.expected.seconds_left() < LAST_CHANCE_SECONDS:
-            return "the cache lapsed first, as it does during a sleep"
+            return _LAPSED
         if time.time() - self._active_at >= IDLE_SECONDS:
-            return "this chat has been idle for an hour"
+            return _IDLE
         if spent + entry.cost > entry.miss:
-            return (
+            return _Stop(
+                "at limit",
                 f"it has cost {money(spent)}, and one more renewal would pass the "
-                f"{money(entry.miss)} that a lapse costs"
+                f"{money(entry.miss)} that a lapse costs",
             )
-        return "" if self._chat.workspace.accounts.fits(entry.cost) else _AT_BUDGET
+        return None if self._chat.workspace.accounts.fits(entry.cost) else _AT_BUDGET
 
     # Renewing
 
     def _renew_or_pause(self, entry: Entry) -> None:
-        if reason := self._reason_to_pause(entry):
-            self._pause(entry, reason)
+        if stop := self._why_not(entry):
+            self._pause(entry, stop)
         else:
             task = asyncio.create_task(renewal.renew(self._chat, entry))
             self._renewing = entry, task
@@ -169,7 +185,7 @@ class Warming:
         elif isinstance(error, OverBudget):
             self._pause(entry, _AT_BUDGET)
         elif isinstance(error, KimiError):
-            self._pause(entry, f"the renewal failed. {str(error).rstrip('.')}")
+            self._pause(entry, _Stop("failed", f"the renewal failed. {str(error).rstrip('.')}"))
         else:
             self.turn_off()
             self._announce(news.Bug(error))
@@ -181,6 +197,7 @@ class Warming:
         if renewal.is_hit(usage):
             return
         self.turn_off()
+        self._stop_word = "missed"
         found = (
             "the server did not say whether the renewal was a hit"
             if usage.estimated
@@ -189,10 +206,10 @@ class Warming:
         )
         self._say(f"Keep-warm is off: {found}. /keep-warm turns it on again.", "warning")
 
-    def _pause(self, entry: Entry, reason: str) -> None:
-        self._paused = entry.id
+    def _pause(self, entry: Entry, stop: _Stop) -> None:
+        self._paused, self._stop_word = entry.id, stop.word
         self._announce(news.ChatChanged())
-        self._say(f"Keep-warm is paused until the next reply: {reason}.", "warning")
+        self._say(f"Keep-warm is paused until the next reply: {stop.reason}.", "warning")
 
     def _say(self, text: str, style: str) -> None:
         self._announce(news.Notice(text, style))

@@ -24,7 +24,7 @@ _COLUMNS = {
     "write_1h": "Write 1h",
     "output": "Output",
 }
-_DERIVED = "derived: not published, and so in the usual proportion to the published input price."
+_DERIVED = "A derived price is not published: it keeps its usual proportion to the input."
 
 
 def run(args: Args) -> int:

@@ -132,7 +132,7 @@ async def test_it_stops_short_of_the_miss_and_goes_on_after_a_reply(server, cach
         assert cache.hits == [False, *[True] * 8]
         assert reader.chat.warmed.cost == pytest.approx(8 * 0.10001)
         [told] = reader.told
-        assert "would pass the $0.90" in told and reader.warming.status == "keep warm: paused"
+        assert "would pass the $0.90" in told and reader.warming.status == "keep warm: at limit"
         await reader.say()
         await reader.wait(DUE)
         assert cache.hits[9:] == [False, True] and reader.warming.status == "keep warm $0.10"
@@ -160,7 +160,7 @@ async def test_it_is_turned_off_by_a_renewal_that_is_no_hit(server, cache, clock
         server.will(Say("", "Let", finish="length", usage=used))
         await reader.wait(DUE, 10, 10)
         [told] = reader.told
-        assert "Keep-warm is off" in told and reader.warming.status == ""
+        assert "Keep-warm is off" in told and reader.warming.status == "keep warm: missed"
         assert reader.chat.renewed is None
         await reader.say()
         await reader.wait(DUE)

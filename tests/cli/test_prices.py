@@ -22,7 +22,11 @@ PRO, FAST, K3 = PROVIDERS["evolink"].model_names
 def page(size=1000, **rates):
     rates = {"input": "0.0019", "output": "0.0095", "web_search": "0.004"} | rates
     components = [
-        {"role": role, "billing_unit_size": 1 if role == "web_search" else size, "rate": {"usd": usd}}
+        {
+            "role": role,
+            "billing_unit_size": 1 if role == "web_search" else size,
+            "rate": {"usd": usd},
+        }
         for role, usd in rates.items()
     ]
     return {"model": {"components": components}}
@@ -44,7 +48,9 @@ def publisher(server, monkeypatch):
     with Server(key="") as running:
         running.other |= {PRO: page(cache_hit="0.00019"), FAST: page(input="0.0038"), K3: page()}
         url = running.url + "/prices/{model}?view=full"
-        evolink = replace(PROVIDERS["evolink"], base_url=server.url, fallback_url="", prices_url=url)
+        evolink = replace(
+            PROVIDERS["evolink"], base_url=server.url, fallback_url="", prices_url=url
+        )
         monkeypatch.setitem(PROVIDERS, "evolink", evolink)
         monkeypatch.delenv("KIMI_TUI_BASE_URL")
         monkeypatch.delenv("MOONSHOT_API_KEY")
@@ -92,7 +98,9 @@ def test_each_price_has_its_source_and_the_config_wins(home, publisher, command)
     assert prices["", "search"] == (0.004, "published", today)
     assert f"no prices for {K3}" in output.err and f"published {today}" in output.out
     assert max(map(len, output.out.splitlines())) <= 80
-    assert not {"Authorization", "X-Team"} & {name for _, sent, _ in publisher.seen for name in sent}
+    assert not {"Authorization", "X-Team"} & {
+        name for _, sent, _ in publisher.seen for name in sent
+    }
 
 
 @pytest.mark.parametrize(
@@ -119,7 +127,9 @@ def test_a_failure_changes_nothing(publisher, command, answer):
     assert listed(command) == before
 
 
-@pytest.mark.parametrize("text", ["", "[]", '{"evolink": {"kimi-k3": {"time": 1, "rates": {"input": -1}}}}'])
+@pytest.mark.parametrize(
+    "text", ["", "[]", '{"evolink": {"kimi-k3": {"time": 1, "rates": {"input": -1}}}}']
+)
 def test_a_damaged_book_leaves_the_built_in_prices(home, publisher, command, text):
     home.paths.data.mkdir(parents=True, exist_ok=True)
     (home.paths.data / "prices.json").write_text(text)
@@ -192,7 +202,12 @@ def test_sums_are_shown_in_the_currency_and_kept_in_dollars(home, publisher, com
     assert [figures.money(-10), figures.money(0.001)] == ["-CHF 8.00", "CHF 0.0008"]
     assert figures.money(figures.Money(12.5, "CNY")) == "¥12.50"
     figures.use_currency("USD", 7)
-    assert [figures.price(usd) for usd in (2, 0.2, 0.285, 14.25)] == ["$2", "$0.20", "$0.285", "$14.25"]
+    assert [figures.price(usd) for usd in (2, 0.2, 0.285, 14.25)] == [
+        "$2",
+        "$0.20",
+        "$0.285",
+        "$14.25",
+    ]
 
 
 async def test_the_pickers_list_prices_in_the_currency(home, server):

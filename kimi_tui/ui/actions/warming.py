@@ -12,7 +12,7 @@ from kimi_tui.ui.actions.settings import switched
 
 
 def keep_warm(chat: ChatController, word: str) -> None:
-    if switched(word, bool(chat.warming.status)):
+    if switched(word, chat.warming.on and bool(chat.warming.status)):
         if entry := chat.warming.turn_on():
             said = (
                 f"The cache is kept warm, for {money(entry.cost)} a renewal. That stops before "
