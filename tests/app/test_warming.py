@@ -12,10 +12,11 @@ from kimi_tui.chat.what_if import what_if
 from kimi_tui.cli import wiring
 from kimi_tui.cli.arguments import parse
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.figures import use_currency
 from tests.support.cache import Cache, Clock
 from tests.support.driving import on_screen, until
 from tests.support.home import tool
-from tests.support.server import Raw, Say, error, usage
+from tests.support.server import Raw, Say, call, error, usage
 
 TICK = 0.002
 DUE = 260  # seconds after a request, when its five-minute entry is about to lapse
@@ -24,7 +25,8 @@ DUE = 260  # seconds after a request, when its five-minute entry is about to lap
 @pytest.fixture
 def clock(monkeypatch):
     monkeypatch.setattr(warming, "TICK_SECONDS", TICK)
-    return Clock(monkeypatch)
+    yield Clock(monkeypatch)
+    use_currency("USD", None)
 
 
 @pytest.fixture
@@ -103,6 +105,19 @@ async def test_a_renewal_is_the_start_of_the_next_send(
     assert renewal["messages"] == send["messages"][:-2]
     differing = {name for name in renewal | send if renewal.get(name) != send.get(name)}
     assert differing == {"messages", "max_completion_tokens", "stream", "stream_options"}
+
+
+async def test_a_tool_round_and_an_older_version_are_renewed_as_they_were_sent(server, cache, clock):
+    async with reading(clock, "--search") as reader:
+        server.will(Say("", calls=(call("$web_search", {"id": 1}),), usage=usage(500_000)))
+        await reader.say()
+        first = reader.chat.tree.nodes[reader.chat.tree.head]
+        reader.controller.regenerate(first)
+        await until(lambda: not reader.controller.jobs.busy)
+        reader.controller.switch_to(first)
+        await reader.wait(DUE)
+    assert server.messages == server.requests[1]["messages"]
+    assert server.messages[-1]["role"] == "tool" and cache.hits == [False, True, True]
 
 
 async def test_it_is_off_by_default_and_offered_once(server, home, cache, clock):
