@@ -107,7 +107,9 @@ async def test_a_renewal_is_the_start_of_the_next_send(
     assert differing == {"messages", "max_completion_tokens", "stream", "stream_options"}
 
 
-async def test_a_tool_round_and_an_older_version_are_renewed_as_they_were_sent(server, cache, clock):
+async def test_a_tool_round_and_an_older_version_are_renewed_as_they_were_sent(
+    server, cache, clock
+):
     async with reading(clock, "--search") as reader:
         server.will(Say("", calls=(call("$web_search", {"id": 1}),), usage=usage(500_000)))
         await reader.say()
