@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.forecast import Forecast, forecast
+from kimi_tui.chat.forecast import Forecast
 from kimi_tui.chat.metered import send_warming
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core.catalog import TTL_SECONDS
@@ -60,36 +60,36 @@ def obstacle(chat: Chat) -> str:
 
 
 def live_entry(chat: Chat, spec: RequestSpec) -> Entry | None:
-    """The one that a send with `spec` would read, if it has not lapsed and can be renewed."""
+    """The longest that a send with `spec` would read, if it has not lapsed and can be renewed."""
     tree, prices = chat.tree, spec.model.prices
     if obstacle(chat) or prices is None:
         return None
     path = tree.branch()
     summary = tree.summary_for(path)
-    prefix = spec.prefix(path, summary)
-    sent = {node.id for node in path} - history.unsent(path, summary).keys()
-    requests = (n for n in reversed(tree.nodes.values()) if n.role == "assistant")
-    node = next(
-        (n for n in requests if n.reply and n.reply.prefix == prefix and n.parent in sent), None
-    )
-    if not (node and node.reply and node.parent) or node.reply.usage.prompt < SMALLEST_ENTRY:
-        return None
-    tokens, ttl = node.reply.usage.prompt, node.reply.ttl
-    expiry = min(
-        _last_use(chat, node) + TTL_SECONDS.get(ttl, 0), forecast(chat, spec, tree.head).expiry
-    )
-    if expiry <= time.time():
-        return None
-    expected = Forecast(spec, prefix, tokens, tokens, tokens, expiry, ttl)
-    costs = renewal_cost(prices, tokens), miss_cost(prices, tokens, ttl)
-    return Entry(node.id, node.parent, expected, *costs)
+    prefix, left_out = spec.prefix(path, summary), history.unsent(path, summary)
+    last_sent_after = {
+        node.parent: (node, node.reply)
+        for node in tree.nodes.values()
+        if node.role == "assistant" and node.reply and node.reply.prefix == prefix
+    }
+    for after in reversed(path):
+        if after.id in left_out or after.id not in last_sent_after:
+            continue
+        node, reply = last_sent_after[after.id]
+        tokens, expiry = reply.usage.prompt, _expiry(chat, node, reply)
+        if expiry > time.time() and tokens >= SMALLEST_ENTRY:
+            expected = Forecast(spec, prefix, tokens, tokens, tokens, expiry, reply.ttl)
+            costs = renewal_cost(prices, tokens), miss_cost(prices, tokens, reply.ttl)
+            return Entry(node.id, after.id, expected, *costs)
+    return None
 
 
-def _last_use(chat: Chat, node: Node) -> float:
-    """A renewal on another branch keeps only the start that the two share."""
-    if chat.renewed and node.reply and chat.renewed[:2] == (node.reply.prefix, node.parent):
-        return max(node.time, chat.renewed[2])
-    return node.time
+def _expiry(chat: Chat, node: Node, reply: Reply) -> float:
+    """A renewal on another branch does not count: it keeps only the start that the two share."""
+    last_use = node.time
+    if chat.renewed and chat.renewed[:2] == (reply.prefix, node.parent):
+        last_use = max(last_use, chat.renewed[2])
+    return last_use + TTL_SECONDS.get(reply.ttl, 0)
 
 
 async def renew(chat: Chat, entry: Entry) -> Reply:
