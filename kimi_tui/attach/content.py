@@ -1,7 +1,6 @@
 """Bytes into text, and text into an attachment."""
 
 import hashlib
-import re
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 from kimi_tui.core.attachments import Attachment, Origin, Upload
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.figures import plural
+from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.core.text import repair
 from kimi_tui.core.usage import estimate_tokens
 
@@ -22,7 +22,7 @@ _ENCODINGS = """utf-16 utf-16-le utf-16-be utf-32 gb18030 big5hkscs cp932 euc_ji
 _HEAD_START = {"GB18030": 5, "CP932": 5, "Big5": 4, "CP949": 3, "Windows-1252": 2}
 _HEAD_START |= {"Windows-1250": -1, "Windows-1254": -1}  # these share most letters with 1252
 _SCANT_CONFIDENCE = 0.02
-_NOT_IN_TEXT = re.compile("[\x00-\x06\x10-\x19]")  # logs do hold bells, backspaces and escapes
+_NOT_IN_TEXT = lazy_regex("[\x00-\x06\x10-\x19]")  # logs do hold bells, backspaces and escapes
 
 
 class Reading(NamedTuple):

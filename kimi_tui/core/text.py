@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.lazy_regex import lazy_regex
 
 MAX_JSON_DEPTH = 100
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_CONTROL = re.compile(
+_SURROGATE = lazy_regex("[\ud800-\udfff]")
+_CONTROL = lazy_regex(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 _secrets: set[str] = set()

@@ -2,6 +2,7 @@
 
 import re
 
+from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.render.model import Container
 
 MAX_DEPTH = 12
@@ -15,15 +16,15 @@ ALERTS = {
 }
 Stack = tuple[Container, ...]
 
-RULE = re.compile(r" {0,3}([-*_])[ \t]*(?:\1[ \t]*){2,}+$")
-SCHEDULE = re.compile(r" *\* (?:[\d*/,-]+ ){3}[\d*/,-]+(?: *$| +[^*\s]*[/ ])")  # from a crontab
-_QUOTE = re.compile(r" {0,3}>[ \t]?")
-_NO_QUOTE = re.compile(r" *>(?:>> |=|\d)")  # Python's prompt, and comparisons
-_ALERT = re.compile(rf"\[!({'|'.join(ALERTS)})\] *", re.IGNORECASE)
-_ITEM = re.compile(r"( {0,3})([-+*]|([0-9]{1,9})[.)])(?:( {1,4})(?! )|[ \t]|$)")
-_TASK = re.compile(r"\[([ xX])\] ")
-_FOOTNOTE = re.compile(r" {0,3}\[\^(?!(?:\w-\w)+_?\])([\w-]{1,30})\]:[ \t]*")  # not [^a-z]
-DETAILS = re.compile(r"\s*<details(?: open\S*)?>\s*(?=$|<summary>)", re.IGNORECASE)
+RULE = lazy_regex(r" {0,3}([-*_])[ \t]*(?:\1[ \t]*){2,}+$")
+SCHEDULE = lazy_regex(r" *\* (?:[\d*/,-]+ ){3}[\d*/,-]+(?: *$| +[^*\s]*[/ ])")  # from a crontab
+_QUOTE = lazy_regex(r" {0,3}>[ \t]?")
+_NO_QUOTE = lazy_regex(r" *>(?:>> |=|\d)")  # Python's prompt, and comparisons
+_ALERT = lazy_regex(rf"\[!({'|'.join(ALERTS)})\] *", re.IGNORECASE)
+_ITEM = lazy_regex(r"( {0,3})([-+*]|([0-9]{1,9})[.)])(?:( {1,4})(?! )|[ \t]|$)")
+_TASK = lazy_regex(r"\[([ xX])\] ")
+_FOOTNOTE = lazy_regex(r" {0,3}\[\^(?!(?:\w-\w)+_?\])([\w-]{1,30})\]:[ \t]*")  # not [^a-z]
+DETAILS = lazy_regex(r"\s*<details(?: open\S*)?>\s*(?=$|<summary>)", re.IGNORECASE)
 
 
 def blank(container: Container) -> str:

@@ -3,11 +3,13 @@
 import re
 from typing import NamedTuple
 
+from kimi_tui.core.lazy_regex import lazy_regex
+
 _ENVIRONMENT = (
     r"(?:equation|align|aligned|alignat|flalign|gather|gathered|multline|eqnarray|split|array"
     r"|displaymath|[dr]?cases|[pbBvV]?matrix)\*?"
 )
-_INLINE = re.compile(
+_INLINE = lazy_regex(
     r"\$\$(?P<dollars>(?:[^$`\\]|\\.){1,3000})\$\$(?!\$)"
     r"|\$(?P<dollar>(?:[^$`\\\n]|\\.){1,1000})\$"
     r"|\\\((?P<round>(?:[^`\\]|\\[^()]){1,3000})\\\)"
@@ -15,21 +17,21 @@ _INLINE = re.compile(
     rf"|\\begin\{{(?P<name>{_ENVIRONMENT})\}}.{{1,3000}}?\\end\{{(?P=name)\}}",
     re.DOTALL,
 )
-_BEGIN = re.compile(rf"\\begin\{{({_ENVIRONMENT})\}}")
-_TEX_SIGN = re.compile(r"[\\^_={]")
-_COMMAND_OR_GROUP = re.compile(r"\\[A-Za-z]+|\\[^(]|\{[^{}]*\}")
+_BEGIN = lazy_regex(rf"\\begin\{{({_ENVIRONMENT})\}}")
+_TEX_SIGN = lazy_regex(r"[\\^_={]")
+_COMMAND_OR_GROUP = lazy_regex(r"\\[A-Za-z]+|\\[^(]|\{[^{}]*\}")
 _FUNCTION = r"(?!(?:sin|cos|tan|log|ln|exp|mod|max|min|lim|gcd|det|d[a-z])\b)"
 _WORD = rf"\b{_FUNCTION}[A-Za-z][a-z]+\b"
-_ONE_WORD = re.compile(rf"{_WORD}|[^\x00-\u2e7f]")
-_TWO_WORDS = re.compile(rf"{_WORD}[,.:]? {_WORD}|[^\x00-\u2e7f]")
-_MARKDOWN = re.compile(r"`|\*\*[^\W\d]|\$|\\\(|^#+ \S\S|^~~~|^> ?[^\W\d]{2}|^-{3,}$")
-_BLOCK_START = re.compile(r"(?:[-*]|\d+[.)]) [^\W\d]{2}|#+ |> |\| .* \|$")
-_DANGLING = re.compile(r"[^\\^_][-+/=(,:;~–—]\s*$")
-_SCRIPT = re.compile(
+_ONE_WORD = lazy_regex(rf"{_WORD}|[^\x00-\u2e7f]")
+_TWO_WORDS = lazy_regex(rf"{_WORD}[,.:]? {_WORD}|[^\x00-\u2e7f]")
+_MARKDOWN = lazy_regex(r"`|\*\*[^\W\d]|\$|\\\(|^#+ \S\S|^~~~|^> ?[^\W\d]{2}|^-{3,}$")
+_BLOCK_START = lazy_regex(r"(?:[-*]|\d+[.)]) [^\W\d]{2}|#+ |> |\| .* \|$")
+_DANGLING = lazy_regex(r"[^\\^_][-+/=(,:;~–—]\s*$")
+_SCRIPT = lazy_regex(
     r"""\{\w\w+[}\[]|[A-Za-z]{2,}_[A-Za-z]{3}|[^\\]*"|.*(?: '|\()$"""
 )  # shell, PHP
-_RUNS_ON = re.compile(r"(?!(?:th|st|nd|rd|s)\b)[A-Za-z_{(]")
-_BRACKETED_WORDS = re.compile(r"\d+(?:[-,] ?\d+)*|[^\W\d_]{2}[\w ,.:-]*")
+_RUNS_ON = lazy_regex(r"(?!(?:th|st|nd|rd|s)\b)[A-Za-z_{(]")
+_BRACKETED_WORDS = lazy_regex(r"\d+(?:[-,] ?\d+)*|[^\W\d_]{2}[\w ,.:-]*")
 
 
 class Formula(NamedTuple):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.render import links, table
 from kimi_tui.render.listing import file_name
 from kimi_tui.render.model import Block, Columns
@@ -11,7 +12,7 @@ from kimi_tui.render.prose import prose_spans
 from kimi_tui.render.scanner import Scanner
 
 LONG_LINE = 3000
-_BREAKS = (re.compile(r"[.!?] |[。！？]"), re.compile(r" |[，、]"))
+_BREAKS = (lazy_regex(r"[.!?] |[。！？]"), lazy_regex(r" |[，、]"))
 _PROSE = ("text", "heading", "summary", "table")
 _FORMULA_ROWS = 40  # how many of a table's rows have their formulas drawn just to be measured
 

@@ -6,17 +6,19 @@ rules look at the same neighbours, and where they are in doubt the characters st
 
 import re
 
+from kimi_tui.core.lazy_regex import lazy_regex
+
 _BEFORE_LIGHT = frozenset("([{\"'“‘«—–-*_~>|")
 _CLOSING = frozenset(")]},;，。、；：！？）」』》】”’")
 _NOT_AFTER_LIGHT = _CLOSING | frozenset("./:=^+-?!|%&>")
 _NOT_BEFORE_CLOSER = frozenset("([{\\^")
-_POINTER = re.compile(r"\b(?:char|int|void|float|double|long|short|const|\w+_t) \(?$")
+_POINTER = lazy_regex(r"\b(?:char|int|void|float|double|long|short|const|\w+_t) \(?$")
 # A dunder name, a glob such as **/build/**, and a star or two in quotation marks.
-_LITERAL = re.compile(r"__\w+?__|\*\*/(?:\*[^*]|[^\s*]*/\*)|(?<=([\"']))[*_~]+\1(?!\w)", re.ASCII)
-_DUNDER = re.compile(r"__\w+__$", re.ASCII)
-_SQUARES = re.compile(r"(?<=\w)\*\*\d[^*]*\*\*\d")  # 长**2 + 宽**2
+_LITERAL = lazy_regex(r"__\w+?__|\*\*/(?:\*[^*]|[^\s*]*/\*)|(?<=([\"']))[*_~]+\1(?!\w)", re.ASCII)
+_DUNDER = lazy_regex(r"__\w+__$", re.ASCII)
+_SQUARES = lazy_regex(r"(?<=\w)\*\*\d[^*]*\*\*\d")  # 长**2 + 宽**2
 # Between CJK letters a star is mostly a product. A factor does not start or end with a particle.
-_STRESSED_CJK = re.compile(
+_STRESSED_CJK = lazy_regex(
     r"(?<=[是的很了个在和与为最不])\*|\*[^*\n]+\*(?:[的地了是和与]|(?![\w(（]))"
 )
 

@@ -3,13 +3,14 @@
 import re
 from typing import NamedTuple
 
+from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.render.containers import dedent
 
 # A longer run of tildes is a divider, and one with carets underlines a traceback's line.
-OPENER = re.compile(r"( {0,3})(`{3,}(?=[^`]*$)|~{3,4}(?![~^])(?=[^~]*$))(.*)")
+OPENER = lazy_regex(r"( {0,3})(`{3,}(?=[^`]*$)|~{3,4}(?![~^])(?=[^~]*$))(.*)")
 _MARKDOWN = ("markdown", "md", "mdx", "gfm")
 _PLAIN = ("", "text", "txt", "plain", "plaintext")
-_HEREDOC = re.compile(r"<<-? ?['\"]?([A-Z]+)\b")
+_HEREDOC = lazy_regex(r"<<-? ?['\"]?([A-Z]+)\b")
 
 _FILE = (
     r"(?:[A-Za-z]:)?(?:[\w.@~+\[\]-]*[/\\])*"
@@ -17,15 +18,15 @@ _FILE = (
     r"|(?:Docker|Make|Gem|Proc|Jenkins|Caddy)file)"
 )
 _LABEL = r"(?:(?i:file ?name|file ?path|file|path)|文件名?|路径) ?[:：] ?"
-_IS_FILE = re.compile(_FILE)
-_ATTRIBUTE = re.compile(
+_IS_FILE = lazy_regex(_FILE)
+_ATTRIBUTE = lazy_regex(
     r"""\b(?:title|file|filename|name|path)=(?:"([^"]+)"|'([^']+)'|([^\s}]+))"""
 )
-_COMMENT = re.compile(rf"\s*(?:#|//|--|;|%|/\*|<!--) *(?:{_LABEL})?({_FILE}) *(?:\*/|-->)?\s*")
-_CAPTION = re.compile(rf"(?:\d+[.)] )?(?:{_LABEL})? *({_FILE})(?: ?[(（][^()]*[)）])?[:：]?")
-_QUOTED = re.compile(r"`([^`]+)`|\*\*([^*`]+?):?\*\*")
+_COMMENT = lazy_regex(rf"\s*(?:#|//|--|;|%|/\*|<!--) *(?:{_LABEL})?({_FILE}) *(?:\*/|-->)?\s*")
+_CAPTION = lazy_regex(rf"(?:\d+[.)] )?(?:{_LABEL})? *({_FILE})(?: ?[(（][^()]*[)）])?[:：]?")
+_QUOTED = lazy_regex(r"`([^`]+)`|\*\*([^*`]+?):?\*\*")
 # A sentence may name a file that the code only uses, so it must also speak of writing it.
-_WRITES = re.compile(
+_WRITES = lazy_regex(
     r"\b(?:creat|sav|add|put|updat|edit|modif|replac|nam|call|in\b|file\b|here)"
     r"|创建|新建|保存|文件|修改|写入|添加",
     re.IGNORECASE,
@@ -39,7 +40,7 @@ _ENDINGS = re.compile(
     r"|php|pl|lua|[rR]|jl|dart|scala|exs?|hs|zig|sh|bash|zsh|ps1|bat|sql|xml|svg|csv|tex|proto|tf"
     r"|gradle|properties|service|cmake|nix|sol|graphql|mmd)$"
 )
-_LIBRARY = re.compile(r"(?:Node|Vue|Next|Nuxt|React|Express|Three|Chart|D3)\.js")
+_LIBRARY = lazy_regex(r"(?:Node|Vue|Next|Nuxt|React|Express|Three|Chart|D3)\.js")
 
 
 class Fence(NamedTuple):

@@ -13,23 +13,24 @@ from markdown_it.parser_inline import ParserInline
 from markdown_it.rules_inline.state_inline import Scanned, StateInline
 from markdown_it.token import Token
 
+from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.render import emphasis, links
 from kimi_tui.render.delimiters import formula_at
 from kimi_tui.render.model import References
 
-PAIRED_TAG = re.compile(r"<(sub|sup|kbd)>((?:(?!<\1>).){1,500}?)</\1>", re.IGNORECASE)
-BREAK_TAG = re.compile(r"<br ?/?>", re.IGNORECASE)
-_NAMES_A_TAG = re.compile(r"[\"'”](?!\w)| ?(?:tags?\b|elements?\b|标签|元素)")
-_AUTOLINK = re.compile(r"<(?:https?://|mailto:|[^\s<>:@]+@)")
-_TARGET = re.compile(r"\]\(\s*<?(?:(?P<scheme>[A-Za-z]+:\S)|[^\s()]*[/#]|[^\s()]*\w\.[A-Za-z])")
-_OPERAND = re.compile(r"[A-Za-z0-9_\])]")
-_ESCAPE = re.compile(
+PAIRED_TAG = lazy_regex(r"<(sub|sup|kbd)>((?:(?!<\1>).){1,500}?)</\1>", re.IGNORECASE)
+BREAK_TAG = lazy_regex(r"<br ?/?>", re.IGNORECASE)
+_NAMES_A_TAG = lazy_regex(r"[\"'”](?!\w)| ?(?:tags?\b|elements?\b|标签|元素)")
+_AUTOLINK = lazy_regex(r"<(?:https?://|mailto:|[^\s<>:@]+@)")
+_TARGET = lazy_regex(r"\]\(\s*<?(?:(?P<scheme>[A-Za-z]+:\S)|[^\s()]*[/#]|[^\s()]*\w\.[A-Za-z])")
+_OPERAND = lazy_regex(r"[A-Za-z0-9_\])]")
+_ESCAPE = lazy_regex(
     r"\\[*_`$|#~<>&%!]"
     r"|\\\[(?=[\w ,.:^-]*\\?\])|\\\]"
     r"|(?<![^\n])\\[-+]|(?<=\d)\\[.)](?= )"  # so as not to start a list
 )
-_PATH_OR_PATTERN = re.compile(r"\\[A-Za-z0-9\\.]|\b[A-Za-z]:\\|¯")
-_REST_OF_WORD = re.compile(r"\S{0,100}")
+_PATH_OR_PATTERN = lazy_regex(r"\\[A-Za-z0-9\\.]|\b[A-Za-z]:\\|¯")
+_REST_OF_WORD = lazy_regex(r"\S{0,100}")
 
 
 class _State(StateInline):

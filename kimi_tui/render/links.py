@@ -1,23 +1,23 @@
 """Links that need more than CommonMark: bare addresses, references and footnotes."""
 
-import re
 from collections.abc import Mapping
 
+from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.render.model import References
 
 _LABEL = r"[^][\n]{1,100}"
-DEFINITION = re.compile(rf" *\[(?!\^)({_LABEL})\]: +<?((?:https?://|mailto:)[^\s<>]+)")
-REFERENCE = re.compile(rf"\[({_LABEL})\](?:\[({_LABEL}|)\])?")
-FOOTNOTE = re.compile(r"\[(\^[\w-]{1,30})\]")
-_BRACKETED = re.compile(rf"\[({_LABEL})\]")
-_FULL_REFERENCE = re.compile(rf"(?<![A-Za-z0-9_\])])\[[^\W\d][^][\n]+\]\[({_LABEL})\]")
-_CODE = re.compile(r"`[^`]*`")
+DEFINITION = lazy_regex(rf" *\[(?!\^)({_LABEL})\]: +<?((?:https?://|mailto:)[^\s<>]+)")
+REFERENCE = lazy_regex(rf"\[({_LABEL})\](?:\[({_LABEL}|)\])?")
+FOOTNOTE = lazy_regex(r"\[(\^[\w-]{1,30})\]")
+_BRACKETED = lazy_regex(rf"\[({_LABEL})\]")
+_FULL_REFERENCE = lazy_regex(rf"(?<![A-Za-z0-9_\])])\[[^\W\d][^][\n]+\]\[({_LABEL})\]")
+_CODE = lazy_regex(r"`[^`]*`")
 
 # Letters of any script, and the ASCII that an address may hold. Other punctuation ends it.
-_ADDRESS = re.compile(r"https?://(?:\w|[!#-&(-;=?-\[\]~]|'(?=\w))+")
-_CJK_RUN = re.compile(r"[^\x00-\u2e7f]+")
-_MORE_PATH = re.compile(r"[/_?#(]|\.[a-z]|&\w+=")
-_ARTICLE = re.compile(r"/(?:wiki|item)/[^/]*$|[?&]\w+=[^&]*$")
+_ADDRESS = lazy_regex(r"https?://(?:\w|[!#-&(-;=?-\[\]~]|'(?=\w))+")
+_CJK_RUN = lazy_regex(r"[^\x00-\u2e7f]+")
+_MORE_PATH = lazy_regex(r"[/_?#(]|\.[a-z]|&\w+=")
+_ARTICLE = lazy_regex(r"/(?:wiki|item)/[^/]*$|[?&]\w+=[^&]*$")
 
 
 def key(label: str) -> str:

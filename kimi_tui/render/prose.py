@@ -1,22 +1,22 @@
 """Running text as styled spans."""
 
-import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.core.text import safe
 from kimi_tui.render.model import References, Span
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
 
-_MARKUP = re.compile(r"[*_`\[\\$&<~]|://")
+_MARKUP = lazy_regex(r"[*_`\[\\$&<~]|://")
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 _SCRIPTS = {
     "sup": dict(zip("0123456789+-−=()ni", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ⁿⁱ", strict=True)),
     "sub": dict(zip("0123456789+-−=()aeoxijkmn", "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎ₐₑₒₓᵢⱼₖₘₙ", strict=True)),
 }
-_RAISED_ALREADY = re.compile(r"st|nd|rd|th|[®™©*†‡]+|\[[^][]+\]")
+_RAISED_ALREADY = lazy_regex(r"st|nd|rd|th|[®™©*†‡]+|\[[^][]+\]")
 
 
 @lru_cache(512)

@@ -8,6 +8,7 @@ markdown-it.
 import copy
 import re
 
+from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.render import containers, fences, links, table
 from kimi_tui.render.containers import RULE, dedent
 from kimi_tui.render.delimiters import display_closer, ends_unclosed, split_off_formula
@@ -18,8 +19,8 @@ from kimi_tui.render.unfenced import Unfenced, looks_like_code
 MAX_DEFINITIONS = 500
 
 _STARTERS = frozenset(" \t>-*+_=#`~$\\|:[<0123456789")
-_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|$)")
-_UNDERLINE = re.compile(r" {0,3}(=+|-{2,})[ \t]*$")
+_HEADING = lazy_regex(r" {0,3}(#{1,6})(?:[ \t]+|$)")
+_UNDERLINE = lazy_regex(r" {0,3}(=+|-{2,})[ \t]*$")
 _END_DETAILS = "</details>"
 
 

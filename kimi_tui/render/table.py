@@ -2,20 +2,21 @@
 
 import re
 
+from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.render.delimiters import formula_at
 from kimi_tui.render.model import Columns
 from kimi_tui.render.wrap import width_of
 
-_BAR = re.compile(r"(?<!\\)\|")
-_SPACED_BAR = re.compile(r"(?<=\s)\|(?=\s|$)")
-_CODE_OR_OPENER = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|\\[^(\[]|[$\\]")
-_DASHES = re.compile(r":?-+:?")
+_BAR = lazy_regex(r"(?<!\\)\|")
+_SPACED_BAR = lazy_regex(r"(?<=\s)\|(?=\s|$)")
+_CODE_OR_OPENER = lazy_regex(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|\\[^(\[]|[$\\]")
+_DASHES = lazy_regex(r":?-+:?")
 # Markup and, in a group, what is left of it.
-_MARKED = re.compile(
+_MARKED = lazy_regex(
     r"`([^`]+)`(?!`)|\*\*(?!\d+ )([^`]+?)\*\*|<su[bp]>([\d+-]+)</su[bp]>|<kbd(>.*?<)/kbd>"
 )
-_BREAK_TAG = re.compile(r"<br ?/?>", re.IGNORECASE)
-_WORD = re.compile(r"[^\s\u2e80-\U0010ffff]+")  # CJK text breaks anywhere
+_BREAK_TAG = lazy_regex(r"<br ?/?>", re.IGNORECASE)
+_WORD = lazy_regex(r"[^\s\u2e80-\U0010ffff]+")  # CJK text breaks anywhere
 _HIDDEN = "\ud800"  # stands for a bar that parts no cells; valid text cannot hold it
 _SHORTEST_WORD, _LONGEST_WORD = 8, 24
 

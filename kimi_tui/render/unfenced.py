@@ -1,15 +1,16 @@
 """Telling code that has no fence from prose, so that it keeps its indentation and its comments."""
 
-import re
 from typing import NamedTuple
 
-_CODE_LINE = re.compile(
+from kimi_tui.core.lazy_regex import lazy_regex
+
+_CODE_LINE = lazy_regex(
     r"\s*(?:(?:def|class|if|elif|else|for|while|with|try|except|async)\b.*:$|return\b"
     r"|import [\w.]+|from [\w.]+ import |#include|#!/"
     r"|[a-z_][\w.\[\]]+ (?:[-+]?=|<-) \S|[A-Za-z_][\w.]*=[\"'$]|[a-z_][\w.]*\(.*\)$"
     r"|[^\\$]*(?:[{}]|\);)$)"
 )
-_MATHS = re.compile(r"\\[(\[]|\$[^$]*[\\^_][^$]*\$")
+_MATHS = lazy_regex(r"\\[(\[]|\$[^$]*[\\^_][^$]*\$")
 _ENOUGH = 3
 
 

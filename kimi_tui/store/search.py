@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import one_line
 from kimi_tui.store import records
@@ -21,7 +22,7 @@ class Hit(NamedTuple):
 
 
 # A phrase in any of these pairs of quotes, or else a word. An apostrophe is no quote.
-_TERM = re.compile(
+_TERM = lazy_regex(
     r"""["“”＂] ([^"“”＂]*) (?:["“”＂]|$)
       | 「 ([^」]*) (?:」|$)
       | 『 ([^』]*) (?:』|$)

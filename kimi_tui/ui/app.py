@@ -44,6 +44,7 @@ class KimiApp(TerminalApp, inherit_bindings=False):
         workspace = chats.workspace
         self.last_words: list[str] = []
         self.themes = Themes(self, workspace)
+        self.stylesheet.set_variables(self.get_css_variables())
         self.chats = chats
         self._uploads = uploads
         self._ending: asyncio.Task[None] | None = None
@@ -53,6 +54,11 @@ class KimiApp(TerminalApp, inherit_bindings=False):
     @property
     def palette(self) -> Palette:
         return self.themes.palette
+
+    def refresh_css(self, animate: bool = True) -> None:
+        """The first theme is set before anything is styled, so there is nothing to parse again."""
+        if self.window.is_mounted:
+            super().refresh_css(animate)
 
     def get_default_screen(self) -> Screen[None]:
         return self.window

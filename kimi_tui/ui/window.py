@@ -61,7 +61,7 @@ class Window(Screen[None], inherit_bindings=False):
         self._strip = Lines(partial(strip.strip_rows, chats), id="strip")
         self._strip.display = False
         self._tray = Lines(self._tray_rows, id="tray")
-        self._footer = Lines(self._footer_rows, id="footer")
+        self._footer = Lines(self._footer_rows, id="footer", height=2)
         self._file_check: Worker[None] | None = None
         self._redraw_due = self._stopped = False
         self._fit(*app.console.size)
@@ -92,6 +92,9 @@ class Window(Screen[None], inherit_bindings=False):
         self.set_interval(_FILE_CHECK_SECONDS, self._check_files)
         self._stop_listening = pictures.on_ready(lambda: self.pane.redraw())
         self._show_pane()
+
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles = False  # a new theme restyles every screen by itself
 
     def on_unmount(self) -> None:
         self._stop_listening()

@@ -131,14 +131,14 @@ class User:
     async def misses(self, text):
         await self.until(lambda: text not in self.text)
 
-    async def send(self, *messages):
+    async def send(self, *messages, settle=True):
         """As one burst. Pilot's own pause does not wait for the app to have dealt with them."""
         done = asyncio.Event()
         for message in messages:
             self.app.post_message(message)
         self.app.call_later(done.set)
         await self.until(lambda: done.is_set() or not self.app.is_running)
-        if self.app.is_running:
+        if settle and self.app.is_running:
             await self.pilot.pause()
 
     async def press(self, *keys):

@@ -97,7 +97,7 @@ async def test_the_monkey_breaks_nothing(server, home, monkeypatch, seed):
                 m for _ in range(chance.randint(1, 4)) for m in some_input(chance, user.app.size)
             ]
             print([getattr(m, "key", type(m).__name__) for m in burst], file=sys.stderr)
-            await user.send(*burst)
+            await user.send(*burst, settle=False)
             assert user.app.is_running and user.rows
         server.default = Say("Still here.")
         await user.resize(100, 30)

@@ -2,6 +2,7 @@
 
 import re
 
+from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.render.maths.tree import Undrawable
 
 _SIGNS = {
@@ -15,7 +16,7 @@ _SIGNS = {
     "v": r"{\downarrow}",
 }
 _STATE = r"\((?:s|l|g|aq)\)"
-_SPECIES = re.compile(
+_SPECIES = lazy_regex(
     r"(?P<amount>\d+(?:\.\d+)?)?"
     r"(?P<atoms>(?:[(\[]*[A-Z][a-z]?(?:_?\d+)?(?:[)\]](?:_?\d+)?)*)+|e)?"
     r"(?:\^\{(?P<braced>\d*[+-])\}|\^(?P<charge>\d*[+-])|(?P<sign>[+-]))?"

@@ -1,10 +1,11 @@
 """A code block of a reply."""
 
-import re
 from typing import NamedTuple
 
+from kimi_tui.core.lazy_regex import lazy_regex
+
 _DIFF_LANGUAGES = ("diff", "patch", "udiff", "git-diff", "gitdiff")
-_DIFF_START = re.compile(r"\s*(?:diff --git |--- \S.*\n\+\+\+ \S|@@ -\d)")
+_DIFF_START = lazy_regex(r"\s*(?:diff --git |--- \S.*\n\+\+\+ \S|@@ -\d)")
 
 
 class CodeBlock(NamedTuple):

@@ -2,12 +2,12 @@
 
 import asyncio
 import os
-import re
 
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.files import user_path
+from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import one_of
 from kimi_tui.core.text import one_line
@@ -15,7 +15,7 @@ from kimi_tui.ui.actions.message import target
 from kimi_tui.ui.dialogs.host import Dialogs
 from kimi_tui.ui.pane.pane import Pane
 
-_OPTION = re.compile(r"(?<!\S)--\S+")
+_OPTION = lazy_regex(r"(?<!\S)--\S+")
 _EXPORT_OPTIONS = ("--no-reasoning", "--no-attachments", "--answer")
 _EXPORT_INTRO = (
     "A file name that ends in .md, .html or .json. Only JSON keeps every branch.\n\n"

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable
+from pathlib import Path
 from typing import ClassVar, TypeVar
 
 from textual import events
@@ -24,6 +25,7 @@ class Dialog(ModalScreen[T | None]):
     `lets_through` are the actions whose keys still work while it is open.
     """
 
+    CSS_PATH = Path(__file__).with_name("dialogs.tcss")  # read when the first one opens
     HORIZONTAL_BREAKPOINTS: ClassVar = [(0, "-narrow"), (90, "-wide")]  # type: ignore[misc]
     VERTICAL_BREAKPOINTS: ClassVar = [(0, "-short"), (18, "-tall")]  # type: ignore[misc]
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from kimi_tui.core.lazy_regex import lazy_regex
+
 START, END = "\x1b[200~", "\x1b[201~"
 
 # Seconds of silence after which...
@@ -19,17 +21,17 @@ _KEY_LENGTH = 64  # a read that is longer than this is more than a key or a move
 
 # With extended keys on, tmux sends pasted control characters as it would typed ones: as ctrl and
 # a letter or as the bare code, in either of two encodings.
-_ENCODED = re.compile(r"\x1b\[(?:(10[569]);5u|27;5;(10[569])~|(9|10|13)(?:;\d)?u)")
+_ENCODED = lazy_regex(r"\x1b\[(?:(10[569]);5u|27;5;(10[569])~|(9|10|13)(?:;\d)?u)")
 _NEWLINE_KEY = r"\x1b\[(?:106;5u|27;5;106~)"
-_BREAK = re.compile(rf"\r\n|[\r\n]|{_NEWLINE_KEY}")
+_BREAK = lazy_regex(rf"\r\n|[\r\n]|{_NEWLINE_KEY}")
 # Colours, erasures and links come with copied logs, and no key sends them.
 _DECORATION = r"\x1b\[[\d;:]*[mK]|\x1b\(B|\x1b\][^\x00-\x1f]*(?:\x07|\x1b\\)"
 _TEXT = rf"(?:[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]++|{_NEWLINE_KEY}|{_DECORATION})++"
 _KEY = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1bO.|\x1b[^\x1b]|."
-_TEXT_OR_KEY = re.compile(rf"(?P<text>{_TEXT})|{_KEY}", re.DOTALL)
-_ONE_KEY = re.compile(rf"{_KEY}|[\x03\x04\x11\x1b]+", re.DOTALL)  # or a hammered way out
-_POINTING = re.compile(r"\x1b\[(?:<[\d;-]+[mM]|[IO])")  # the mouse, and the window's focus
-_UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|O)?")
+_TEXT_OR_KEY = lazy_regex(rf"(?P<text>{_TEXT})|{_KEY}", re.DOTALL)
+_ONE_KEY = lazy_regex(rf"{_KEY}|[\x03\x04\x11\x1b]+", re.DOTALL)  # or a hammered way out
+_POINTING = lazy_regex(r"\x1b\[(?:<[\d;-]+[mM]|[IO])")  # the mouse, and the window's focus
+_UNFINISHED = lazy_regex(r"\x1b(?:\[[0-?]*[ -/]*|O)?")
 
 
 class Typed(NamedTuple):

@@ -89,11 +89,13 @@ class Lines(Painted):
         source: Callable[[int], Sequence[Line]],
         on_action: Callable[[str], object] | None = None,
         id: str | None = None,
+        height: int = 1,
     ) -> None:
+        """A right guess at the `height` spares a second layout."""
         super().__init__(id)
         self._source = source
         self._on_action = on_action
-        self._height = self.styles.height = 1
+        self._height = self.styles.height = height
 
     def redraw(self) -> None:
         if self.display and self.size.width:
