@@ -1,7 +1,7 @@
 """One provider's endpoints."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -59,11 +59,19 @@ class Client:
         for http in self._http.values():
             await http.aclose()
 
-    async def complete(self, body: dict[str, Any], reply: Assembler, on_retry: OnRetry) -> None:
+    async def complete(
+        self,
+        body: dict[str, Any],
+        reply: Assembler,
+        on_retry: OnRetry,
+        before_sending: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
         """Fill `reply`. What may have been billed is marked there, and is never sent again."""
         attempts = Attempts(self._provider, self._retry_delay, self._chat_throttle)
 
         async def send(base: str) -> None:
+            if before_sending:
+                await before_sending()
             if body["stream"] and self._takes_stream_options:
                 with_usage = body | {"stream_options": {"include_usage": True}}
                 try:

@@ -1,13 +1,34 @@
 """The figures that take a walk over a chat. They change with it, never with a key or a frame."""
 
+from collections.abc import Container, Iterable
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from kimi_tui.app import gate
 from kimi_tui.app.controller import ChatController
+from kimi_tui.chat.accounts import Accounts
 from kimi_tui.chat.bills import last_turn
 from kimi_tui.chat.forecast import Forecast
-from kimi_tui.core.usage import Bill, Usage
+from kimi_tui.core.messages import Node, Reply
+from kimi_tui.core.usage import Bill, Usage, total
+
+
+class Tally(Struct, frozen=True):
+    """A sum that counts up: what is settled, and the replies whose cost is still growing."""
+
+    settled: Bill
+    arriving: tuple[Reply, ...]
+
+    @classmethod
+    def of(cls, nodes: Iterable[Node], live: Container[str], more: Bill) -> "Tally":
+        replies = [(node.id in live, node.reply) for node in nodes if node.reply]
+        settled = total(reply.bill for is_live, reply in replies if not is_live)
+        return cls(settled + more, tuple(reply for is_live, reply in replies if is_live))
+
+    @property
+    def now(self) -> float | None:
+        return total([self.settled, *(reply.bill for reply in self.arriving)]).cost
 
 
 class ChatFigures(Struct, frozen=True):
@@ -20,18 +41,25 @@ class ChatFigures(Struct, frozen=True):
     quote: gate.Quote
     turn: Bill
     last: Usage | None
-    session: Bill
     exposure: str
+    turn_cost: Tally
+    chat_cost: Tally
 
-    def quote_with(self, draft_tokens: int) -> gate.Quote:
-        return replace(self.quote, prompt_tokens=draft_tokens)
+    def quote_with(self, draft_tokens: int, accounts: Accounts) -> gate.Quote:
+        """The ledger is read in the background, so its habits may be newer than these figures."""
+        forecasts = tuple(
+            replace(expected, habits=accounts.habits(expected.spec.model.name))
+            for expected in self.quote.forecasts
+        )
+        return gate.Quote(forecasts, draft_tokens)
 
 
 def figures_of(controller: ChatController) -> ChatFigures:
     chat, edited = controller.chat, controller.draft.editing
-    # A reply that is still arriving has no figures yet, so the last ones stay.
+    # A reply that is still arriving has no counts yet, so the last ones stay.
     finished = controller.last_finished()
-    turn, node = last_turn(chat.tree.path(finished.id if finished else None))
+    answered = last_turn(chat.tree.path(finished.id if finished else None))
+    turn = total(node.reply.bill for node in answered if node.reply)
     after = edited.parent if edited else chat.tree.head
     own = quote = gate.quote(chat, (), after, edited)
     if controller.variants:
@@ -40,7 +68,14 @@ def figures_of(controller: ChatController) -> ChatFigures:
         variants = [variant.over(chat.settings) for variant in controller.variants]
         quote = gate.quote(chat, variants, after, edited)
     exposures = (chat.workspace.exposure(spec.provider) for spec in quote.specs)
-    last = node.reply.usage if node and node.reply else None
+    last = answered[0].reply.usage if answered and answered[0].reply else None
+    live = controller.jobs.live
     return ChatFigures(
-        own.forecasts[0], quote, turn, last, chat.bill(), next(filter(None, exposures), "")
+        own.forecasts[0],
+        quote,
+        turn,
+        last,
+        next(filter(None, exposures), ""),
+        Tally.of(last_turn(chat.tree.branch()), live, Bill()),
+        Tally.of(chat.tree.nodes.values(), live, chat.warmed),
     )

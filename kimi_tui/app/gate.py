@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from kimi_tui.attach.paths import check_prompt
+from kimi_tui.chat.cap import capped, shared
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.forecast import Forecast, forecast
 from kimi_tui.chat.request import RequestSpec
@@ -21,10 +22,14 @@ from kimi_tui.core.text import redact
 
 
 class Quote(Struct, frozen=True):
-    """What a send would take: one forecast for each version, and the tokens of the new prompt."""
+    """What a send would take: one forecast for each version, and the tokens of the new prompt.
+
+    `objection` says why a budget has no room for it.
+    """
 
     forecasts: tuple[Forecast, ...]
     prompt_tokens: int = 0
+    objection: str = ""
 
     @property
     def specs(self) -> list[RequestSpec]:
@@ -36,6 +41,12 @@ class Quote(Struct, frozen=True):
         costs = [expected.cost(self.prompt_tokens) for expected in self.forecasts]
         known = [cost for cost in costs if cost is not None]
         return sum(known) if known else None
+
+    @property
+    def usual_reply_cost(self) -> float | None:
+        """Of all versions' output. None unless it is known for each that has a price."""
+        costs = [each.usual_reply_cost() for each in self.forecasts if each.spec.model.prices]
+        return sum(filter(None, costs)) if costs and None not in costs else None
 
     def is_costly(self, limit: float) -> bool:
         """Only input that the cache does not hold counts, so a warm chat is not asked about."""
@@ -52,19 +63,19 @@ class Quote(Struct, frozen=True):
         ]
 
     def summary(self) -> str:
-        size = max(expected.context for expected in self.forecasts) + self.prompt_tokens
+        size = max(expected.size(self.prompt_tokens) for expected in self.forecasts)
         where = f" to {len(self.forecasts)} versions" if len(self.forecasts) > 1 else ""
         price = figures.money(self.cost or 0)
-        return (
-            f"This sends {figures.tokens(size)} tokens{where} for about {price}, before the reply."
-        )
+        text = f"This sends {figures.tokens(size)} tokens{where} for about {price}, before the reply."
+        usual = self.usual_reply_cost
+        return f"{text} That usually adds {figures.money(usual)}." if usual else text
 
 
 def quote(
     chat: Chat, variants: Sequence[Settings], after: str | None, replacing: Node | None = None
 ) -> Quote:
     """With no variants, the chat's own settings are the one version."""
-    specs = [chat.spec_for(settings) for settings in variants] or [chat.spec]
+    specs = shared([chat.spec_for(settings) for settings in variants] or [chat.spec])
     return Quote(tuple(forecast(chat, spec, after, replacing) for spec in specs))
 
 
@@ -92,11 +103,17 @@ async def clear(
     await chat.workspace.toolbox.settle()  # the tools are part of what the cache matches
     if not variants:
         await chat.learn_model()
+    accounts = chat.workspace.accounts
+    models = [settings.model for settings in variants or [chat.settings]]
+    await accounts.refresh(models)
     cleared = []
     for expected in quote(chat, variants, after, replacing).forecasts:
         spec = expected.spec
         check_ready(chat, spec)
         check_prompt(prompt, spec.model.window)
+        capped(expected, draft=prompt.tokens)
         choice = spec.check_choice(spec.tool_choice)
         cleared.append(replace(expected, spec=replace(spec, tool_choice=choice)))
-    return Quote(tuple(cleared), prompt.tokens)
+    priced = Quote(tuple(cleared), prompt.tokens)
+    objections = (accounts.objection(priced.cost, model) for model in models)
+    return replace(priced, objection=next(filter(None, objections), ""))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import asdict
 
@@ -11,6 +12,7 @@ from kimi_tui.app.job import Job
 from kimi_tui.app.questions import Questions
 from kimi_tui.app.variants import Variant
 from kimi_tui.chat import compact, events
+from kimi_tui.chat.allowance import Allowance
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.continuing import continuing_turn
 from kimi_tui.chat.request import RequestSpec
@@ -19,6 +21,11 @@ from kimi_tui.core import figures
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.messages import Node, ToolCall
+
+
+class _Cleared(NamedTuple):
+    specs: list[RequestSpec]
+    frontend: events.Frontend
 
 
 class Sender:
@@ -40,25 +47,25 @@ class Sender:
         if not await self._read_mentions(job, declined) or not await job.wait_for_turn():
             return False
         prompt, parent = job.prompt, job.parent
-        if not prompt or not (specs := await self._pass_gate(job, prompt, parent, variants)):
+        if not prompt or not (cleared := await self._pass_gate(job, prompt, parent, variants)):
             return False
         asked = self._chat.submit(prompt, parent, is_edit=job.replacing is not None)
         job.prompt = None
         self._announce(news.Stored())
-        return await self._run(job, Turn(self._chat, asked, specs, self._frontend(job)))
+        return await self._run(job, Turn(self._chat, asked, cleared.specs, cleared.frontend))
 
     async def ask_after(self, node: Node, variants: Sequence[Variant], job: Job) -> bool:
-        if not (specs := await self._pass_gate(job, Prompt(), node.id, variants)):
+        if not (cleared := await self._pass_gate(job, Prompt(), node.id, variants)):
             return False
-        turn = Turn(self._chat, node, specs, self._frontend(job))
+        turn = Turn(self._chat, node, cleared.specs, cleared.frontend)
         turn.bring_reader()
         return await self._run(job, turn)
 
     async def go_on_from(self, cut: Node, job: Job) -> bool:
         """Have the model finish an answer itself, where the provider can."""
-        if not (specs := await self._pass_gate(job, Prompt(), cut.id, ())):
+        if not (cleared := await self._pass_gate(job, Prompt(), cut.id, ())):
             return False
-        turn = continuing_turn(self._chat, cut, specs[0], self._frontend(job))
+        turn = continuing_turn(self._chat, cut, cleared.specs[0], cleared.frontend)
         turn.bring_reader()
         return await self._run(job, turn)
 
@@ -72,7 +79,7 @@ class Sender:
         )
         if not await self._questions.confirm("Compact this chat?", text, "Compact"):
             return False
-        await compact.run(self._chat, plan, partial(self._set_phase, job))
+        await compact.run(self._chat, plan, partial(self._set_phase, job), self._exceed_budget)
         self._announce(news.Notice(f"Summarised {figures.plural(plan.turns, 'turn')}."))
         return True
 
@@ -103,22 +110,29 @@ class Sender:
 
     async def _pass_gate(
         self, job: Job, prompt: Prompt, after: str | None, variants: Sequence[Variant]
-    ) -> list[RequestSpec]:
+    ) -> _Cleared | None:
         """What to run, or nothing if it is not wanted at its price."""
         chat = self._chat
         if chat.workspace.toolbox.loading:
             self._set_phase(job, "connecting tools")
         settings = [variant.over(chat.settings) for variant in variants]
         quote = await gate.clear(chat, prompt, after, replacing=job.replacing, variants=settings)
-        if quote.is_costly(chat.workspace.config.confirm_cost):
-            text = "\n\n".join([quote.summary(), *quote.misses()])
-            if not await self._questions.confirm("Send at this price?", text, "Send"):
-                return []
-        return quote.specs
-
-    def _frontend(self, job: Job) -> events.Frontend:
+        details = "\n\n".join([quote.summary(), *quote.misses()])
+        if quote.objection:
+            agreed = await self._exceed_budget(f"{quote.objection}\n\n{details}")
+        elif quote.is_costly(chat.workspace.config.confirm_cost):
+            agreed = await self._questions.confirm("Send at this price?", details, "Send")
+        else:
+            agreed = True
+        if not agreed:
+            return None
+        allowance = Allowance(self._exceed_budget, over_budget=bool(quote.objection))
         on_event, approve = partial(self._on_event, job), partial(self._approve, job)
-        return events.Frontend(on_event, approve, self._go_on)
+        return _Cleared(quote.specs, events.Frontend(on_event, approve, self._go_on, allowance))
+
+    async def _exceed_budget(self, reason: str) -> bool:
+        text = f"{reason}\n\nThis holds for one turn. /budget changes the limit."
+        return await self._questions.confirm("Go over the budget?", text, "Send anyway")
 
     async def _run(self, job: Job, turn: Turn) -> bool:
         job.turn = turn

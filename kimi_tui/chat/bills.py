@@ -1,4 +1,4 @@
-"""What was spent: by turn in one chat, and by day and model over all of them."""
+"""What was spent by turn in one chat."""
 
 import time
 from collections import defaultdict
@@ -41,27 +41,12 @@ def by_turn(chat: Chat) -> list[TurnBill]:
     return rows
 
 
-def last_turn(path: list[Node]) -> tuple[Bill, Node | None]:
-    """The bill of the branch's last answered turn, and its last request."""
-    bill, last = Bill(), None
+def last_turn(path: list[Node]) -> list[Node]:
+    """The replies of the branch's last answered turn, the last first."""
+    replies: list[Node] = []
     for node in reversed(path):
-        if node.role == "user" and last:
+        if node.role == "user" and replies:
             break
         if node.reply:
-            bill, last = bill + node.reply.bill, last or node
-    return bill, last
-
-
-def by_day_and_model(library: Library) -> dict[tuple[str, str], Bill]:
-    """Forks and imports keep their nodes' ids, so each request is counted once."""
-    seen: dict[str, tuple[tuple[str, str], Bill]] = {}
-    for session_id in session_files(library.folder):
-        for node in read_session(library.path(session_id)).tree.nodes.values():
-            # A fork made during a reply holds only an estimate of it.
-            if node.reply and (node.id not in seen or seen[node.id][1].usage.estimated):
-                day = time.strftime("%Y-%m-%d", time.localtime(node.time))
-                seen[node.id] = (day, node.reply.prefix.model), node.reply.bill
-    totals: dict[tuple[str, str], Bill] = defaultdict(Bill)
-    for key, bill in seen.values():
-        totals[key] += bill
-    return dict(sorted(totals.items()))
+            replies.append(node)
+    return replies

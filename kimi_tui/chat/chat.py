@@ -17,6 +17,8 @@ from kimi_tui.core.messages import Message, Node, Prefix, new_id
 from kimi_tui.core.settings import Settings
 from kimi_tui.core.text import repair
 from kimi_tui.core.usage import Bill, Charge, Kind, total
+from kimi_tui.store.entries import Entry, day_of
+from kimi_tui.store.project import current_folder
 from kimi_tui.store.records import Head, Mark, Record, SettingsChange, Title
 from kimi_tui.store.session import Session
 from kimi_tui.tools.search import FETCH_NAME, SEARCH_NAMES, fetch_tool, search_tool
@@ -64,10 +66,13 @@ class Chat:
             if provider.search == "endpoint":
                 tools = self._web_tools(provider, tools) + tools
         model, stream = workspace.model(provider, settings.model), workspace.config.stream
-        return RequestSpec(settings, provider, model, tuple(tools), self.tool_choice, stream)
+        bound = workspace.config.max_cost if settings.max_cost is None else settings.max_cost
+        return RequestSpec(
+            settings, provider, model, tuple(tools), self.tool_choice, stream, max_cost=bound or 0
+        )
 
     def _web_tools(self, provider: Provider, others: list[Tool]) -> list[Tool]:
-        web = Web(self.workspace, provider, self.charge)
+        web = Web(self.workspace, provider)
         # A session whose replies record tools and no preamble was written without the fetch tool.
         # It goes on with the list that it had, and so keeps its cache.
         replies = (node.reply for node in self.tree.nodes.values() if node.reply)
@@ -83,17 +88,22 @@ class Chat:
         if not self.settings.model and self.settings.provider == asked.provider:
             self.change(model=name)
 
-    def charge(
-        self,
-        kind: Kind,
-        provider: Provider,
-        model: str,
-        bill: Bill,
-    ) -> None:
-        """Every request that was billed, or may have been, is reported here once."""
-        if kind == "warming":
-            self.warmed += bill
-        self.workspace.on_charge(Charge(kind, self.session.id, provider.name, model, bill))
+    def entry(self, kind: Kind, spec: RequestSpec, turn: str, entry_id: str = "") -> Entry:
+        """A blank entry in the ledger for a request that this chat makes now."""
+        now, folder = time.time(), self.session.folder or current_folder()
+        asked = (spec.provider.name, spec.model.name, spec.effort)
+        return Entry(
+            entry_id or new_id(), now, day_of(now), kind, self.session.id, folder, *asked, turn
+        )
+
+    def charge(self, entry: Entry) -> None:
+        """Every request that was billed, or may have been, ends here once."""
+        if entry.kind == "warming":
+            self.warmed += entry.bill
+        self.workspace.accounts.record(entry)
+        self.workspace.on_charge(
+            Charge(entry.kind, entry.session, entry.provider, entry.model, entry.bill)
+        )
 
     def keep(self, upload: Upload) -> None:
         """Store an attachment's content, before the node that refers to it."""
@@ -220,7 +230,7 @@ class Chat:
         return fork
 
     def adopt(self, nodes: Iterable[Node], title: str, head: str | None = None) -> None:
-        """Fill a new session. Nodes keep their ids, by which `usage` counts each once."""
+        """Fill a new session. Nodes keep their ids, by which the ledger holds each once."""
         copies = msgspec.json.decode(msgspec.json.encode(list(nodes)), type=list[Node])
         extras: list[Record] = [Title(title)] if title else []
         self.write(*copies, *extras, *([Head(head)] if head else []), sync=True)

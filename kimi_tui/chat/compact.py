@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from kimi_tui.api.assembler import Assembler
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.forecast import node_tokens
+from kimi_tui.chat.forecast import Forecast, node_tokens
+from kimi_tui.chat.allowance import Allowance, AskToExceed, never
 from kimi_tui.chat.meter import Meter
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core.errors import ApiError, KimiError, Retry
@@ -74,7 +75,7 @@ def plan(chat: Chat) -> Plan:
     settings = replace(
         chat.settings, search=False, response_format=None, max_tokens=None, cache_ttl="5m"
     )
-    spec = replace(chat.spec, settings=settings, available=(), tool_choice="auto")
+    spec = replace(chat.spec, settings=settings, available=(), tool_choice="auto", max_cost=0)
     room = (spec.model.window or _UNKNOWN_WINDOW) // 4
     cuts = [*starts[1:][-KEPT_TURNS:], end]
     cut = next(c for c in cuts if sum(map(node_tokens, path[c:end])) <= room)
@@ -95,9 +96,12 @@ def _transcript(chat: Chat, node: Node) -> str:
     return f"{node.role}: {text}{''.join(calls)}"
 
 
-async def run(chat: Chat, work: Plan, on_phase: Callable[[str], None]) -> Node:
+async def run(
+    chat: Chat, work: Plan, on_phase: Callable[[str], None], ask: AskToExceed = never
+) -> Node:
     """If this fails or is stopped, the branch is unchanged, and what was paid is still counted."""
-    bills: list[Bill] = []
+    paid: list[Meter] = []
+    allowance = Allowance(ask)
     summary, done, size = "", 0, work.piece_chars
 
     def on_retry(retry: Retry) -> None:
@@ -109,18 +113,20 @@ async def run(chat: Chat, work: Plan, on_phase: Callable[[str], None]) -> Node:
             on_phase(f"compacting {100 * done // len(work.text)}%")
             try:
                 text = work.text[done : done + size]
-                summary = await _piece(chat, work, summary, text, bills, on_retry)
+                summary = await _piece(chat, work, summary, text, allowance, paid, on_retry)
                 done += size
             except ApiError as error:
                 size = min(size, len(work.text) - done) // 2
                 if error.kind not in ("too_long", "too_large") or size < _SMALLEST_PIECE:
                     raise
     finally:
-        bill = total(bills)
+        bill = total(meter.reply.bill for meter in paid)
         reply = Reply("complete", work.prefix, usage=bill.usage, cost=bill.cost, saved=bill.saved)
-        node = Node(new_id(), work.last.id, time.time(), Message("summary", summary), reply=reply)
+        # By its first piece's id, the ledger knows that it has this node's cost already.
+        node_id = paid[0].id if paid else new_id()
+        node = Node(node_id, work.last.id, time.time(), Message("summary", summary), reply=reply)
         node.omitted = "unfinished" if done < len(work.text) else ""
-        if bills:
+        if paid:
             chat.write(node, sync=True)
     return node
 
@@ -130,24 +136,22 @@ async def _piece(
     work: Plan,
     summary: str,
     text: str,
-    bills: list[Bill],
+    allowance: Allowance,
+    paid: list[Meter],
     on_retry: Callable[[Retry], None],
 ) -> str:
     content = history.without_nul(f"Summary so far:\n{summary}\n\n{text}" if summary else text)
     messages = [{"role": "system", "content": _INSTRUCTION}, {"role": "user", "content": content}]
     body = work.spec.body(messages, chat.session.cache_key)
     tokens = await asyncio.to_thread(estimate_tokens, content)
-    meter = Meter(
-        chat, "compaction", work.spec, Reply("complete", work.prefix, usage=Usage(tokens))
-    )
+    meter = Meter(chat, "compaction", Forecast(work.spec, work.prefix, tokens), allowance)
     answer = Assembler(meter.count, think_tags=not work.spec.model.always_reasons)
     client = await chat.workspace.client(work.spec.provider)
     try:
-        await client.complete(body, answer, on_retry)
+        await meter.send(client, body, answer, on_retry)
     finally:
         if answer.billed:
-            meter.settle(answer)
-            bills.append(meter.reply.bill)
+            paid.append(meter)
     result = answer.message().content.strip()
     if answer.finish_reason != "stop" or not result:
         raise KimiError("The model gave no whole summary, so nothing changed. Try /compact again.")

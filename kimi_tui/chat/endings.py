@@ -22,9 +22,10 @@ def shortfall(node: Node) -> str:
         cut_off = {"stopped": "Stopped.", "interrupted": "Interrupted: the program ended here."}
         return cut_off.get(reply.status, reply.problem)
     if reply.finish_reason == "length":
+        limit = "the max cost" if reply.capped else "the output limit"
         if message.content.strip():
-            return "The reply was cut at the output limit."
-        return "The reasoning used up the output limit, and no answer came."
+            return f"The reply was cut at {limit}."
+        return f"The reasoning used up {limit}, and no answer came."
     if reply.finish_reason not in ("stop", "tool_calls"):
         return f"The reply ended abnormally ({reply.finish_reason})."
     if not message.content.strip() and not whole_calls(node):

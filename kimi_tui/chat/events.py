@@ -3,8 +3,9 @@
 from collections.abc import Awaitable, Callable
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from kimi_tui.chat.allowance import Allowance
 from kimi_tui.core.errors import Retry
 from kimi_tui.core.messages import Node, ToolCall
 
@@ -64,8 +65,12 @@ class Decision(Struct, frozen=True):
 
 
 class Frontend(Struct, frozen=True):
-    """`approve` gets a call and what it would run. `go_on` is asked at each round limit."""
+    """`approve` gets a call and what it would run. `go_on` is asked at each round limit.
+
+    `allowance` is for one turn only.
+    """
 
     emit: Emit
     approve: Callable[[ToolCall, str], Awaitable[Decision]]
     go_on: Callable[[int], Awaitable[bool]]
+    allowance: Allowance = field(default_factory=Allowance)

@@ -50,14 +50,13 @@ class Exchange:
         self._meter = meter
         self._assembler = Assembler(self._on_text, think_tags=not spec.model.always_reasons)
         self._parent = parent.id
-        self._sent_at = time.time()
         self._unsaved: list[events.Text] = []
         self._timer: asyncio.TimerHandle | None = None
 
     async def run(self, client: "Client", body: dict[str, Any]) -> Node:
         reply, assembler = self._meter.reply, self._assembler
         try:
-            await client.complete(body, assembler, self._on_retry)
+            await self._meter.send(client, body, assembler, self._on_retry)
         except asyncio.CancelledError:
             if assembler.billed:
                 self._finish("complete" if assembler.finish_reason else "stopped")
@@ -74,17 +73,15 @@ class Exchange:
 
     def _on_retry(self, retry: Retry) -> None:
         self._meter.began = time.monotonic() + retry.seconds
-        self._sent_at = time.time() + retry.seconds
         self._emit(events.Retrying(self._run_id, retry))
 
     def _begin(self) -> Node:
         if self.node is None:
-            self._meter.estimate(self._assembler)
-            self._meter.reply.echo = self._assembler.echo()
+            meter = self._meter
+            meter.identify(self._assembler)
+            meter.reply.echo = self._assembler.echo()
             message = Message("assistant", "", "" if self._spec.model.always_reasons else None)
-            self.node = Node(
-                new_id(), self._parent, self._sent_at, message, reply=self._meter.reply
-            )
+            self.node = Node(meter.id, self._parent, meter.sent_at, message, reply=meter.reply)
             self._store(self.node, sync=False)  # as interrupted, unless more is written
             self._emit(events.ReplyBegan(self._run_id, self.node))
             if cut := self._spec.continues:
@@ -106,7 +103,7 @@ class Exchange:
 
     def _checkpoint(self) -> None:
         texts, self._unsaved, self._timer = self._unsaved, [], None
-        self._meter.estimate(self._assembler)
+        self._meter.estimate()
         reply = self._meter.reply
         content = "".join(text.content for text in texts)
         reasoning = "".join(text.reasoning for text in texts)
@@ -126,9 +123,6 @@ class Exchange:
             message.content = cut.message.content + message.content
             if thought := cut.message.reasoning_content:
                 message.reasoning_content = thought + (message.reasoning_content or "")
-        if assembler.has_output:
-            self._meter.count("".join(call.function.arguments for call in message.tool_calls), "")
-        self._meter.settle(assembler)
         node.message, reply.echo = message, assembler.echo()
         reply.status, reply.finish_reason = status, assembler.finish_reason
         self._store(node, sync=True)

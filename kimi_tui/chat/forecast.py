@@ -1,11 +1,13 @@
 """Before a send: how large the request will be, whether the cache holds it, and its price."""
 
 import time
+from functools import partial
 
 from msgspec import Struct
 
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.habits import Habits
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core import figures
 from kimi_tui.core.catalog import TTL_SECONDS
@@ -34,6 +36,8 @@ class Forecast(Struct, frozen=True):
     """Of `context` tokens, `reusable` were sent before and `cached` of those live until `expiry`.
 
     It holds until the branch or a setting changes; only the clock and the draft vary.
+    `context` is made of tokens that the server has `counted` and of `guessed` ones, which `habits`
+    correct.
     """
 
     spec: RequestSpec
@@ -44,6 +48,20 @@ class Forecast(Struct, frozen=True):
     expiry: float = 0
     entry_ttl: str = ""
     cause: str = ""
+    counted: int = 0
+    guessed: int = 0
+    habits: Habits = Habits()
+
+    def size(self, draft: int = 0) -> int:
+        """The request's tokens with a draft, whose estimate is corrected too."""
+        return self.context + round(draft * self.habits.input_scale)
+
+    def usual_reply_cost(self) -> float | None:
+        """Of the output, at this model and effort. None until there are enough replies to say."""
+        length, prices = self.habits.usual_length(self.spec.effort), self.spec.model.prices
+        if length is None or prices is None:
+            return None
+        return min(length, self.spec.settings.max_tokens or length) * prices.output / 1e6
 
     def seconds_left(self) -> float:
         return max(0, self.expiry - time.time())
@@ -53,7 +71,7 @@ class Forecast(Struct, frozen=True):
         return self.entry_ttl if self.seconds_left() else self.spec.ttl
 
     def usage(self, draft: int = 0) -> Usage:
-        prompt = self.context + draft
+        prompt = self.size(draft)
         if not self.spec.provider.caches:
             return Usage(prompt)
         cached = min(self.cached, prompt) if self.seconds_left() else 0
@@ -92,13 +110,19 @@ def forecast(
     path = tree.path(after)
     summary = tree.summary_for(path)
     prefix = spec.prefix(path, summary)
-    context, reusable = _size(path, summary, prefix, spec)
+    habits = chat.workspace.accounts.habits(spec.model.name)
+    counted, guessed, reusable = _size(path, summary, prefix, spec)
+    context = counted + round(guessed * habits.input_scale)
+    reusable = context if reusable is None else reusable
+    sized = partial(
+        Forecast, spec, prefix, context, counted=counted, guessed=guessed, habits=habits
+    )
     requests = [(n, n.reply) for n in tree.nodes.values() if n.reply and n.role == "assistant"]
     if not requests:
-        return Forecast(spec, prefix, context)
+        return sized()
     if replacing and any(node.role == "user" for node in tree.branch()[len(path) + 1 :]):
         reusable = max(reusable, context) or node_tokens(replacing)
-        return Forecast(spec, prefix, context, reusable, cause="an early message edited")
+        return sized(reusable, cause="an early message edited")
     latest, latest_reply = requests[-1]
     cause = _first_difference(latest_reply.prefix, prefix)
     on_path = {node.id for node in path}
@@ -112,8 +136,8 @@ def forecast(
             last_use = max(node.time, _renewed_at(chat, prefix, on_path))
             expiry = last_use + TTL_SECONDS.get(reply.ttl, 0)
             cause = cause if node is not latest and cause else "another branch was sent last"
-            return Forecast(spec, prefix, context, reusable, cached, expiry, reply.ttl, cause)
-    return Forecast(spec, prefix, context, reusable, cause=cause or "settings changed")
+            return sized(reusable, cached, expiry, reply.ttl, cause)
+    return sized(reusable, cause=cause or "settings changed")
 
 
 def _renewed_at(chat: Chat, prefix: Prefix, on_path: set[str]) -> float:
@@ -136,26 +160,26 @@ def _first_difference(before: Prefix, now: Prefix) -> str:
 
 def _size(
     path: list[Node], summary: Node | None, prefix: Prefix, spec: RequestSpec
-) -> tuple[int, int]:
-    """The request's tokens, and how many of them were sent before."""
+) -> tuple[int, int, int | None]:
+    """The request's counted and guessed tokens, and how many were sent before (None for all)."""
     start = next((i for i in range(len(path) - 1, -1, -1) if _measured(path[i])), 0)
     reply = path[start].reply if path else None
     history_changed = reply is not None and reply.prefix.history != prefix.history
     if reply and not history_changed and not _turn_omitted(path, start):
-        return _size_from_count(path[start:], reply, spec), reply.usage.prompt
+        return *_size_from_count(path[start:], reply, spec), reply.usage.prompt
     left_out = history.unsent(path, summary)
     sent = [node for node in path if node.id not in left_out] + ([summary] if summary else [])
     size = sum(map(node_tokens, sent)) + spec.preamble_tokens()
-    return size, size if history_changed else 0
+    return 0, size, None if history_changed else 0
 
 
-def _size_from_count(tail: list[Node], counted: Reply, spec: RequestSpec) -> int:
+def _size_from_count(tail: list[Node], counted: Reply, spec: RequestSpec) -> tuple[int, int]:
     """The server's count for the request that `tail` starts with, and estimates for what is new."""
     left_out = history.unsent(tail, None)
     answer = 0 if tail[0].id in left_out else counted.usage.completion
     since = sum(node_tokens(node) for node in tail[1:] if node.id not in left_out)
     growth = spec.preamble_tokens() - _preamble_of(counted, spec)
-    return max(0, counted.usage.prompt + growth) + answer + since
+    return max(0, counted.usage.prompt + growth) + answer, since
 
 
 def _preamble_of(counted: Reply, spec: RequestSpec) -> int:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from kimi_tui.api.assembler import Assembler
+from kimi_tui.chat.allowance import Allowance
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.forecast import Forecast
 from kimi_tui.chat.meter import Meter
@@ -16,14 +17,7 @@ async def send_warming(chat: Chat, expected: Forecast, body: dict[str, Any]) -> 
     Raises OverBudget, unasked and unsent, if a budget has no room, and ApiError if it fails.
     Setting `chat.renewed` is left to the caller, who judges whether it was a hit.
     """
-    spec = expected.spec
-    reply = Reply("complete", expected.prefix, expected.ttl(), expected.usage())
-    meter = Meter(chat, "warming", spec, reply)
-    answer = Assembler(meter.count, think_tags=not spec.model.always_reasons)
-    client = await chat.workspace.client(spec.provider)
-    try:
-        await client.complete(body, answer, lambda _: None)
-    finally:
-        if answer.billed:
-            meter.settle(answer)
-    return reply
+    meter = Meter(chat, "warming", expected, Allowance())
+    answer = Assembler(meter.count, think_tags=not expected.spec.model.always_reasons)
+    await meter.send(await chat.workspace.client(expected.spec.provider), body, answer)
+    return meter.reply

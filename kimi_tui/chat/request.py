@@ -34,6 +34,7 @@ class RequestSpec(Struct, frozen=True):
     """All of a request but its messages: the user's settings as they apply to one model.
 
     `continues` is an answer that was cut short, and that the request has the model go on with.
+    `max_cost`, unless 0, is the USD that the reply may cost over all of its tool rounds.
     """
 
     settings: Settings
@@ -43,6 +44,7 @@ class RequestSpec(Struct, frozen=True):
     tool_choice: str = "auto"
     stream: bool = True
     continues: Node | None = None
+    max_cost: float = 0
 
     @property
     def label(self) -> str:
@@ -105,6 +107,8 @@ class RequestSpec(Struct, frozen=True):
             found["cache_ttl"] = f"The cache TTL of {where} cannot be chosen."
         if settings.search and not self.provider.search:
             found["search"] = f"{self.provider.label} has no web search."
+        if self.max_cost and not self.model.prices:
+            found["max_cost"] = f"{where} has no known prices, so the max cost cannot bound it."
         if self.model.extra_body and self.model.is_kimi:
             found["model"] = f"{self.model.name} is a Kimi model, so its extra_body is not sent."
         if extra := self.available[len(self.tools) :]:

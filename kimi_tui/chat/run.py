@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+from functools import partial
 
 from msgspec import Struct
 
@@ -14,7 +15,10 @@ from kimi_tui.chat.forecast import forecast
 from kimi_tui.chat.meter import Meter
 from kimi_tui.chat.progress import Progress
 from kimi_tui.chat.request import RequestSpec
-from kimi_tui.chat.web import RETRY_LISTENER
+from kimi_tui.chat.web import PAYER, RETRY_LISTENER, Kind
+from kimi_tui.chat.fees import Fee
+from kimi_tui.chat.cap import capped
+from kimi_tui.store.entries import Entry
 from kimi_tui.core.errors import ApiError, KimiError
 from kimi_tui.core.messages import Node, Reply, ToolCall, new_id
 from kimi_tui.core.schema import reply_fault
@@ -115,10 +119,12 @@ class Run:
         last = spec.continues or self.tip
         messages = await self._messages(spec, last)
         expected = forecast(chat, spec, last.id)
-        reply = Reply("interrupted", expected.prefix, expected.ttl(), expected.usage())
-        reply.structured = spec.settings.response_format is not None
-        reply.preamble = spec.preamble_tokens()
-        meter = Meter(chat, "chat", spec, reply)
+        spent = total(node.reply.bill for node in self.replies if node.reply).cost
+        spec = capped(expected, spent or 0)
+        meter = Meter(chat, "chat", expected, self._frontend.allowance)
+        meter.reply.structured = spec.settings.response_format is not None
+        meter.reply.preamble = spec.preamble_tokens()
+        meter.reply.capped = spec.settings.max_tokens != expected.spec.settings.max_tokens
         exchange = Exchange(self.id, spec, meter, self.tip, self._store, chat.write, self._emit)
         try:
             return await exchange.run(client, spec.body(messages, chat.session.cache_key))
@@ -157,16 +163,26 @@ class Run:
             self._emit(events.CallChanged(self.id, node, index, state))
 
         RETRY_LISTENER.set(lambda retry: self._emit(events.Retrying(self.id, retry)))
+        PAYER.set(partial(self._fee, node))
         tool_round = ToolRound(self.spec, self._chat.approved, approve, tell, self._chat.keep)
         await tool_round.answer(node, lambda result: self._store(result, sync=True))
-        self._charge_builtin_searches(node)
-
-    def _charge_builtin_searches(self, node: Node) -> None:
-        provider = self.spec.provider
         for _, call in history.whole_calls(node):
             if self.spec.server_searches and call.function.name in SEARCH_NAMES:
-                bill = Bill(cost=provider.search_price, requests=1)
-                self._chat.charge("search", provider, "", bill)
+                self._fee(node, "search").settle()
+
+    def _fee(self, caller: Node, kind: Kind) -> Fee:
+        chat = self._chat
+
+        def pay(entry: Entry) -> None:
+            chat.charge(entry)
+            if caller.reply and entry.cost:
+                caller.reply.fees += entry.cost
+                chat.add(caller)
+
+        # No provider publishes a fee for a fetch.
+        fee = chat.workspace.price_book.search_fee(self.spec.provider) if kind == "search" else None
+        entry = chat.entry(kind, self.spec, self._frontend.allowance.turn)
+        return Fee(chat.workspace.accounts, entry.costing(Bill(cost=fee)), pay)
 
     async def _validate(self, node: Node) -> str:
         wanted = self.spec.settings.response_format

@@ -29,7 +29,7 @@ from kimi_tui.core.figures import Money
 from kimi_tui.core.settings import one_of
 from kimi_tui.core.text import keep_secret, one_line
 from kimi_tui.core.usage import Charge
-from kimi_tui.store.library import Library
+from kimi_tui.store.intake import LedgeredLibrary
 from kimi_tui.tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
@@ -47,10 +47,11 @@ class Workspace:
         self.config_file = config_file
         self.paths = Paths.find(config_file, demo=demo)
         self.config = load_config(self.paths)
-        self.library = Library(self.paths.data)
-        self.picks = Picks(self.paths.data / "state.toml")
+        self.library = LedgeredLibrary(self.paths.data)
+        state_file = self.paths.data / "state.toml"
+        self.picks = Picks(state_file)
         self.price_book = PriceBook(self.paths.data)
-        self.accounts = Accounts()
+        self.accounts = Accounts(self.library, self.config.budget, state_file)
         self.launch_provider = ""
         self.on_charge: Callable[[Charge], None] = lambda _: None
         self._listings = Listings(self.paths.data / "models.json")
@@ -198,6 +199,7 @@ class Workspace:
     async def close(self) -> None:
         await self.toolbox.close()
         await self._pool.close()
+        await self.accounts.close()
 
 
 def _loopback(host: str | None) -> bool:

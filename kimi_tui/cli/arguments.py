@@ -30,6 +30,7 @@ def _chat(parser: argparse.ArgumentParser) -> None:
     system("--system-file", metavar="FILE", help="read the system prompt from this file")
     add("--role", metavar="NAME", help="use roles/NAME.md of the config folder; a flag wins")
     add("--max-tokens", metavar="N", help="the output limit, reasoning included")
+    add("--max-cost", metavar="USD", help="bound a turn's cost by lowering its output limit")
     add("--cache-ttl", metavar="5m|1h", help="how long the prompt cache lives")
     add("-a", "--attach", metavar="FILE", action="append", help="a file, a folder, a glob or a URL")
     add("--search", action="store_true", help="let the model search the web")
@@ -86,6 +87,7 @@ def build_parser() -> argparse.ArgumentParser:
     _chat(ask)
     ask.add_argument("--no-save", action="store_true", help="store nothing")
     ask.add_argument("--no-stream", action="store_true", help="ask for the reply in one piece")
+    ask.add_argument("--over-budget", action="store_true", help="send even if a budget has no room")
     ask.add_argument("--reasoning", action="store_true", help="print the reasoning to stderr")
     ask.add_argument(
         "--prompt", dest="saved_prompt", metavar="NAME", help="fill in prompts/NAME.md with PROMPT"
@@ -112,7 +114,13 @@ def build_parser() -> argparse.ArgumentParser:
         "import", "bring in chats: an export, or those of ChatGPT, Claude, Kimi CLI or Kimi Code"
     ).add_argument("file", metavar="FILE", help="a JSON or JSON Lines file, a zip or a folder")
     command("delete", "delete a session").add_argument("id", metavar="ID")
-    usage = command("usage", "tokens, cost and cache savings by day and model")
+    usage = command("usage", "tokens, cost and cache savings by day, chat or project")
+    usage.add_argument(
+        "--since", metavar="DAY", help="such as 2026-12-01, today, month or 7d"
+    )
+    usage.add_argument(
+        "--by", type=str.lower, choices=("day", "chat", "project"), help="what a row stands for"
+    )
     usage.add_argument("--json", action="store_true", help="print a JSON list")
     prices = command("prices", "each model's prices, with their source and date")
     prices.add_argument("--update", action="store_true", help="fetch the published prices first")

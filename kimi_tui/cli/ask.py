@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from kimi_tui.app import gate
 from kimi_tui.attach.content import MAX_TEXT_BYTES, file_text
+from kimi_tui.chat.allowance import Allowance
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.endings import shortfall, substitution
 from kimi_tui.chat.events import Decision, Frontend
@@ -24,7 +25,7 @@ from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import print_json, print_json_text, warn
 from kimi_tui.config.prompts import filled_prompt
 from kimi_tui.core.attachments import Prompt
-from kimi_tui.core.errors import ApiError, KimiError, UsageError, nearest
+from kimi_tui.core.errors import ApiError, KimiError, OverBudget, OverLimit, UsageError, nearest
 from kimi_tui.core.messages import Message, ToolCall
 from kimi_tui.core.schema import bare_json
 from kimi_tui.core.text import repair
@@ -98,16 +99,23 @@ async def _ask(chat: Chat, prompt: Prompt, args: Args) -> int:
     try:
         quote = await gate.clear(chat, prompt, chat.tree.head)
         spec = replace(quote.specs[0], stream=False) if "no_stream" in args else quote.specs[0]
+        if quote.objection and "over_budget" not in args:
+            raise OverBudget(quote.objection)
         await workspace.client(spec.provider)  # a bad key command fails before anything is saved
         _warn_of(chat, prompt, quote)
         asked = chat.submit(prompt, chat.tree.head)
-        turn = Turn(chat, asked, [spec], Frontend(answer.on_event, _deny, _pause))
+        allowance = Allowance(over_budget="over_budget" in args)
+        turn = Turn(chat, asked, [spec], Frontend(answer.on_event, _deny, _pause, allowance))
         task = asyncio.create_task(turn.run())
         answer.on_closed = task.cancel
         _stop_on_signals(task, signals)
         await asyncio.wait([task])
         if not task.cancelled():
             task.result()
+    except OverLimit as error:
+        if "json" in args:
+            _print_object(chat, None, _advice(error))
+        raise KimiError(_advice(error)) from None
     finally:
         answer.close()
         await workspace.close()
@@ -130,6 +138,10 @@ async def _ask(chat: Chat, prompt: Prompt, args: Args) -> int:
         warn(note)
     if chat.save_fault:
         warn(f"The session was not saved in {workspace.paths.data}: {chat.save_fault}.")
+    if workspace.accounts.fault:
+        warn(f"The cost is not in the ledger: {workspace.accounts.fault}")
+    elif warning := workspace.accounts.standing.warning():
+        warn(warning)
     if signals:
         return 128 + signals[0]
     if problem:
@@ -176,7 +188,13 @@ def _print_code(result: RunResult, answer: Answer) -> str:
     return "The answer has no code block. Ask for one, or leave out --code."
 
 
+def _advice(error: OverLimit) -> str:
+    return f"{error.reason} {error.ask_step}"
+
+
 def _problem(result: RunResult) -> str:
+    if isinstance(result.error, OverLimit):
+        return _advice(result.error)
     if isinstance(result.error, ApiError):
         return f"{result.error} {result.error.ask_step}"
     if result.error:
@@ -185,7 +203,8 @@ def _problem(result: RunResult) -> str:
     if not (reason := shortfall(last)):
         return result.invalid
     if last.reply and last.reply.finish_reason == "length":
-        return f"{reason} Raise --max-tokens, or lower --effort."
+        limit = "--max-cost" if last.reply.capped else "--max-tokens"
+        return f"{reason} Raise {limit}, or lower --effort."
     return f"{reason} Try again."
 
 

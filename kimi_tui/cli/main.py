@@ -15,7 +15,7 @@ _COMMANDS = {
     "export": ("stored", "export"),
     "import": ("importing", "run"),
     "delete": ("stored", "delete"),
-    "usage": ("stored", "usage"),
+    "usage": ("usage", "run"),
     "prices": ("prices", "run"),
     "doctor": ("doctor", "run"),
     "completion": ("completion", "run"),

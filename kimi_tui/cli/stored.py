@@ -15,7 +15,7 @@ from kimi_tui.core.files import user_path
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import one_line, repair
 from kimi_tui.core.usage import Bill, total
-from kimi_tui.store.library import Library
+from kimi_tui.store.intake import LedgeredLibrary
 from kimi_tui.store.project import Project
 
 
@@ -29,15 +29,15 @@ def _progress(done: int, count: int) -> None:
         print(f"\r{text:40}\r", end="", file=sys.stderr, flush=True)
 
 
-def _library(args: Args) -> Library:
+def open_library(args: Args) -> LedgeredLibrary:
     """Without the rest of a workspace, whose imports take longer than a search."""
     paths = Paths.find(args.get("config"), demo="demo" in args)
     load_config(paths)
-    return Library(paths.data)
+    return LedgeredLibrary(paths.data)
 
 
 def sessions(args: Args) -> int:
-    library, query = _library(args), repair(" ".join(args.get("query", ())))
+    library, query = open_library(args), repair(" ".join(args.get("query", ())))
     scope = stored.Scope(here="here" in args)
     summaries = scope.narrow(library.index.refresh(_progress))
     find = stored.find_words if "all_words" in args else stored.find
@@ -118,34 +118,6 @@ def _answer_of(branch: list[Node], wanted: str) -> Node:
 
 
 def delete(args: Args) -> int:
-    library = _library(args)
+    library = open_library(args)
     library.delete(library.resolve(args["id"]))
     return 0
-
-
-def usage(args: Args) -> int:
-    from kimi_tui.chat.bills import by_day_and_model
-
-    bills = by_day_and_model(_library(args))
-    if "json" in args:
-        print_json(
-            [
-                {"day": day, "model": model, "requests": bill.requests}
-                | {"usage": bill.usage.to_wire(), "cost": bill.cost, "saved": bill.saved}
-                for (day, model), bill in bills.items()
-            ]
-        )
-    elif bills:
-        rows = [[day, one_line(model), *_cells(bill)] for (day, model), bill in bills.items()]
-        header = ["Day", "Model", "Input", "Cached", "Output", "Cost", "Saved"]
-        print_table([header, *rows, ["Total", "", *_cells(total(bills.values()))]], range(2, 7))
-        print("Costs are estimates, made at the time of each request.")
-    else:
-        warn("Nothing has been used yet.")
-    return 0
-
-
-def _cells(bill: Bill) -> list[str]:
-    counts = (bill.usage.prompt, bill.usage.cached, bill.usage.completion)
-    money = ["-", "-"] if bill.cost is None else map(figures.money, (bill.cost, bill.saved))
-    return [*(f"{count:,}" for count in counts), *money]

@@ -15,7 +15,7 @@ from kimi_tui.core import schema
 from kimi_tui.core.attachments import Prompt, Upload
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import user_path
-from kimi_tui.core.settings import parse_base_url, parse_effort, parse_max_tokens, parse_ttl
+from kimi_tui.core.settings import parse_base_url, parse_effort, parse_max_cost, parse_max_tokens, parse_ttl
 from kimi_tui.core.text import repair
 from kimi_tui.store.project import Project
 from kimi_tui.store.records import ASK, CHAT
@@ -28,6 +28,7 @@ _SETTINGS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "system": ("system", repair),
     "system_file": ("system", read_system_file),
     "max_tokens": ("max_tokens", parse_max_tokens),
+    "max_cost": ("max_cost", parse_max_cost),
     "cache_ttl": ("cache_ttl", parse_ttl),
     "search": ("search", bool),
     "json_object": ("response_format", lambda _: schema.JSON_OBJECT),

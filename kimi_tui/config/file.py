@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from kimi_tui.config.budget import Budget, Dollars
 from kimi_tui.config.paths import Paths
 from kimi_tui.config.toml import Amount, Count, Seconds, read_toml
 from kimi_tui.config.tools import McpConfig, ToolConfig, check_servers, check_tools
@@ -89,6 +90,8 @@ class Config(Struct, frozen=True):
     notify: str = "bell"
     notify_after: Amount = 10
     confirm_cost: Amount = 0.5
+    max_cost: Dollars | None = None
+    budget: Budget = Budget()
     keep_warm: bool = False
     fetch_prices: bool = True
     currency: str = "USD"
@@ -109,6 +112,12 @@ class Config(Struct, frozen=True):
     read_cache_ttl = staticmethod(parse_ttl)
     read_tools = staticmethod(check_tools)
     read_mcp = staticmethod(check_servers)
+
+    @staticmethod
+    def read_max_cost(dollars: float) -> float:
+        if not dollars:
+            raise UsageError("0 leaves nothing to send. Give more, or remove it for no bound.")
+        return dollars
 
     @staticmethod
     def read_currency(word: str) -> str:

@@ -20,8 +20,24 @@ class MissingKey(UsageError):
     """The provider needs a key and none was found."""
 
 
-class OverBudget(KimiError):
-    """A request was not sent, because a budget has no room for it."""
+class OverLimit(KimiError):
+    """A request was not sent, because of a limit that the user set on spending."""
+
+    chat_step = ask_step = ""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"{reason} {self.chat_step}")
+        self.reason = reason
+
+
+class OverBudget(OverLimit):
+    chat_step = "Change it with /budget, or /retry to be asked again."
+    ask_step = "Give --over-budget to send it all the same."
+
+
+class OverMaxCost(OverLimit):
+    chat_step = "Raise /max-cost, and send again or /retry."
+    ask_step = "Raise --max-cost, or send less."
 
 
 class SessionBusy(KimiError):

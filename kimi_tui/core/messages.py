@@ -86,6 +86,8 @@ class Reply(Struct, omit_defaults=True):
     id: str = ""  # the server's, which its support asks for
     model: str = ""  # the one that the server says answered
     echo: Echo | None = None  # none if it came as Kimi's do
+    fees: float = 0.0  # USD for the searches that it called, which `cost` leaves out
+    capped: bool = False  # whether a max cost lowered its output limit
 
     @property
     def other_model(self) -> str:
@@ -94,8 +96,12 @@ class Reply(Struct, omit_defaults=True):
         return "" if same else self.model
 
     @property
-    def bill(self) -> Bill:
+    def own_bill(self) -> Bill:
         return Bill(self.usage, self.cost, self.saved, 1)
+
+    @property
+    def bill(self) -> Bill:
+        return self.own_bill + Bill(cost=self.fees) if self.fees else self.own_bill
 
 
 class Node(Struct, omit_defaults=True, tag="message", tag_field="type"):

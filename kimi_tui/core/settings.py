@@ -1,5 +1,7 @@
 """A session's own settings, and the reading of their values as users type them."""
 
+import re
+import unicodedata
 from collections.abc import Collection
 from typing import Any
 from urllib.parse import urlsplit, urlunsplit
@@ -10,6 +12,7 @@ from kimi_tui.core.catalog import EFFORT_SCALE, EFFORTS, KIMI_WINDOW, TTL_SECOND
 from kimi_tui.core.errors import UsageError, nearest
 
 CHAT_PATH = "/chat/completions"
+MOST_DOLLARS = 1e9
 
 
 class Settings(Struct, frozen=True):
@@ -24,6 +27,7 @@ class Settings(Struct, frozen=True):
     search: bool = False
     tools_off: tuple[str, ...] = ()
     response_format: dict[str, Any] | None = None
+    max_cost: float | None = None  # USD a turn; None leaves it to the config, and 0 is no bound
 
 
 def one_of(word: str, valid: Collection[str]) -> str:
@@ -52,6 +56,25 @@ def parse_max_tokens(value: str | int) -> int:
     if not (digits.isdecimal() and len(digits) < 9 and 1 <= int(digits) <= KIMI_WINDOW):
         raise UsageError(f'"{value}" is not a whole number from 1 to {KIMI_WINDOW:,}.')
     return int(digits)
+
+
+def parse_dollars(text: str) -> float:
+    """A sum in USD, as in 5, $0.50 or 1,000. A decimal comma is refused, not misread."""
+    plain = unicodedata.normalize("NFKC", text).strip().lower()  # for full-width digits
+    digits = plain.removeprefix("$").removesuffix("usd").removesuffix("$").strip()
+    is_sum = re.fullmatch(r"([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d*)?|\.\d+", digits)
+    if not is_sum or float(digits.replace(",", "")) > MOST_DOLLARS:
+        raise UsageError(f'"{text}" is not a sum in US dollars, such as 5 or 0.50.')
+    return float(digits.replace(",", ""))
+
+
+def parse_max_cost(text: str) -> float:
+    """0 stands for "off"."""
+    if text.strip().lower() == "off":
+        return 0
+    if not (dollars := parse_dollars(text)):
+        raise UsageError("A max cost of 0 leaves nothing to send. Give more, or off.")
+    return dollars
 
 
 def parse_url(text: str) -> str:

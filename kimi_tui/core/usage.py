@@ -122,7 +122,7 @@ class Bill(Struct, frozen=True):
 
 
 class Charge(Struct, frozen=True):
-    """One request that was billed, or may have been. A search or a fetch has no model."""
+    """One request that was billed, or may have been."""
 
     kind: Kind
     session: str

@@ -156,7 +156,7 @@ async def test_every_billed_request_is_reported_once(server):
             await compact.run(chat, compact.plan(chat), lambda _: None)
         costs = {kind: [c.bill.cost for c in charges if c.kind == kind] for kind in KINDS}
         assert [len(costs[kind]) for kind in KINDS] == [2, 1, 1, 1]
-        assert sum(costs["chat"] + costs["compaction"]) == pytest.approx(chat.bill().cost)
+        assert sum(c.bill.cost or 0 for c in charges) == pytest.approx(chat.bill().cost)
         assert costs["search"] == [0.003]
 
 

@@ -16,7 +16,7 @@ _BAR = 36
 _CHARTED = 12
 _LEGEND = (
     "† is on another branch, and was paid for too. ~ is estimated. Output includes reasoning "
-    "(Think). First is the wait for the first token. All costs are estimates."
+    "(Think). First is the wait for the first token. Costs include search fees, and are estimates."
 )
 
 
@@ -33,11 +33,12 @@ def _cells(name: str, bill: Bill, first_token: float | None) -> list[str]:
     return [name, *(about + figures.tokens(n) for n in counts), wait, *money]
 
 
-def _table(turns: list[TurnBill]) -> list[Block]:
+def _table(turns: list[TurnBill], warmed: Bill) -> list[Block]:
     """Newest first, under the total."""
     rows = [
         ["Turn", "Input", "Cached", "Written", "Think", "Output", "First", "Cost", "Saved"],
-        _cells("All", total(turn.bill for turn in turns), None),
+        _cells("All", total(turn.bill for turn in turns) + warmed, None),
+        *([_cells("warming", warmed, None)] if warmed.requests else []),
         *(_cells(_name(turn), turn.bill, turn.first_token_seconds) for turn in reversed(turns)),
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -69,7 +70,7 @@ async def usage(chat: ChatController, dialogs: Dialogs) -> None:
     if not turns:
         raise KimiError("Nothing has been used in this chat yet.")
     legend = [line(Span(_LEGEND, "muted"), gap=True)]
-    sections = [_chart(turns[-_CHARTED:]), _table(turns), legend, what_if(chat.chat)]
+    sections = [_chart(turns[-_CHARTED:]), _table(turns, chat.chat.warmed), legend, what_if(chat.chat)]
     await dialogs.page("Usage", sections)
 
 

@@ -13,6 +13,7 @@ from kimi_tui.ui.actions import (
     code,
     general,
     instructions,
+    limits,
     message,
     providers,
     reading,
@@ -188,6 +189,10 @@ _SESSIONS: _Rows = {
 _SPENDING: _Rows = {
     Action("usage", "Tokens and cost by turn", aliases=("/cost",)):
         lambda c: spending.usage(c.chat, c.dialogs),
+    Action("budget", "Show or set the budgets, in USD", argument="[day|month USD|off]"):
+        lambda c: limits.budget(c.chat, c.text),
+    Action("max_cost", "Bound the cost of a turn", argument="[USD|off]"):
+        lambda c: limits.max_cost(c.chat, c.text),
     Action("keep_warm", "Keep this chat's cache warm, on or off", argument="[on|off]"):
         lambda c: warming.keep_warm(c.chat, c.text),
     Action("balance", "Ask the provider for the balance"):

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.figures import ChatFigures
 from kimi_tui.chat.progress import Progress
-from kimi_tui.core.figures import duration
+from kimi_tui.core.figures import duration, money
+from kimi_tui.core.usage import total
+from kimi_tui.chat.accounts import Accounts
 from kimi_tui.render.model import Span
 from kimi_tui.ui.bars import status
 from kimi_tui.ui.bars.status import Part
@@ -37,15 +39,31 @@ def status_row(controller: ChatController, figures: ChatFigures, width: int) -> 
     parts = list(status.settings_parts(expected.spec))
     if active := controller.jobs.active:
         parts += _progress_parts(active[-1].progress, len(controller.jobs.runs))
-    used = expected.context + controller.draft.prompt.tokens
+    used = expected.size(controller.draft.prompt.tokens)
     parts += status.context_parts(used, expected.spec.model.window)
     if figures.last:
         parts += status.token_parts(figures.turn.usage)
         parts += status.cache_parts(figures.last, expected)
     if warming := controller.warming.status:
         parts.append(Part("cache", "warming", warming, "accent", "keep_warm"))
-    parts += status.cost_parts(figures.turn.cost, figures.session.cost)
+    parts += status.cost_parts(figures.turn_cost.now, figures.chat_cost.now)
+    accounts = controller.chat.workspace.accounts
+    accounts.watch()
+    parts += _running_parts(controller, accounts)
+    parts += status.budget_parts(accounts.standing)
+    if bound := expected.spec.max_cost:
+        parts.append(Part("budget", "max cost", f"max {money(bound)} a turn", action="max_cost"))
     return status.fitted(parts, width)
+
+
+def _running_parts(controller: ChatController, accounts: Accounts) -> Iterator[Part]:
+    """The total of what runs in every chat, if the turn's own figure is not all of it."""
+    running = [entry for entry in accounts.in_flight.values() if entry.kind != "warming"]
+    is_own = all(entry.session == controller.chat.session.id for entry in running)
+    cost = total(entry.bill for entry in running).cost
+    if cost is not None and (len(running) > 1 or not is_own):
+        text = f"{'running' if len(running) == 1 else 'all running'} {money(cost)}"
+        yield Part("cost", "running cost", text, "accent")
 
 
 def _progress_parts(progress: Progress, running: int) -> Iterator[Part]:

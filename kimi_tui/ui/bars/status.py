@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from kimi_tui.chat.forecast import Forecast
 from kimi_tui.chat.request import RequestSpec
+from kimi_tui.chat.standing import WARN_FROM, Standing
 from kimi_tui.core import figures
 from kimi_tui.core.catalog import DEFAULT_PROVIDER, short_name
 from kimi_tui.core.text import one_line
@@ -17,8 +18,9 @@ FULL = 0.8
 
 # Parts get room in this order. A detail shows only beside the first part of its own group.
 _MAIN = (
-    *("model", "effort", "phase", "warming", "hit rate", "search", "provider", "turn cost", "JSON"),
-    *("tool choice", "context", "warmth", "chat cost", "speed"),
+    *("model", "effort", "phase", "budget warning", "warming", "running cost", "provider"),
+    *("turn cost", "budget", "hit rate", "search", "JSON", "tool choice", "context", "warmth"),
+    *("chat cost", "max cost", "second budget", "speed"),
 )
 _DETAILS = ("window", "tokens", "gauge", "reasoning", "cache tokens")
 _ORDER = (*_MAIN, *_DETAILS)
@@ -88,6 +90,17 @@ def cost_parts(turn: float | None, chat: float | None) -> Iterator[Part]:
         yield Part("cost", "turn cost", f"turn {figures.money(turn)}", "", "usage")
     if chat is not None:
         yield Part("cost", "chat cost", f"chat {figures.money(chat)}", action="usage")
+
+
+def budget_parts(standing: Standing) -> Iterator[Part]:
+    for position, (period, limit) in enumerate(standing.budget.limits.items()):
+        word = "today" if period == "day" else "month"
+        text = f"{word} {figures.money(standing.used(period))}/{figures.money(limit)}"
+        if (share := standing.share(period)) >= WARN_FROM:
+            style = "error" if share >= 1 else "warning"
+            yield Part("budget", "budget warning", f"! {text}", style, "budget")
+        else:
+            yield Part("budget", "second budget" if position else "budget", text, action="budget")
 
 
 def fitted(parts: list[Part], width: int) -> Line:

@@ -23,14 +23,23 @@ _QUEUE_SHOWN = 3
 def rule(controller: ChatController, figures: ChatFigures, finding: str, width: int) -> Line:
     """What the text box is being used for on the left, and the price on the right."""
     purpose = finding or _purpose(controller, figures)
-    cost = figures.quote_with(controller.draft.prompt.tokens).cost
-    price = ""
-    if cost and cost >= _SMALLEST_PRICE and not finding and not controller.job_here:
-        replies = "replies" if controller.variants else "reply"
-        price = f" next send ≈{money(cost)} + {replies} "
+    price = "" if finding or controller.job_here else _price(controller, figures)
     dash = Span("─", "border")
     label = [dash, Span(f" {purpose} ", "accent")] if purpose else []
     return spread(label, [Span(price, "muted"), dash], width, "─")
+
+
+def _price(controller: ChatController, figures: ChatFigures) -> str:
+    accounts, draft = controller.chat.workspace.accounts, controller.draft.prompt
+    if draft or controller.chat.tree.nodes:
+        accounts.watch(spec.model.name for spec in figures.quote.specs)
+    quote = figures.quote_with(draft.tokens, accounts)
+    cost, usual = quote.cost or 0, quote.usual_reply_cost
+    replies = "replies" if controller.variants else "reply"
+    habit = f" usually {money(usual)}" if cost and usual and usual >= _SMALLEST_PRICE else ""
+    if cost >= _SMALLEST_PRICE:
+        return f" next send ≈{money(cost)} + {replies}{habit} "
+    return f" {replies}{habit} " if habit else ""
 
 
 def _purpose(controller: ChatController, figures: ChatFigures) -> str:
@@ -52,11 +61,13 @@ def _warnings(controller: ChatController, figures: ChatFigures) -> Iterator[Span
     if fault := chat.save_fault:
         text = f"✗ Not saved: {fault}. The chat is kept in memory; /export FILE writes it."
         yield Span(text, "error", "export")
+    if fault := chat.workspace.accounts.fault:
+        yield Span(f"! Costs are not being recorded: {fault}", "warning")
     if reason := chat.session.read_only:
         yield Span(f"⊘ Read-only: {reason}. /fork goes on in a copy.", "warning", "fork")
     if figures.exposure:
         yield Span(f"! {figures.exposure}", "warning")
-    used, window = expected.context + controller.draft.prompt.tokens, expected.spec.model.window
+    used, window = expected.size(controller.draft.prompt.tokens), expected.spec.model.window
     if window and used >= FULL * window:
         text = f"! The window is {100 * used // window}% full. /compact frees room."
         yield Span(text, "warning", "compact")

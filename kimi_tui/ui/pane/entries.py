@@ -205,6 +205,8 @@ class MessageEntry(Entry):
         prefix = self.node.reply.prefix if self.node.reply else None
         facts = [short_name(prefix.model), prefix.effort] if prefix else []
         facts += ["scripted demo"] if prefix and prefix.provider == "demo" else []
+        if self.live and self.node.reply and self.node.reply.cost is not None:
+            facts.append(f"{figures.money(self.node.reply.cost)} so far")
         detail = one_line("".join(f" · {fact}" for fact in facts if fact))
         name = "Kimi" if prefix and "kimi" in prefix.model else "Assistant"
         return [Span(name, "bold"), Span(f" {detail}", "muted")]
@@ -228,7 +230,8 @@ class MessageEntry(Entry):
                 note += " /continue goes on from here;" if has_text else ""
                 if reply.finish_reason == "length":
                     note += " a" if has_text else " A"
-                    note += " higher /max-tokens or a lower /effort leaves more room for /retry."
+                    limit = "/max-cost" if reply.capped else "/max-tokens"
+                    note += f" higher {limit} or a lower /effort leaves more room for /retry."
                 else:
                     note += " /retry asks again."
             yield line(Span(f"■ {note}", "warning"), gap=not self.body.empty)

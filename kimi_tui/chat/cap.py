@@ -1,0 +1,36 @@
+"""Bounding a turn's cost by lowering the output limit of each of its requests."""
+
+from msgspec.structs import replace
+
+from kimi_tui.chat.forecast import Forecast
+from kimi_tui.chat.request import RequestSpec
+from kimi_tui.core.errors import OverMaxCost
+from kimi_tui.core.figures import money
+
+DEFAULT_OUTPUT_LIMIT = 131_072  # Kimi's, when none is sent
+
+
+def capped(expected: Forecast, spent: float = 0, draft: int = 0) -> RequestSpec:
+    """The spec with the output that is left after `spent` and this input. Raises if none is."""
+    spec, prices = expected.spec, expected.spec.model.prices
+    if not (spec.max_cost and prices):
+        return spec
+    input_cost = expected.cost(draft) or 0
+    left = spec.max_cost - spent - input_cost
+    if left < prices.output / 1e6:
+        so_far = f"{money(spent)} is spent and " if spent else ""
+        raise OverMaxCost(
+            f"The max cost leaves {money(spec.max_cost)} for this reply, but {so_far}"
+            f"the input costs about {money(input_cost)}, so the request was not sent."
+        )
+    usual = spec.settings.max_tokens or DEFAULT_OUTPUT_LIMIT
+    if left >= usual * prices.output / 1e6:
+        return spec
+    # Rounded first, or an error of the floats would cost a token.
+    affordable = int(round(left * 1e6 / prices.output, 3))
+    return replace(spec, settings=replace(spec.settings, max_tokens=affordable))
+
+
+def shared(specs: list[RequestSpec]) -> list[RequestSpec]:
+    """Versions run side by side, so each gets an equal part of the turn's max cost."""
+    return [replace(spec, max_cost=spec.max_cost / len(specs)) for spec in specs]

@@ -1,0 +1,129 @@
+"""`usage`: the ledger's totals, by day and model, by chat or by project."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from datetime import date, timedelta
+from functools import cache
+from typing import Any
+
+from kimi_tui.cli.arguments import Args
+from kimi_tui.cli.output import print_json, print_table, warn
+from kimi_tui.cli.stored import open_library
+from kimi_tui.core import figures
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.text import one_line
+from kimi_tui.core.usage import Bill, total
+from kimi_tui.store.entries import Entry
+from kimi_tui.store.library import Library
+from kimi_tui.store.project import Project
+
+_Group = tuple[dict[str, Any], Bill]  # what names it in JSON, and its bill
+_LABELS = {
+    "day": {"day": "Day", "model": "Model"},
+    "chat": {"session": "Chat", "title": "Title"},
+    "project": {"project": "Project"},
+}
+_MISSING = {"title": "(deleted or not saved)", "project": "(not recorded)"}
+_MONEY_COLUMNS = ["Input", "Cached", "Output", "Cost", "Saved"]
+
+
+def run(args: Args) -> int:
+    since = _first_day(args["since"]) if "since" in args else ""
+    library, view = open_library(args), args.get("by", "day")
+    library.take_in()
+    with library.ledger.reading() as page:
+        entries = page.since(since)
+        if view == "day":
+            groups = _by_day(entries)
+        else:
+            groups = _by_chat(entries, library) if view == "chat" else _by_project(entries)
+    library.ledger.close()
+    if "json" in args:
+        print_json([names | _described(bill) for names, bill in groups])
+    elif groups:
+        _print(groups, _LABELS[view])
+    else:
+        warn(f"Nothing has been used since {since}." if since else "Nothing has been used yet.")
+    return 0
+
+
+def _first_day(text: str) -> str:
+    word, today = text.strip().lower(), date.today()
+    named = {"today": today, "yesterday": today - timedelta(1), "month": today.replace(day=1)}
+    try:
+        if word in named:
+            return named[word].isoformat()
+        if span := re.fullmatch(r"([1-9]\d{0,3}) ?([dw])", word):
+            days = int(span[1]) * (7 if span[2] == "w" else 1)
+            return (today - timedelta(days - 1)).isoformat()
+        if parts := re.fullmatch(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?", word):
+            return date(int(parts[1]), int(parts[2]), int(parts[3] or 1)).isoformat()
+    except ValueError:
+        pass
+    raise UsageError(
+        f'--since: "{text}" is no day. Give one such as 2026-12-01, 2026-12, today, yesterday, '
+        "month, 7d or 2w."
+    )
+
+
+def _sums(entries: Iterable[Entry], key: Callable[[Entry], Any]) -> dict[Any, Bill]:
+    sums: dict[Any, Bill] = defaultdict(Bill)
+    for entry in entries:
+        sums[key(entry)] += entry.bill
+    return sums
+
+
+def _dearest_first(groups: Iterable[_Group]) -> list[_Group]:
+    return sorted(groups, key=lambda group: -(group[1].cost or 0))
+
+
+def _by_day(entries: Iterable[Entry]) -> list[_Group]:
+    sums = _sums(entries, lambda entry: (entry.day, entry.model))
+    return [({"day": day, "model": model}, sums[day, model]) for day, model in sorted(sums)]
+
+
+def _by_chat(entries: Iterable[Entry], library: Library) -> list[_Group]:
+    """Titles come from the sessions, since the ledger has no text."""
+    titles = {summary.id: summary.title for summary in library.index.refresh()}
+    sums = _sums(entries, lambda entry: entry.session)
+    return _dearest_first(
+        ({"session": session, "title": titles.get(session)}, bill) for session, bill in sums.items()
+    )
+
+
+def _by_project(entries: Iterable[Entry]) -> list[_Group]:
+    @cache
+    def root_of(folder: str) -> str | None:
+        return str(Project(folder).root) if folder else None
+
+    sums = _sums(entries, lambda entry: root_of(entry.folder))
+    return _dearest_first(({"project": root}, bill) for root, bill in sums.items())
+
+
+def _described(bill: Bill) -> dict[str, Any]:
+    usage = bill.usage.to_wire()
+    return {"requests": bill.requests, "usage": usage, "cost": bill.cost, "saved": bill.saved}
+
+
+def _print(groups: list[_Group], labels: dict[str, str]) -> None:
+    def label(key: str, value: str | None) -> str:
+        text = _MISSING[key] if value is None else value
+        return one_line(text, 28) if key == "title" else one_line(text)
+
+    rows = [[*(label(*name) for name in names.items()), *_cells(bill)] for names, bill in groups]
+    whole = total(bill for _, bill in groups)
+    last = ["Total", *[""] * (len(labels) - 1), *_cells(whole)]
+    print_table([[*labels.values(), *_MONEY_COLUMNS], *rows, last], range(len(labels), len(last)))
+    print("Costs are estimates, made at the time of each request.")
+    if whole.usage.estimated:
+        print("~ includes requests whose tokens the server did not count.")
+
+
+def _cells(bill: Bill) -> list[str]:
+    counts = (bill.usage.prompt, bill.usage.cached, bill.usage.completion)
+    cells = [f"{count:,}" for count in counts]
+    if bill.cost is None:
+        return [*cells, "-", "-"]
+    about = "~" if bill.usage.estimated else ""
+    return [*cells, about + figures.money(bill.cost), figures.money(bill.saved)]
