@@ -66,7 +66,9 @@ class Quote(Struct, frozen=True):
         size = max(expected.size(self.prompt_tokens) for expected in self.forecasts)
         where = f" to {len(self.forecasts)} versions" if len(self.forecasts) > 1 else ""
         price = figures.money(self.cost or 0)
-        text = f"This sends {figures.tokens(size)} tokens{where} for about {price}, before the reply."
+        text = (
+            f"This sends {figures.tokens(size)} tokens{where} for about {price}, before the reply."
+        )
         usual = self.usual_reply_cost
         return f"{text} That usually adds {figures.money(usual)}." if usual else text
 

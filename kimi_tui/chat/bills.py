@@ -1,15 +1,10 @@
 """What was spent by turn in one chat."""
 
-import time
-from collections import defaultdict
-
 from msgspec import Struct
 
 from kimi_tui.chat.chat import Chat
 from kimi_tui.core.messages import Node
 from kimi_tui.core.usage import Bill
-from kimi_tui.store.index import read_session, session_files
-from kimi_tui.store.library import Library
 
 
 class TurnBill(Struct):

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 
 from kimi_tui.api.assembler import Assembler
 from kimi_tui.chat import history
+from kimi_tui.chat.allowance import Allowance, AskToExceed, never
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.forecast import Forecast, node_tokens
-from kimi_tui.chat.allowance import Allowance, AskToExceed, never
 from kimi_tui.chat.meter import Meter
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core.errors import ApiError, KimiError, Retry
 from kimi_tui.core.messages import Message, Node, Prefix, Reply, new_id
-from kimi_tui.core.usage import Bill, Usage, estimate_tokens, total
+from kimi_tui.core.usage import Usage, estimate_tokens, total
 
 KEPT_TURNS = 2
 _UNKNOWN_WINDOW = 32_000

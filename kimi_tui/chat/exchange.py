@@ -11,7 +11,7 @@ from kimi_tui.chat.meter import Meter
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core.errors import KimiError, Retry
 from kimi_tui.core.figures import plural
-from kimi_tui.core.messages import Message, Node, Status, new_id
+from kimi_tui.core.messages import Message, Node, Status
 from kimi_tui.store.records import Delta
 
 if TYPE_CHECKING:

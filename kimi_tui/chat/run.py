@@ -8,21 +8,21 @@ from msgspec import Struct
 
 from kimi_tui.chat import events, history
 from kimi_tui.chat.calls import ToolRound
+from kimi_tui.chat.cap import capped
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.endings import shortfall
 from kimi_tui.chat.exchange import Exchange
+from kimi_tui.chat.fees import Fee
 from kimi_tui.chat.forecast import forecast
 from kimi_tui.chat.meter import Meter
 from kimi_tui.chat.progress import Progress
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.chat.web import PAYER, RETRY_LISTENER, Kind
-from kimi_tui.chat.fees import Fee
-from kimi_tui.chat.cap import capped
-from kimi_tui.store.entries import Entry
 from kimi_tui.core.errors import ApiError, KimiError
-from kimi_tui.core.messages import Node, Reply, ToolCall, new_id
+from kimi_tui.core.messages import Node, ToolCall, new_id
 from kimi_tui.core.schema import reply_fault
 from kimi_tui.core.usage import Bill, total
+from kimi_tui.store.entries import Entry
 from kimi_tui.tools.search import SEARCH_NAMES
 
 

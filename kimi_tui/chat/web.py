@@ -8,7 +8,6 @@ from kimi_tui.chat.fees import Fee
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.core.catalog import Provider
 from kimi_tui.core.errors import ApiError, Retry
-from kimi_tui.core.usage import Bill, Usage
 
 Kind = Literal["search", "fetch"]
 T = TypeVar("T")

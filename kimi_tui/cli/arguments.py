@@ -115,9 +115,7 @@ def build_parser() -> argparse.ArgumentParser:
     ).add_argument("file", metavar="FILE", help="a JSON or JSON Lines file, a zip or a folder")
     command("delete", "delete a session").add_argument("id", metavar="ID")
     usage = command("usage", "tokens, cost and cache savings by day, chat or project")
-    usage.add_argument(
-        "--since", metavar="DAY", help="such as 2026-12-01, today, month or 7d"
-    )
+    usage.add_argument("--since", metavar="DAY", help="such as 2026-12-01, today, month or 7d")
     usage.add_argument(
         "--by", type=str.lower, choices=("day", "chat", "project"), help="what a row stands for"
     )

@@ -6,15 +6,14 @@ from typing import Any
 
 from kimi_tui.chat import sessions as stored
 from kimi_tui.cli.arguments import Args
-from kimi_tui.cli.output import print_json, print_json_text, print_table, warn
+from kimi_tui.cli.output import print_json, print_json_text, warn
 from kimi_tui.config.file import load_config
 from kimi_tui.config.paths import Paths
 from kimi_tui.core import figures
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import user_path
 from kimi_tui.core.messages import Node
-from kimi_tui.core.text import one_line, repair
-from kimi_tui.core.usage import Bill, total
+from kimi_tui.core.text import repair
 from kimi_tui.store.intake import LedgeredLibrary
 from kimi_tui.store.project import Project
 

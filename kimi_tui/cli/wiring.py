@@ -15,7 +15,13 @@ from kimi_tui.core import schema
 from kimi_tui.core.attachments import Prompt, Upload
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import user_path
-from kimi_tui.core.settings import parse_base_url, parse_effort, parse_max_cost, parse_max_tokens, parse_ttl
+from kimi_tui.core.settings import (
+    parse_base_url,
+    parse_effort,
+    parse_max_cost,
+    parse_max_tokens,
+    parse_ttl,
+)
 from kimi_tui.core.text import repair
 from kimi_tui.store.project import Project
 from kimi_tui.store.records import ASK, CHAT

@@ -70,7 +70,12 @@ async def usage(chat: ChatController, dialogs: Dialogs) -> None:
     if not turns:
         raise KimiError("Nothing has been used in this chat yet.")
     legend = [line(Span(_LEGEND, "muted"), gap=True)]
-    sections = [_chart(turns[-_CHARTED:]), _table(turns, chat.chat.warmed), legend, what_if(chat.chat)]
+    sections = [
+        _chart(turns[-_CHARTED:]),
+        _table(turns, chat.chat.warmed),
+        legend,
+        what_if(chat.chat),
+    ]
     await dialogs.page("Usage", sections)
 
 

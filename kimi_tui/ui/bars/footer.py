@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.figures import ChatFigures
+from kimi_tui.chat.accounts import Accounts
 from kimi_tui.chat.progress import Progress
 from kimi_tui.core.figures import duration, money
 from kimi_tui.core.usage import total
-from kimi_tui.chat.accounts import Accounts
 from kimi_tui.render.model import Span
 from kimi_tui.ui.bars import status
 from kimi_tui.ui.bars.status import Part
