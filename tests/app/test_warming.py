@@ -15,8 +15,8 @@ from kimi_tui.core.errors import KimiError
 from kimi_tui.core.figures import use_currency
 from tests.support.cache import Cache, Clock
 from tests.support.driving import on_screen, until
-from tests.support.home import tool
-from tests.support.server import Raw, Say, call, error, usage
+from tests.support.home import run_json, tool
+from tests.support.server import HANG, Raw, Say, call, error, usage
 
 TICK = 0.002
 DUE = 260  # seconds after a request, when its five-minute entry is about to lapse
@@ -182,6 +182,36 @@ async def test_it_is_turned_off_by_a_renewal_that_is_no_hit(server, cache, clock
         await reader.say()
         await reader.wait(DUE)
     assert len(server.requests) == 3
+
+
+@pytest.mark.parametrize("spent_elsewhere", [False, True])
+async def test_it_stops_at_a_budget(server, home, cache, clock, spent_elsewhere):
+    clock.skip(-time.time() % 86_400 + 600)  # so that the pause crosses no end of a month
+    home.configure("keep_warm = true\nconfirm_cost = 100\n[budget]\nmonth = 1.25")
+    async with reading(clock) as reader:
+        await reader.say()
+        await reader.wait(DUE)
+        if spent_elsewhere:
+            async with reading(clock) as other:
+                await other.say()
+        await reader.wait(DUE, DUE, 5)
+        [told] = reader.told
+        assert "budget" in told and reader.warming.status == "keep warm: at budget"
+        assert reader.chat.warmed.requests == (1 if spent_elsewhere else 2)
+        assert not reader.controller.questions.first
+    assert len(server.requests) == 3
+
+
+async def test_a_renewal_is_in_the_ledger_even_if_the_program_ends_in_it(server, cache, clock):
+    async with reading(clock) as reader:
+        await reader.say()
+        await reader.wait(DUE)
+        server.will(Raw([HANG]))
+        clock.skip(DUE)
+        await until(lambda: len(server.requests) == 3)
+    assert server.hung_up.wait(10)
+    spent = sum(row["cost"] for row in run_json("usage"))
+    assert spent == pytest.approx(1.0005 + 0.10001 + 0.1)
 
 
 @pytest.mark.parametrize("asleep", [298, 301, 8 * 3600])
