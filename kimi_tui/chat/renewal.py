@@ -16,7 +16,7 @@ from kimi_tui.chat.forecast import Forecast
 from kimi_tui.chat.metered import send_warming
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core.catalog import TTL_SECONDS
-from kimi_tui.core.messages import Node, Reply
+from kimi_tui.core.messages import Node, Prefix, Reply
 from kimi_tui.core.usage import Prices, Usage
 
 LEAD_SECONDS = 45  # before the lapse: time to upload a large chat, and to try again
@@ -70,7 +70,7 @@ def live_entry(chat: Chat, spec: RequestSpec) -> Entry | None:
     last_sent_after = {
         node.parent: (node, node.reply)
         for node in tree.nodes.values()
-        if node.role == "assistant" and node.reply and node.reply.prefix == prefix
+        if node.role == "assistant" and node.reply and _wrote_entry(node.reply, prefix)
     }
     for after in reversed(path):
         if after.id in left_out or after.id not in last_sent_after:
@@ -82,6 +82,11 @@ def live_entry(chat: Chat, spec: RequestSpec) -> Entry | None:
             costs = renewal_cost(prices, tokens), miss_cost(prices, tokens, reply.ttl)
             return Entry(node.id, after.id, expected, *costs)
     return None
+
+
+def _wrote_entry(reply: Reply, prefix: Prefix) -> bool:
+    """A request that ended before its first token may never have reached the cache."""
+    return reply.prefix == prefix and reply.first_token_seconds is not None
 
 
 def _expiry(chat: Chat, node: Node, reply: Reply) -> float:

@@ -16,7 +16,7 @@ from kimi_tui.core.figures import use_currency
 from tests.support.cache import Cache, Clock
 from tests.support.driving import on_screen, until
 from tests.support.home import run_json, tool
-from tests.support.server import HANG, Raw, Say, call, error, usage
+from tests.support.server import DROP, HANG, Raw, Say, call, delta, error, usage
 
 TICK = 0.002
 DUE = 260  # seconds after a request, when its five-minute entry is about to lapse
@@ -223,6 +223,15 @@ async def test_what_lapsed_in_a_sleep_is_not_renewed(server, cache, clock, aslee
         assert "lapsed" in told and len(server.requests) == 1
 
 
+async def test_a_request_that_was_cut_before_its_first_token_is_not_renewed(server, cache, clock):
+    async with reading(clock) as reader:
+        server.will(Raw([delta(role="assistant", content=""), DROP]))
+        await reader.say("long " * 2000)
+        assert reader.chat.bill().requests == 1
+        await reader.wait(DUE)
+    assert len(server.requests) == 1
+
+
 async def test_a_failure_pauses_it_and_no_retry_outlasts_the_entry(server, cache, clock):
     async with reading(clock) as reader:
         await reader.say()
@@ -242,9 +251,10 @@ async def test_nothing_is_renewed_under_a_reply_or_for_another_prefix(server, ca
     async with reading(clock) as reader:
         await reader.say()
         go_on = threading.Event()
-        server.will(lambda body: Raw([go_on, *cache(body).response(True).pieces]))
+        first = delta(reasoning_content="So")
+        server.will(lambda body: Raw([first, go_on, *cache(body).response(True).pieces]))
         reader.send()
-        await until(lambda: len(cache.answered) == 2)
+        await until(lambda: reader.controller.jobs.live)
         await reader.wait(DUE)
         assert len(server.requests) == 2
         reader.controller.change(effort="low")
