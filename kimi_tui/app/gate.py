@@ -13,6 +13,7 @@ from kimi_tui.chat.cap import capped, shared
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.forecast import Forecast, forecast
 from kimi_tui.chat.request import RequestSpec
+from kimi_tui.chat.standing import roughly
 from kimi_tui.core import figures
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import UsageError
@@ -65,10 +66,8 @@ class Quote(Struct, frozen=True):
     def summary(self) -> str:
         size = max(expected.size(self.prompt_tokens) for expected in self.forecasts)
         where = f" to {len(self.forecasts)} versions" if len(self.forecasts) > 1 else ""
-        price = figures.money(self.cost or 0)
-        text = (
-            f"This sends {figures.tokens(size)} tokens{where} for about {price}, before the reply."
-        )
+        price = roughly(self.cost or 0)
+        text = f"This sends {figures.tokens(size)} tokens{where} for {price}, before the reply."
         usual = self.usual_reply_cost
         return f"{text} That usually adds {figures.money(usual)}." if usual else text
 

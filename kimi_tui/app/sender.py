@@ -131,7 +131,7 @@ class Sender:
         return _Cleared(quote.specs, events.Frontend(on_event, approve, self._go_on, allowance))
 
     async def _exceed_budget(self, reason: str) -> bool:
-        text = f"{reason}\n\nThis holds for one turn. /budget changes the limit."
+        text = f"{reason}\n\nA yes holds for this turn. /budget changes the limit."
         return await self._questions.confirm("Go over the budget?", text, "Send anyway")
 
     async def _run(self, job: Job, turn: Turn) -> bool:

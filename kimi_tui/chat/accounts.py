@@ -130,7 +130,8 @@ class Accounts:
     def _take_in(self) -> None:
         with contextlib.suppress(LedgerError):
             self._library.take_in_once()
-            self._habits = {}
+            with contextlib.suppress(RuntimeError):  # the program has ended meanwhile
+                self._worker.submit(lambda: self._read(self._habits))
 
     def _write(self, work: Callable[[Page], None]) -> None:
         """One transaction, with whatever is still unwritten and a fresh reading of the totals."""

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from kimi_tui.chat.forecast import Forecast
 from kimi_tui.chat.request import RequestSpec
+from kimi_tui.chat.standing import roughly
 from kimi_tui.core.errors import OverMaxCost
 from kimi_tui.core.figures import money
 
@@ -21,7 +22,7 @@ def capped(expected: Forecast, spent: float = 0, draft: int = 0) -> RequestSpec:
         so_far = f"{money(spent)} is spent and " if spent else ""
         raise OverMaxCost(
             f"The max cost leaves {money(spec.max_cost)} for this reply, but {so_far}"
-            f"the input costs about {money(input_cost)}, so the request was not sent."
+            f"the input costs {roughly(input_cost)}, so the request was not sent."
         )
     usual = spec.settings.max_tokens or DEFAULT_OUTPUT_LIMIT
     if left >= usual * prices.output / 1e6:

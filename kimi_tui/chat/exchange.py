@@ -103,7 +103,7 @@ class Exchange:
 
     def _checkpoint(self) -> None:
         texts, self._unsaved, self._timer = self._unsaved, [], None
-        self._meter.estimate()
+        self._meter.record()
         reply = self._meter.reply
         content = "".join(text.content for text in texts)
         reasoning = "".join(text.reasoning for text in texts)

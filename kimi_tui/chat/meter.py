@@ -101,13 +101,13 @@ class Meter:
             reply.thinking_seconds = elapsed
         self._reasoning += token_weight(reasoning)
         self._content += token_weight(content)
-        if time.monotonic() - self._recorded_at > _LEDGER_SECONDS:
-            self.estimate()
-
-    def estimate(self) -> None:
-        """The bill so far, which is what counts if the program ends here."""
-        self._recorded_at = time.monotonic()
         self._price(self._estimated())
+        if time.monotonic() - self._recorded_at > _LEDGER_SECONDS:
+            self.record()
+
+    def record(self) -> None:
+        """Enter the bill so far, which is what counts if the program ends here."""
+        self._recorded_at = time.monotonic()
         self._accounts.record(self._in_flight())
 
     def identify(self, answer: Assembler) -> None:

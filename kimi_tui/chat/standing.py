@@ -7,7 +7,12 @@ from kimi_tui.core.figures import money
 from kimi_tui.store.entries import Spent
 
 WARN_FROM = 0.8
+_LEAST_SHOWN = 0.0001
 _OWNERS = {"day": "Today's", "month": "This month's"}
+
+
+def roughly(cost: float) -> str:
+    return f"under {money(_LEAST_SHOWN)}" if 0 < cost < _LEAST_SHOWN else f"about {money(cost)}"
 
 
 class Standing(Struct, frozen=True):
@@ -41,6 +46,6 @@ class Standing(Struct, frozen=True):
                 holds = f", requests in flight may take {money(held)} more," if held else ""
                 return (
                     f"{name} would be passed: {money(used)} is spent{holds} "
-                    f"and this input costs about {money(cost)}."
+                    f"and this input costs {roughly(cost)}."
                 )
         return ""

@@ -61,7 +61,8 @@ def _running_parts(controller: ChatController, accounts: Accounts) -> Iterator[P
     running = [entry for entry in accounts.in_flight.values() if entry.kind != "warming"]
     is_own = all(entry.session == controller.chat.session.id for entry in running)
     cost = total(entry.bill for entry in running).cost
-    if cost is not None and (len(running) > 1 or not is_own):
+    is_the_turn = len(running) == 1 and is_own and controller.jobs.live
+    if cost and not is_the_turn:
         text = f"{'running' if len(running) == 1 else 'all running'} {money(cost)}"
         yield Part("cost", "running cost", text, "accent")
 

@@ -19,7 +19,7 @@ FULL = 0.8
 # Parts get room in this order. A detail shows only beside the first part of its own group.
 _MAIN = (
     *("model", "effort", "phase", "budget warning", "warming", "running cost", "provider"),
-    *("turn cost", "budget", "hit rate", "search", "JSON", "tool choice", "context", "warmth"),
+    *("budget", "turn cost", "hit rate", "search", "JSON", "tool choice", "context", "warmth"),
     *("chat cost", "max cost", "second budget", "speed"),
 )
 _DETAILS = ("window", "tokens", "gauge", "reasoning", "cache tokens")

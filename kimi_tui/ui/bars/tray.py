@@ -31,7 +31,7 @@ def rule(controller: ChatController, figures: ChatFigures, finding: str, width: 
 
 def _price(controller: ChatController, figures: ChatFigures) -> str:
     accounts, draft = controller.chat.workspace.accounts, controller.draft.prompt
-    if draft or controller.chat.tree.nodes:
+    if draft:
         accounts.watch(spec.model.name for spec in figures.quote.specs)
     quote = figures.quote_with(draft.tokens, accounts)
     cost, usual = quote.cost or 0, quote.usual_reply_cost
