@@ -11,12 +11,16 @@ from tests.support.driving import on_screen
 
 
 async def capture() -> str:
-    async with on_screen("--demo", size=(128, 30)) as user:
-        for prompt in ("Why did my first call cost more?", "What can I try?", "And maths?"):
-            await user.say(prompt)
-        await user.say("Show me what the cache saves.")
-        await user.enter("/rename Why is my cache cold?")
-        await user.sees("Why is my cache cold?")
+    async with on_screen("--demo", size=(128, 34)) as user:
+        await user.enter("Review the parser, and think slowly")
+        await user.sees("Thinking")
+        await user.enter("/rename Review the parser")
+        await user.press("ctrl+n")
+        await user.say("Why did my first call cost more?")
+        await user.enter("/rename Sums of odd numbers")
+        await user.enter("/compare low, max")
+        await user.say("Prove that the sum of the first n odd numbers is n².")
+        await user.sees("next send")
         return user.app.export_screenshot(title="kimi-tui --demo")
 
 

@@ -48,7 +48,8 @@ Send another message and watch the hit rate below.""",
    - `shift+tab` picks the next **effort**
    - `f2` picks the next **model**
 2. Press `f4` and ask again, for a scripted web search.
-3. Type `/compare low, max` and ask again, for two versions side by side.
+3. Type `/compare low, max` and ask me to *prove* something, for two versions
+   side by side.
 4. Ask me to *think slowly*. Meanwhile, `ctrl+n` starts another chat, and
    `/aside why?` asks on the side.
 
@@ -70,6 +71,33 @@ graph LR
 
 Links show their target, like [this one](https://example.com), and `list[int]` stays as it is.""",
 )
+
+# Asked to prove something, it gives a proof that depends on the effort, which suits a comparison.
+_SHORT_PROOF = r"""The $k$-th odd number is $2k - 1$, so the sum is an arithmetic series:
+
+$$
+\sum_{k=1}^{n} (2k - 1) = 2 \cdot \frac{n(n+1)}{2} - n = n^2
+$$
+
+| $n$ | Odd numbers | Sum |
+| ---: | --- | ---: |
+| 2 | 1 + 3 | 4 |
+| 3 | 1 + 3 + 5 | 9 |
+| 4 | 1 + 3 + 5 + 7 | 16 |"""
+_LONG_PROOF = r"""**By induction.** Let $S_n$ be the sum. Then $S_1 = 1^2$, and if $S_k = k^2$:
+
+$$
+\begin{aligned}
+S_{k+1} &= k^2 + (2k + 1) \\
+        &= (k + 1)^2
+\end{aligned}
+$$
+
+So for every $n \ge 1$,
+
+$$
+\boxed{\sum_{k=1}^{n} (2k - 1) = n^2}
+$$"""
 
 
 def signature(body: dict[str, Any]) -> str:
@@ -102,6 +130,8 @@ def reply(body: dict[str, Any]) -> dict[str, Any]:
     if searched:
         links = "\n".join(f"- [{source['title']}]({source['url']})" for source in SOURCES)
         answer = f"A real search would bring pages to cite. These two are made up:\n\n{links}"
+    elif "prove" in text_of(history[-1]).lower():
+        answer = _SHORT_PROOF if depth == 1 else _LONG_PROOF
     else:
         turn = sum(earlier["role"] == "user" for earlier in history) - 1
         answer = _ANSWERS[turn % len(_ANSWERS)]

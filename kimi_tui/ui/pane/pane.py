@@ -11,7 +11,6 @@ from kimi_tui.app import news
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.figures import ChatFigures, figures_of
 from kimi_tui.app.job import Job
-from kimi_tui.chat.sessions import Scope, Summary, recent_chats
 from kimi_tui.core.text import is_web_link
 from kimi_tui.render.model import Block, Span
 from kimi_tui.render.viewport import Position
@@ -26,7 +25,7 @@ from kimi_tui.ui.pane.finder import Finder
 from kimi_tui.ui.pane.folds import Fold
 from kimi_tui.ui.pane.panel import Panel, PanelChoice
 from kimi_tui.ui.pane.transcript import Transcript
-from kimi_tui.ui.pane.welcome import RECENT_CHATS, welcome
+from kimi_tui.ui.pane.welcome import Welcome
 from kimi_tui.ui.widgets.lines import Lines
 from kimi_tui.ui.widgets.rows import RowView
 
@@ -54,7 +53,7 @@ class Pane(Container):
         super().__init__(self._left, self.panel)
         self._columns: Columns | None = None
         self._put_away: Job | None = None  # the comparison whose columns the user has left
-        self._recent: list[Summary] = []
+        self._welcome = Welcome(controller.chat, keys)
         self._figures: ChatFigures | None = None
         self._priced_for: object = None
         self._is_stale, self._is_shown = True, False
@@ -132,22 +131,13 @@ class Pane(Container):
         if notes := self.controller.opening_notes():
             self._notice.say(notes, "warning")
         if not self.controller.chat.tree.nodes:
-            self.call_after_refresh(self._list_recent_chats)  # so that the start never waits
+            # After the first frame, and as a worker, so that nothing waits for it.
+            self.call_after_refresh(self.run_worker, self._list_recent_chats)
         self.redraw()
 
-    def _list_recent_chats(self) -> None:
-        async def read() -> None:
-            library = self.controller.chat.workspace.library
-            scope = Scope(hide_ask=True)
-            self._recent = await asyncio.to_thread(recent_chats, library, RECENT_CHATS, scope)
-            self._outdate()
-
-        self.run_worker(read)  # type: ignore[arg-type]
-
-    def _room_for_welcome(self) -> tuple[int, int]:
-        """From the terminal's size, so that it holds still while the menu opens and closes."""
-        width, height = self.app.size
-        return width - 4, height - (8 if height >= 30 else 6)
+    async def _list_recent_chats(self) -> None:
+        await self._welcome.list_recent_chats()
+        self._outdate()
 
     def on_resize(self) -> None:
         if not self.controller.chat.tree.nodes:
@@ -225,7 +215,7 @@ class Pane(Container):
         elif controller.jobs.error:
             yield from ending.failure(controller.jobs.error, last)
         elif last is None and not job:
-            yield from welcome(chat, self._keys, self._recent, self._room_for_welcome())
+            yield from self._welcome.blocks(*self.app.size)
         elif last and not job:
             yield from ending.unanswered(last, key("retry"))
 

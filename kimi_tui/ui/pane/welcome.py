@@ -1,19 +1,20 @@
 """The start screen: where you are, the chats to go back to, and what to try."""
 
+import asyncio
 import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.sessions import Summary
+from kimi_tui.chat.sessions import Scope, Summary, recent_chats
 from kimi_tui.core import figures
 from kimi_tui.core.text import one_line
 from kimi_tui.render.model import Block, Span, line
 from kimi_tui.render.wrap import clip, row_width
 from kimi_tui.ui.keymap import Keymap
 
-RECENT_CHATS = 6
+_RECENT_CHATS = 6
 PROJECT_NOTES = "AGENTS.md"
 
 _WORDMARK = ("█  ▄ ▀ ▄▄▄▄▄ ▀", "█▄▀  █ █ █ █ █", "█ ▀▄ █ █ █ █ █")
@@ -21,7 +22,22 @@ _WIDEST = 84
 _FEWEST_TIPS = 4
 
 
-def welcome(
+class Welcome:
+    def __init__(self, chat: Chat, keys: Keymap) -> None:
+        self._chat, self._keys = chat, keys
+        self._recent: list[Summary] = []
+
+    async def list_recent_chats(self) -> None:
+        library, scope = self._chat.workspace.library, Scope(hide_ask=True)
+        self._recent = await asyncio.to_thread(recent_chats, library, _RECENT_CHATS, scope)
+
+    def blocks(self, width: int, height: int) -> list[Block]:
+        """For the whole terminal's size, so that it holds still while the menu opens and closes."""
+        room = width - 4, height - (8 if height >= 30 else 6)
+        return _fitted(self._chat, self._keys, self._recent, room)
+
+
+def _fitted(
     chat: Chat, keys: Keymap, recent: Sequence[Summary], size: tuple[int, int]
 ) -> list[Block]:
     """As much as fits: the chats and the tips share what the heading leaves."""
