@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import tests.support.guard.sitecustomize as guard
+from kimi_tui.core.figures import use_currency
 from tests.support.home import Home
 from tests.support.server import KEY, Server
 
@@ -36,6 +37,7 @@ def home(tmp_path, monkeypatch):
         "COLORTERM": "truecolor",
     }.items():
         monkeypatch.setenv(name, str(value))
+    use_currency("USD", None)  # it holds for the whole process
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     return Home()

@@ -11,6 +11,7 @@ from kimi_tui.app.autosave import Autosave
 from kimi_tui.app.draft import Draft
 from kimi_tui.app.job import Job
 from kimi_tui.app.jobs import Jobs, Work
+from kimi_tui.app.price_updates import PriceUpdates
 from kimi_tui.app.questions import Questions
 from kimi_tui.app.recall import Recall, prompt_of
 from kimi_tui.app.sender import Sender
@@ -48,6 +49,7 @@ class ChatController:
         self.applied: list[Applied] = []
         self._sender = Sender(chat, self.questions, self.attaching, self.news.announce)
         self.warming = Warming(chat, self.jobs, self.news)
+        self._price_updates = PriceUpdates(chat, self.news)
         self.news.subscribe(self._on_news)
 
     # What there is to know

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from kimi_tui.app import news
 from kimi_tui.app.jobs import Jobs
-from kimi_tui.app.price_updates import PriceUpdates
 from kimi_tui.chat import renewal
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.renewal import IDLE_SECONDS, LEAD_SECONDS, Entry
@@ -55,7 +54,6 @@ class Warming:
         self._timer: asyncio.TimerHandle | None = None
         self._renewing: tuple[Entry, asyncio.Task[Reply]] | None = None
         signal.subscribe(self._on_news)
-        PriceUpdates(chat, signal)  # the chat's other request that no key press starts
         self._watch()
 
     @property

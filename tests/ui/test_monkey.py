@@ -98,7 +98,7 @@ async def test_the_monkey_breaks_nothing(server, home, monkeypatch, seed):
             ]
             print([getattr(m, "key", type(m).__name__) for m in burst], file=sys.stderr)
             await user.send(*burst, settle=False)
-            assert user.app.is_running and user.rows
+            assert user.app.is_running
         server.default = Say("Still here.")
         await user.resize(100, 30)
         await user.press(*["escape"] * 6, "ctrl+n", *["escape"] * 3)

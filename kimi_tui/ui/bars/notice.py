@@ -8,22 +8,26 @@ from kimi_tui.render.model import Span
 
 
 class Notice:
+    """Its time runs only while it can be seen."""
+
     def __init__(self, on_change: Callable[[], None]) -> None:
         self.span: Span | None = None
         self._on_change = on_change
+        self._is_seen = False
         self._timer: asyncio.TimerHandle | None = None
 
     def say(self, text: str, style: str = "muted") -> None:
         """A new notice replaces the last, but warnings add up. No text clears it."""
-        self.stop()
         if text and self.span and self.span.style == style == "warning":
             text = self.span.text if text in self.span.text else f"{self.span.text}\n{text}"
         self.span = Span(redact(text), style) if text else None
-        if text:
-            seconds = min(30, 4 + len(text) / 12)
-            self._timer = asyncio.get_running_loop().call_later(seconds, self.say, "")
+        self.set_seen(self._is_seen)
         self._on_change()
 
-    def stop(self) -> None:
+    def set_seen(self, is_seen: bool) -> None:
+        self._is_seen = is_seen
         if self._timer:
             self._timer.cancel()
+        if is_seen and self.span:
+            seconds = min(30, 4 + len(self.span.text) / 12)
+            self._timer = asyncio.get_running_loop().call_later(seconds, self.say, "")

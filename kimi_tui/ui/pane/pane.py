@@ -147,11 +147,12 @@ class Pane(Container):
         self._title.display = with_title
         if shown != self._is_shown:
             self.display = self._is_shown = shown
+            self._notice.set_seen(shown)
             self.redraw()
 
     def stop(self) -> None:
         self._is_shown = False
-        self._notice.stop()
+        self._notice.set_seen(False)
 
     def close(self) -> None:
         self.stop()
