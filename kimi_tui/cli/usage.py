@@ -25,7 +25,7 @@ _LABELS = {
     "project": {"project": "Project"},
 }
 _MISSING = {"title": "(deleted or not saved)", "project": "(not recorded)"}
-_MONEY_COLUMNS = ["Input", "Cached", "Output", "Cost", "Saved"]
+_FIGURES = ["Input", "Cached", "Output", "Cost", "Saved"]
 
 
 def run(args: Args) -> int:
@@ -107,14 +107,22 @@ def _described(bill: Bill) -> dict[str, Any]:
 
 
 def _print(groups: list[_Group], labels: dict[str, str]) -> None:
-    def label(key: str, value: str | None) -> str:
-        text = _MISSING[key] if value is None else value
-        return one_line(text, 28) if key == "title" else one_line(text)
+    """A title or a path goes last, where neither its length nor its script can shift a column."""
+    before = [key for key in labels if key not in _MISSING]
+    after = [key for key in labels if key in _MISSING]
 
-    rows = [[*(label(*name) for name in names.items()), *_cells(bill)] for names, bill in groups]
+    def row(names: dict[str, Any], cells: list[str]) -> list[str]:
+        texts = {
+            key: _MISSING[key] if name is None else one_line(name, 40 if key == "title" else 200)
+            for key, name in names.items()
+        }
+        return [*(texts[key] for key in before), *cells, *(texts[key] for key in after)]
+
     whole = total(bill for _, bill in groups)
-    last = ["Total", *[""] * (len(labels) - 1), *_cells(whole)]
-    print_table([[*labels.values(), *_MONEY_COLUMNS], *rows, last], range(len(labels), len(last)))
+    total_names = dict.fromkeys(labels, "") | {next(iter(labels)): "Total"}
+    rows = [row(labels, _FIGURES), *(row(names, _cells(bill)) for names, bill in groups)]
+    rows.append(row(total_names, _cells(whole)))
+    print_table(rows, range(len(before), len(before) + len(_FIGURES)))
     print("Costs are estimates, made at the time of each request.")
     if whole.usage.estimated:
         print("~ includes requests whose tokens the server did not count.")

@@ -24,6 +24,7 @@ from kimi_tui.store.ledger import Ledger
 from tests.support.driving import chatting, say, until
 from tests.support.home import COMMAND, ROOT
 from tests.support.server import HANG, Raw, Say, call, delta, error, usage
+from tests.support.terminal import Terminal
 
 
 def entries(home):
@@ -64,11 +65,16 @@ async def test_the_ledger_agrees_with_the_bill(server, home, report, seed):
     rng = random.Random(seed)
     biller = Biller(rng)
     deeds = ["chat", "chat", "unsaved", "compare", "stop", "kill", "refused", "compact", "fork"] * 2
+    deeds.append("kill the screen")
     rng.shuffle(deeds)
     for deed in deeds:
         if deed == "kill":
             server.will(biller.unfinished())
             await kill_mid_reply(home, biller.cut[-1], *rng.choice([[], ["--no-save"]]))
+            continue
+        if deed == "kill the screen":
+            server.will(biller.unfinished())
+            kill_screen_mid_reply(home, biller.cut[-1])
             continue
         async with chatting(*(["ask", "--no-save"] if deed == "unsaved" else [])) as chat:
             await perform(deed, ChatController(chat), server, biller)
@@ -119,6 +125,15 @@ async def kill_mid_reply(home, tokens, *options):
             await until(lambda: any(e.owner and e.completion == tokens for e in entries(home)))
         finally:
             process.kill()
+
+
+def kill_screen_mid_reply(home, tokens):
+    with Terminal(COMMAND) as terminal:  # which kills the process at its end
+        terminal.sees("f1 help")
+        terminal.type("a secret")
+        terminal.sees("a secret")
+        terminal.type("\r")
+        terminal.until(lambda: any(e.owner and e.completion == tokens for e in entries(home)))
 
 
 async def test_a_request_counts_while_it_is_out_but_not_while_it_waits_to_retry(server, home):
