@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from kimi_tui.app import news
 from kimi_tui.app.draft import Draft, with_uploads
 from kimi_tui.attach import paths
+from kimi_tui.attach.bundles import holds_differences
 from kimi_tui.attach.content import text_upload
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
@@ -56,6 +57,23 @@ def only_new(
     return replace(together, uploads=without_repeats(together.uploads)), changes.unchanged
 
 
+def _read_all(words: Iterable[str]) -> list[Upload]:
+    return [upload for word in words for upload in paths.attach(word)]
+
+
+def _rebased(tracker: "ChangeTracker", sent: list[Attachment], prompt: Prompt) -> Prompt:
+    """Differences are worked out again, or give way to the whole if the copy has gone."""
+    differences = [upload for upload in prompt.uploads if holds_differences(upload)]
+    whole = [upload for upload in prompt.uploads if upload not in differences]
+    sources = {upload.attachment.source for upload in differences}
+    held = sources & {attachment.source for attachment in sent}
+    fresh = [u for u in tracker.check(sent).uploads if u.attachment.source in held] if held else []
+    others = [u for u in whole if u.attachment.source not in sources] + _read_all(
+        sorted(sources - held)
+    )
+    return Prompt(prompt.text, (*fresh, *tracker.only_differences(sent, others, fresh).uploads))
+
+
 class Attaching:
     """`changes` is how the attached files differed from the model's copies when last checked.
 
@@ -68,6 +86,7 @@ class Attaching:
         self.changes: Changes | None = None
         self._chat, self._draft, self._queued, self._announce = chat, draft, queued, announce
         self._command: asyncio.Task[object] | None = None
+        self._previews: set[asyncio.Task[None]] = set()
         self._refreshed: tuple[Upload, ...] = ()
         self._one_at_a_time = asyncio.Lock()
 
@@ -85,9 +104,30 @@ class Attaching:
         self._announce(news.Notice(text, style))
 
     async def attach(self, words: Sequence[str]) -> None:
-        with self._draft.waiting_for("Reading the attachment…"):
-            for word in words:
-                await self.add(await asyncio.to_thread(paths.attach, word))
+        """All of them or, if one cannot be read, none."""
+        if words:
+            with self._draft.waiting_for("Reading the attachment…"):
+                uploads = await asyncio.to_thread(_read_all, words)
+                for upload in uploads:
+                    self._draft.tie(upload.attachment.source, None)
+                await self.add(uploads)
+
+    def preview_mention(self, path: str) -> None:
+        """Show the chip of a mention that was just completed, and so its price."""
+        from kimi_tui.attach.mentions import as_mention
+
+        async def read() -> None:
+            try:
+                uploads = await asyncio.to_thread(paths.attach, path)
+                if as_mention(path)[1:] in self._draft.text:  # or it has been sent already
+                    await self.add(uploads)
+                    self._draft.tie(paths.source_of(path), as_mention(path)[1:])
+            except KimiError as error:
+                self._say(str(error), "error")
+
+        task = asyncio.create_task(read())
+        self._previews.add(task)
+        task.add_done_callback(self._previews.discard)
 
     async def add(self, uploads: Sequence[Upload]) -> None:
         """Raises, and adds nothing, if the message could then not be sent."""
@@ -119,7 +159,7 @@ class Attaching:
         words = [word for word in found if paths.source_of(word) not in declined]
         if not words:
             return Read(prompt)
-        uploads = await asyncio.to_thread(lambda: [u for word in words for u in paths.attach(word)])
+        uploads = await asyncio.to_thread(_read_all, words)
         sent = attachments_sent(self._chat, after)
         whole, _ = await asyncio.to_thread(only_new, self._tracker, sent, prompt, uploads)
         seen = {upload.attachment.source for upload in prompt.uploads}
@@ -132,6 +172,13 @@ class Attaching:
         return Read(whole)
 
     # Files that change
+
+    async def rebased(self, prompt: Prompt, after: str | None) -> Prompt:
+        """The prompt's files against what the model has by now: a compaction changes that."""
+        if not any(upload.attachment.origin for upload in prompt.uploads):
+            return prompt
+        sent = attachments_sent(self._chat, after)
+        return await asyncio.to_thread(_rebased, self._tracker, sent, prompt)
 
     async def check(self, *, afresh: bool = False) -> None:
         """Only files that were sent from this machine are looked at, and nothing is added."""
@@ -150,7 +197,9 @@ class Attaching:
                 await self.check(afresh=True)  # a second refresh replaces the first
                 changes, self.changes = self.changes, None
                 if changes is None:
-                    raise KimiError("No file is attached in this branch. /attach adds one.")
+                    raise KimiError(
+                        "The model holds no file from this machine; a summary keeps none. /attach sends one."
+                    )
                 together = Prompt("", (*self._draft.uploads, *changes.uploads))
                 paths.check_prompt(together, self._chat.spec.model.window)
                 self._draft.swap_uploads(self._refreshed, ())
@@ -170,7 +219,7 @@ class Attaching:
     async def run(self, command: str) -> None:
         if self._command:
             raise KimiError("A command is still running. /stop ends it.")
-        name = f"$ {one_line(command, 60)}"
+        name = f"$ {one_line(command, 28)}"
         task = asyncio.create_task(self._chat.workspace.toolbox.run_shell(command))
         self._command = task
         try:

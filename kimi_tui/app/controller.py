@@ -24,6 +24,7 @@ from kimi_tui.chat.continuing import way_to_continue
 from kimi_tui.core.attachments import Prompt, Upload, merged
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.messages import Node
+from kimi_tui.core.text import redact
 
 if TYPE_CHECKING:
     from kimi_tui.tools.project.changes import Applied
@@ -105,7 +106,8 @@ class ChatController:
 
     def _on_news(self, item: news.News) -> None:
         if isinstance(item, news.Stored):
-            self.attaching.changes = None
+            self.attaching.changes, self.recall.last_command = None, ""
+            self.draft.forget_doubts()
             self._autosave.now()  # or a crash now would bring the prompt back as a draft too
 
     # Sending
@@ -117,16 +119,14 @@ class ChatController:
             raise KimiError("An attachment is still on its way. Send again when its chip shows.")
         if draft.prompt:
             edited, declined = draft.editing, set(draft.declined)
-            self._start_send(draft.take(), edited, declined)
+            self._start_send(draft.take(), edited, declined, self.variants)
         elif self.variants:
             self.regenerate(self._head(), self.variants)
 
-    def _start_send(self, prompt: Prompt, edited: Node | None, declined: set[str]) -> None:
-        head, variants = self.chat.tree.head, self.variants
-        ahead = None if edited else self.job_here
-        if ahead and ahead.tip != head:  # the user has stepped to another of its versions
-            ahead.picked = next(run for run in ahead.runs if run.tip.id == head)
-        job = Job(head, prompt, edited, ahead)
+    def _start_send(
+        self, prompt: Prompt, edited: Node | None, declined: set[str], variants: Sequence[Variant]
+    ) -> None:
+        job = Job(self.chat.tree.head, prompt, edited, None if edited else self.job_here)
         self._begin(job, partial(self._sender.send, variants, declined))
         self._autosave.now()
 
@@ -177,7 +177,7 @@ class ChatController:
         self._check_nothing_here()
         way = way_to_continue(self.chat)
         if isinstance(way, Prompt):
-            self._start_send(way, None, set())
+            self._start_send(way, None, set(), ())
         else:
             self._begin(Job(self.chat.tree.head), partial(self._sender.go_on_from, way))
 
@@ -224,6 +224,8 @@ class ChatController:
 
     def change(self, said: str = "", **settings: Any) -> None:
         """Change settings for the next send, and say if a choice cannot apply."""
+        if redact(system := settings.get("system", "")) != system:
+            raise KimiError("That system prompt has your API key in it. Take the key out.")
         before = self.chat.spec.limitations()
         self.chat.change(**settings)
         notes = [
@@ -241,7 +243,7 @@ class ChatController:
         self.changed()
 
     def rename(self, title: str) -> None:
-        self.chat.rename(title)
+        self.chat.rename(redact(title))
         self.changed()
 
     def compact(self) -> None:

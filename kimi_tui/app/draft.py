@@ -1,5 +1,6 @@
 """What is being written in one chat: the text, its attachments and an edit in progress."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -35,7 +36,9 @@ class Draft:
         self.awaited: list[str] = []
         self._set_aside = Prompt()
         self._discarded: list[tuple[Prompt, str]] = []  # each with the text that it left behind
-        self._held_back = self._message_start = ""
+        self._doubted: set[str] = set()
+        self._message_start = ""
+        self._mention_of: dict[str, str] = {}  # by source, for chips that only show a mention
         self._on_change = on_change
 
     @property
@@ -81,14 +84,14 @@ class Draft:
     def typed(self, text: str) -> None:
         """The text box has this now."""
         if text != self.text:
-            self.prompt = Prompt(text, self.uploads)
+            self.prompt = self._without_stale_previews(Prompt(text, self.uploads))
             self._message_start = self._message_start if text else ""
             self._on_change()
 
     def take(self) -> Prompt:
         """Empty the box for a send. After an edit, what was set aside for it comes back."""
         prompt, self.declined, self._discarded = self.prompt, set(), []
-        self._message_start = ""
+        self._message_start, self._mention_of = "", {}
         self.end_edit()
         return prompt
 
@@ -120,6 +123,24 @@ class Draft:
     def attach(self, uploads: Sequence[Upload]) -> None:
         self.declined -= {upload.attachment.source for upload in uploads}
         self.put(with_uploads(self.prompt, uploads))
+
+    def tie(self, source: str, mention: str | None) -> None:
+        """The source's chips go when this mention does. With None, they stay."""
+        if mention is None:
+            self._mention_of.pop(source, None)
+        else:
+            self._mention_of[source] = mention
+            self.put(self._without_stale_previews(self.prompt))
+
+    def _without_stale_previews(self, prompt: Prompt) -> Prompt:
+        """A mention that has grown a range or a longer name is another one."""
+        stale = {
+            source
+            for source, mention in self._mention_of.items()
+            if not re.search(rf"{re.escape(mention)}(?![A-Za-z0-9_/]|:[0-9i])", prompt.text)
+        }
+        kept = tuple(upload for upload in prompt.uploads if upload.attachment.source not in stale)
+        return Prompt(prompt.text, kept)
 
     def swap_uploads(self, before: Sequence[Upload], after: Sequence[Upload]) -> None:
         """Turn those into these, and leave alone any that came or went meanwhile."""
@@ -161,8 +182,12 @@ class Draft:
 
     def hold_once(self, text: str) -> bool:
         """Whether to hold back a doubtful text. Sent again unchanged, it is meant."""
-        is_new, self._held_back = text != self._held_back, text
+        is_new = text not in self._doubted
+        self._doubted.add(text)
         return is_new
+
+    def forget_doubts(self) -> None:
+        self._doubted.clear()
 
 
 def with_uploads(prompt: Prompt, uploads: Sequence[Upload]) -> Prompt:

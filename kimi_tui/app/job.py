@@ -26,6 +26,9 @@ class Job:
         self.prompt = prompt
         self.replacing = replacing
         self.behind = behind
+        # Queued on a version that the reader has only stepped to, it stays with that one.
+        stepped_to = (r for r in behind.runs if r.tip.id == origin != behind.tip) if behind else ()
+        self._behind_run = next(iter(stepped_to), None)
         self.turn: Turn | None = None
         self.picked: Run | None = None
         self.task: asyncio.Task[bool] | None = None
@@ -48,7 +51,9 @@ class Job:
         """The end of the branch that it will write on."""
         if run := self.followed:
             return run.tip.id
-        return self.behind.tip if self.behind else self._origin
+        if self.behind:
+            return self._behind_run.tip.id if self._behind_run else self.behind.tip
+        return self._origin
 
     @property
     def parent(self) -> str | None:
@@ -79,15 +84,15 @@ class Job:
     async def wait_for_turn(self) -> bool:
         """Wait for the job ahead. False if it ended with nothing to go on from."""
         if ahead := self.behind:
-            while (went_well := ahead._outcome()) is None:
+            while (went_well := ahead._outcome(self._behind_run)) is None:
                 await ahead._news.wait()
             if not went_well:
                 return False
-            self._origin, self.behind, self.own_progress = ahead.tip, None, Progress()
+            self._origin, self.behind, self.own_progress = self.tip, None, Progress()
         return True
 
-    def _outcome(self) -> bool | None:
-        if run := self.followed:
+    def _outcome(self, run: Run | None) -> bool | None:
+        if run := run or self.followed:
             return run.result.answered if run.result else None
         if self.task and self.task.done():
             return not self.task.cancelled() and not self.task.exception() and self.task.result()

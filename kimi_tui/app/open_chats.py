@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from kimi_tui.app import news
 from kimi_tui.app.controller import ChatController
+from kimi_tui.attach.paths import check_prompt
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.history import whole_calls
 from kimi_tui.chat.launch import new_chat, resume_chat
@@ -34,12 +35,14 @@ class ChatNews(Struct):
 class OpenChats:
     """`flags` are the command line's settings, which new chats get until the user picks others.
 
+    `role_files` go with them for as long as the role's system prompt does.
     `picks_at_launch` says that the first session is yet to be picked, and `scope` among which.
     """
 
     def __init__(self, first: Chat, flags: dict[str, Any]) -> None:
         self.picks_at_launch = False
         self.scope = Scope()
+        self.role_files: tuple[str, ...] = ()
         self.news: news.Signal[ListChanged | ChatNews] = news.Signal()
         self.all: list[ChatController] = []
         self._flags = flags
@@ -92,7 +95,7 @@ class OpenChats:
     def new(self, workspace: Workspace | None = None) -> ChatController:
         """With another workspace, as in going to the demo or from it, the flags no longer hold."""
         if workspace and workspace is not self.workspace:
-            self._flags = {}
+            self._flags, self.role_files = {}, ()
         chat = new_chat(workspace or self.workspace, self._flags, remembered=True)
         self._leave()  # first, so that its draft is free to be taken up if it has no session
         return self._open(chat, take_loose=True)
@@ -126,12 +129,15 @@ class OpenChats:
 
     def aside(self, question: str) -> ChatController:
         """Ask in a copy of the history up to its last whole answer. The chat left stays open."""
-        source = self.shown.chat
+        source, draft = self.shown.chat, self.shown.draft
+        prompt = Prompt(question, draft.uploads)
+        check_prompt(prompt, source.spec.model.window)
+        draft.swap_uploads(prompt.uploads, ())
         ancestry = source.tree.ancestry(source.tree.head)
         controller = self._open(source.fork(next(filter(_is_answer, ancestry), None), "aside"))
         controller.chat.tool_choice = source.tool_choice
         controller.rename(f"Aside: {question}")
-        controller.draft.put_text(question)
+        controller.draft.put(prompt)
         controller.send()
         return controller
 
@@ -163,6 +169,7 @@ class OpenChats:
     def _on_news(self, controller: ChatController, item: news.News) -> None:
         if isinstance(item, news.SettingsPicked):
             self._flags = {k: v for k, v in self._flags.items() if k not in item.names}
+            self.role_files = () if "system" in item.names else self.role_files
         elif isinstance(item, news.Finished) and controller is not self.shown:
             self._unread[controller] = "failed" if item.failed else "unread"
         self.news.announce(ChatNews(controller, item))

@@ -24,6 +24,7 @@ class Recall:
     """
 
     def __init__(self, chat: Chat, draft: Draft) -> None:
+        self.last_command = ""  # if it came after the last prompt
         self._chat = chat
         self._draft = draft
         self._earlier: list[Node | str] = []  # newest first
@@ -51,6 +52,8 @@ class Recall:
         for node in prompts:
             latest.setdefault((node.message.content, node.attachments), node)
         self._earlier, self._position, self._from_other_chats = [*latest.values()], -1, None
+        if self.last_command:
+            self._earlier.insert(0, self.last_command)
         self._before = self._shown = self._draft.prompt
 
     def _show(self, position: int) -> None:
@@ -60,7 +63,9 @@ class Recall:
             return
         earlier, read_blob = self._earlier[position], self._chat.workspace.library.blobs.get
         prompt = Prompt(earlier) if isinstance(earlier, str) else prompt_of(earlier, read_blob)
-        self._draft.put_message(merged([prompt, self._before]))
+        is_command = position == 0 and earlier == self.last_command
+        put = self._draft.put if is_command else self._draft.put_message
+        put(merged([prompt, self._before]))
         self._position, self._shown = position, self._draft.prompt
 
     async def _go_on_in_other_chats(self) -> None:

@@ -7,6 +7,7 @@ from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.chat import sessions
 from kimi_tui.chat.sessions import Hit, Scope, Summary
 from kimi_tui.core.messages import Node
+from kimi_tui.core.text import redact
 
 
 class SessionList:
@@ -16,6 +17,10 @@ class SessionList:
 
     def is_open(self, session_id: str) -> bool:
         return self._chats.find(session_id) is not None
+
+    def is_running(self, session_id: str) -> bool:
+        controller = self._chats.find(session_id)
+        return controller is not None and controller.jobs.busy
 
     async def summaries(self, progress: Callable[[int, int], None]) -> list[Summary]:
         """`progress` is called from another thread."""
@@ -30,6 +35,9 @@ class SessionList:
         """The last prompt and reply, up to the match if there is one."""
         tree = (await asyncio.to_thread(self._library.peek, hit.summary.id)).tree
         path = tree.path(hit.node if hit.node in tree.nodes else tree.head)
+        # On the disk, a reply that is still arriving looks like one that was cut off.
+        controller = self._chats.find(hit.summary.id)
+        path = [node for node in path if not (controller and node.id in controller.jobs.live)]
         last = {node.role: node for node in path if node.role != "tool"}
         return [node for node in path if last.get(node.role) is node]
 
@@ -37,7 +45,7 @@ class SessionList:
         if controller := self._chats.find(session_id):
             controller.rename(title)
         else:
-            self._library.rename(session_id, title)
+            self._library.rename(session_id, redact(title))
 
     def pin(self, session_id: str, pinned: bool) -> None:
         if controller := self._chats.find(session_id):

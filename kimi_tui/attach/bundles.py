@@ -41,6 +41,14 @@ def bundle(
     return replace(upload, attachment=replace(upload.attachment, origin=origin, remark=remark))
 
 
+def holds_differences(upload: Upload) -> bool:
+    """Whether it means anything only beside an earlier copy of files on this machine."""
+    if upload.attachment.kind != "folder" or not upload.attachment.origin:
+        return False
+    first = _OPENING.match(upload.data[:4096].decode(errors="replace"))
+    return first is not None and first[1] != FILE
+
+
 def blocks_in(attachment: Attachment, data: bytes) -> Iterator[Block]:
     text = data.decode(errors="replace")
     cuts = iter(attachment.origin.cuts if attachment.origin else ())

@@ -13,6 +13,7 @@ from kimi_tui.chat.workspace import Workspace
 from kimi_tui.cli import wiring
 from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import warn
+from kimi_tui.config.roles import load_role
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.figures import money, plural
 from kimi_tui.core.text import one_line
@@ -42,6 +43,8 @@ def make_app(workspace: Workspace, args: Args) -> "KimiApp":
     uploads = wiring.uploads(chat, args)
     chats = OpenChats(chat, settings)
     chats.picks_at_launch = args.get("resume") == ""
+    if "role" in args:
+        chats.role_files = load_role(workspace.paths.roles, args["role"]).attachments
     chats.scope = Scope(here="here" in args)
     from kimi_tui.ui.app import KimiApp
 

@@ -74,7 +74,8 @@ def suggest(
     if text == before_cursor and re.fullmatch(rf"[{SLASHES}][\w-]{{0,30}}", text):
         return _commands(text, commands())
     if match := _PATH_ARGUMENT.fullmatch(before_cursor):
-        return [Suggestion(path, "", len(match[1]), path) for path in _paths(match[1])]
+        typed = match[1] if _paths(match[1]) else match[1].rpartition(" ")[2]  # or a further one
+        return [Suggestion(path, "", len(typed), path) for path in _paths(typed)]
     if "@" in before_cursor or "＠" in before_cursor:
         return _mentions(before_cursor, files)
     return []
@@ -118,7 +119,16 @@ def _mentions(before_cursor: str, files: ProjectFiles) -> list[Suggestion]:
     if (typed := mention_at(before_cursor)) is None:
         return []
     replaces = len(typed) + (1 if before_cursor.endswith(f'"{typed}') else 0)
-    return [Suggestion(path, "", replaces, written(path)) for path in files.matches(typed)]
+    is_partial = bool(typed) and not os.path.exists(os.path.expanduser(typed))
+
+    def is_meant(path: str) -> bool:
+        """Or enter would send half a name, and pay for a message without its file."""
+        return is_partial and any(p.startswith(typed) for p in (path, os.path.basename(path)))
+
+    return [
+        Suggestion(path, "", replaces, written(path), certain=is_meant(path))
+        for path in files.matches(typed)
+    ]
 
 
 def _paths(typed: str) -> list[str]:

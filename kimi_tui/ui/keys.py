@@ -7,7 +7,7 @@ from kimi_tui.ui.action import Action
 from kimi_tui.ui.actions.context import Context
 
 BIG_PASTE_CHARS, BIG_PASTE_LINES = 4000, 50
-_RUN_KEYS = ("!", "exclamation_mark")
+_RUN_KEYS = ("!", "exclamation_mark", "！", "fullwidth_exclamation_mark")
 _ARROWS = {"up": -1, "down": 1}
 
 
@@ -65,7 +65,7 @@ def _menu_key(context: Context, key: str) -> bool:
         if chosen.action:
             return key == "tab" or chosen.action.needs_argument  # or else enter goes on to run it
         if chosen.text.endswith(" "):
-            context.perform("attach", chosen.label)
+            context.chat.attaching.preview_mention(chosen.label)
     return True
 
 
@@ -80,6 +80,7 @@ def _recall(context: Context, step: int) -> bool:
 
 def route_paste(context: Context, text: str) -> None:
     pane = context.pane
+    context.leaving.forget_interrupt()
     if pane.has_selected_message:
         pane.select(None)
     big = len(text) > BIG_PASTE_CHARS or text.count("\n") > BIG_PASTE_LINES

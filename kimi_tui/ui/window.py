@@ -62,6 +62,7 @@ class Window(Screen[None], inherit_bindings=False):
         self._strip.display = False
         self._tray = Lines(self._tray_rows, id="tray")
         self._footer = Lines(self._footer_rows, id="footer", height=2)
+        self._is_ready = asyncio.Event()
         self._file_check: Worker[None] | None = None
         self._redraw_due = self._stopped = False
         self._fit(*app.console.size)
@@ -92,6 +93,7 @@ class Window(Screen[None], inherit_bindings=False):
         self.set_interval(_FILE_CHECK_SECONDS, self._check_files)
         self._stop_listening = pictures.on_ready(lambda: self.pane.redraw())
         self._show_pane()
+        self._is_ready.set()
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
         event.refresh_styles = False  # a new theme restyles every screen by itself
@@ -169,7 +171,7 @@ class Window(Screen[None], inherit_bindings=False):
             self._chats.shown.say(f"Chat {number}, “{name}”, {how}. {key} switches chats.", style)
         elif self._dialogs.top:
             self._chats.mark_unread(controller)
-        elif end.needs_key:
+        elif end.needs_key and not controller.draft.text:  # never from under someone's typing
             self.perform("login")
         if not self._terminal.app_focus and end.seconds >= config.notify_after:
             terminal.notify(self._terminal, config.notify)
@@ -230,12 +232,15 @@ class Window(Screen[None], inherit_bindings=False):
     # Keys and actions
 
     async def take(self, event: events.Key | events.Paste) -> None:
+        await self._is_ready.wait()  # what was typed during the launch counts too
         if (dialog := self._dialogs.top) and dialog.mounting:
             await dialog.mounting
         if dialog and dialog is self._dialogs.top:
             action = self._keys.lookup(event.key) if isinstance(event, events.Key) else None
             if action and action.id in dialog.lets_through:
                 self.perform(action.id)
+            elif isinstance(event, events.Key) and event.key in dialog.edits_draft_with:
+                await self.box.composer.edit_with(event)
             else:
                 await dialog.take(event)
         elif isinstance(event, events.Paste):

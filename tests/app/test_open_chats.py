@@ -5,11 +5,15 @@ import subprocess
 import sys
 import threading
 
+import pytest
+
+from kimi_tui.attach.content import paste_upload
 from kimi_tui.chat.events import Decision
+from kimi_tui.core.errors import KimiError
 from tests.support.driving import asked, branch_of, open_chats, send, settled, until
 from tests.support.held import Held, last_text
 from tests.support.home import tool
-from tests.support.server import Raw, Say, call, delta, error
+from tests.support.server import KEY, Raw, Say, call, delta, error
 
 
 def test_the_controller_needs_no_textual():
@@ -130,3 +134,17 @@ async def test_closing_a_running_chat_keeps_what_came_and_what_was_queued(server
         assert branch_of(chats.shown) == []
         again = chats.resume(first.chat.session.id)
         assert (branch_of(again), again.draft.text) == (["one", "so far"], "queued")
+
+
+async def test_an_aside_takes_the_chips_and_no_command_stores_a_key(server, home):
+    async with open_chats() as chats:
+        main = chats.shown
+        await asked(main, "one")
+        main.rename(f"about {KEY}")
+        for refused in (lambda: chats.aside(KEY), lambda: main.change(system=KEY)):
+            with pytest.raises(KimiError, match="API key"):
+                refused()
+        main.draft.attach([paste_upload("the log")])
+        await settled(chats.aside("explain"))
+        assert (server.messages[-1]["content"], main.draft.uploads) == ("explain\n\nthe log", ())
+    assert KEY not in home.stored_text()

@@ -190,3 +190,22 @@ async def test_an_old_version_is_read_and_gone_on_from_while_a_new_one_runs(serv
     assert [r["reasoning_effort"] for r in server.requests] == ["max", "low", "max", "max"]
     async with open_chats("-c") as chats:
         assert branch_of(chats.shown)[1] == "old"
+
+
+async def test_a_message_queued_on_each_version_follows_its_own(server):
+    low, high = Held(), Held()
+    server.will(*[by_effort(low=low.reply("low"), high=high.reply("high"))] * 2)
+    async with open_chats() as chats:
+        chat = chats.shown
+        compare(chat, "low, high")
+        send(chat, "one")
+        await until(lambda: len(chat.jobs.live) == 2)
+        send(chat, "for low")
+        chat.switch_to(chat.comparison.runs[1].tip)
+        send(chat, "for high")
+        low.set(), high.set()
+        await settled(chat)
+    asked_after = {
+        r["messages"][2]["content"]: r["messages"][1]["content"] for r in server.requests[2:]
+    }
+    assert asked_after == {"for low": "low end", "for high": "high end"}

@@ -158,3 +158,32 @@ async def test_an_export_of_one_answer_without_reasoning(server):
     text = run("export", "--answer", "1", "--no-reasoning").stdout
     assert "first answer" in text and "second answer" not in text and "private" not in text
     assert "Give 1 to 2" in run("export", "--answer", "3", status=2).stderr
+
+
+async def test_a_completed_mentions_chip_goes_with_the_mention(server):
+    Path("assembler.py").write_text(LINES)
+    async with on_screen() as user:
+        await user.press(*"see @assem", "enter")
+        await user.sees("assembler.py · ")
+        await user.press("backspace", *":10-12")
+        await user.misses("assembler.py · ")
+        await user.say(" ok")
+    assert (len(server.requests), last_sent(server).count("line ")) == (1, 3)
+
+
+async def test_a_role_is_taken_whole_or_not_at_all_and_holds_for_new_chats(server, home):
+    home.paths.roles.mkdir()
+    for name, files in (("good", '"a.txt"'), ("bad", '["a.txt", "gone.txt"]')):
+        (home.paths.roles / f"{name}.md").write_text(f"+++\nattachments = {files}\n+++\nBe {name}.")
+    Path("a.txt").write_text("inside a")
+    async with on_screen("--role", "good") as user:
+        await user.say("one")
+        await user.press("ctrl+n")
+        await user.sees("a.txt · ")
+        await user.enter("/role bad")
+        await user.sees("Cannot read gone.txt")
+        await user.press("up")
+        assert user.composer.text == "/role bad"
+        await user.press("ctrl+u")
+        await user.say("two")
+    assert server.messages[0]["content"] == "Be good." and "inside a" in last_sent(server)

@@ -111,7 +111,7 @@ async def test_an_old_version_is_read_while_a_new_one_runs(server):
         began.set()
         await user.sees("old answer", "‹ 1/2 ›")
         await user.enter("/next-version")
-        await user.sees("new answer", "k3.1-pro · low   ‹ 2/2 ›")
+        await user.sees("new answer", "Kimi · k3.1-pro · low", "‹ 2/2 ›")
     end.set()
 
 

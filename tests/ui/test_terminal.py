@@ -231,3 +231,10 @@ def test_an_ending_while_the_editor_is_open_keeps_what_it_saved(server, tmp_path
 )
 def test_a_windows_editor_command(command, words):
     assert split_command(command, posix=False) == words
+
+
+def test_keys_typed_during_the_launch_and_quick_alt_keys_all_count(server):
+    with Terminal(COMMAND, echo=False) as terminal:
+        terminal.until(lambda: b"\x1b[?2004h" in terminal.output)
+        terminal.type("do not delete\x1bg\x1bg\x1bx\x1b[D!")
+        terminal.sees("❯ do not delet!e ")

@@ -148,3 +148,19 @@ async def test_the_start_screen_opens_a_recent_chat_and_offers_the_projects_note
         await user.press("ctrl+n")
         await user.click("an earlier chat")
         await user.sees("▌ an earlier chat")
+
+
+async def test_two_doubts_hold_a_message_back_once_each(server):
+    async with on_screen() as user:
+        for text in ("/foo see @gone.txt", "", ""):
+            await user.say(text)
+    assert [request["messages"][0]["content"] for request in server.requests] == [
+        "/foo see @gone.txt"
+    ]
+
+
+async def test_a_tall_draft_leaves_the_conversation_and_the_status_bar(server):
+    async with on_screen(size=(80, 24)) as user:
+        await user.say("hi")
+        await user.paste("line\n" * 40)
+        await user.sees("Hello there.", "k3.1-pro · max │")

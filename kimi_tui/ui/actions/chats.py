@@ -16,8 +16,9 @@ def _index(number: str, count: int) -> int:
     return int(one_of(number, [str(n + 1) for n in range(count)])) - 1
 
 
-def new(chats: OpenChats) -> None:
-    chats.new()
+def new(chats: OpenChats) -> Later:
+    controller = chats.new()
+    return controller.attaching.attach(chats.role_files) if chats.role_files else None
 
 
 def step(chats: OpenChats, by: int, number: str = "") -> None:

@@ -7,6 +7,7 @@ from kimi_tui.chat.launch import default_model
 from kimi_tui.config.named_files import named_files
 from kimi_tui.core import figures
 from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.files import user_path
 from kimi_tui.core.usage import estimate_tokens
 from kimi_tui.ui.dialogs.host import Dialogs
 
@@ -17,12 +18,23 @@ def system(chat: ChatController, text: str) -> None:
         chat.say("Write the system prompt after /system, then send. /system off removes it.")
     elif text.lower() == "off":
         chat.change("System prompt removed.", system="")
-    elif text[0] in "@＠" and len(words := split_paths(text[1:])) == 1:
-        prompt = read_system_file(words[0])
+    elif named := _file_and_rest(text):
+        name, rest = named
+        prompt = "\n\n".join(filter(None, (read_system_file(name), rest)))
         size = figures.tokens(estimate_tokens(prompt))
-        chat.change(f"System prompt set from {words[0]}, about {size} tokens.", system=prompt)
+        chat.change(f"System prompt set from {name}, about {size} tokens.", system=prompt)
     else:
         chat.change("System prompt set.", system=text)
+
+
+def _file_and_rest(text: str) -> tuple[str, str] | None:
+    """`@FILE` alone, or a real file with more instructions after it."""
+    if text[0] not in "@＠":
+        return None
+    if len(words := split_paths(text[1:])) == 1:
+        return words[0], ""
+    first, *rest = text[1:].split(maxsplit=1) or [""]
+    return (first, "".join(rest)) if user_path(first).is_file() else None
 
 
 async def role(controller: ChatController, dialogs: Dialogs, name: str) -> None:
@@ -30,6 +42,9 @@ async def role(controller: ChatController, dialogs: Dialogs, name: str) -> None:
 
     workspace, current = controller.chat.workspace, controller.chat.settings
     folder = workspace.paths.roles
+    if name.lower() == "off" and name.lower() not in named_files(folder):
+        system(controller, "off")
+        return
     if not (name or named_files(folder)):
         raise KimiError(f"There is no role yet. /save-role NAME writes one in {folder}.")
     options = [(name, name, "") for name in named_files(folder)]
@@ -41,8 +56,8 @@ async def role(controller: ChatController, dialogs: Dialogs, name: str) -> None:
         settings.setdefault(
             "model", default_model(workspace, settings["provider"], remembered=True)
         )
+    await controller.attaching.attach(chosen.attachments)  # first, so that it is all or nothing
     controller.change(f"The role is {chosen.path.stem}.", **settings)
-    await controller.attaching.attach(chosen.attachments)
 
 
 async def save_role(chat: ChatController, dialogs: Dialogs, name: str) -> None:

@@ -38,7 +38,12 @@ async def set_up(
     ]
     options.append((_DEMO, "Try the demo", "scripted replies; no key, no network"))
     named, current = name and one_of(name, [o[0] for o in options]), chat.chat.settings.provider
-    while chosen := named or await dialogs.pick("Set up kimi-tui", options, current, intro=_INTRO):
+    intro = (
+        f"✗ {chat.jobs.error}\n\nWhose key will you enter?"
+        if new_key and chat.jobs.error
+        else _INTRO
+    )
+    while chosen := named or await dialogs.pick("Set up kimi-tui", options, current, intro=intro):
         if chosen == _DEMO:
             if not in_demo:
                 chats.new(chats.other_workspace())

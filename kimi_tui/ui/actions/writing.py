@@ -32,6 +32,7 @@ def send(pane: Pane, box: TextBox, perform: Callable[[str, str], None]) -> None:
         draft.put_message(Prompt(text, draft.uploads))
         chat.send()
     elif isinstance(command, Command):
+        chat.recall.last_command = draft.text
         draft.put_text("")
         chat.say()
         perform(command.action.id, command.argument)
@@ -55,12 +56,12 @@ def stop(pane: Pane, number: str) -> None:
         chat.comparison.runs[version_index(chat.comparison, number)].stop()
     elif pane.finder:
         pane.close_finder()
+    elif pane.has_selected_message:  # before a reply, which the user may only be reading beside
+        pane.select(None)
     elif chat.attaching.runs_command:
         chat.attaching.stop_command()
     elif chat.jobs.busy:
         chat.jobs.stop()
-    elif pane.has_selected_message:
-        pane.select(None)
     elif chat.variants:
         chat.compare(())
     elif chat.draft.editing:

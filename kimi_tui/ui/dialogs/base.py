@@ -22,7 +22,8 @@ MOVES = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}
 class Dialog(ModalScreen[T | None]):
     """It is handed its keys one by one. Escape gives None.
 
-    `lets_through` are the actions whose keys still work while it is open.
+    `lets_through` are the actions whose keys still work while it is open, and
+    `edits_draft_with` the keys that still go to the text box.
     """
 
     CSS_PATH = Path(__file__).with_name("dialogs.tcss")  # read when the first one opens
@@ -33,6 +34,7 @@ class Dialog(ModalScreen[T | None]):
         super().__init__(classes="-large" if large else None)
         self.heading = title
         self.lets_through: tuple[str, ...] = ("quit",)
+        self.edits_draft_with: tuple[str, ...] = ()
         self.result: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
         self.mounting: Awaitable[None] | None = None
         self._keys = keys

@@ -16,7 +16,7 @@ from kimi_tui.ui.pane.folds import pretty_arguments
 T = TypeVar("T")
 
 # A chat's own question stays unanswered while the user goes to another chat.
-_LEAVING_A_CHAT = ("quit", "next_chat", "previous_chat", "new")
+_LEAVING_A_CHAT = ("quit", "next_chat", "previous_chat", "new", "close")
 _APPROVAL_OPTIONS = ("Allow once", "Allow for this session", "Deny, with a reason")
 
 

@@ -39,6 +39,7 @@ class Question(Dialog[int]):
         self.choices = Choices(lambda i, _: [Span(options[i])], self._choose, lambda: len(options))
         self.choices.count, self.choices.index = len(options), -1
         self._on_typing = on_typing
+        self.edits_draft_with = ("backspace",) if on_typing else ()
         self._last_typed = time.monotonic()
 
     @property

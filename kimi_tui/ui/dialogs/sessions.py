@@ -206,5 +206,7 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
 
     async def _delete(self, summary: Summary) -> None:
         text = f"“{summary.title}” and its attachments will be gone for good."
+        if self._stored.is_running(summary.id):
+            text += " The reply that is running in it will be stopped."
         if await self._dialogs.confirm("Delete this session?", text, "Delete"):
             await self._stored.delete(summary.id)

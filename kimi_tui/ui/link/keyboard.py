@@ -7,7 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from textual import _xterm_parser, events
 from textual.message import Message
 
+from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.ui.link.pastes import Input, Pasted, PasteSplitter
+
+_ALT_LETTER = lazy_regex("\x1b([ac-eg-z])")  # alt+b and alt+f are Textual's moves by a word
 
 
 class InputParser:
@@ -39,7 +42,15 @@ class InputParser:
             elif part.text == "\x1b":  # waited for already
                 yield events.Key("escape", "\x1b")
             else:
-                yield from self._keys.feed(part.text)
+                yield from self._typed(part.text)
+
+    def _typed(self, text: str) -> Iterator[Message]:
+        """Textual's parser would wait for more after alt and a letter, and type two of them."""
+        for position, piece in enumerate(_ALT_LETTER.split(text)):
+            if position % 2:
+                yield events.Key(f"alt+{piece}", None)
+            elif piece:
+                yield from self._keys.feed(piece)
 
 
 def tame_keyboard_protocol() -> None:

@@ -121,7 +121,7 @@ class Pane(Container):
             on_message=self.has_selected_message,
             has_selection=any(view.has_selection for view in self.selectable),
             comparing=self.comparison is not None,
-            busy=self.controller.jobs.busy,
+            busy=self.controller.jobs.busy and not self.has_selected_message,
             can_go_back=bool(self.controller.draft.editing or self.controller.variants),
         )
 
