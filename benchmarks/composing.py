@@ -109,7 +109,7 @@ def _changes(bench, folder, url):
         with next(folder.rglob("*.py")).open("a") as file:
             file.write("changed = True\n")
         delays, deadline = [], time.monotonic() + 15
-        while "attached files changed" not in program.text:
+        while "changed. /refresh" not in program.text:
             if time.monotonic() > deadline:
                 raise NotMeasured(f"the change was not noticed\n{program.text}")
             delays += program.keys(10, gap=0.02)

@@ -68,6 +68,8 @@ def _usage(body: dict[str, Any], message: dict[str, Any]) -> Usage:
         if demo_script.signature(body) in earlier.get("reasoning_content", "")
     ]
     prompt, cached = _size(history), _size(history[: same[-1] + 1]) if same else 0
+    if body.get("max_completion_tokens") == 1:  # a renewal repeats a whole request
+        cached = prompt
     reasoning = estimate_tokens(message["reasoning_content"])
     completion = reasoning + estimate_tokens(message["content"])
     return Usage(prompt, completion, cached, prompt - cached, reasoning)

@@ -104,6 +104,7 @@ async def clear(
     await chat.workspace.toolbox.settle()  # the tools are part of what the cache matches
     if not variants:
         await chat.learn_model()
+    variants = [await _with_model(chat, settings) for settings in variants]
     accounts = chat.workspace.accounts
     models = [settings.model for settings in variants or [chat.settings]]
     await accounts.refresh(models)
@@ -118,3 +119,9 @@ async def clear(
     priced = Quote(tuple(cleared), prompt.tokens)
     objections = (accounts.objection(priced.cost, model) for model in models)
     return replace(priced, objection=next(filter(None, objections), ""))
+
+
+async def _with_model(chat: Chat, settings: Settings) -> Settings:
+    """A variant that names only a server gets that server's one model."""
+    provider = chat.workspace.provider(settings.provider)
+    return replace(settings, model=await chat.workspace.learn_model(provider, settings.model))

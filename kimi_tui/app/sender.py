@@ -46,8 +46,13 @@ class Sender:
     async def send(self, variants: Sequence[Variant], declined: Collection[str], job: Job) -> bool:
         if not await self._read_mentions(job, declined) or not await job.wait_for_turn():
             return False
-        prompt, parent = job.prompt, job.parent
-        if not prompt or not (cleared := await self._pass_gate(job, prompt, parent, variants)):
+        parent = job.parent
+        if not (prompt := await self._attaching.rebased(job.prompt or Prompt(), parent)):
+            self._announce(
+                news.Notice("The model has those files as they are, so nothing was sent.")
+            )
+            return False
+        if not (cleared := await self._pass_gate(job, prompt, parent, variants)):
             return False
         asked = self._chat.submit(prompt, parent, is_edit=job.replacing is not None)
         job.prompt = None

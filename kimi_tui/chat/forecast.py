@@ -185,7 +185,8 @@ def _size_from_count(tail: list[Node], counted: Reply, spec: RequestSpec) -> tup
 def _preamble_of(counted: Reply, spec: RequestSpec) -> int:
     """Replies in older files do not record it; it is known only if it has not changed since."""
     now = spec.prefix([], None)
-    unchanged = (counted.prefix.system, counted.prefix.tools) == (now.system, now.tools)
+    was = counted.prefix.system, counted.prefix.tools, counted.structured
+    unchanged = was == (now.system, now.tools, spec.settings.response_format is not None)
     return counted.preamble or (spec.preamble_tokens() if unchanged else 0)
 
 

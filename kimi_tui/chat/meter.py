@@ -33,7 +33,8 @@ class Meter:
     ) -> None:
         spec = self._spec = expected.spec
         self.reply = Reply("interrupted", expected.prefix, expected.ttl(), expected.usage())
-        self.began = time.monotonic()
+        # Both clocks, since the monotonic one may stand still while the machine sleeps.
+        self.began, self.sent_at = time.monotonic(), time.time()
         self._chat = chat
         self._accounts = chat.workspace.accounts
         self._allowance = allowance
@@ -62,6 +63,7 @@ class Meter:
 
         async def mark_sent() -> None:
             await self._accounts.admit(self._in_flight(), over_budget=True)
+            self.began, self.sent_at = time.monotonic(), time.time()
 
         def mark_waiting(retry: Retry) -> None:
             self._accounts.record(replace(self._in_flight(), billed=False))
@@ -70,7 +72,7 @@ class Meter:
         try:
             await self._allowance.admit(self._accounts, replace(self._in_flight(), billed=False))
             # The user may have left the question open for long.
-            self.began, now = time.monotonic(), time.time()
+            now = time.time()
             self._entry = replace(self._entry, time=now, day=day_of(now))
             await client.complete(body, answer, mark_waiting, mark_sent)
         finally:
@@ -78,10 +80,6 @@ class Meter:
                 self._settle(answer)
             else:
                 self._accounts.record(replace(self._entry, billed=False))
-
-    @property
-    def sent_at(self) -> float:
-        return time.time() - (time.monotonic() - self.began)
 
     def _hold(self, limit: int | None) -> float:
         """The input alone may be tiny, so room for a long reply is held too."""

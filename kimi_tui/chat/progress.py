@@ -11,20 +11,18 @@ from kimi_tui.core.usage import token_weight
 class LiveReply:
     """The reply that is arriving. Its pieces only grow, so a reader can take just the new ones."""
 
-    def __init__(self, node: Node, asked_at: float) -> None:
+    def __init__(self, node: Node) -> None:
         self.node = node
         self.content: list[str] = []
         self.reasoning: list[str] = []
-        self.content_tokens = self.reasoning_tokens = self.thinking_seconds = 0.0
+        self.content_tokens = self.reasoning_tokens = 0.0
         self.first_text_at = self.last_text_at = time.monotonic()
-        self._asked_at = asked_at
 
     def add(self, content: str, reasoning: str) -> None:
         self.last_text_at = time.monotonic()
         if reasoning:
             self.reasoning.append(reasoning)
             self.reasoning_tokens += token_weight(reasoning)
-            self.thinking_seconds = self.last_text_at - self._asked_at
         if content:
             self.content.append(content)
             self.content_tokens += token_weight(content)
@@ -35,7 +33,7 @@ class Progress:
 
     def __init__(self) -> None:
         self.phase = "waiting"
-        self.began_at = self._asked_at = time.monotonic()
+        self.began_at = time.monotonic()
         self.ended_at: float | None = None
         self.live: LiveReply | None = None
         self.retry: Retry | None = None
@@ -52,12 +50,12 @@ class Progress:
                 self.live.add(content, reasoning)
                 self.phase = "writing" if self.live.content else "thinking"
             case events.Waiting(_, phase):
-                self.phase, self._asked_at, self.retry = phase, time.monotonic(), None
+                self.phase, self.retry = phase, None
             case events.Retrying(_, retry):
                 self.retry = retry
-                self.retry_at = self._asked_at = time.monotonic() + retry.seconds
+                self.retry_at = time.monotonic() + retry.seconds
             case events.ReplyBegan(_, node):
-                self.live, self.retry = LiveReply(node, self._asked_at), None
+                self.live, self.retry = LiveReply(node), None
             case events.ReplyEnded(_, node):
                 self.live = None
                 for index in range(len(node.message.tool_calls)):

@@ -49,7 +49,11 @@ class RequestSpec(Struct, frozen=True):
     @property
     def label(self) -> str:
         """What tells it from other versions."""
-        return " · ".join(filter(None, (one_line(short_name(self.model.name), 40), self.effort)))
+        return " · ".join(
+            filter(
+                None, (one_line(short_name(self.model.name), 40) or self.provider.name, self.effort)
+            )
+        )
 
     @property
     def effort(self) -> str:

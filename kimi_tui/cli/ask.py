@@ -57,7 +57,9 @@ def _prompt(chat: Chat, args: Args) -> Prompt:
     words, piped = " ".join(args.get("prompt", ())), _piped()
     uploads = wiring.uploads(chat, args)
     if "saved_prompt" in args:
-        folder, has_material = chat.workspace.paths.prompts, bool(piped or uploads)
+        folder, has_material = chat.workspace.paths.prompts, bool(uploads)
+        if not words:
+            words, piped = piped.strip("\n"), ""
         words = filled_prompt(folder, args["saved_prompt"], words, has_material=has_material)
     return Prompt(repair("\n\n".join(filter(None, (words, piped)))), uploads)
 

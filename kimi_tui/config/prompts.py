@@ -9,7 +9,7 @@ PLACE = "$ARGUMENTS"
 
 
 def filled_prompt(folder: Path, name: str, arguments: str, *, has_material: bool) -> str:
-    """Arguments with no place for them go last. Attached or piped material can stand for them."""
+    """Arguments with no place for them go last. Attachments can stand for them."""
     text = read_text(find_named(folder, name, "prompt"))
     if PLACE not in text:
         return "\n\n".join(filter(None, (text, arguments)))

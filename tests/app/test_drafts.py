@@ -184,7 +184,7 @@ async def test_a_chip_that_was_removed_is_not_brought_back_by_its_mention(server
     assert server.messages[0]["content"] == "about @notes.txt"
 
 
-@pytest.mark.parametrize("what", ["system", "tools"])
+@pytest.mark.parametrize("what", ["system", "schema", "tools"])
 async def test_whatever_grows_the_request_is_priced_and_confirmed(server, home, what):
     huge = "word " * 400_000
     home.configure(

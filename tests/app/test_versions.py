@@ -142,11 +142,11 @@ async def test_one_refusal_neither_bars_the_prompt_nor_is_gone_on_from(server, r
 
 async def test_another_providers_model_can_be_compared(server, home):
     with Server("local", key="") as other:
-        home.configure(f'[providers.mine]\nbase_url = "{other.url}"\nmodels = ["small"]')
-        other.default = Say("from mine")
+        home.configure(f'[providers.mine]\nbase_url = "{other.url}"')
+        other.default, other.other["models"] = Say("from mine"), {"data": [{"id": "small"}]}
         async with open_chats() as chats:
             chat = chats.shown
-            compare(chat, "max, small")
+            compare(chat, "max, mine")
             await asked(chat, "one")
             chat.pick(1)
             await asked(chat, "two")

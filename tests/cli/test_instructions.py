@@ -66,6 +66,8 @@ def test_a_saved_prompt_takes_arguments_or_piped_input(server, home):
     assert server.messages[0]["content"] == r"Fix a\1 b for $5."
     run("ask", "--prompt", "fix", "this", stdin=b"piped")
     assert server.messages[0]["content"] == "Fix this for $5.\n\npiped"
+    run("ask", "--prompt", "fix", stdin=b"piped\n")
+    assert server.messages[0]["content"] == "Fix piped for $5."
     assert "$ARGUMENTS" in run("ask", "--prompt", "fix", status=2).stderr
 
 

@@ -42,7 +42,7 @@ async def test_only_the_differences_follow_an_edit_also_after_a_resume(server, h
     Path("src/b.py").unlink()
     async with on_screen("-c") as user:
         await user.controller.attaching.check()
-        await user.sees("2 attached files changed (1 deleted). /refresh adds", "about $0.000")
+        await user.sees("2 attached files changed (1 deleted). /refresh adds", " tokens, ")
         for _ in range(2):
             await user.enter(how)
             await user.until(

@@ -25,6 +25,7 @@ class Mode(NamedTuple):
     has_selection: bool
     comparing: bool
     busy: bool
+    several_run: bool
     can_go_back: bool
 
 
@@ -88,7 +89,7 @@ def _hints(mode: Mode, keys: Keymap, several: bool) -> Iterator[_Hint]:
         yield from (_Hint("enter/↑", "earlier"), _Hint("↓", "later"), hint("stop", "close"))
         return
     if mode.busy:
-        yield hint("stop", "stop all" if mode.comparing else "stop")
+        yield hint("stop", "stop all" if mode.several_run else "stop")
     if mode.has_selection:
         yield from (hint("interrupt", "copy selection"), hint("quote", "quote"))
     if mode.comparing:

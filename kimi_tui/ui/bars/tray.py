@@ -6,6 +6,7 @@ from kimi_tui.app.controller import ChatController
 from kimi_tui.app.figures import ChatFigures
 from kimi_tui.attach.bundles import by_file
 from kimi_tui.attach.paths import describe
+from kimi_tui.chat.standing import roughly
 from kimi_tui.core.attachments import Prompt, Upload
 from kimi_tui.core.figures import money, plural, tokens
 from kimi_tui.core.text import one_line
@@ -73,7 +74,7 @@ def _warnings(controller: ChatController, figures: ChatFigures) -> Iterator[Span
         yield Span(text, "warning", "compact")
     if (changes := controller.attaching.changes) and changes.summary:
         prices, size = expected.spec.model.prices, changes.tokens
-        price = f", about {money(prices.cost(Usage(size), '5m'))}" if prices else ""
+        price = f", {roughly(prices.cost(Usage(size), '5m'))}" if prices else ""
         text = f"! {changes.summary}. /refresh adds the differences: {tokens(size)} tokens{price}."
         yield Span(text, "warning", "refresh")
     if not (controller.job_here or chat.workspace.toolbox.loading):

@@ -161,10 +161,10 @@ class MessageEntry(Entry):
     def thought(self) -> list[str]:
         """How long the reasoning took, if that is known, and its size."""
         reply = self.node.reply
+        seconds = reply.thinking_seconds if reply else 0
         if self.live:
-            seconds, tokens = self.live.thinking_seconds, self.live.reasoning_tokens
+            tokens = self.live.reasoning_tokens
         else:
-            seconds = reply.thinking_seconds if reply else 0
             tokens = (reply and reply.usage.reasoning) or estimate_tokens(self.reasoning.text)
         took = [figures.duration(max(1, seconds))] if seconds else []
         return [*took, f"{figures.tokens(tokens)} tokens"]

@@ -122,6 +122,7 @@ class Pane(Container):
             has_selection=any(view.has_selection for view in self.selectable),
             comparing=self.comparison is not None,
             busy=self.controller.jobs.busy and not self.has_selected_message,
+            several_run=len(self.controller.jobs.runs) > 1,
             can_go_back=bool(self.controller.draft.editing or self.controller.variants),
         )
 
