@@ -198,7 +198,7 @@ class Attaching:
                 changes, self.changes = self.changes, None
                 if changes is None:
                     raise KimiError(
-                        "The model holds no file from this machine; a summary keeps none. /attach sends one."
+                        "The model holds no file, and a summary keeps none. Use /attach."
                     )
                 together = Prompt("", (*self._draft.uploads, *changes.uploads))
                 paths.check_prompt(together, self._chat.spec.model.window)

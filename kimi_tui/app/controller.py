@@ -1,7 +1,7 @@
 """One open chat with no screen: all that a user can do to it, and all that is unsent in it."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,25 +14,28 @@ from kimi_tui.app.jobs import Jobs, Work
 from kimi_tui.app.price_updates import PriceUpdates
 from kimi_tui.app.questions import Questions
 from kimi_tui.app.recall import Recall, prompt_of
-from kimi_tui.app.sender import Sender
 from kimi_tui.app.variants import Variant
 from kimi_tui.app.warming import Warming
 from kimi_tui.attach.content import file_text
-from kimi_tui.chat import compact
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.continuing import way_to_continue
 from kimi_tui.core.attachments import Prompt, Upload, merged
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.lazy_module import lazy_modules
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import redact
 
 if TYPE_CHECKING:
+    from kimi_tui.app.sender import Sender
+    from kimi_tui.chat import compact, continuing
     from kimi_tui.tools.project.changes import Applied
+else:
+    compact, continuing = lazy_modules("kimi_tui.chat", "compact continuing")
 
 
 class ChatController:
     """Every change is announced on `news`. `variants` are those that the next message goes to.
 
+    `comparison` is the last job with several versions, until the chat goes on from it.
     `applied` are the diffs that can be undone, the last on top.
     With `take_loose`, a new chat takes up the drafts that were left without a session.
     """
@@ -48,7 +51,7 @@ class ChatController:
         self.jobs = Jobs(self.draft.give_back, self.news.announce)
         self.attaching = Attaching(chat, self.draft, self._queued_uploads, self.news.announce)
         self.applied: list[Applied] = []
-        self._sender = Sender(chat, self.questions, self.attaching, self.news.announce)
+        self.comparison: Job | None = None
         self.warming = Warming(chat, self.jobs, self.news)
         self._price_updates = PriceUpdates(chat, self.news)
         self.news.subscribe(self._on_news)
@@ -65,10 +68,6 @@ class ChatController:
 
     def _queued_uploads(self) -> list[Upload]:
         return [upload for prompt in self.jobs.held for upload in prompt.uploads]
-
-    @property
-    def comparison(self) -> Job | None:
-        return self._sender.comparison
 
     @property
     def job_here(self) -> Job | None:
@@ -111,6 +110,15 @@ class ChatController:
             self._autosave.now()  # or a crash now would bring the prompt back as a draft too
 
     # Sending
+
+    @cached_property
+    def _sender(self) -> "Sender":
+        from kimi_tui.app.sender import Sender
+
+        def set_comparison(job: Job | None) -> None:
+            self.comparison = job
+
+        return Sender(self.chat, self.questions, self.attaching, self.news.announce, set_comparison)
 
     def send(self) -> None:
         """Send the draft: at once, or queued if a reply is running on the reader's branch."""
@@ -175,7 +183,7 @@ class ChatController:
 
     def continue_reply(self) -> None:
         self._check_nothing_here()
-        way = way_to_continue(self.chat)
+        way = continuing.way_to_continue(self.chat)
         if isinstance(way, Prompt):
             self._start_send(way, None, set(), ())
         else:

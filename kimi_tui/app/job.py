@@ -1,12 +1,17 @@
 """One piece of work that the user asked of a chat, from the key press to its end."""
 
+from __future__ import annotations
+
 import asyncio
+from typing import TYPE_CHECKING
 
 from kimi_tui.chat.progress import Progress
-from kimi_tui.chat.run import Run
-from kimi_tui.chat.turn import Turn
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.messages import Node
+
+if TYPE_CHECKING:
+    from kimi_tui.chat.run import Run
+    from kimi_tui.chat.turn import Turn
 
 
 class Job:
@@ -21,7 +26,7 @@ class Job:
         origin: str | None,
         prompt: Prompt | None = None,
         replacing: Node | None = None,
-        behind: "Job | None" = None,
+        behind: Job | None = None,
     ) -> None:
         self.prompt = prompt
         self.replacing = replacing

@@ -1,17 +1,21 @@
 """A chat's work in progress: what runs, what is queued behind it, and the last error."""
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import Callable, Coroutine
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kimi_tui.app import news
 from kimi_tui.app.job import Job
 from kimi_tui.chat.progress import LiveReply
-from kimi_tui.chat.run import Run
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import ApiError, KimiError, MissingKey
 from kimi_tui.core.messages import Node
+
+if TYPE_CHECKING:
+    from kimi_tui.chat.run import Run
 
 Work = Callable[[Job], Coroutine[Any, Any, bool]]
 
@@ -94,7 +98,7 @@ class Jobs:
                 line.append(job)
         return line
 
-    def _ended(self, job: Job, task: "asyncio.Task[bool]") -> None:
+    def _ended(self, job: Job, task: asyncio.Task[bool]) -> None:
         error = None if task.cancelled() else task.exception()
         if job.prompt or (task.cancelled() and not job.behind):
             self._return(self._line_from(job))

@@ -1,6 +1,6 @@
 """The steps of a send: read the mentions, wait in line, pass the gate, store, and run."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -31,13 +31,18 @@ class _Cleared(NamedTuple):
 class Sender:
     """Each public coroutine is the work of one job, and says whether it went well.
 
-    `comparison` is the last job with several versions, until the chat goes on from it.
+    `on_comparison` gets a job with several versions as it starts, or None as the chat goes on.
     """
 
     def __init__(
-        self, chat: Chat, questions: Questions, attaching: Attaching, announce: news.Announce
+        self,
+        chat: Chat,
+        questions: Questions,
+        attaching: Attaching,
+        announce: news.Announce,
+        on_comparison: Callable[[Job | None], None],
     ) -> None:
-        self.comparison: Job | None = None
+        self._on_comparison = on_comparison
         self._chat = chat
         self._questions = questions
         self._attaching = attaching
@@ -142,8 +147,8 @@ class Sender:
     async def _run(self, job: Job, turn: Turn) -> bool:
         job.turn = turn
         if self._chat.tree.head == turn.after.id:
-            self.comparison = job if len(turn.runs) > 1 else None
-            if self.comparison:
+            self._on_comparison(job if len(turn.runs) > 1 else None)
+            if len(turn.runs) > 1:
                 self.follow(job)
         await turn.run()
         result = job.followed.result if job.followed else None

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.forecast import Forecast
-from kimi_tui.chat.metered import send_warming
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core.catalog import TTL_SECONDS
 from kimi_tui.core.messages import Node, Prefix, Reply
@@ -99,6 +98,8 @@ def _expiry(chat: Chat, node: Node, reply: Reply) -> float:
 
 async def renew(chat: Chat, entry: Entry) -> Reply:
     """After a hit, the chat's forecasts count from this request."""
+    from kimi_tui.chat.metered import send_warming
+
     spec = entry.expected.spec
     # Unstreamed, since only a whole answer is sure to say how much was read from the cache.
     spec = replace(spec, settings=replace(spec.settings, max_tokens=1), stream=False)

@@ -13,7 +13,6 @@ from kimi_tui.chat.workspace import Workspace
 from kimi_tui.cli import wiring
 from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import warn
-from kimi_tui.config.roles import load_role
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.figures import money, plural
 from kimi_tui.core.text import one_line
@@ -23,11 +22,15 @@ if TYPE_CHECKING:
 
 
 def run(args: Args) -> int:
+    gc.disable()  # starting makes many objects and no garbage
     workspace = wiring.open_workspace(args)
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError('The chat needs a terminal. In a pipe or a script, use kimi-tui ask "…".')
     app = make_app(workspace, args)
     gc.freeze()  # a long chat must not lengthen each collection
+    gc.enable()
+    # A key waits for the GIL several times on its way to the screen, while a thread reads files.
+    sys.setswitchinterval(0.001)
     app.run()
     for text in app.last_words:
         warn(text)
@@ -43,8 +46,7 @@ def make_app(workspace: Workspace, args: Args) -> "KimiApp":
     uploads = wiring.uploads(chat, args)
     chats = OpenChats(chat, settings)
     chats.picks_at_launch = args.get("resume") == ""
-    if "role" in args:
-        chats.role_files = load_role(workspace.paths.roles, args["role"]).attachments
+    chats.role_files = wiring.role_files(workspace, args)
     chats.scope = Scope(here="here" in args)
     from kimi_tui.ui.app import KimiApp
 

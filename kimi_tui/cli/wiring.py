@@ -2,19 +2,17 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from kimi_tui.app.instructions import read_system_file, role_settings
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.launch import new_chat, resume_chat
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import warn
-from kimi_tui.config.roles import load_role
-from kimi_tui.core import schema
 from kimi_tui.core.attachments import Prompt, Upload
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import user_path
+from kimi_tui.core.lazy_module import lazy_modules
 from kimi_tui.core.settings import (
     parse_base_url,
     parse_effort,
@@ -26,13 +24,22 @@ from kimi_tui.core.text import repair
 from kimi_tui.store.project import Project
 from kimi_tui.store.records import ASK, CHAT
 
+if TYPE_CHECKING:
+    from kimi_tui.app import instructions
+    from kimi_tui.config import roles
+    from kimi_tui.core import schema
+else:
+    [instructions] = lazy_modules("kimi_tui.app", "instructions")
+    [roles] = lazy_modules("kimi_tui.config", "roles")
+    [schema] = lazy_modules("kimi_tui.core", "schema")
+
 # Each option, the setting that it sets, and how its value is read.
 _SETTINGS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "provider": ("provider", str),
     "model": ("model", lambda name: repair(name.strip())),
     "effort": ("effort", parse_effort),
     "system": ("system", repair),
-    "system_file": ("system", read_system_file),
+    "system_file": ("system", lambda name: instructions.read_system_file(name)),
     "max_tokens": ("max_tokens", parse_max_tokens),
     "max_cost": ("max_cost", parse_max_cost),
     "cache_ttl": ("cache_ttl", parse_ttl),
@@ -55,8 +62,8 @@ def _read(source: str, read: Callable[[Any], Any], value: Any) -> Any:
 
 def flags(workspace: Workspace, args: Args) -> dict[str, Any]:
     """The settings that the options give, over those of any role."""
-    role = load_role(workspace.paths.roles, args["role"]) if "role" in args else None
-    return (role_settings(role, workspace) if role else {}) | {
+    role = roles.load_role(workspace.paths.roles, args["role"]) if "role" in args else None
+    return (instructions.role_settings(role, workspace) if role else {}) | {
         setting: _read("--" + option.replace("_", "-"), read, args[option])
         for option, (setting, read) in _SETTINGS.items()
         if option in args
@@ -99,10 +106,15 @@ def open_chat(
     return chat
 
 
+def role_files(workspace: Workspace, args: Args) -> tuple[str, ...]:
+    return (
+        roles.load_role(workspace.paths.roles, args["role"]).attachments if "role" in args else ()
+    )
+
+
 def uploads(chat: Chat, args: Args) -> tuple[Upload, ...]:
     """Of a file that a resumed chat has already, only what has changed."""
-    role = load_role(chat.workspace.paths.roles, args["role"]) if "role" in args else None
-    if not (words := [*(role.attachments if role else ()), *args.get("attach", ())]):
+    if not (words := [*role_files(chat.workspace, args), *args.get("attach", ())]):
         return ()
     from kimi_tui.app.attaching import attachments_sent, only_new
     from kimi_tui.attach.changes import ChangeTracker

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from kimi_tui.core.lazy_module import lazy_modules
 from kimi_tui.core.lazy_regex import lazy_regex
-from kimi_tui.render import links, table
-from kimi_tui.render.listing import file_name
 from kimi_tui.render.model import Block, Columns
-from kimi_tui.render.prose import prose_spans
-from kimi_tui.render.scanner import Scanner
+
+if TYPE_CHECKING:
+    from kimi_tui.render import links, listing, prose, table
+    from kimi_tui.render.scanner import Scanner
+else:
+    links, listing, prose, table = lazy_modules("kimi_tui.render", "links listing prose table")
 
 LONG_LINE = 3000
 _BREAKS = (lazy_regex(r"[.!?] |[。！？]"), lazy_regex(r" |[，、]"))
@@ -116,6 +119,8 @@ class Document:
 
     def _scan(self) -> None:
         if self._scanner is None:
+            from kimi_tui.render.scanner import Scanner
+
             self._scanner = Scanner(self._mode)
             self._done = self._scanner.blocks
         scanner, before = self._scanner, len(self._done)
@@ -134,7 +139,7 @@ class Document:
         self._tail_columns = {}
         self._measure(self._tail, len(self._done), self._tail_columns)
 
-    def _shorten(self, scanner: Scanner, text: str) -> str:
+    def _shorten(self, scanner: "Scanner", text: str) -> str:
         """Feed the start of a very long line, piece by piece, and return the rest."""
         start = 0
         while len(text) - start > LONG_LINE:
@@ -162,7 +167,7 @@ class Document:
         if row > _FORMULA_ROWS:
             return re.sub(r"\\[A-Za-z]+", "x", re.sub(r"[{}^_]|\\[()]", "", cell))
         # A formula counts as one word.
-        spans = prose_spans(cell)
+        spans = prose.prose_spans(cell)
         return "".join(s.text.replace(" ", "_") if s.source else s.text for s in spans)
 
     def listings(self) -> list[CodeBlock]:
@@ -176,7 +181,7 @@ class Document:
             elif block.kind == "code":
                 found[-1][1].append(block.text if block.joined else "\n" + block.text)
         return [
-            CodeBlock(number, first.info, "".join(pieces), file_name(first))
+            CodeBlock(number, first.info, "".join(pieces), listing.file_name(first))
             for number, (first, pieces) in enumerate(found, 1)
         ]
 

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
+from kimi_tui.core.lazy_module import lazy_modules
 from kimi_tui.core.text import safe
 from kimi_tui.render import pictures
-from kimi_tui.render.containers import ALERTS
-from kimi_tui.render.delimiters import display_tex
-from kimi_tui.render.grid import table_row
-from kimi_tui.render.listing import caption, listing
 from kimi_tui.render.model import VERBATIM, Block, Laid, Row, Span
-from kimi_tui.render.pieces import is_diagram
-from kimi_tui.render.prose import prose_spans
 from kimi_tui.render.wrap import clip, copied, wrap
+
+if TYPE_CHECKING:
+    from kimi_tui.render import containers, delimiters, grid, listing, pieces, prose
+else:
+    # The bars and the start screen need none of these.
+    containers, delimiters, grid = lazy_modules("kimi_tui.render", "containers delimiters grid")
+    listing, pieces, prose = lazy_modules("kimi_tui.render", "listing pieces prose")
 
 MEASURE = 100  # cells: a longer line of prose is hard to follow back to its start
 _INDENT = "  "
@@ -23,7 +26,7 @@ _MEASURED = ("text", "heading", "summary", "plain", "rule")
 def _tone(block: Block) -> str:
     """The colour of the bars and markers before a block: that of its alert, if it is in one."""
     alerts = [c.label for c in block.containers if c.kind == "quote" and c.label]
-    return ALERTS[alerts[-1]] if alerts else "accent"
+    return containers.ALERTS[alerts[-1]] if alerts else "accent"
 
 
 def _flow(spans: Sequence[Span], width: int) -> Laid:
@@ -39,7 +42,7 @@ def _prose(block: Block, width: int) -> Laid:
         style = f"{_tone(block)} bold"
     else:
         style = _HEADINGS.get(block.info, "bold")
-    return _flow(prose_spans(block.text, style, block.references, block.maths_source), width)
+    return _flow(prose.prose_spans(block.text, style, block.references, block.maths_source), width)
 
 
 def _plain(block: Block, width: int) -> Laid:
@@ -66,7 +69,7 @@ def _maths(block: Block, width: int) -> Laid:
     if block.whole and not block.maths_source:
         from kimi_tui.render.maths.formulas import display
 
-        if lines := display(display_tex(source), width):
+        if lines := display(delimiters.display_tex(source), width):
             return _drawing(source, lines, "formula")
     rows = wrap([Span(source, "maths")], width)
     return Laid(source, tuple(Row(key, (Span(_INDENT), *spans)) for key, spans in rows))
@@ -74,18 +77,18 @@ def _maths(block: Block, width: int) -> Laid:
 
 def _diagram(block: Block, width: int, picture: pictures.Picture) -> Laid:
     text, rows = _drawing(safe(block.text), picture, "")
-    title = clip([Span(f" {caption(block)}", "muted")], width)
+    title = clip([Span(f" {listing.caption(block)}", "muted")], width)
     return Laid(text, (Row(-1, tuple(title)), *rows))
 
 
 _KINDS: dict[str, Callable[[Block, int], Laid]] = {
-    "code": listing,
+    "code": lambda block, width: listing.listing(block, width),
     "line": _line,
     "maths": _maths,
     "plain": _plain,
     "rule": _rule,
     "source": _plain,
-    "table": table_row,
+    "table": lambda block, width: grid.table_row(block, width),
 }
 
 
@@ -100,7 +103,7 @@ def _inner_width(block: Block, width: int) -> int:
 
 def picture_wanted(block: Block, width: int) -> tuple[str, int] | None:
     """What to give `pictures.start`, if the block is a diagram whose fence is closed."""
-    if block.whole and is_diagram(block):
+    if block.whole and pieces.is_diagram(block):
         return safe(block.text), _inner_width(block, width) - len(_INDENT)
     return None
 

@@ -19,10 +19,15 @@ from kimi_tui.ui.themes import Themes
 from kimi_tui.ui.window import Window
 
 _WARM_UP = (
+    "kimi_tui.ui.actions.writing",
+    "kimi_tui.app.sender",
     "kimi_tui.api.client",
+    "kimi_tui.render.scanner",
     "kimi_tui.render.inline",
     "kimi_tui.render.code",
     "kimi_tui.render.maths.formulas",
+    "kimi_tui.attach.mentions",
+    "kimi_tui.attach.index",
     "filelock",
 )
 

@@ -1,4 +1,4 @@
-"""Dealing with the terminal itself: its clipboard, bell and editor."""
+"""Dealing with the terminal itself: its clipboard and the editor."""
 
 import asyncio
 import contextlib
@@ -9,7 +9,6 @@ from typing import Any
 from textual.app import App
 
 from kimi_tui.core.errors import KimiError
-from kimi_tui.ui.link.app import TerminalApp
 
 
 def _system_copy(text: str) -> bool:
@@ -29,13 +28,6 @@ async def copy(app: App[Any], text: str) -> str:
         return "Copied."
     app.copy_to_clipboard(text)
     return "Sent to the terminal to copy (OSC 52). Not every terminal allows that."
-
-
-def notify(app: TerminalApp, how: str) -> None:
-    if how == "desktop":
-        app.write_raw("\x1b]9;kimi-tui: the reply has ended\a")
-    elif how == "bell":
-        app.bell()
 
 
 def editor_command() -> list[str]:

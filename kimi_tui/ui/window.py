@@ -20,7 +20,6 @@ from kimi_tui.core.errors import KimiError, MissingKey
 from kimi_tui.core.text import one_line
 from kimi_tui.render import pictures
 from kimi_tui.render.model import Span
-from kimi_tui.ui import terminal
 from kimi_tui.ui.action import Perform
 from kimi_tui.ui.actions.context import Context
 from kimi_tui.ui.actions.leaving import Leaving
@@ -174,7 +173,7 @@ class Window(Screen[None], inherit_bindings=False):
         elif end.needs_key and not controller.draft.text:  # never from under someone's typing
             self.perform("login")
         if not self._terminal.app_focus and end.seconds >= config.notify_after:
-            terminal.notify(self._terminal, config.notify)
+            self._terminal.call_attention(config.notify, "kimi-tui: the reply has ended")
         self._redraw_soon()
 
     def _offer_question(self) -> None:

@@ -4,27 +4,38 @@ Each row is an action and what it calls, with only the parts of the context that
 """
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
+from kimi_tui.core.lazy_module import lazy_modules
 from kimi_tui.ui.action import Action, Later
-from kimi_tui.ui.actions import (
-    appearance,
-    attachments,
-    chats,
-    code,
-    general,
-    instructions,
-    limits,
-    message,
-    providers,
-    reading,
-    sessions,
-    settings,
-    spending,
-    tools,
-    warming,
-    writing,
-)
 from kimi_tui.ui.actions.context import Context
+
+if TYPE_CHECKING:
+    from kimi_tui.ui.actions import (
+        appearance,
+        attachments,
+        chats,
+        code,
+        general,
+        instructions,
+        limits,
+        message,
+        providers,
+        reading,
+        sessions,
+        settings,
+        spending,
+        tools,
+        warming,
+        writing,
+    )
+else:
+    _HERE = "kimi_tui.ui.actions"
+    writing, reading, message, code = lazy_modules(_HERE, "writing reading message code")
+    chats, sessions, general, tools = lazy_modules(_HERE, "chats sessions general tools")
+    settings, instructions, providers = lazy_modules(_HERE, "settings instructions providers")
+    spending, limits, warming = lazy_modules(_HERE, "spending limits warming")
+    attachments, appearance = lazy_modules(_HERE, "attachments appearance")
 
 Handler = Callable[[Context], Later]
 _Rows = dict[Action, Handler]

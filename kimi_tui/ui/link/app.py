@@ -57,6 +57,13 @@ class TerminalApp(App[None], inherit_bindings=False):
         if self._driver is not None and not self.is_headless:
             self._driver.write(text)
 
+    def call_attention(self, how: str, text: str) -> None:
+        """By the bell, by a desktop notice, or not at all."""
+        if how == "desktop":
+            self.write_raw(f"\x1b]9;{text}\a")
+        elif how == "bell":
+            self.bell()
+
     def repaint(self) -> None:
         """Write the whole screen again, after something else has drawn on the terminal."""
         if self._link:

@@ -1,16 +1,20 @@
 """A branch's nodes as entries. Entries outlive each rebuild, and with them their documents."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from kimi_tui.attach.bundles import file_spans
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.run import Run
 from kimi_tui.core.messages import Node
 from kimi_tui.ui.pane.entries import Entry, Look, MessageEntry
 from kimi_tui.ui.pane.folds import AttachmentEntry, CallEntry, TextFold
+
+if TYPE_CHECKING:
+    from kimi_tui.chat.run import Run
 
 E = TypeVar("E", bound=Entry)
 

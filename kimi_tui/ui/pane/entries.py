@@ -10,7 +10,6 @@ from kimi_tui.chat.progress import LiveReply
 from kimi_tui.core import figures
 from kimi_tui.core.catalog import short_name
 from kimi_tui.core.messages import Node
-from kimi_tui.core.schema import bare_json
 from kimi_tui.core.text import one_line
 from kimi_tui.core.usage import estimate_tokens
 from kimi_tui.render.document import Document
@@ -111,6 +110,8 @@ class MessageEntry(Entry):
         if node.role != "assistant":
             return Document(node.message.content, "plain")
         if node.reply and node.reply.structured:
+            from kimi_tui.core.schema import bare_json
+
             return Document(bare_json(node.message.content), "json")
         return self._look.document(node.message.content)
 

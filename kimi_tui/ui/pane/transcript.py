@@ -1,15 +1,20 @@
 """The current branch as entries in the two views, and the message that is selected."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.run import Run
 from kimi_tui.render.model import Block
 from kimi_tui.render.viewport import Blocks, Position
 from kimi_tui.ui.pane.branch import Branch
 from kimi_tui.ui.pane.entries import Entry, Look, MessageEntry
 from kimi_tui.ui.pane.folds import Fold
 from kimi_tui.ui.widgets.rows import RowView
+
+if TYPE_CHECKING:
+    from kimi_tui.chat.run import Run
 
 
 class Transcript:
