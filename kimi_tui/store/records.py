@@ -4,8 +4,7 @@ import io
 from bisect import insort
 from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterator
 
 import msgspec
 from msgspec import Struct, field
@@ -126,11 +125,11 @@ def read(data: bytes) -> Contents:
     if (version := _version(first_line)) > VERSION:
         contents.refusal = f"it has format version {version}, from a newer kimi-tui"
         return contents
-    lines = _sort_lines(data, contents)
+    _sort_lines(data, contents)
     damaged = contents.damaged_lines
     if data and not data.endswith(b"\n"):
         contents.mend = b"\n"
-        if damaged and damaged[-1] == lines:  # the last write was cut short
+        if damaged and damaged[-1] == data.count(b"\n") + 1:  # the last write was cut short
             damaged.pop()
             contents.mend += encode(Torn())
     if contents.records:
@@ -149,56 +148,63 @@ def _version(first_line: bytes) -> int:
         return VERSION
 
 
-def _sort_lines(data: bytes, contents: Contents) -> int:
-    """Put each line where it belongs in `contents`. Returns how many there are."""
-    damaged = contents.damaged_lines
-    delta_lines: dict[str, list[int]] = defaultdict(list)
-    number = 0
-    for number, line in enumerate(chain.from_iterable(map(_lines, _blocks(data))), 1):
-        if isinstance(line, _DeltaStub):
-            delta_lines[line.id].append(number)
-        elif isinstance(line, bytes):
-            if line.strip():
-                damaged.append(number)
-        elif isinstance(line, Torn):
-            torn = number - 1
-            while damaged and damaged[-1] == torn:
-                damaged.pop()
-                torn -= 1
-        else:
-            contents.records.append(line)
-            if isinstance(line, Node):
-                delta_lines.pop(line.id, None)
-    if delta_lines:
-        _read_deltas(data, sorted(chain.from_iterable(delta_lines.values())), contents)
-    return number
+def _sort_lines(data: bytes, contents: Contents) -> None:
+    """Put each line where it belongs in `contents`."""
+    with_deltas: dict[str, list[tuple[int, int]]] = defaultdict(list)  # the blocks, by node
+    counted_to = lines_before = 0
+    for start, end in _blocks(data):
+        block = data[start:end]
+        lines = _skim(block)  # one call for the block is quicker than one for each line
+        if not lines or Torn in map(type, lines):
+            # Only damage needs line numbers, which take a fifth of the time to count.
+            lines_before += data.count(b"\n", counted_to, start)
+            counted_to = start
+            lines = _sound_lines(block, lines_before + 1, contents.damaged_lines)
+        contents.records += [line for line in lines if not isinstance(line, _DeltaStub)]
+        for node_id in {line.id for line in lines if isinstance(line, _DeltaStub)}:
+            with_deltas[node_id].append((start, end))
+    nodes = {record.id: record for record in contents.records if isinstance(record, Node)}
+    for node_id, blocks in with_deltas.items():
+        node = nodes.get(node_id)
+        if node and node.reply and node.reply.status == "interrupted":
+            _read_deltas(data, node_id, blocks, contents)
 
 
-def _read_deltas(data: bytes, numbers: list[int], contents: Contents) -> None:
-    lines = data.split(b"\n")
-    for number in numbers:
-        if isinstance(delta := decode(lines[number - 1]), Delta):
-            contents.unfinished.setdefault(delta.id, []).append(delta)
-        else:
-            insort(contents.damaged_lines, number)
+def _sound_lines(block: bytes, first_number: int, damaged: list[int]) -> list[_Skimmed]:
+    """The block's records, line by line. The numbers of the other lines are added to `damaged`."""
+    sound = []
+    for number, line in enumerate(block.split(b"\n"), first_number):
+        records = _skim(line)
+        if records and isinstance(records[0], Torn):
+            while damaged and damaged[-1] == number - 1:
+                number = damaged.pop()
+        elif records:
+            sound += records
+        elif line.strip():
+            damaged.append(number)
+    return sound
 
 
-def _blocks(data: bytes) -> Iterator[bytes]:
+def _read_deltas(
+    data: bytes, node_id: str, blocks: list[tuple[int, int]], contents: Contents
+) -> None:
+    """Those of a reply that never got its final record."""
+    for start, end in blocks:
+        for position, line in enumerate(data[start:end].split(b"\n"), 1):
+            if isinstance(delta := decode(line), Delta):
+                if delta.id == node_id:
+                    contents.unfinished.setdefault(node_id, []).append(delta)
+            elif delta is None and _DeltaStub(node_id) in _skim(line):
+                insort(contents.damaged_lines, data.count(b"\n", 0, start) + position)
+
+
+def _blocks(data: bytes) -> Iterator[tuple[int, int]]:
     """Runs of whole lines. Small ones keep a long chat's deltas from piling up in memory."""
     start = 0
     while start < len(data):
         end = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
-        yield data[start:end]
+        yield start, end
         start = end
-
-
-def _lines(block: bytes) -> Sequence[_Skimmed | bytes]:
-    """Each line as its record, or as its bytes if it is none."""
-    records = _skim(block)  # one call for the block is quicker than one for each line
-    if block.endswith(b"\n") and len(records) == block.count(b"\n"):
-        return records
-    skimmed = ((line, _skim(line)) for line in block.removesuffix(b"\n").split(b"\n"))
-    return [records[0] if len(records) == 1 else line for line, records in skimmed]
 
 
 def _skim(data: bytes) -> list[_Skimmed]:
