@@ -5,9 +5,7 @@ import os
 import threading
 from collections.abc import Iterable, Sequence
 
-from kimi_tui.attach.bundles import (
-    by_file,
-)
+from kimi_tui.attach.bundles import by_file
 from kimi_tui.attach.comparison import Changes, Comparison, Fresh
 from kimi_tui.attach.content import Reading, uploads_of
 from kimi_tui.attach.copies import Copy, ReadBlob, copies_in
@@ -99,17 +97,31 @@ class ChangeTracker:
             if not os.path.isfile(path):
                 continue
             old_state, result = self._readings.get((word, path), ("", ""))
-            if not state or state != old_state:
+            if not state or state != old_state or _needs_images(result, comparison):
                 try:
                     result = _fresh(source.read(path), source.prefix, source.name(path))
                 except UsageError as error:
                     result = str(error)
+                if isinstance(result, Fresh) and _model_has(result, comparison):
+                    result = Fresh(result.copy, ())  # or every photo would stay in memory
                 self._readings[word, path] = (state, result)
             if isinstance(result, Fresh):
                 files.append(result)
             elif source.key(path) in comparison.copies:
                 comparison.changes.problems.append(result)
         return files
+
+
+def _model_has(file: Fresh, comparison: Comparison) -> bool:
+    copy = comparison.copies.get(file.copy.key)
+    return copy is not None and copy.says_the_same(file.copy)
+
+
+def _needs_images(reading: Fresh | str, comparison: Comparison) -> bool:
+    """Whether images that were let go of have to be sent after all, as on another branch."""
+    if isinstance(reading, str) or not reading.copy.images or reading.pictured:
+        return False
+    return not _model_has(reading, comparison)
 
 
 def _followed(

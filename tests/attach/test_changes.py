@@ -178,6 +178,21 @@ def test_ranges_documents_and_images_are_followed():
     assert branch.check().uploads == ()
 
 
+def test_an_image_that_the_model_has_is_not_kept_but_is_read_again_for_another_branch(reads):
+    write("a.png", picture())
+    branch = Branch("a.png")
+    before = list(branch.attachments)
+    write("a.png", picture(colour="blue"))
+    branch.send(branch.check().uploads)
+    backdate("a.png")
+    reads.clear()
+    assert [branch.check().uploads, branch.check().uploads] == [(), ()]
+    assert reads == ["a.png"]
+    branch.attachments = before
+    [upload] = branch.check().uploads
+    assert (upload.data, reads) == (picture(colour="blue"), ["a.png", "a.png"])
+
+
 def test_what_is_gone_is_deleted_and_what_is_ignored_or_unreadable_is_not():
     git("init")
     for name in ("gone/a.py", "app/[id]/a.py", "src/ignored.py", "src/key.py", "src/ok.py", "a.py"):
