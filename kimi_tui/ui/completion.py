@@ -136,7 +136,7 @@ def _paths(typed: str) -> list[str]:
     try:
         with os.scandir(os.path.expanduser(folder + slash) or ".") as entries:
             return sorted(
-                folder + slash + entry.name + "/" * entry.is_dir()
+                folder + slash + entry.name + ("/" if entry.is_dir() else "")
                 for entry in islice(entries, _MAX_LISTED)
                 if entry.name.lower().startswith(start.lower())
                 and entry.name.isprintable()

@@ -87,12 +87,12 @@ class Window(Screen[None], inherit_bindings=False):
         self._fit(*event.size)
 
     def on_mount(self) -> None:
+        self._is_ready.set()  # first, or a failure below would leave a key waiting for ever
         self._chats.news.subscribe(self._on_news)
         self.set_interval(1, self._tick)
         self.set_interval(_FILE_CHECK_SECONDS, self._check_files)
         self._stop_listening = pictures.on_ready(lambda: self.pane.redraw())
         self._show_pane()
-        self._is_ready.set()
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
         event.refresh_styles = False  # a new theme restyles every screen by itself

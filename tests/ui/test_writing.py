@@ -164,3 +164,13 @@ async def test_a_tall_draft_leaves_the_conversation_and_the_status_bar(server):
         await user.say("hi")
         await user.paste("line\n" * 40)
         await user.sees("Hello there.", "k3.1-pro · max │")
+
+
+async def test_the_projects_notes_are_found_from_a_subfolder(server, monkeypatch):
+    for folder in (".git", "src/deep"):
+        Path(folder).mkdir(parents=True)
+    Path("AGENTS.md").write_text("Use tabs.")
+    monkeypatch.chdir("src/deep")
+    async with on_screen() as user:
+        await user.click("/system @../../AGENTS.md")
+        await user.until(lambda: user.chat.settings.system == "Use tabs.")

@@ -15,11 +15,12 @@ from kimi_tui.render.wrap import clip, row_width
 from kimi_tui.ui.keymap import Keymap
 
 _RECENT_CHATS = 6
-PROJECT_NOTES = "AGENTS.md"
+_PROJECT_NOTES = "AGENTS.md"
 
 _WORDMARK = ("█  ▄ ▀ ▄▄▄▄▄ ▀", "█▄▀  █ █ █ █ █", "█ ▀▄ █ █ █ █ █")
 _WIDEST = 84
 _FEWEST_TIPS = 4
+_DEEPEST = 8
 
 
 class Welcome:
@@ -53,7 +54,7 @@ def _fitted(
     if room > 0:
         blocks.append(line(Span("Try", "bold"), gap=True))
     for typed, what, action in tips[: max(0, room)]:
-        spans = [Span(f"  {typed:20}", "accent", action), Span(what, "muted", action)]
+        spans = [Span(f"  {typed:19} ", "accent", action), Span(what, "muted", action)]
         blocks.append(line(*clip(spans, width)))
     return blocks
 
@@ -105,7 +106,15 @@ def _tips(chat: Chat, keys: Keymap) -> list[tuple[str, str, str]]:
     ]
     if chat.workspace.demo:
         tips.insert(0, ("think slowly", "get a long reply, to try these meanwhile", ""))
-    elif os.path.isfile(PROJECT_NOTES) and not chat.settings.system:
-        offer = "follow this project's instructions"
-        tips.insert(0, (f"/system @{PROJECT_NOTES}", offer, f"system @{PROJECT_NOTES}"))
+    elif not chat.settings.system and (notes := _project_notes()):
+        command = f"system @{notes}"
+        tips.insert(0, (f"/{command}", "follow this project's instructions", command))
     return tips
+
+
+def _project_notes() -> str:
+    """The nearest such file, from this folder up to the top of its repository."""
+    folders = ["../" * steps for steps in range(_DEEPEST)]
+    top = next((n for n, up in enumerate(folders) if os.path.exists(f"{up}.git")), 0)
+    paths = (f"{up}{_PROJECT_NOTES}" for up in folders[: top + 1])
+    return next(filter(os.path.isfile, paths), "")
