@@ -1,3 +1,4 @@
+import importlib.util
 import json
 import socket
 import subprocess
@@ -8,6 +9,8 @@ import pytest
 from tests.support.driving import chatting, say, until
 from tests.support.home import ROOT, run
 from tests.support.server import Say, call
+
+needs_extra = pytest.mark.skipif(not importlib.util.find_spec("mcp"), reason="a plain install")
 
 SCRIPT = [sys.executable, str(ROOT / "tests" / "support" / "mcp_server.py")]
 
@@ -29,6 +32,7 @@ def table(request):
         process.kill()
 
 
+@needs_extra
 def test_tools_are_listed_whole_converted_and_called(server, home, table):
     home.configure("mcp_wait = 30\n" + table + 'trusted = ["math.add"]')
     good, bad = call("calc__math_add", {"a": 2, "b": 3}), call("calc__math_add", {"a": 1, "b": -1})
@@ -43,6 +47,7 @@ def test_tools_are_listed_whole_converted_and_called(server, home, table):
     assert "noise" not in done.stderr
 
 
+@needs_extra
 async def test_a_server_that_dies_is_reported_and_the_chat_goes_on(server, home, table):
     home.configure("mcp_wait = 30\n" + table)
     server.will(Say("", calls=(call("calc__die", {}),)), Say("", calls=(call("calc__key", {}),)))
@@ -57,6 +62,7 @@ async def test_a_server_that_dies_is_reported_and_the_chat_goes_on(server, home,
     assert server.requests[0]["tools"] == server.requests[-1]["tools"]
 
 
+@needs_extra
 async def test_a_change_is_heard_by_subscription(home, table):
     home.configure("mcp_wait = 30\n" + table)
     async with chatting() as chat:
@@ -66,6 +72,7 @@ async def test_a_change_is_heard_by_subscription(home, table):
         await until(lambda: "calc__grown" in [tool.name for tool in toolbox.tools])
 
 
+@needs_extra
 def test_broken_servers_are_named_and_the_rest_work(server, home):
     silent = [sys.executable, "-c", "import sys; sys.stdin.read()"]
     tables = stdio("a", silent, "timeout = 1") + stdio("b", ["no-such-program"]) + stdio("calc")
@@ -82,6 +89,7 @@ def test_the_demo_connects_to_no_server(server, home):
     assert (run("ask", "--demo", "hi").stderr, server.seen) == ("", [])
 
 
+@needs_extra
 def test_a_send_waits_only_so_long(server, home):
     home.configure("mcp_wait = 0.2\n" + stdio("a", [sys.executable, "-c", "input(); input()"]))
     assert "a has not answered" in run("ask", "hi").stderr
