@@ -79,7 +79,7 @@ class Ledger:
             with contextlib.suppress(FileExistsError):
                 os.close(open_private(self.path, os.O_CREAT | os.O_EXCL))
             connection = sqlite3.connect(
-                self.path, PATIENCE, isolation_level=None, check_same_thread=False
+                self.path, timeout=PATIENCE, isolation_level=None, check_same_thread=False
             )
             try:
                 # A commit then outlasts a kill without waiting for the disk.
