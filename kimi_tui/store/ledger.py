@@ -7,6 +7,7 @@ process, so none belongs on the event loop.
 import contextlib
 import os
 import threading
+import weakref
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -89,6 +90,8 @@ class Ledger:
             except sqlite3.Error:
                 connection.close()
                 raise
+        # Nothing waits for the intake of older sessions, which may connect again after `close`.
+        weakref.finalize(self, connection.close).atexit = False
         return connection
 
     def _disconnect(self) -> None:
