@@ -63,7 +63,7 @@ async def run_process(
 ) -> Ending:
     """However this ends, so does the group. Raises OSError or ValueError if it cannot start."""
     pipes = asyncio.subprocess
-    process, watcher = await asyncio.get_running_loop().subprocess_exec(
+    start = asyncio.get_running_loop().subprocess_exec(
         lambda: _Watcher(sink),
         *command,
         stdin=pipes.DEVNULL if stdin is None else pipes.PIPE,
@@ -71,6 +71,14 @@ async def run_process(
         env=environment,
         start_new_session=True,  # which also keeps it from the terminal
     )
+    starting = asyncio.create_task(start)
+    try:
+        # If the start itself were cancelled, asyncio would end the program but not its children.
+        process, watcher = await asyncio.shield(starting)
+    except asyncio.CancelledError:
+        with contextlib.suppress(OSError, ValueError):
+            await _end_group(*await starting)
+        raise
     cause: Literal["exit", "timeout", "enough"]
     try:
         if stdin is not None:
@@ -84,13 +92,17 @@ async def run_process(
     except TimeoutError:
         cause = "timeout"
     finally:
-        if sys.platform != "win32":
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.get_pid(), signal.SIGKILL)
-        else:
-            process.close()
-        try:
-            await watcher.exited.wait()
-        finally:
-            process.close()
+        await _end_group(process, watcher)
     return Ending(process.get_returncode() or 0, cause)
+
+
+async def _end_group(process: asyncio.SubprocessTransport, watcher: _Watcher) -> None:
+    if sys.platform != "win32":
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.get_pid(), signal.SIGKILL)
+    else:
+        process.close()
+    try:
+        await watcher.exited.wait()
+    finally:
+        process.close()

@@ -62,6 +62,18 @@ async def test_a_stop_or_the_time_limit_ends_every_process(cancel):
     assert task.cancelled() if cancel else task.result().text.endswith("far\n[stopped after 1 s]")
 
 
+async def test_a_stop_while_it_is_starting_ends_every_process():
+    os.mkfifo("alive")
+    with open(os.open("alive", os.O_RDONLY | os.O_NONBLOCK), "rb") as alive:
+        task = asyncio.create_task(run_shell("exec 3>alive; sleep 60 & touch started; wait", ()))
+        while not os.access("started", os.F_OK):
+            await asyncio.sleep(0)
+            select.select([alive], [], [], 0.1)  # blocks the loop, so that the shell gets ahead
+        task.cancel()
+        await until(lambda: task.done() and select.select([alive], [], [], 0)[0])
+    assert task.cancelled()
+
+
 @pytest.mark.parametrize("command", [" ", "echo \0"])
 async def test_what_cannot_run_is_refused(command):
     with pytest.raises(UsageError):
