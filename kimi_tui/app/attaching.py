@@ -38,7 +38,7 @@ def attachments_sent(chat: Chat, up_to: str | None) -> list[Attachment]:
         return []
     left_out = history.unsent(path, chat.tree.summary_for(path))
     kept = (node for node in holders if node.id not in left_out)
-    return [a for node in kept for a in node.attachments if not node.dropped(a)]
+    return [a for node in kept for a in node.kept_attachments]
 
 
 def only_new(

@@ -10,7 +10,7 @@ from kimi_tui.app.controller import ChatController
 from kimi_tui.chat.accounts import Accounts
 from kimi_tui.chat.bills import last_turn
 from kimi_tui.chat.forecast import Forecast
-from kimi_tui.core.messages import Node, Reply
+from kimi_tui.core.messages import Node, Reply, bill_of
 from kimi_tui.core.usage import Bill, Usage, total
 
 
@@ -59,7 +59,7 @@ def figures_of(controller: ChatController) -> ChatFigures:
     # A reply that is still arriving has no counts yet, so the last ones stay.
     finished = controller.last_finished()
     answered = last_turn(chat.tree.path(finished.id if finished else None))
-    turn = total(node.reply.bill for node in answered if node.reply)
+    turn = bill_of(answered)
     after = edited.parent if edited else chat.tree.head
     own = quote = gate.quote(chat, (), after, edited)
     if controller.variants:

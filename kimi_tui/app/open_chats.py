@@ -17,7 +17,7 @@ from kimi_tui.chat.launch import new_chat, resume_chat
 from kimi_tui.chat.sessions import Scope
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.core.attachments import Prompt
-from kimi_tui.core.messages import Node
+from kimi_tui.core.messages import Node, bill_of
 from kimi_tui.core.usage import Bill, total
 
 ChatState = Literal["idle", "running", "asking", "unread", "failed"]
@@ -74,7 +74,7 @@ class OpenChats:
 
     def _spent_in(self, controller: ChatController) -> Bill:
         nodes, old = controller.chat.tree.nodes.values(), self._old_replies[controller]
-        return total(node.reply.bill for node in nodes if node.reply and node.id not in old)
+        return bill_of(node for node in nodes if node.id not in old)
 
     # Showing
 

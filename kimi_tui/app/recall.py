@@ -12,7 +12,7 @@ from kimi_tui.core.messages import Node
 
 def prompt_of(node: Node, read_blob: Callable[[str], bytes | None]) -> Prompt:
     """A sent message as it was before it was sent."""
-    kept = (attachment for attachment in node.attachments if not node.dropped(attachment))
+    kept = node.kept_attachments
     uploads = (Upload(a, data) for a in kept if (data := read_blob(a.sha256)) is not None)
     return Prompt(node.message.content, tuple(uploads))
 

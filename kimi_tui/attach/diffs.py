@@ -3,21 +3,17 @@
 import difflib
 import re
 
+from kimi_tui.core.text import lines_with_ends
+
 _CONTEXT = 3
 _MAX_EFFORT = 5_000_000  # lines times changed lines, which is how difflib's time grows
 _NO_NEWLINE = "\\ No newline at end of file\n"
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
-def _lines(text: str) -> list[str]:
-    """Lines with their ends. `splitlines` would also split at a form feed."""
-    *whole, rest = text.split("\n")
-    return [f"{line}\n" for line in whole] + ([rest] if rest else [])
-
-
 def unified_diff(old: str, new: str, name: str) -> str | None:
     """None if the two have too little in common to be worth comparing."""
-    before, after = _lines(old), _lines(new)
+    before, after = lines_with_ends(old), lines_with_ends(new)
     # Leaving off the common start and end keeps one edit in a huge file quick.
     shorter = min(len(before), len(after))
     head = next((n for n in range(shorter) if before[n] != after[n]), shorter)
@@ -39,10 +35,10 @@ def unified_diff(old: str, new: str, name: str) -> str | None:
 
 def patched(old: str, diff: str) -> str:
     """The text that `unified_diff` compared `old` with."""
-    before = _lines(old)
+    before = lines_with_ends(old)
     after: list[str] = []
     position, mark = 0, ""
-    for line in _lines(f"{diff}\n")[2:]:
+    for line in lines_with_ends(f"{diff}\n")[2:]:
         if hunk := _HUNK.match(line):
             start = int(hunk[1]) if hunk[2] == "0" else int(hunk[1]) - 1
             after += before[position:start]

@@ -14,7 +14,8 @@ from kimi_tui.chat.standing import Standing
 from kimi_tui.config.budget import Budget, Period, pick_budget, picked_budget
 from kimi_tui.config.picks import Picks
 from kimi_tui.core.errors import KimiError
-from kimi_tui.store.entries import Entry, day_of
+from kimi_tui.core.figures import day_of
+from kimi_tui.store.entries import Entry
 from kimi_tui.store.intake import LedgeredLibrary
 from kimi_tui.store.ledger import LedgerError, Page
 

@@ -13,11 +13,12 @@ from kimi_tui.chat.workspace import Workspace
 from kimi_tui.core.attachments import Prompt, Upload
 from kimi_tui.core.catalog import Provider
 from kimi_tui.core.errors import KimiError
-from kimi_tui.core.messages import Message, Node, Prefix, new_id
+from kimi_tui.core.figures import day_of
+from kimi_tui.core.messages import Message, Node, Prefix, bill_of, new_id
 from kimi_tui.core.settings import Settings
 from kimi_tui.core.text import repair
-from kimi_tui.core.usage import Bill, Charge, Kind, total
-from kimi_tui.store.entries import Entry, day_of
+from kimi_tui.core.usage import Bill, Charge, Kind
+from kimi_tui.store.entries import Entry
 from kimi_tui.store.project import current_folder
 from kimi_tui.store.records import Head, Mark, Record, SettingsChange, Title
 from kimi_tui.store.session import Session
@@ -118,8 +119,7 @@ class Chat:
 
     def bill(self) -> Bill:
         """Abandoned branches count, since they were paid for."""
-        replies = (node.reply.bill for node in self.tree.nodes.values() if node.reply)
-        return total(replies) + self.warmed
+        return bill_of(self.tree.nodes.values()) + self.warmed
 
     def check_writable(self) -> None:
         if self.session.read_only:

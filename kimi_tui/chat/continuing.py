@@ -21,7 +21,7 @@ def way_to_continue(chat: Chat) -> Node | Prompt:
     if last is None or not last.message.content.strip():
         raise KimiError("There is no answer to continue. /retry asks again.")
     reply = last.reply
-    was_cut = reply is not None and (reply.status != "complete" or reply.finish_reason == "length")
+    was_cut = reply is not None and reply.was_cut
     is_plain_text = not (last.message.tool_calls or chat.settings.response_format)
     ends_the_request = last is path[-1] and last.id not in history.unsent(
         path, chat.tree.summary_for(path)

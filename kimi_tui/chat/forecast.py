@@ -28,7 +28,7 @@ def node_tokens(node: Node) -> int:
     message = node.message
     texts = [message.content, message.reasoning_content or ""]
     texts += [call.function.arguments for call in message.tool_calls]
-    kept = (a for a in node.attachments if not node.dropped(a))
+    kept = node.kept_attachments
     return 4 + sum(map(estimate_tokens, texts)) + sum(attachment.tokens for attachment in kept)
 
 

@@ -25,7 +25,7 @@ NO_TEXT, NO_CALL, SUMMARISED = "it has no text", "it answers no call", "summaris
 def whole_calls(node: Node) -> list[tuple[int, ToolCall]]:
     """The node's calls by position, without any that was only half received."""
     reply = node.reply
-    cut = reply is not None and (reply.status != "complete" or reply.finish_reason == "length")
+    cut = reply is not None and reply.was_cut
     return [
         (index, call)
         for index, call in enumerate(node.message.tool_calls)
@@ -177,7 +177,7 @@ def _round(
 
 
 def _images(result: Node, read_blob: ReadBlob) -> list[Wire]:
-    kept = (a for a in result.attachments if a.kind == "image" and not result.dropped(a))
+    kept = (a for a in result.kept_attachments if a.kind == "image")
     return [_image(a, data) for a in kept if (data := read_blob(a.sha256)) is not None]
 
 

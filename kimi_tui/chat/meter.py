@@ -12,9 +12,10 @@ from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.forecast import Forecast
 from kimi_tui.core.catalog import plain_name
 from kimi_tui.core.errors import Retry
+from kimi_tui.core.figures import day_of
 from kimi_tui.core.messages import Reply
 from kimi_tui.core.usage import Kind, Prices, Usage, token_weight
-from kimi_tui.store.entries import Entry, day_of
+from kimi_tui.store.entries import Entry
 
 if TYPE_CHECKING:
     from kimi_tui.api.client import Client

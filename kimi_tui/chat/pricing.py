@@ -11,7 +11,7 @@ from kimi_tui.chat.workspace import Workspace
 from kimi_tui.config.price_book import SEARCH, Rates
 from kimi_tui.core.catalog import PRICES_AS_OF, Provider, listed_model
 from kimi_tui.core.errors import KimiError
-from kimi_tui.core.figures import day
+from kimi_tui.core.figures import day_of
 
 Source = Literal["config", "published", "derived", "built-in"]
 
@@ -69,7 +69,7 @@ def prices_at(workspace: Workspace, provider: Provider, also: Iterable[str] = ()
     if (fee := book.search_fee(provider)) is not None:
         page = book.search_page(provider)
         source: Source = "published" if page else "built-in"
-        date = day(page.time) if page else PRICES_AS_OF
+        date = day_of(page.time) if page else PRICES_AS_OF
         prices.append(Price(provider.name, "", SEARCH, fee, source, date))
     return prices
 
@@ -84,10 +84,10 @@ def _origin(workspace: Workspace, provider: Provider, name: str, item: str) -> t
     book, built_in = workspace.price_book, listed_model(provider, name)
     configured = getattr(workspace.config.models.get(name), f"{item}_price", None)
     if configured is not None or book.applied(provider, built_in).prices is None:
-        return "config", day(workspace.paths.config_file.stat().st_mtime)
+        return "config", day_of(workspace.paths.config_file.stat().st_mtime)
     page = book.published(provider).get(name)
     if page and item in page.rates:
-        return "published", day(page.time)
+        return "published", day_of(page.time)
     if page and "input" in page.rates and item != "output":
-        return "derived", day(page.time)
+        return "derived", day_of(page.time)
     return "built-in", PRICES_AS_OF

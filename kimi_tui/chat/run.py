@@ -19,9 +19,9 @@ from kimi_tui.chat.progress import Progress
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.chat.web import PAYER, RETRY_LISTENER, Kind
 from kimi_tui.core.errors import ApiError, KimiError
-from kimi_tui.core.messages import Node, ToolCall, new_id
+from kimi_tui.core.messages import Node, ToolCall, bill_of, new_id
 from kimi_tui.core.schema import reply_fault
-from kimi_tui.core.usage import Bill, total
+from kimi_tui.core.usage import Bill
 from kimi_tui.store.entries import Entry
 from kimi_tui.tools.search import SEARCH_NAMES
 
@@ -36,7 +36,7 @@ class RunResult(Struct, frozen=True):
 
     @property
     def bill(self) -> Bill:
-        return total(node.reply.bill for node in self.replies if node.reply)
+        return bill_of(self.replies)
 
     @property
     def answered(self) -> bool:
@@ -119,7 +119,7 @@ class Run:
         last = spec.continues or self.tip
         messages = await self._messages(spec, last)
         expected = forecast(chat, spec, last.id)
-        spent = total(node.reply.bill for node in self.replies if node.reply).cost
+        spent = bill_of(self.replies).cost
         spec = capped(expected, spent or 0)
         meter = Meter(chat, "chat", expected, self._frontend.allowance)
         meter.reply.structured = spec.settings.response_format is not None

@@ -1,6 +1,7 @@
 """Messages, and the nodes of the tree that holds them. These are stored as they are."""
 
 import os
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -8,7 +9,7 @@ from msgspec import Meta, Struct
 from kimi_tui.core.attachments import Attachment
 from kimi_tui.core.catalog import plain_name
 from kimi_tui.core.text import parse_json
-from kimi_tui.core.usage import Bill, Usage
+from kimi_tui.core.usage import Bill, Usage, total
 
 Timestamp = Annotated[float, Meta(ge=0, le=1e11)]
 Status = Literal["complete", "stopped", "interrupted", "failed"]
@@ -96,6 +97,10 @@ class Reply(Struct, omit_defaults=True):
         return "" if same else self.model
 
     @property
+    def was_cut(self) -> bool:
+        return self.status != "complete" or self.finish_reason == "length"
+
+    @property
     def own_bill(self) -> Bill:
         return Bill(self.usage, self.cost, self.saved, 1)
 
@@ -123,6 +128,14 @@ class Node(Struct, omit_defaults=True, tag="message", tag_field="type"):
 
     def dropped(self, attachment: Attachment) -> bool:
         return self.images_dropped and attachment.kind == "image"
+
+    @property
+    def kept_attachments(self) -> list[Attachment]:
+        return [attachment for attachment in self.attachments if not self.dropped(attachment)]
+
+
+def bill_of(nodes: Iterable[Node]) -> Bill:
+    return total(node.reply.bill for node in nodes if node.reply)
 
 
 def new_id() -> str:

@@ -107,3 +107,9 @@ def crash_report(error: BaseException) -> str:
     import traceback
 
     return safe(redact("".join(traceback.format_exception(error))))
+
+
+def lines_with_ends(text: str) -> list[str]:
+    """`splitlines` would also split at a form feed."""
+    *whole, rest = text.split("\n")
+    return [f"{line}\n" for line in whole] + ([rest] if rest else [])

@@ -1,7 +1,5 @@
 """What the ledger holds."""
 
-import time
-
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -56,10 +54,6 @@ class Spent(Struct, frozen=True):
     day: float = 0.0
     month: float = 0.0
     held: float = 0.0
-
-
-def day_of(timestamp: float) -> str:
-    return time.strftime("%Y-%m-%d", time.localtime(timestamp))
 
 
 COLUMNS = Entry.__struct_fields__

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from kimi_tui.core.files import write_private
-from kimi_tui.core.usage import total
+from kimi_tui.core.messages import bill_of
 from kimi_tui.store import records
 from kimi_tui.store.blobs import Blobs
 from kimi_tui.store.session import Session
@@ -138,7 +138,7 @@ def _summarise(session: Session, stat: os.stat_result, text: bytes) -> Summary:
         session.updated if nodes else stat.st_mtime,
         session.settings.model if session.settings else "",
         sum(node.role == "user" for node in session.tree.branch()),
-        total(node.reply.bill for node in nodes if node.reply).cost,
+        bill_of(nodes).cost,
         tuple({attachment.sha256 for attachment in attachments}),
         session.read_only or ("it has damaged lines" if session.damaged_lines else ""),
         session.folder,

@@ -4,9 +4,10 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from kimi_tui.core.figures import day_of
 from kimi_tui.core.messages import Node, Reply
 from kimi_tui.store import records
-from kimi_tui.store.entries import Entry, day_of
+from kimi_tui.store.entries import Entry
 from kimi_tui.store.index import read_session, session_files
 from kimi_tui.store.ledger import Ledger, LedgerError
 from kimi_tui.store.library import Library

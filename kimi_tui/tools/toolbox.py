@@ -55,11 +55,6 @@ class Toolbox:
         if self._loading is None and self.loading:
             self._loading = asyncio.create_task(self._load())
 
-    async def loaded(self) -> None:
-        self.start()
-        if self._loading:
-            await asyncio.wait([self._loading])
-
     async def settle(self) -> None:
         """Bring `tools` up to date before a send, without letting a server hold it up for long."""
         self.start()

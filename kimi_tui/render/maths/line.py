@@ -94,11 +94,11 @@ def _would_merge(before: Placed, written: str, item: Placed, piece: str) -> bool
         return isinstance(before.node, Scripts)
     if isinstance(core(item.node), Marked | Binomial | Brace | Stack) and piece[0].isalpha():
         is_named = "(" in piece  # as in C(n, k), after a letter
-        return (is_named and written[-1:].isalpha()) or _both_barred(before.node, item.node)
+        return (is_named and written[-1:].isalpha()) or both_barred(before.node, item.node)
     return False
 
 
-def _both_barred(first: Node, second: Node) -> bool:
+def both_barred(first: Node, second: Node) -> bool:
     return all(isinstance(node, Marked) and node.mark == "bar" for node in (first, second))
 
 

@@ -4,7 +4,7 @@ from kimi_tui.render.maths import boxes
 from kimi_tui.render.maths.alphabets import lowered, raised
 from kimi_tui.render.maths.boxes import Box, beside, blank, stacked, text
 from kimi_tui.render.maths.grids import grid
-from kimi_tui.render.maths.line import line, marked_letters, small
+from kimi_tui.render.maths.line import both_barred, line, marked_letters, small
 from kimi_tui.render.maths.spacing import Placed, placed, takes_limits
 from kimi_tui.render.maths.symbols import MARKS
 from kimi_tui.render.maths.tree import (
@@ -63,8 +63,7 @@ def _needs_air(before: Placed, item: Placed) -> bool:
         return before.kind in OPERANDS
     if isinstance(item.node, Scripts) and item.node.base == NOTHING:
         return isinstance(before.node, Scripts)
-    barred = [isinstance(node, Marked) and node.mark == "bar" for node in (before.node, item.node)]
-    return isinstance(before.node, Root | Brace | Stack) or all(barred)
+    return isinstance(before.node, Root | Brace | Stack) or both_barred(before.node, item.node)
 
 
 def _grow_bars(items: list[Placed], drawn: list[Box]) -> None:

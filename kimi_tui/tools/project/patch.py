@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.text import safe
+from kimi_tui.core.text import lines_with_ends, safe
 from kimi_tui.tools.project.block import CodeBlock
 from kimi_tui.tools.project.changes import Applied, Content, Step, carry_out, read_content
 from kimi_tui.tools.project.diffs import NO_FILE, FileDiff, Hunk, PatchError, read_diffs
@@ -147,12 +147,6 @@ def _new_file(hunks: list[Hunk]) -> bytes:
     return (text[:-1] if hunks and hunks[-1].new_unterminated else text).encode()
 
 
-def _lines(text: str) -> list[str]:
-    """With their ends. Unlike `splitlines`, this does not split at a form feed."""
-    *whole, rest = text.split("\n")
-    return [line + "\n" for line in whole] + ([rest] if rest else [])
-
-
 def _patched(name: str, data: bytes, hunks: list[Hunk]) -> bytes:
     """Every line that is not changed keeps its bytes, whatever its encoding and its end."""
     if not hunks:
@@ -163,7 +157,7 @@ def _patched(name: str, data: bytes, hunks: list[Hunk]) -> bytes:
     text = data.removeprefix(mark).decode(errors="surrogateescape")
     newline = "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
     terminated = text.endswith("\n") or not text
-    lines = _lines(text if terminated else text + newline)
+    lines = lines_with_ends(text if terminated else text + newline)
     edits = find_edits(name, [line[:-1].removesuffix("\r") for line in lines], hunks)
     removed = {index for edit in edits for index in edit.removed}
     added = {index: new for edit in edits for index, new in edit.added.items()}
@@ -188,7 +182,7 @@ def _preview(
     name: str, before: Content | None, after: Content | None, old_name: str = ""
 ) -> FilePreview:
     old, new = (
-        _lines(content.data.decode("utf-8-sig", "replace")) if content else []
+        lines_with_ends(content.data.decode("utf-8-sig", "replace")) if content else []
         for content in (before, after)
     )
     body = list(difflib.unified_diff(old, new))[2:]

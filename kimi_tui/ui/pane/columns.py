@@ -10,7 +10,7 @@ from kimi_tui.app.variants import MOST
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.run import Run
 from kimi_tui.core import figures
-from kimi_tui.core.usage import total
+from kimi_tui.core.messages import bill_of
 from kimi_tui.render.model import Block, Span, line
 from kimi_tui.render.viewport import Blocks
 from kimi_tui.render.wrap import clip, row_width
@@ -142,7 +142,7 @@ class Columns(Vertical):
         mark, style = ("❯", "accent bold") if self._is_followed(run) else (" ", "")
         name = [Span(f" {mark} {number} {where}{run.spec.label}", style, choose)]
         sign, role = _sign(run)
-        cost = total(node.reply.bill for node in run.replies if node.reply).cost
+        cost = bill_of(run.replies).cost
         facts = [figures.duration(int(run.progress.seconds))]
         facts += [] if cost is None else [f"cost {figures.money(cost)}"]
         state = [Span(f"{sign} ", role, choose), Span(" · ".join(facts) + " ", "muted", choose)]
