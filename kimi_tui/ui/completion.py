@@ -74,8 +74,11 @@ def suggest(
     if text == before_cursor and re.fullmatch(rf"[{SLASHES}][\w-]{{0,30}}", text):
         return _commands(text, commands())
     if match := _PATH_ARGUMENT.fullmatch(before_cursor):
-        typed = match[1] if _paths(match[1]) else match[1].rpartition(" ")[2]  # or a further one
-        return [Suggestion(path, "", len(typed), path) for path in _paths(typed)]
+        typed = match[1]
+        if not (paths := _paths(typed)) and " " in typed:
+            typed = typed.rpartition(" ")[2]  # a further one
+            paths = _paths(typed)
+        return [Suggestion(path, "", len(typed), path) for path in paths]
     if "@" in before_cursor or "＠" in before_cursor:
         return _mentions(before_cursor, files)
     return []

@@ -46,6 +46,7 @@ def mathml(tex: str, *, block: bool) -> str | None:
         return None
 
 
+@lru_cache(maxsize=256)  # a resize draws the same formulas again
 def _parsed(tex: str) -> Row:
     if len(tex) > MAX_CHARACTERS:
         raise Undrawable("it is too long")

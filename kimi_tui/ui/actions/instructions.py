@@ -42,12 +42,13 @@ async def role(controller: ChatController, dialogs: Dialogs, name: str) -> None:
 
     workspace, current = controller.chat.workspace, controller.chat.settings
     folder = workspace.paths.roles
-    if name.lower() == "off" and name.lower() not in named_files(folder):
+    roles = named_files(folder)
+    if name.lower() == "off" and "off" not in roles:
         system(controller, "off")
         return
-    if not (name or named_files(folder)):
+    if not (name or roles):
         raise KimiError(f"There is no role yet. /save-role NAME writes one in {folder}.")
-    options = [(name, name, "") for name in named_files(folder)]
+    options = [(name, name, "") for name in roles]
     if not (name := name or await dialogs.pick("Role", options) or ""):
         return
     chosen = load_role(folder, name)
