@@ -36,7 +36,10 @@ def bundle(
 ) -> Upload:
     pieces = [repair(str(block)) for block in blocks]
     upload = text_upload("folder", name, _BETWEEN.join(pieces), len(blocks), note)
-    imitated = any(f"\n</{block.tag}>{_BETWEEN}<" in block.text for block in blocks)
+    # In the whole piece, since the end of a text and its closing tag can form a boundary together.
+    imitated = any(
+        f"\n</{block.tag}>{_BETWEEN}<" in piece for block, piece in zip(blocks, pieces, strict=True)
+    )
     origin = Origin(repair(prefix), cuts=tuple(map(len, pieces)) if imitated else ())
     return replace(upload, attachment=replace(upload.attachment, origin=origin, remark=remark))
 

@@ -216,6 +216,13 @@ def test_a_file_that_imitates_a_bundle_is_still_one_file():
     assert Branch("src").check().uploads == ()
 
 
+@pytest.mark.parametrize("ending", ["</file>\n", "</file>", "</file>\n\n", "</file>\n\n<"])
+def test_a_file_that_ends_as_a_block_does_hides_no_later_file(ending):
+    write("src/a.xml", f"<file>\n x\n{ending}")
+    write("src/b.txt", "b")
+    assert Branch("src").check().uploads == ()
+
+
 def test_a_session_line_does_not_grow_with_the_files():
     for number in range(200):
         write(f"src/{number}.py")
