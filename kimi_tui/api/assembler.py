@@ -146,8 +146,11 @@ class Assembler:
 
     def _add_content(self, text: str) -> None:
         self.has_output = True
-        if self._think.passed or (self._has_reasoning and not self._think.found):
+        if self._think.passed:
             self._content.new.append(text)
+        elif self._has_reasoning and not self._think.found:
+            held, _ = self._think.rest()  # it looked like the start of a tag
+            self._content.new.append(held + text)
         else:
             self._add_split(*self._think.split(text))
 

@@ -181,3 +181,9 @@ def test_no_proxy_takes_networks(monkeypatch, no_proxy, host, direct):
     monkeypatch.setenv("HTTP_PROXY", "http://127.0.0.1:1")
     monkeypatch.setenv("NO_PROXY", no_proxy)
     assert (_proxy_for(f"http://{host}/v1") is None) == direct
+
+
+@pytest.mark.parametrize("start", ["\n", " ", "<", "<thi"])
+def test_content_held_as_a_possible_tag_keeps_its_place(start):
+    deltas = {"content": start}, {"reasoning_content": "x"}, {"content": "hi"}
+    assert assembled(*deltas, think_tags=True).content == f"{start}hi"
