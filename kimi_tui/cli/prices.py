@@ -1,7 +1,6 @@
 """`kimi-tui prices`: each price, with its source and date."""
 
 import asyncio
-import os
 from collections import defaultdict
 
 import msgspec
@@ -10,7 +9,7 @@ from kimi_tui.chat import pricing
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import print_json, print_table, warn
-from kimi_tui.cli.wiring import open_workspace
+from kimi_tui.cli.wiring import base_url, open_workspace
 from kimi_tui.config.price_book import SEARCH
 from kimi_tui.core.catalog import Provider, short_name
 from kimi_tui.core.errors import KimiError
@@ -29,7 +28,7 @@ _DERIVED = "A derived price is not published: it keeps its usual proportion to t
 
 def run(args: Args) -> int:
     workspace = open_workspace(args)
-    workspace.launch(workspace.default_provider, os.environ.get("KIMI_TUI_BASE_URL", "").strip())
+    workspace.launch(workspace.default_provider, base_url(args))
     providers = _in_use(workspace)
     went_well = _update(workspace, providers) if args.get("update") else True
     lists = {p.label: pricing.prices_at(workspace, p, _named(workspace, p)) for p in providers}

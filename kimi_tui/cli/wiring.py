@@ -86,14 +86,19 @@ def _session_to_resume(workspace: Workspace, args: Args, *, screen: bool) -> str
     return None
 
 
+def base_url(args: Args) -> str:
+    """The address that the flag or the environment gives, or nothing."""
+    source = "--base-url" if "base_url" in args else "KIMI_TUI_BASE_URL"
+    url = args.get("base_url", os.environ.get(source, "").strip() or None)
+    return "" if url is None else _read(source, parse_base_url, url)
+
+
 def open_chat(
     workspace: Workspace, args: Args, *, screen: bool, settings: dict[str, Any] | None = None
 ) -> Chat:
     """Give `settings` if they are read already: a file among them may be a pipe."""
     settings = flags(workspace, args) if settings is None else settings
-    source = "--base-url" if "base_url" in args else "KIMI_TUI_BASE_URL"
-    url = args.get("base_url", os.environ.get(source, "").strip() or None)
-    url = "" if url is None else _read(source, parse_base_url, url)
+    url = base_url(args)
     save = not args.get("no_save")
     if session_id := _session_to_resume(workspace, args, screen=screen):
         chat = resume_chat(workspace, session_id, settings, save=save, view_if_busy=screen)

@@ -218,3 +218,9 @@ async def test_the_pickers_list_prices_in_the_currency(home, server):
             await user.sees("¥14 in, ¥70 out")
             assert "$" not in user.text
             await user.press("escape")
+
+
+@pytest.mark.parametrize("url", ["http://[::1", "ftp://127.0.0.1", "http://127.0.0.1:port"])
+def test_a_bad_address_in_the_environment_is_named(command, monkeypatch, url):
+    monkeypatch.setenv("KIMI_TUI_BASE_URL", url)
+    assert "KIMI_TUI_BASE_URL" in command("prices", status=2).err
