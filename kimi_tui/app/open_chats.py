@@ -74,7 +74,7 @@ class OpenChats:
 
     def _spent_in(self, controller: ChatController) -> Bill:
         nodes, old = controller.chat.tree.nodes.values(), self._old_replies[controller]
-        return bill_of(node for node in nodes if node.id not in old)
+        return bill_of(node for node in nodes if node.id not in old) + controller.chat.warmed
 
     # Showing
 

@@ -223,6 +223,14 @@ async def test_what_lapsed_in_a_sleep_is_not_renewed(server, cache, clock, aslee
         assert "lapsed" in told and len(server.requests) == 1
 
 
+async def test_the_sum_given_on_quitting_counts_renewals(server, cache, clock):
+    async with reading(clock) as reader:
+        await reader.say()
+        await reader.wait(DUE)
+        assert reader.chats.spent().requests == len(server.requests) == 2
+        assert reader.chats.spent().cost == reader.chat.bill().cost
+
+
 async def test_a_request_that_was_cut_before_its_first_token_is_not_renewed(server, cache, clock):
     async with reading(clock) as reader:
         server.will(Raw([delta(role="assistant", content=""), DROP]))
