@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import tests.support.guard.sitecustomize as guard
-from kimi_tui.core.figures import use_currency
+from kimi_tui.core.formats import use_currency
 from tests.support.home import Home
 from tests.support.server import KEY, Server
 

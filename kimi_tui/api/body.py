@@ -12,7 +12,7 @@ import httpx
 
 from kimi_tui.api import faults
 from kimi_tui.api.assembler import Assembler
-from kimi_tui.api.events import EventReader, starts_stream
+from kimi_tui.api.events import read_events, starts_stream
 from kimi_tui.core.errors import ApiError
 
 MAX_EVENT_CHARS = 16 << 20
@@ -115,7 +115,7 @@ async def read_reply(response: httpx.Response, reply: Assembler) -> None:
                 start = (start + text).lstrip()
                 if starts_stream(start) is not None:
                     break
-            if starts_stream(start) is False:
+            if start and not starts_stream(start):
                 _read_document(await read_whole(chunks, start), reply)
             else:
                 await _read_events(start, chunks, reply)
@@ -132,24 +132,23 @@ def _read_document(body: str, reply: Assembler) -> None:
     reply.finish()
 
 
-async def _read_events(text: str, chunks: AsyncGenerator[str, None], reply: Assembler) -> None:
-    events = EventReader(reply)
+async def _read_events(start: str, rest: AsyncGenerator[str, None], reply: Assembler) -> None:
+    async def chunks() -> AsyncGenerator[str, None]:
+        yield start
+        async for text in rest:
+            yield text
+
+    def on_text(unfinished: int) -> None:
+        reply.flush()
+        if unfinished > MAX_EVENT_CHARS:
+            raise _oversize()
+        if reply.finish_reason and deadline.when() is None:
+            # The reply is whole; a server that never hangs up must not hold the chat.
+            deadline.reschedule(asyncio.get_running_loop().time() + USAGE_WAIT)
+
     try:
-        async with asyncio.timeout(None) as deadline:
-            while True:
-                events.read(text)
-                reply.flush()
-                if events.done:
-                    return
-                if events.unfinished > MAX_EVENT_CHARS:
-                    raise _oversize()
-                if reply.finish_reason and deadline.when() is None:
-                    # The reply is whole; a server that never hangs up must not hold the chat.
-                    deadline.reschedule(asyncio.get_running_loop().time() + USAGE_WAIT)
-                if (more := await anext(chunks, None)) is None:
-                    break
-                text = more
-        events.end()
+        async with asyncio.timeout(None) as deadline, aclosing(chunks()) as text:
+            await read_events(text, reply, on_text)
     except (TimeoutError, httpx.RequestError):
         if not reply.finish_reason:
             raise

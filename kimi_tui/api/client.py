@@ -17,7 +17,7 @@ from kimi_tui.api.throttle import Throttle
 from kimi_tui.api.transport import make_transport
 from kimi_tui.core.catalog import Provider
 from kimi_tui.core.errors import ApiError, KimiError
-from kimi_tui.core.figures import Money
+from kimi_tui.core.formats import Money
 from kimi_tui.core.settings import CHAT_PATH, endpoint
 from kimi_tui.core.text import one_line, parse_json, redact
 from kimi_tui.core.usage import reported_number

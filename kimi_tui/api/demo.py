@@ -10,7 +10,8 @@ import httpx
 
 from kimi_tui.api import demo_script
 from kimi_tui.core.catalog import DEMO
-from kimi_tui.core.usage import Usage, estimate_tokens
+from kimi_tui.core.tokens import estimate_tokens
+from kimi_tui.core.usage import Usage
 
 
 def transport() -> httpx.AsyncBaseTransport:

@@ -1,63 +1,73 @@
-"""Server-sent events, read from text in bulk: a long reply has more than 100,000 of them."""
+"""A reply's server-sent events. httpx-sse parses them, and this adapts real servers to it."""
+
+import re
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing
+from typing import cast
+
+import httpx
+from httpx_sse import EventSource
 
 from kimi_tui.api import faults
 from kimi_tui.api.assembler import Assembler
 
 # `error` is no field of the standard, but llama.cpp has used it.
-_LINE_STARTS = (":", "data:", "event:", "id:", "retry:", "error: {")
+_FIELD = re.compile(r"(?m)^(?::|data:|event:|id:|retry:|error: \{)")
+_ERROR_FIELD = re.compile(r"(?m)^error:")
+_OTHER_FIELD = re.compile(r"[\w-]*(?::|\Z)")
 
 
 def starts_stream(start: str) -> bool | None:
     """Whether a body that starts so is a stream. None if it is too early to tell."""
-    if start.startswith(_LINE_STARTS):
-        return True
-    return None if any(line.startswith(start) for line in _LINE_STARTS) else False
+    if not _OTHER_FIELD.match(start):
+        return False
+    return True if _FIELD.search(start) else None if len(start) < 4096 else False
 
 
-class EventReader:
-    """Feeds each event to the reply. `unfinished` counts the characters of the event under way."""
+class _Body:
+    """What httpx-sse reads in place of the response, whose content type is often wrong."""
 
-    def __init__(self, reply: Assembler) -> None:
-        self.done = False
-        self.unfinished = 0
-        self._reply = reply
-        self._open_line: list[str] = []
-        self._data: list[str] = []
-        self._is_error = False
+    def __init__(self, chunks: AsyncIterator[str], on_text: Callable[[int], None]) -> None:
+        self.headers = {"content-type": "text/event-stream"}
+        self._chunks, self._on_text = chunks, on_text
 
-    def read(self, text: str) -> None:
-        """The text's lines end with a newline alone."""
-        self.unfinished += len(text)
-        self._open_line.append(text)
-        if "\n" not in text:
-            return
-        lines = "".join(self._open_line).split("\n")
-        self._open_line = [lines.pop()]
-        data = self._data
-        for line in lines:
-            if not line:
-                self._end_event()
-                if self.done:
-                    return
-            elif line.startswith("data:"):
-                data.append(line[5:])
-            elif line.startswith("event:"):
-                self._is_error = line[6:].strip() == "error"
-            elif line.startswith("error:"):
-                raise faults.from_body(200, line[6:])
+    async def aiter_text(self) -> AsyncIterator[str]:
+        """Whole lines only, so that a field's name is never cut in two."""
+        open_line: list[str] = []
+        async for text in self._chunks:
+            lines, newline, rest = text.rpartition("\n")
+            if newline:
+                yield _standard("".join([*open_line, lines, newline]))
+                open_line.clear()
+            open_line.append(rest)
+            self._on_text(len(text))
+        yield _standard("".join(open_line)) + "\n\n"  # the last event may lack its blank line
 
-    def end(self) -> None:
-        """The last event may lack its blank line."""
-        self.read("\n\n")
 
-    def _end_event(self) -> None:
-        data = "\n".join(self._data).strip()
-        self._data.clear()
-        self.unfinished = 0
-        if self._is_error:
-            raise faults.from_body(200, data)
-        if data == "[DONE]":
-            self.done = True
-            self._reply.finish()
-        elif data:
-            self._reply.feed(data)
+def _standard(lines: str) -> str:
+    return _ERROR_FIELD.sub("event: error\ndata:", lines) if "error:" in lines else lines
+
+
+async def read_events(
+    chunks: AsyncGenerator[str, None], reply: Assembler, on_text: Callable[[int], None]
+) -> None:
+    """After each read, `on_text` gets the number of characters since the last whole event."""
+    unfinished = 0
+
+    def count(size: int) -> None:
+        nonlocal unfinished
+        unfinished += size
+        on_text(unfinished)
+
+    source = EventSource(cast(httpx.Response, _Body(chunks, count)))
+    async with aclosing(source.aiter_sse()) as events:
+        async for event in events:
+            unfinished, name, data = 0, event.event.strip(), event.data.strip()
+            if name == "error":
+                raise faults.from_body(200, data)
+            if data == "[DONE]":
+                reply.finish()
+                return
+            # A named event, such as a keep-alive, counts only if it holds a part of the reply.
+            if data and (name == "message" or '"choices"' in data or '"usage"' in data):
+                reply.feed(data)

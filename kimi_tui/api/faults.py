@@ -6,7 +6,6 @@ import time
 from typing import Any
 
 from kimi_tui.core.errors import ApiError, Fault
-from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.core.text import one_line, redact, repair
 
 _CODES: dict[Fault, tuple[str, ...]] = {
@@ -44,14 +43,14 @@ _BY_STATUS: dict[int, Fault] = {
     413: "too_large",
     429: "rate",
 }
-_TOO_LONG = lazy_regex(
+_TOO_LONG = re.compile(
     "token length too long|exceeded model token limit|context (length|size)|prompt is too long"
     "|input token count.*exceeds"
 )
-_DAILY = lazy_regex(r"\b(tpd|rpd|daily)\b|per[ _-]?day|每日|每天|今日")
-_BAD_KEY = lazy_regex(r"(invalid|incorrect|missing|wrong)[ _](api[ _-]?)?key|unauthori[sz]ed")
+_DAILY = re.compile(r"\b(tpd|rpd|daily)\b|per[ _-]?day|每日|每天|今日")
+_BAD_KEY = re.compile(r"(invalid|incorrect|missing|wrong)[ _](api[ _-]?)?key|unauthori[sz]ed")
 # llama.cpp reports an image that it cannot take as its own failure, with a 500.
-_BAD_IMAGE = lazy_regex(r"image.*(not supported|unsupported)|(load|decode|support) image|mmproj")
+_BAD_IMAGE = re.compile(r"image.*(not supported|unsupported)|(load|decode|support) image|mmproj")
 
 # The server may be working on a request although a gateway has given up on it.
 _GATEWAY_TIMEOUTS = (502, 504, 520, 524)

@@ -1,28 +1,17 @@
 """A request's body, which knows when it was sent and lets go of its bytes."""
 
-import sys
 import time
 from collections.abc import AsyncIterator
 from typing import Any
 
 import msgspec
 
+from kimi_tui.core import tuning
 from kimi_tui.core.errors import ApiError
 
 MAX_REQUEST_BYTES = 100_000_000
 _SLICE_BYTES = 1 << 16
 _LARGE_REQUEST_BYTES = 8 << 20
-_LARGE_BLOCK_BYTES = 1 << 18
-_M_MMAP_THRESHOLD = -3  # from glibc's malloc.h
-
-
-def _return_large_blocks_when_freed() -> None:
-    """Or glibc keeps room for a chat's photos once for each thread that has built a request."""
-    if sys.platform == "linux":
-        import ctypes
-
-        if set_option := getattr(ctypes.CDLL(None), "mallopt", None):  # other C libraries lack it
-            set_option(_M_MMAP_THRESHOLD, _LARGE_BLOCK_BYTES)
 
 
 class Payload:
@@ -36,7 +25,7 @@ class Payload:
         self._sent_at: float | None = None
         self.size = len(self._data)
         if self.size > _LARGE_REQUEST_BYTES:
-            _return_large_blocks_when_freed()
+            tuning.return_large_blocks_when_freed()
         if self.size > MAX_REQUEST_BYTES:
             self.release()
             raise ApiError("too_large", f"{self.size / 1e6:.0f} MB; the limit is 100 MB")

@@ -20,8 +20,8 @@ from kimi_tui.core.errors import KimiError
 from kimi_tui.core.text import one_line
 
 if TYPE_CHECKING:
-    from kimi_tui.attach.changes import ChangeTracker
-    from kimi_tui.attach.comparison import Changes
+    from kimi_tui.attach.tracking.changes import ChangeTracker
+    from kimi_tui.attach.tracking.comparison import Changes
 
 
 class Read(NamedTuple):
@@ -48,7 +48,7 @@ def only_new(
 
     This blocks.
     """
-    from kimi_tui.attach.repeats import without_repeats
+    from kimi_tui.attach.tracking.repeats import without_repeats
 
     changes = tracker.only_differences(sent, uploads)
     sources = {upload.attachment.source for upload in uploads} - {""}
@@ -92,9 +92,9 @@ class Attaching:
 
     @cached_property
     def _tracker(self) -> "ChangeTracker":
-        from kimi_tui.attach.changes import ChangeTracker
+        from kimi_tui.attach.tracking.changes import ChangeTracker
 
-        return ChangeTracker(self._chat.workspace.library.blobs.get)
+        return ChangeTracker(self._chat.blobs.get)
 
     def _sent(self) -> list[Attachment]:
         edited = self._draft.editing
@@ -220,7 +220,7 @@ class Attaching:
         if self._command:
             raise KimiError("A command is still running. /stop ends it.")
         name = f"$ {one_line(command, 28)}"
-        task = asyncio.create_task(self._chat.workspace.toolbox.run_shell(command))
+        task = asyncio.create_task(self._chat.toolbox.run_shell(command))
         self._command = task
         try:
             with self._draft.waiting_for(f"Running {name}…"):

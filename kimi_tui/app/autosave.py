@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
-from kimi_tui.chat.chat import Chat
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import KimiError
-from kimi_tui.store.drafts import loose_name
+from kimi_tui.store.drafts import Drafts, loose_name
+from kimi_tui.store.session import Session
 
 SAVE_DELAY = 0.5
 
@@ -15,9 +15,9 @@ SAVE_DELAY = 0.5
 class Autosave:
     """`unsent` gives all that a crash would lose: the queue and the draft."""
 
-    def __init__(self, chat: Chat, unsent: Callable[[], Prompt]) -> None:
-        self._chat = chat
-        self._drafts = chat.workspace.library.drafts
+    def __init__(self, session: Session, drafts: Drafts, unsent: Callable[[], Prompt]) -> None:
+        self._session = session
+        self._drafts = drafts
         self._unsent = unsent
         self._loose = loose_name()
         self._name = self._proper_name()
@@ -26,8 +26,8 @@ class Autosave:
 
     def _proper_name(self) -> str:
         """The draft of a session that is only being viewed belongs to the window that has it."""
-        session = self._chat.session
-        return session.id if self._chat.tree.nodes and not session.read_only else self._loose
+        session = self._session
+        return session.id if session.tree.nodes and not session.read_only else self._loose
 
     def load(self, *, take_loose: bool) -> Prompt:
         if self._name != self._loose:
@@ -54,7 +54,7 @@ class Autosave:
             return self._drafts.editor_file(self._name, text)
         except OSError as error:
             raise KimiError(
-                f"The editor needs a file in {self._chat.workspace.paths.data}: {error.strerror}. "
+                f"The editor needs a file in {self._drafts.folder}: {error.strerror}. "
                 "Free some room there."
             ) from None
 

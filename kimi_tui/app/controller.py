@@ -9,27 +9,25 @@ from kimi_tui.app import news
 from kimi_tui.app.attaching import Attaching
 from kimi_tui.app.autosave import Autosave
 from kimi_tui.app.draft import Draft
-from kimi_tui.app.job import Job
-from kimi_tui.app.jobs import Jobs, Work
-from kimi_tui.app.price_updates import PriceUpdates
+from kimi_tui.app.jobs import Job, Jobs, Work
 from kimi_tui.app.questions import Questions
 from kimi_tui.app.recall import Recall, prompt_of
-from kimi_tui.app.variants import Variant
 from kimi_tui.app.warming import Warming
 from kimi_tui.attach.content import file_text
+from kimi_tui.chat import compaction
 from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.names import Variant
+from kimi_tui.chat.run.turn import way_to_continue
+from kimi_tui.config.picks import Picks
 from kimi_tui.core.attachments import Prompt, Upload, merged
 from kimi_tui.core.errors import KimiError
-from kimi_tui.core.lazy_module import lazy_modules
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import redact
+from kimi_tui.store.library import Library
 
 if TYPE_CHECKING:
     from kimi_tui.app.sender import Sender
-    from kimi_tui.chat import compact, continuing
-    from kimi_tui.tools.project.changes import Applied
-else:
-    compact, continuing = lazy_modules("kimi_tui.chat", "compact continuing")
+    from kimi_tui.project.patch.changes import Applied
 
 
 class ChatController:
@@ -40,20 +38,21 @@ class ChatController:
     With `take_loose`, a new chat takes up the drafts that were left without a session.
     """
 
-    def __init__(self, chat: Chat, *, take_loose: bool = False) -> None:
+    def __init__(
+        self, chat: Chat, library: Library, picks: Picks, *, take_loose: bool = False
+    ) -> None:
         self.chat = chat
         self.news: news.Signal[news.News] = news.Signal()
         self.variants: tuple[Variant, ...] = ()
-        self._autosave = Autosave(chat, lambda: self.unsent)
+        self._autosave = Autosave(chat.session, library.drafts, lambda: self.unsent)
         self.draft = Draft(self._autosave.load(take_loose=take_loose), self._draft_changed)
-        self.recall = Recall(chat, self.draft)
+        self.recall = Recall(chat, library, self.draft)
         self.questions = Questions(self.changed)
         self.jobs = Jobs(self.draft.give_back, self.news.announce)
         self.attaching = Attaching(chat, self.draft, self._queued_uploads, self.news.announce)
         self.applied: list[Applied] = []
         self.comparison: Job | None = None
-        self.warming = Warming(chat, self.jobs, self.news)
-        self._price_updates = PriceUpdates(chat, self.news)
+        self.warming = Warming(chat, picks, self.jobs, self.news)
         self.news.subscribe(self._on_news)
 
     # What there is to know
@@ -183,7 +182,7 @@ class ChatController:
 
     def continue_reply(self) -> None:
         self._check_nothing_here()
-        way = continuing.way_to_continue(self.chat)
+        way = way_to_continue(self.chat)
         if isinstance(way, Prompt):
             self._start_send(way, None, set(), ())
         else:
@@ -191,7 +190,7 @@ class ChatController:
 
     def edit(self, node: Node) -> None:
         prompt = self._prompt_before(node)
-        self.draft.begin_edit(prompt, prompt_of(prompt, self.chat.workspace.library.blobs.get))
+        self.draft.begin_edit(prompt, prompt_of(prompt, self.chat.blobs.get))
 
     def unqueue(self) -> None:
         if not self.jobs.queue:
@@ -257,11 +256,11 @@ class ChatController:
     def compact(self) -> None:
         self.check_idle()
         job = Job(self.chat.tree.head)
-        self.jobs.start(job, partial(self._sender.compact, compact.plan(self.chat)))
+        self.jobs.start(job, partial(self._sender.compact, compaction.plan(self.chat)))
 
     def undo_compaction(self) -> None:
         self.check_idle()
-        compact.undo(self.chat)
+        compaction.undo(self.chat)
         self.changed()
 
     def drop_images(self) -> int:

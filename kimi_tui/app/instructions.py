@@ -1,35 +1,43 @@
-"""Standing instructions from files: a role, or a system prompt alone."""
+"""Standing instructions: the system prompt and roles."""
 
-from typing import Any
-
-from kimi_tui.attach.content import MAX_TEXT_BYTES, file_text
-from kimi_tui.chat.workspace import Workspace
+from kimi_tui.app.controller import ChatController
+from kimi_tui.attach.paths import read_system_file, split_paths
+from kimi_tui.chat.names import role_settings
 from kimi_tui.config.roles import Role
-from kimi_tui.core.catalog import short_name
-from kimi_tui.core.errors import UsageError
+from kimi_tui.core import formats
 from kimi_tui.core.files import user_path
-from kimi_tui.core.settings import one_of, parse_effort
-from kimi_tui.core.text import read_file
+from kimi_tui.core.tokens import estimate_tokens
 
 
-def read_system_file(name: str) -> str:
-    return file_text(read_file(user_path(name), MAX_TEXT_BYTES), name).strip()
+def system(controller: ChatController, text: str) -> None:
+    if not text:
+        controller.draft.offer(f"/system {controller.chat.settings.system}")
+        controller.say("Write the system prompt after /system, then send. /system off removes it.")
+    elif text.lower() == "off":
+        controller.change("System prompt removed.", system="")
+    elif named := _file_and_rest(text):
+        name, rest = named
+        prompt = "\n\n".join(filter(None, (read_system_file(name), rest)))
+        size = formats.tokens(estimate_tokens(prompt))
+        controller.change(f"System prompt set from {name}, about {size} tokens.", system=prompt)
+    else:
+        controller.change("System prompt set.", system=text)
 
 
-def role_settings(role: Role, workspace: Workspace) -> dict[str, Any]:
-    """Checked, and with names as the provider knows them. The demo has only its own provider."""
-    settings = dict(role.settings)
-    models = [model for provider in workspace.providers.values() for model in provider.models]
-    own_efforts = {e for table in workspace.config.models.values() for e in table.efforts or ()}
-    try:
-        if "effort" in settings and settings["effort"] not in own_efforts:
-            settings["effort"] = parse_effort(settings["effort"])
-        if workspace.demo or settings.get("provider") == "demo":
-            settings.pop("provider", None)
-        elif "provider" in settings:
-            settings["provider"] = one_of(settings["provider"], workspace.providers)
-    except UsageError as error:
-        raise UsageError(f"{role.path}: {error}") from None
-    if name := settings.get("model"):
-        settings["model"] = next((m.name for m in models if short_name(m.name) == name), name)
-    return settings
+def _file_and_rest(text: str) -> tuple[str, str] | None:
+    """`@FILE` alone, or a real file with more instructions after it."""
+    if text[0] not in "@＠":
+        return None
+    if len(words := split_paths(text[1:])) == 1:
+        return words[0], ""
+    first, *rest = text[1:].split(maxsplit=1) or [""]
+    return (first, "".join(rest)) if user_path(first).is_file() else None
+
+
+async def take_role(controller: ChatController, role: Role) -> None:
+    providers, current = controller.chat.providers, controller.chat.settings
+    settings = role_settings(role, providers)
+    if settings.get("provider", current.provider) != current.provider:
+        settings.setdefault("model", providers.default_model(settings["provider"], remembered=True))
+    await controller.attaching.attach(role.attachments)  # first, so that it is all or nothing
+    controller.change(f"The role is {role.path.stem}.", **settings)

@@ -1,8 +1,6 @@
 """The chats that are open: which one is shown, and how each stands."""
 
 import asyncio
-import contextlib
-import os
 from functools import partial
 from typing import Any, Literal
 
@@ -13,12 +11,13 @@ from kimi_tui.app.controller import ChatController
 from kimi_tui.attach.paths import check_prompt
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.history import whole_calls
-from kimi_tui.chat.launch import new_chat, resume_chat
+from kimi_tui.chat.providers import Providers
 from kimi_tui.chat.sessions import Scope
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.messages import Node, bill_of
 from kimi_tui.core.usage import Bill, total
+from kimi_tui.store.journal import set_last_use
 
 ChatState = Literal["idle", "running", "asking", "unread", "failed"]
 
@@ -39,23 +38,23 @@ class OpenChats:
     `picks_at_launch` says that the first session is yet to be picked, and `scope` among which.
     """
 
-    def __init__(self, first: Chat, flags: dict[str, Any]) -> None:
+    def __init__(self, workspace: Workspace, first: Chat, flags: dict[str, Any]) -> None:
         self.picks_at_launch = False
         self.scope = Scope()
         self.role_files: tuple[str, ...] = ()
         self.news: news.Signal[ListChanged | ChatNews] = news.Signal()
         self.all: list[ChatController] = []
         self._flags = flags
-        self._workspaces: list[Workspace] = []
+        self._workspaces: dict[Providers, Workspace] = {}
         self._unread: dict[ChatController, ChatState] = {}
         self._old_replies: dict[ChatController, set[str]] = {}
         self._spent_in_closed = Bill()
         self._lost_drafts: list[str] = []
-        self.shown = self._add(first, take_loose=not first.session.read_only)
+        self.shown = self._add(first, workspace, take_loose=not first.session.read_only)
 
     @property
     def workspace(self) -> Workspace:
-        return self.shown.chat.workspace
+        return self._workspaces[self.shown.chat.providers]
 
     def state(self, controller: ChatController) -> ChatState:
         if controller.questions.first:
@@ -96,9 +95,10 @@ class OpenChats:
         """With another workspace, as in going to the demo or from it, the flags no longer hold."""
         if workspace and workspace is not self.workspace:
             self._flags, self.role_files = {}, ()
-        chat = new_chat(workspace or self.workspace, self._flags, remembered=True)
+        workspace = workspace or self.workspace
+        chat = workspace.new_chat(self._flags, remembered=True)
         self._leave()  # first, so that its draft is free to be taken up if it has no session
-        return self._open(chat, take_loose=True)
+        return self._open(chat, workspace, take_loose=True)
 
     def resume(self, session_id: str, *, at_launch: bool = False) -> ChatController:
         """Options that came with -r are meant for the session picked then, and no later one."""
@@ -107,23 +107,24 @@ class OpenChats:
             return controller
         if controller is None:
             flags = self._flags if at_launch else {}
-            chat = resume_chat(self.workspace, session_id, flags, view_if_busy=True)
+            chat = self.workspace.resume_chat(session_id, flags, view_if_busy=True)
             if at_launch:
-                chat.workspace.launch_provider = chat.settings.provider
+                chat.providers.launch_provider = chat.settings.provider
                 chat.tool_choice = self.shown.chat.tool_choice
                 chat.approved = self.shown.chat.approved
-            controller = self._add(chat)
+            controller = self._add(chat, self.workspace)
         self._leave()
         self.show(controller)
         return controller
 
     def fork(self, node: Node) -> ChatController:
         source = self.shown
-        chat = source.chat.fork(source.last_finished(node))
+        last = source.last_finished(node)
+        chat = self.workspace.fork(source.chat, last.id if last else None)
         # The draft of a read-only chat could only ever be sent in a copy.
         unsent = source.draft.take() if source.chat.session.read_only else Prompt()
         self._leave()
-        controller = self._open(chat)
+        controller = self._open(chat, self.workspace)
         controller.draft.give_back(unsent)
         return controller
 
@@ -134,7 +135,8 @@ class OpenChats:
         check_prompt(prompt, source.spec.model.window)
         draft.swap_uploads(prompt.uploads, ())
         ancestry = source.tree.ancestry(source.tree.head)
-        controller = self._open(source.fork(next(filter(_is_answer, ancestry), None), "aside"))
+        answer = next((node.id for node in ancestry if _is_answer(node)), None)
+        controller = self._open(self.workspace.fork(source, answer, "aside"), self.workspace)
         controller.chat.tool_choice = source.tool_choice
         controller.rename(f"Aside: {question}")
         controller.draft.put(prompt)
@@ -144,22 +146,24 @@ class OpenChats:
     def other_workspace(self) -> Workspace:
         """The demo's if the shown chat is real, and the real one if it is the demo."""
         here = self.workspace
-        known = next((w for w in self._workspaces if w.demo != here.demo), None)
+        known = next((w for w in self._workspaces.values() if w.demo != here.demo), None)
         return known or Workspace(here.config_file, demo=not here.demo)
 
-    def _open(self, chat: Chat, *, take_loose: bool = False) -> ChatController:
-        self.show(self._add(chat, take_loose=take_loose))
+    def _open(
+        self, chat: Chat, workspace: Workspace, *, take_loose: bool = False
+    ) -> ChatController:
+        self.show(self._add(chat, workspace, take_loose=take_loose))
         return self.shown
 
-    def _add(self, chat: Chat, *, take_loose: bool = False) -> ChatController:
-        controller = ChatController(chat, take_loose=take_loose)
+    def _add(self, chat: Chat, workspace: Workspace, *, take_loose: bool = False) -> ChatController:
+        controller = ChatController(chat, workspace.library, workspace.picks, take_loose=take_loose)
         controller.news.subscribe(partial(self._on_news, controller))
         self.all.append(controller)
         self._old_replies[controller] = set(chat.tree.nodes)
-        if chat.workspace not in self._workspaces:
-            self._workspaces.append(chat.workspace)
-            chat.workspace.toolbox.report = lambda text: self.shown.say(text, "warning")
-            chat.workspace.toolbox.on_change = self._tools_changed
+        if workspace.providers not in self._workspaces:
+            self._workspaces[workspace.providers] = workspace
+            workspace.toolbox.report = lambda text: self.shown.say(text, "warning")
+            workspace.toolbox.on_change = self._tools_changed
         return controller
 
     def _tools_changed(self) -> None:
@@ -198,7 +202,11 @@ class OpenChats:
         position = self.all.index(controller)
         self._remove(controller)
         if not self.all:
-            self._open(new_chat(self.workspace, self._flags, remembered=True), take_loose=True)
+            self._open(
+                self.workspace.new_chat(self._flags, remembered=True),
+                self.workspace,
+                take_loose=True,
+            )
         elif controller is self.shown:
             self.show(self.all[max(0, position - 1)])
         else:
@@ -209,7 +217,7 @@ class OpenChats:
         await asyncio.gather(*(controller.jobs.stop_and_wait() for controller in self.all))
         lost = [*self._lost_drafts, *filter(None, (c.close() for c in self.all))]
         _count_as_used(self.shown.chat)  # so that -c takes the one that was on the screen
-        for workspace in self._workspaces:
+        for workspace in self._workspaces.values():
             await workspace.close()
         faults = dict.fromkeys(filter(None, (c.chat.save_fault for c in self.all)))
         return [
@@ -225,5 +233,4 @@ def _is_answer(node: Node) -> bool:
 
 def _count_as_used(chat: Chat) -> None:
     if chat.session.journal and not chat.session.read_only:
-        with contextlib.suppress(OSError):
-            os.utime(chat.session.journal.path)
+        set_last_use(chat.session.journal.path)

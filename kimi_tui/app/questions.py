@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from kimi_tui.chat.events import Decision
+from kimi_tui.chat.run.events import Decision
 from kimi_tui.core.messages import ToolCall
 
 

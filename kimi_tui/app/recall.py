@@ -8,6 +8,7 @@ from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.sessions import recent_prompts
 from kimi_tui.core.attachments import Prompt, Upload, merged
 from kimi_tui.core.messages import Node
+from kimi_tui.store.library import Library
 
 
 def prompt_of(node: Node, read_blob: Callable[[str], bytes | None]) -> Prompt:
@@ -23,9 +24,9 @@ class Recall:
     It acts only while the box has no text, or still shows what was last recalled.
     """
 
-    def __init__(self, chat: Chat, draft: Draft) -> None:
+    def __init__(self, chat: Chat, library: Library, draft: Draft) -> None:
         self.last_command = ""  # if it came after the last prompt
-        self._chat = chat
+        self._chat, self._library = chat, library
         self._draft = draft
         self._earlier: list[Node | str] = []  # newest first
         self._position = -1
@@ -61,7 +62,7 @@ class Recall:
             self._draft.put(self._before)
             self._shown = None
             return
-        earlier, read_blob = self._earlier[position], self._chat.workspace.library.blobs.get
+        earlier, read_blob = self._earlier[position], self._chat.blobs.get
         prompt = Prompt(earlier) if isinstance(earlier, str) else prompt_of(earlier, read_blob)
         is_command = position == 0 and earlier == self.last_command
         put = self._draft.put if is_command else self._draft.put_message
@@ -70,7 +71,7 @@ class Recall:
 
     async def _go_on_in_other_chats(self) -> None:
         earlier = self._earlier
-        texts = await asyncio.to_thread(recent_prompts, self._chat.workspace.library)
+        texts = await asyncio.to_thread(recent_prompts, self._library)
         known = {item.message.content for item in earlier if isinstance(item, Node)}
         end = len(earlier)
         earlier += (text for text in texts if text not in known)

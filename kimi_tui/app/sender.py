@@ -6,18 +6,19 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict
 
-from kimi_tui.app import gate, news
+from kimi_tui.app import news
 from kimi_tui.app.attaching import Attaching
-from kimi_tui.app.job import Job
+from kimi_tui.app.jobs import Job
 from kimi_tui.app.questions import Questions
-from kimi_tui.app.variants import Variant
-from kimi_tui.chat import compact, events
-from kimi_tui.chat.allowance import Allowance
+from kimi_tui.chat import compaction, pricing
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.continuing import continuing_turn
+from kimi_tui.chat.cost import quotes
+from kimi_tui.chat.cost.gate import Allowance
+from kimi_tui.chat.names import Variant
 from kimi_tui.chat.request import RequestSpec
-from kimi_tui.chat.turn import Turn
-from kimi_tui.core import figures
+from kimi_tui.chat.run import events
+from kimi_tui.chat.run.turn import Turn, continuing_turn
+from kimi_tui.core import formats
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.messages import Node, ToolCall
@@ -79,18 +80,18 @@ class Sender:
         turn.bring_reader()
         return await self._run(job, turn)
 
-    async def compact(self, plan: compact.Plan, job: Job) -> bool:
-        price = "" if plan.cost is None else f", for about {figures.money(plan.cost)}"
+    async def compact(self, plan: compaction.Plan, job: Job) -> bool:
+        price = "" if plan.cost is None else f", for about {formats.money(plan.cost)}"
         text = (
-            f"The model will summarise {figures.plural(plan.turns, 'turn')} "
-            f"({figures.tokens(plan.tokens)} tokens) in {figures.plural(plan.pieces, 'request')}"
-            f"{price}. Kept whole: {figures.plural(plan.kept, 'recent turn')}.\n\n"
+            f"The model will summarise {formats.plural(plan.turns, 'turn')} "
+            f"({formats.tokens(plan.tokens)} tokens) in {formats.plural(plan.pieces, 'request')}"
+            f"{price}. Kept whole: {formats.plural(plan.kept, 'recent turn')}.\n\n"
             "The originals stay readable here, and /compact undo sends them again."
         )
         if not await self._questions.confirm("Compact this chat?", text, "Compact"):
             return False
-        await compact.run(self._chat, plan, partial(self._set_phase, job), self._exceed_budget)
-        self._announce(news.Notice(f"Summarised {figures.plural(plan.turns, 'turn')}."))
+        await compaction.run(self._chat, plan, partial(self._set_phase, job), self._exceed_budget)
+        self._announce(news.Notice(f"Summarised {formats.plural(plan.turns, 'turn')}."))
         return True
 
     def follow(self, job: Job) -> None:
@@ -123,14 +124,14 @@ class Sender:
     ) -> _Cleared | None:
         """What to run, or nothing if it is not wanted at its price."""
         chat = self._chat
-        if chat.workspace.toolbox.loading:
+        if chat.toolbox.loading:
             self._set_phase(job, "connecting tools")
         settings = [variant.over(chat.settings) for variant in variants]
-        quote = await gate.clear(chat, prompt, after, replacing=job.replacing, variants=settings)
+        quote = await quotes.clear(chat, prompt, after, replacing=job.replacing, variants=settings)
         details = "\n\n".join([quote.summary(), *quote.misses()])
         if quote.objection:
             agreed = await self._exceed_budget(f"{quote.objection}\n\n{details}")
-        elif quote.is_costly(chat.workspace.config.confirm_cost):
+        elif quote.is_costly(chat.config.confirm_cost):
             agreed = await self._questions.confirm("Send at this price?", details, "Send")
         else:
             agreed = True
@@ -154,6 +155,10 @@ class Sender:
         result = job.followed.result if job.followed else None
         if result and result.error:
             raise result.error
+        if result and result.answered and self._chat.config.fetch_prices:
+            reply = result.replies[-1].reply
+            if reply:
+                pricing.update_soon(self._chat.providers, reply.prefix)
         return bool(result and result.answered)
 
     def _on_event(self, job: Job, event: events.Event) -> None:

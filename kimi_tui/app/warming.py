@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from kimi_tui.app import news
 from kimi_tui.app.jobs import Jobs
-from kimi_tui.chat import renewal
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.renewal import IDLE_SECONDS, LEAD_SECONDS, Entry
+from kimi_tui.chat.cost import renewal
+from kimi_tui.chat.cost.renewal import IDLE_SECONDS, LEAD_SECONDS, CacheEntry
+from kimi_tui.config.picks import Picks
 from kimi_tui.core.errors import KimiError, OverBudget
-from kimi_tui.core.figures import money, tokens
+from kimi_tui.core.formats import money, tokens
 from kimi_tui.core.messages import Reply
 
 # The wall clock is read at each tick, since a long timer would stand still during a sleep.
@@ -39,12 +40,14 @@ _LATE = _Stop("failed", "the renewal was not answered in time")
 class Warming:
     """A pause lasts until a reply writes a new entry. Only a miss turns it off unasked."""
 
-    def __init__(self, chat: Chat, jobs: Jobs, signal: news.Signal[news.News]) -> None:
-        self.on = chat.workspace.config.keep_warm
-        self._chat = chat
+    def __init__(
+        self, chat: Chat, picks: Picks, jobs: Jobs, signal: news.Signal[news.News]
+    ) -> None:
+        self.on = chat.config.keep_warm
+        self._chat, self._picks = chat, picks
         self._jobs = jobs
         self._announce = signal.announce
-        self._entry: Entry | None = None
+        self._entry: CacheEntry | None = None
         self._entry_is_stale = True
         self._spent: dict[str, float] = defaultdict(float)  # by entry
         self._paused: str | None = None  # the entry that was given up
@@ -52,9 +55,9 @@ class Warming:
         self._active_at = time.time()
         self._ttl_last_sent = chat.settings.cache_ttl
         self._timer: asyncio.TimerHandle | None = None
-        self._renewing: tuple[Entry, asyncio.Task[Reply]] | None = None
+        self._renewing: tuple[CacheEntry, asyncio.Task[Reply]] | None = None
         signal.subscribe(self._on_news)
-        self._watch()
+        self.watch()
 
     @property
     def status(self) -> str:
@@ -63,17 +66,16 @@ class Warming:
             return f"keep warm: {self._stop_word}"
         if not self.on or renewal.obstacle(self._chat):
             return ""
-        self._watch()  # the first chat opens before the event loop does
         spent = self._spent.get(self._entry.id) if self._entry else None
         return f"keep warm {money(spent)}" if spent else "keep warm"
 
-    def turn_on(self) -> Entry | None:
+    def turn_on(self) -> CacheEntry | None:
         """Gives the entry that will be kept, if there is one yet."""
         if reason := renewal.obstacle(self._chat):
             raise KimiError(f"The cache cannot be kept warm: {reason}.")
         self.on, self._paused, self._stop_word = True, None, ""
         self._active_at, self._entry_is_stale = time.time(), True
-        self._watch()
+        self.watch()
         return self._current_entry()
 
     def turn_off(self) -> None:
@@ -100,7 +102,7 @@ class Warming:
             if not item.failed:
                 self._offer()
 
-    def _current_entry(self) -> Entry | None:
+    def _current_entry(self) -> CacheEntry | None:
         """Finding it takes a walk over the chat, so that is done only after a change."""
         chat = self._chat
         if self._jobs.last_at(chat.tree.head):
@@ -112,7 +114,7 @@ class Warming:
         return self._entry
 
     def _offer(self) -> None:
-        picks = self._chat.workspace.picks
+        picks = self._picks
         if self.on or picks.get(_OFFERED, ""):
             return
         entry = self._current_entry()
@@ -127,7 +129,8 @@ class Warming:
 
     # The clock
 
-    def _watch(self) -> None:
+    def watch(self) -> None:
+        """Start the clock. The first chat opens before the event loop, so the screen calls this."""
         if self.on and self._timer is None:
             try:
                 self._timer = asyncio.get_running_loop().call_later(TICK_SECONDS, self._tick)
@@ -136,7 +139,7 @@ class Warming:
 
     def _tick(self) -> None:
         self._timer = None
-        self._watch()
+        self.watch()
         if self._renewing:
             self._give_up_if_late(*self._renewing)
         elif (entry := self._current_entry()) and entry.id != self._paused:
@@ -144,13 +147,13 @@ class Warming:
             if entry.expected.seconds_left() <= LEAD_SECONDS:
                 self._renew_or_pause(entry)
 
-    def _give_up_if_late(self, entry: Entry, task: "asyncio.Task[Reply]") -> None:
+    def _give_up_if_late(self, entry: CacheEntry, task: "asyncio.Task[Reply]") -> None:
         """It may be waiting to try again, which after the lapse would be at the full price."""
         is_late = entry.expected.seconds_left() < LAST_CHANCE_SECONDS
         if is_late and not task.cancelling() and task.cancel():
             self._pause(entry, _LATE)
 
-    def _why_not(self, entry: Entry) -> _Stop | None:
+    def _why_not(self, entry: CacheEntry) -> _Stop | None:
         spent = self._spent[entry.id]
         if entry.expected.seconds_left() < LAST_CHANCE_SECONDS:
             return _LAPSED
@@ -162,11 +165,11 @@ class Warming:
                 f"it has cost {money(spent)}, and one more renewal would pass the "
                 f"{money(entry.miss)} that a lapse costs",
             )
-        return None if self._chat.workspace.accounts.fits(entry.cost) else _AT_BUDGET
+        return None if self._chat.accounts.fits(entry.cost) else _AT_BUDGET
 
     # Renewing
 
-    def _renew_or_pause(self, entry: Entry) -> None:
+    def _renew_or_pause(self, entry: CacheEntry) -> None:
         if stop := self._why_not(entry):
             self._pause(entry, stop)
         else:
@@ -174,7 +177,7 @@ class Warming:
             self._renewing = entry, task
             task.add_done_callback(lambda _: self._renewal_ended(entry, task))
 
-    def _renewal_ended(self, entry: Entry, task: "asyncio.Task[Reply]") -> None:
+    def _renewal_ended(self, entry: CacheEntry, task: "asyncio.Task[Reply]") -> None:
         self._renewing = None
         if task.cancelled():
             return
@@ -189,7 +192,7 @@ class Warming:
             self._announce(news.Bug(error))
         self._announce(news.ChatChanged())
 
-    def _judge(self, entry: Entry, reply: Reply) -> None:
+    def _judge(self, entry: CacheEntry, reply: Reply) -> None:
         usage, cost = reply.usage, reply.cost or 0
         self._spent[entry.id] += cost
         if renewal.is_hit(usage):
@@ -204,7 +207,7 @@ class Warming:
         )
         self._say(f"Keep-warm is off: {found}. /keep-warm turns it on again.", "warning")
 
-    def _pause(self, entry: Entry, stop: _Stop) -> None:
+    def _pause(self, entry: CacheEntry, stop: _Stop) -> None:
         self._paused, self._stop_word = entry.id, stop.word
         self._announce(news.ChatChanged())
         self._say(f"Keep-warm is paused until the next reply: {stop.reason}.", "warning")

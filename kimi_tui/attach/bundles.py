@@ -4,6 +4,7 @@ The stored text is the only record of a bundle's files, so a session line does n
 """
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,14 +12,13 @@ from msgspec.structs import replace
 
 from kimi_tui.attach.content import text_upload
 from kimi_tui.core.attachments import Attachment, Origin, Upload
-from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.core.text import repair
 
 # The tags are all that tells the model what a block is.
 FILE, NEW, UPDATED = "file", "new-file", "updated-file"
 DIFF, DELETED = "diff-of-file", "deleted-file"
 
-_OPENING = lazy_regex(rf'<({FILE}|{NEW}|{UPDATED}|{DIFF}|{DELETED}) name="(.*)">\n')
+_OPENING = re.compile(rf'<({FILE}|{NEW}|{UPDATED}|{DIFF}|{DELETED}) name="(.*)">\n')
 _BETWEEN = "\n\n"
 
 

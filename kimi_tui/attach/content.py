@@ -1,28 +1,21 @@
 """Bytes into text, and text into an attachment."""
 
 import hashlib
+import re
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from kimi_tui.core.attachments import Attachment, Origin, Upload
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.figures import plural
-from kimi_tui.core.lazy_regex import lazy_regex
+from kimi_tui.core.formats import plural
 from kimi_tui.core.text import repair
-from kimi_tui.core.usage import estimate_tokens
+from kimi_tui.core.tokens import estimate_tokens
 
 MAX_FILE_BYTES = 50 << 20
 MAX_TEXT_BYTES = 8 << 20
 
-_ENCODINGS = """utf-16 utf-16-le utf-16-be utf-32 gb18030 big5hkscs cp932 euc_jis_2004 cp949 cp874
-    cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 koi8-r""".split()  # noqa: SIM905
-# A few words fit many encodings about equally well, so the commonest get a head start. It is too
-# small to outweigh the evidence of a paragraph.
-_HEAD_START = {"GB18030": 5, "CP932": 5, "Big5": 4, "CP949": 3, "Windows-1252": 2}
-_HEAD_START |= {"Windows-1250": -1, "Windows-1254": -1}  # these share most letters with 1252
-_SCANT_CONFIDENCE = 0.02
-_NOT_IN_TEXT = lazy_regex("[\x00-\x06\x10-\x19]")  # logs do hold bells, backspaces and escapes
+_NOT_IN_TEXT = re.compile("[\x00-\x06\x10-\x19]")  # logs do hold bells, backspaces and escapes
 
 
 class Reading(NamedTuple):
@@ -42,43 +35,28 @@ def too_much_text(name: str) -> UsageError:
 
 def decode(data: bytes, name: str) -> tuple[str, str]:
     """The text with Unix line ends, and a remark if there is doubt about it."""
-    text = data.decode("utf-8-sig", "replace")
-    damaged = text.count("\ufffd") - data.count("\ufffd".encode())
-    # Other encodings form few valid sequences by chance, so a text that has many is UTF-8.
-    intact = len(text) - len(text.encode("ascii", "ignore")) - damaged if damaged else 0
-    remark = f"{plural(damaged, 'bad byte')} replaced" if damaged else ""
-    may_be_utf16 = text.count("\0") > len(text) / 20
-    if may_be_utf16 or intact < 2 * damaged - 1:
-        encoding = _guess_encoding(data)
+    import cchardet
+
+    not_text = UsageError(
+        f"{name} is not text, a supported document or an image. If it is text, save it as UTF-8."
+    )
+    # ASCII words fit every encoding, and in source code they would outvote the comments.
+    telling_words = b" ".join(word for word in data.split() if not word.isascii())
+    encoding = cchardet.detect(telling_words)["encoding"] or "UTF-8"
+    try:
         text = data.decode(encoding, "replace")
-        remark = "" if encoding.lower().startswith("utf") else f"encoding guessed: {encoding}"
+    except LookupError:
+        raise not_text from None
+    remark = f"encoding guessed: {encoding}"
+    if encoding.startswith(("UTF", "ASCII")):
+        damaged = text.count("\ufffd") - data.count("\ufffd".encode())
+        remark = f"{plural(damaged, 'bad byte')} replaced" if damaged else ""
     start = text[:8192]
     # Flawless Unicode may have controls as separators. With a flaw, they are signs of a binary.
     allowed_share = 0.01 if remark or "\0" in start else 0.25
     if len(_NOT_IN_TEXT.findall(start)) > len(start) * allowed_share:
-        raise UsageError(
-            f"{name} is not text, a supported document or an image. "
-            "If it is text, save it as UTF-8."
-        )
+        raise not_text
     return text.replace("\r\n", "\n").replace("\0", "␀"), remark  # the service refuses a NUL
-
-
-def _guess_encoding(data: bytes) -> str:
-    import chardet
-
-    guesses = chardet.detect_all(
-        data, ignore_threshold=True, max_bytes=len(data), include_encodings=_ENCODINGS
-    )
-    scores = {
-        encoding: guess["confidence"]
-        + min(guess["confidence"], _SCANT_CONFIDENCE) * _HEAD_START.get(encoding, 0)
-        for guess in guesses
-        if (encoding := guess["encoding"])
-    }
-    if scores:
-        return max(scores, key=scores.__getitem__)
-    # chardet names none for a log with colour codes, or for a table that starts like a bitmap.
-    return "Windows-1252" if "\ufffd" in data.decode("gb18030", "replace") else "GB18030"
 
 
 def read_text(data: bytes, name: str) -> Reading:

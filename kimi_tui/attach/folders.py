@@ -8,7 +8,7 @@ from kimi_tui.attach.sources import Source, too_many
 from kimi_tui.attach.words import source_of
 from kimi_tui.core.attachments import Upload
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.figures import plural
+from kimi_tui.core.formats import plural
 
 MAX_IMAGES = 200
 _NAMED = 5

@@ -1,35 +1,27 @@
 """Images: upright, of a size that the model can use, in tiles if long, and otherwise untouched."""
 
-import hashlib
-import io
 import math
-import warnings
 
 from PIL import ExifTags, Image, ImageGrab, ImageOps
 
 from kimi_tui.attach.content import Reading, uploads_of
-from kimi_tui.core.attachments import Attachment, Upload
+from kimi_tui.core.attachments import Upload
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.text import repair
+from kimi_tui.core.images import (
+    LONG_SIDE,
+    SHORT_SIDE,
+    encoded,
+    is_deep,
+    kind_of,
+    open_image,
+    upload_of,
+)
 
-LONG_SIDE, SHORT_SIDE = 4096, 2160
-MAX_PIXELS = 64_000_000
 MAX_TILES = 50
 _TILED_FROM = 3  # times as long as wide; shrinking such an image makes its text unreadable
 _OVERLAP = 80  # so that a line cut by one tile's edge is whole in the next
-_FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "BMP")
 _HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftypmif1")
-_PIXELS_PER_TOKEN = 28 * 28
 _CLIPBOARD = "clipboard.png"
-
-
-def _upload(data: bytes, name: str, media_type: str, pixels: int, remark: str = "") -> Upload:
-    digest = hashlib.sha256(data).hexdigest()
-    tokens = math.ceil(pixels / _PIXELS_PER_TOKEN)
-    attachment = Attachment(
-        "image", repair(name), digest, len(data), tokens, media_type, remark=remark
-    )
-    return Upload(attachment, data)
 
 
 def image_upload(data: bytes, name: str, *, as_is: bool = False) -> Upload | None:
@@ -42,17 +34,17 @@ def read_image(
     data: bytes, name: str, *, as_is: bool = False, tiled: bool = True
 ) -> Reading | None:
     if data[4:12] in _HEIC_BRANDS:  # Pillow cannot read these; the service can
-        return Reading(images=(_upload(data, name, "image/heic", LONG_SIDE * SHORT_SIDE),))
-    image = _opened(data, name)
+        return Reading(images=(upload_of(data, name, "image/heic", LONG_SIDE * SHORT_SIDE),))
+    image = open_image(data, name)
     if image is None:
         return None
-    kind = "JPEG" if image.format == "MPO" else str(image.format)
+    kind = kind_of(image)
     try:
         turned = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
         large = max(image.size) > LONG_SIDE or min(image.size) > SHORT_SIDE
-        if as_is or not (turned or large or _is_deep(image)):
+        if as_is or not (turned or large or is_deep(image)):
             image.load()
-            upload = _upload(data, name, f"image/{kind.lower()}", image.width * image.height)
+            upload = upload_of(data, name, f"image/{kind.lower()}", image.width * image.height)
             return Reading(images=(upload,))
         ImageOps.exif_transpose(image, in_place=True)
         return _fitted(image, name, "JPEG" if kind == "JPEG" else "PNG", tiled)
@@ -60,27 +52,8 @@ def read_image(
         raise UsageError(f"{name} is a damaged image ({error}). Save it again.") from None
 
 
-def _opened(data: bytes, name: str) -> Image.Image | None:
-    too_large = UsageError(f"{name} is past the limit of 64 megapixels. Scale it down.")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            image = Image.open(io.BytesIO(data), formats=_FORMATS)
-    except Image.DecompressionBombError:
-        raise too_large from None
-    except (OSError, ValueError):
-        return None
-    if image.width * image.height > MAX_PIXELS:
-        raise too_large
-    return image
-
-
-def _is_deep(image: Image.Image) -> bool:
-    """Whether it is 16-bit grey, which a plain conversion clips to white."""
-    return image.mode.startswith("I")
-
-
 def _fitted(image: Image.Image, name: str, kind: str, tiled: bool) -> Reading:
-    if _is_deep(image):
+    if is_deep(image):
         image = image.point(lambda value: value / 257).convert("L")
     long, short = max(image.size), min(image.size)
     if not tiled or long <= LONG_SIDE or long < _TILED_FROM * short:
@@ -97,16 +70,6 @@ def _fitted(image: Image.Image, name: str, kind: str, tiled: bool) -> Reading:
         box = (0, start, short, end) if image.height == long else (start, 0, end, short)
         tiles.append(encoded(image.crop(box), name, kind, f"tile {number + 1} of {count}"))
     return Reading(images=tuple(tiles), remark=f"cut into {count} tiles" if count > 1 else "")
-
-
-def encoded(image: Image.Image, name: str, kind: str, remark: str = "") -> Upload:
-    image = image.convert("RGBA" if kind == "PNG" and image.has_transparency_data else "RGB")
-    wide = image.width >= image.height
-    image.thumbnail((LONG_SIDE, SHORT_SIDE) if wide else (SHORT_SIDE, LONG_SIDE))
-    buffer = io.BytesIO()
-    image.save(buffer, kind, quality=90)
-    pixels = image.width * image.height
-    return _upload(buffer.getvalue(), name, f"image/{kind.lower()}", pixels, remark)
 
 
 def _clipboard() -> Image.Image | list[str]:

@@ -14,58 +14,30 @@ _MAX_SCATTERED = 32  # letters; whoever types more is typing the path itself
 # Outside a repository nothing says what is noise, and these would crowd out the user's own files.
 _NOISE = (".", "node_modules", "__pycache__")
 _SHELF_SIZE = 4000  # paths; one operation on so few never keeps the GIL for long
-_BIT_OF_BYTE = [bytes(b"01"[byte >> bit & 1] for byte in range(256)) for bit in range(8)]
 
 
 class _Lines:
     """Many short lines, searched all at once. Both searches give line numbers in order."""
 
     def __init__(self, lines: list[str]) -> None:
-        encoded = [line.encode(errors="replace") for line in lines]
-        self._text = b"\n" + b"\n".join(encoded) + b"\n"
-        self._starts = list(itertools.accumulate((len(line) + 1 for line in encoded), initial=0))
-        # A set of places in the text is one big integer, whose nth bit stands for the nth byte.
-        backwards = self._text[::-1]
-        self._with_bit = [int(backwards.translate(table), 2) for table in _BIT_OF_BYTE]
-        self._everywhere = (1 << len(self._text)) - 1
-        self._known_places: dict[int, int] = {}
+        self._text = "\n" + "\n".join(lines) + "\n"
+        self._starts = list(itertools.accumulate((len(line) + 1 for line in lines), initial=0))
 
     def containing(self, piece: str) -> Iterator[int]:
         """A newline in the piece stands for the edge of a line."""
-        wanted, position = piece.encode(errors="replace"), 0
-        while (found := self._text.find(wanted, position)) >= 0:
+        position = 0
+        while (found := self._text.find(piece, position)) >= 0:
             number = bisect.bisect_right(self._starts, found) - 1
             yield number
             position = self._starts[number + 1]
 
     def spelling(self, letters: str) -> Iterator[int]:
-        """The lines that have the letters in order. A regex takes ten times as long."""
-        edges = self._places("\n")
-        inside = self._everywhere ^ edges
-        cursors = edges  # one in each line that still matches
-        for letter in letters:
-            places = self._places(letter)
-            # An addition's carry runs through a row of ones. So this moves every cursor over the
-            # other letters, up to this one or to the end of its line, where it is dropped.
-            cursors = ((cursors << 1) + (inside ^ places)) & places
-            if not cursors:
-                return
-        for cursor in re.finditer("1", f"{cursors:b}"[::-1]):
-            yield bisect.bisect_right(self._starts, cursor.start()) - 1
-
-    def _places(self, letter: str) -> int:
-        places = self._everywhere
-        for offset, byte in enumerate(letter.encode(errors="replace")):
-            places &= self._places_of_byte(byte) >> offset
-        return places
-
-    def _places_of_byte(self, byte: int) -> int:
-        if byte not in self._known_places:
-            places = self._everywhere
-            for bit, having in enumerate(self._with_bit):
-                places &= having if byte >> bit & 1 else having ^ self._everywhere
-            self._known_places[byte] = places
-        return self._known_places[byte]
+        """The lines that have the letters in order."""
+        if all(letter in self._text for letter in letters):
+            # Each step goes to the letter's first place in the rest of the line, and never back.
+            steps = "".join(rf"[^\n{letter}]*+{letter}" for letter in map(re.escape, letters))
+            for match in re.finditer(rf"\n{steps}", self._text):
+                yield bisect.bisect_right(self._starts, match.start()) - 1
 
 
 class _Shelf:
@@ -96,7 +68,7 @@ class FileIndex:
     @classmethod
     def build(cls, root: str = ".") -> "FileIndex":
         """This lists the project, so keep it off the loop."""
-        from kimi_tui.attach.project import project_files
+        from kimi_tui.project.listing import project_files
 
         paths: list[str] = []
         try:

@@ -3,13 +3,14 @@
 import os
 import shlex
 
-from kimi_tui.attach.content import uploads_of
+from kimi_tui.attach.content import MAX_TEXT_BYTES, file_text, uploads_of
 from kimi_tui.attach.words import local_path, split_selection
 from kimi_tui.attach.words import source_of as source_of
-from kimi_tui.core import figures
+from kimi_tui.core import formats
 from kimi_tui.core.attachments import Attachment, Prompt, Upload
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.text import is_web_link, one_line, redact, repair
+from kimi_tui.core.files import user_path
+from kimi_tui.core.text import is_web_link, one_line, read_file, redact, repair
 
 MAX_UPLOAD_BYTES = 70_000_000  # 100 MB once it is in base64
 _NAME_WIDTH = 40
@@ -88,8 +89,8 @@ def check_prompt(prompt: Prompt, window: int | None) -> None:
     if window and prompt.tokens > window:
         part = max(attachments, key=lambda a: a.tokens).name if attachments else "some of the text"
         raise UsageError(
-            f"This message has about {figures.tokens(prompt.tokens)} tokens, and the window holds "
-            f"{figures.tokens(window)}. Remove {part}."
+            f"This message has about {formats.tokens(prompt.tokens)} tokens, and the window holds "
+            f"{formats.tokens(window)}. Remove {part}."
         )
 
 
@@ -101,11 +102,15 @@ def describe(attachment: Attachment, *further: Attachment) -> str:
         name = one_line(name, _NAME_WIDTH) if keep_start else "…" + name[1 - _NAME_WIDTH :]
     size = sum(part.size for part in (attachment, *further))
     tokens = sum(part.tokens for part in (attachment, *further))
-    parts = [name, figures.size(size), f"~{figures.tokens(tokens)} tokens"]
+    parts = [name, formats.size(size), f"~{formats.tokens(tokens)} tokens"]
     if attachment.files:
-        parts.insert(1, figures.plural(attachment.files, "file"))
+        parts.insert(1, formats.plural(attachment.files, "file"))
     if further and attachment.kind == "image":
         parts.append(f"{1 + len(further)} tiles")
     elif attachment.remark:
         parts.append(one_line(attachment.remark, 80))
     return " · ".join(parts)
+
+
+def read_system_file(name: str) -> str:
+    return file_text(read_file(user_path(name), MAX_TEXT_BYTES), name).strip()

@@ -95,7 +95,7 @@ def find_source(word: str) -> Source:
     root = whole_path(root)
     if not pattern and not os.path.isdir(root):
         return Source("file", root, prefix, [root], selection)
-    from kimi_tui.attach.project import project_files
+    from kimi_tui.project.listing import project_files
 
     if not pattern and selection != WHOLE:
         raise UsageError(f"{place} is a folder. Leave out {selection.suffix}.")
@@ -132,7 +132,7 @@ def _prefix(typed: str) -> str:
 
 
 def _matches(root: str, pattern: str, word: str) -> Iterable[str]:
-    from kimi_tui.attach.project import wanted
+    from kimi_tui.project.listing import wanted
 
     found = list(itertools.islice(glob.iglob(pattern, root_dir=root, recursive=True), _MAX_MATCHES))
     if len(found) == _MAX_MATCHES:

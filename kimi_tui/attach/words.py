@@ -6,10 +6,9 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.core.text import is_web_link, repair
 
-_SUFFIX = lazy_regex(r"(?::(?P<first>\d{1,9})(?:[-–](?P<last>\d{0,9}))?)?(?P<images>:images)?\Z")
+_SUFFIX = re.compile(r"(?::(?P<first>\d{1,9})(?:[-–](?P<last>\d{0,9}))?)?(?P<images>:images)?\Z")
 
 
 class Selection(NamedTuple):

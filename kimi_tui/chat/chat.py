@@ -1,5 +1,6 @@
 """One open chat: its settings, and every change that a user can make to its tree."""
 
+import asyncio
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -7,23 +8,28 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from kimi_tui.billing.accounts import Accounts
+from kimi_tui.billing.ledger import LedgerEntry
+from kimi_tui.chat import history
+from kimi_tui.chat.providers import Providers
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.chat.web import Web
-from kimi_tui.chat.workspace import Workspace
+from kimi_tui.config.file import Config
 from kimi_tui.core.attachments import Prompt, Upload
 from kimi_tui.core.catalog import Provider
 from kimi_tui.core.errors import KimiError
-from kimi_tui.core.figures import day_of
-from kimi_tui.core.messages import Message, Node, Prefix, bill_of, new_id
+from kimi_tui.core.formats import day_of
+from kimi_tui.core.messages import Message, Node, Prefix, new_id
 from kimi_tui.core.settings import Settings
 from kimi_tui.core.text import repair
-from kimi_tui.core.usage import Bill, Charge, Kind
-from kimi_tui.store.entries import Entry
-from kimi_tui.store.project import current_folder
+from kimi_tui.core.usage import Bill, Kind
+from kimi_tui.project.root import current_folder
+from kimi_tui.store.blobs import Blobs
 from kimi_tui.store.records import Head, Mark, Record, SettingsChange, Title
 from kimi_tui.store.session import Session
 from kimi_tui.tools.search import FETCH_NAME, SEARCH_NAMES, fetch_tool, search_tool
 from kimi_tui.tools.tool import Tool
+from kimi_tui.tools.toolbox import Toolbox
 
 
 def _holds_only_a_bill(node: Node) -> bool:
@@ -40,11 +46,26 @@ class Chat:
     sent after, and when), and `warmed`, the bill of all such requests.
     """
 
-    def __init__(self, workspace: Workspace, session: Session, settings: Settings) -> None:
-        self.workspace = workspace
+    def __init__(
+        self,
+        session: Session,
+        settings: Settings,
+        blobs: Blobs,
+        providers: Providers,
+        toolbox: Toolbox,
+        config: Config,
+        accounts: Accounts,
+    ) -> None:
+        self.blobs = blobs
+        self.providers, self.toolbox, self.config, self.accounts = (
+            providers,
+            toolbox,
+            config,
+            accounts,
+        )
         self.session = session
         self.tree = session.tree
-        self.settings = settings
+        self.settings = self._with_proper_name(settings)
         self.tool_choice = "auto"
         self.approved: set[str] = set()
         self.failed_from: Node | None = None
@@ -59,67 +80,55 @@ class Chat:
         return self.spec_for(self.settings)
 
     def spec_for(self, settings: Settings) -> RequestSpec:
-        workspace = self.workspace
-        provider = workspace.provider(settings.provider)
-        tools = [tool for tool in workspace.toolbox.tools if tool.name not in settings.tools_off]
+        provider = self.providers.get(settings.provider)
+        tools = [tool for tool in self.toolbox.tools if tool.name not in settings.tools_off]
         if settings.search and provider.search:
             tools = [tool for tool in tools if tool.name not in SEARCH_NAMES]
             if provider.search == "endpoint":
                 tools = self._web_tools(provider, tools) + tools
-        model, stream = workspace.model(provider, settings.model), workspace.config.stream
-        bound = workspace.config.max_cost if settings.max_cost is None else settings.max_cost
+        model, stream = self.providers.model(provider, settings.model), self.config.stream
+        bound = self.config.max_cost if settings.max_cost is None else settings.max_cost
         return RequestSpec(
             settings, provider, model, tuple(tools), self.tool_choice, stream, max_cost=bound or 0
         )
 
     def _web_tools(self, provider: Provider, others: list[Tool]) -> list[Tool]:
-        web = Web(self.workspace, provider)
-        # A session whose replies record tools and no preamble was written without the fetch tool.
-        # It goes on with the list that it had, and so keeps its cache.
-        replies = (node.reply for node in self.tree.nodes.values() if node.reply)
-        predates_fetch = any(reply.prefix.tools and not reply.preamble for reply in replies)
-        if predates_fetch or any(tool.name == FETCH_NAME for tool in others):
+        web = Web(self.providers, provider)
+        if any(tool.name == FETCH_NAME for tool in others):
             return [search_tool(web.search)]
         return [search_tool(web.search), fetch_tool(web.fetch)]
 
     async def learn_model(self) -> None:
         """Before a send: choose the server's only model if none is chosen, and learn its window."""
         asked = self.settings
-        name = await self.workspace.learn_model(self.spec.provider, asked.model)
+        name = await self.providers.learn_model(self.spec.provider, asked.model)
         if not self.settings.model and self.settings.provider == asked.provider:
             self.change(model=name)
 
-    def entry(self, kind: Kind, spec: RequestSpec, turn: str, entry_id: str = "") -> Entry:
+    def entry(self, kind: Kind, spec: RequestSpec, turn: str, entry_id: str = "") -> LedgerEntry:
         """A blank entry in the ledger for a request that this chat makes now."""
         now, folder = time.time(), self.session.folder or current_folder()
         asked = (spec.provider.name, spec.model.name, spec.effort)
-        return Entry(
+        return LedgerEntry(
             entry_id or new_id(), now, day_of(now), kind, self.session.id, folder, *asked, turn
         )
 
-    def charge(self, entry: Entry) -> None:
+    def charge(self, entry: LedgerEntry) -> None:
         """Every request that was billed, or may have been, ends here once."""
         if entry.kind == "warming":
             self.warmed += entry.bill
-        self.workspace.accounts.record(entry)
-        self.workspace.on_charge(
-            Charge(entry.kind, entry.session, entry.provider, entry.model, entry.bill)
-        )
+        self.accounts.record(entry)
 
     def keep(self, upload: Upload) -> None:
         """Store an attachment's content, before the node that refers to it."""
         save = self.session.journal is not None
-        self.workspace.library.blobs.put(upload.attachment.sha256, upload.data, save=save)
+        self.blobs.put(upload.attachment.sha256, upload.data, save=save)
 
     @property
     def save_fault(self) -> str:
         """Why the chat is only in memory, if it is."""
         journal = self.session.journal
-        return (journal.fault if journal else "") or self.workspace.library.blobs.fault
-
-    def bill(self) -> Bill:
-        """Abandoned branches count, since they were paid for."""
-        return bill_of(self.tree.nodes.values()) + self.warmed
+        return (journal.fault if journal else "") or self.blobs.fault
 
     def check_writable(self) -> None:
         if self.session.read_only:
@@ -132,7 +141,7 @@ class Chat:
         """Record something, with the settings if they have changed."""
         if self.settings != self.session.settings:
             records = (SettingsChange(self.settings), *records)
-        self.workspace.library.blobs.flush()
+        self.blobs.flush()
         self.session.write(*records, sync=sync)
 
     def add(self, node: Node, *more: Record, sync: bool = False) -> None:
@@ -143,9 +152,13 @@ class Chat:
         self.write(node, *([Head(reader)] if stays else []), *more, sync=sync)
 
     def change(self, **settings: Any) -> None:
-        self.settings = replace(self.settings, **settings)
+        self.settings = self._with_proper_name(replace(self.settings, **settings))
         if self.tree.nodes:
             self.write()
+
+    def _with_proper_name(self, settings: Settings) -> Settings:
+        model = self.providers.get(settings.provider).find_model(settings.model)
+        return replace(settings, model=model or settings.model)
 
     def rename(self, title: str) -> None:
         self.check_writable()
@@ -213,21 +226,24 @@ class Chat:
                 count += images
         return count
 
-    def fork(self, node: Node | None, kind: str = "fork") -> "Chat":
-        """A new session with the branch up to this node and any tool results of it.
+    def copy_branch(self, source: "Chat", node_id: str | None, kind: str) -> None:
+        """Fill a new session with another's branch up to this node, and any tool results of it.
 
-        It keeps the cache key, since its requests start with the same bytes.
+        It takes the cache key too, since its requests start with the same bytes.
         """
-        fork = Chat(self.workspace, self.workspace.library.new(), self.settings)
-        fork.session.cache_key = self.session.cache_key
-        if node is None:
-            return fork
-        path = self.tree.path(node.id)
-        while results := [n for n in self.tree.children(path[-1].id) if n.role == "tool"]:
+        self.session.cache_key = source.session.cache_key
+        if not (path := source.tree.path(node_id)):
+            return
+        while results := [n for n in source.tree.children(path[-1].id) if n.role == "tool"]:
             path.append(results[0])
-        summary = self.tree.summary_for(path)
-        fork.adopt([*path, summary] if summary else path, f"{self.session.title} ({kind})")
-        return fork
+        summary = source.tree.summary_for(path)
+        self.adopt([*path, summary] if summary else path, f"{source.session.title} ({kind})")
+
+    async def request_messages(self, spec: RequestSpec, last: str) -> list[history.Wire]:
+        """The branch up to this node, as a request carries it."""
+        path = self.tree.path(last)
+        parts = self.tree.summary_for(path), spec.system, self.blobs.get, spec.provider
+        return await asyncio.to_thread(history.request_messages, path, *parts)
 
     def adopt(self, nodes: Iterable[Node], title: str, head: str | None = None) -> None:
         """Fill a new session. Nodes keep their ids, by which the ledger holds each once."""

@@ -33,3 +33,16 @@ def shortfall(node: Node) -> str:
             return "The model reasoned but gave no answer."
         return "The reply is empty."
     return ""
+
+
+def advice(node: Node, *, in_chat: bool) -> str:
+    """What the user can do about an answer that fell short, in the chat or with `ask`."""
+    reply, mark = node.reply, "/" if in_chat else "--"
+    steps = ["/continue goes on from here."] if in_chat and node.message.content.strip() else []
+    if reply and reply.finish_reason == "length":
+        limit = f"{mark}max-cost" if reply.capped else f"{mark}max-tokens"
+        more_room = f"A higher {limit} or a lower /effort leaves more room for /retry."
+        steps.append(more_room if in_chat else f"Raise {limit}, or lower --effort.")
+    else:
+        steps.append("/retry asks again." if in_chat else "Try again.")
+    return " ".join(steps)

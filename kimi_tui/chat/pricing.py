@@ -7,11 +7,12 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from kimi_tui.chat.workspace import Workspace
-from kimi_tui.config.price_book import SEARCH, Rates
+from kimi_tui.billing.prices import SEARCH, Rates
+from kimi_tui.chat.providers import Providers
 from kimi_tui.core.catalog import PRICES_AS_OF, Provider, listed_model
 from kimi_tui.core.errors import KimiError
-from kimi_tui.core.figures import day_of
+from kimi_tui.core.formats import day_of
+from kimi_tui.core.messages import Prefix
 
 Source = Literal["config", "published", "derived", "built-in"]
 
@@ -34,11 +35,15 @@ class Update(Struct):
     faults: dict[str, str]
 
 
-async def update(workspace: Workspace, provider: Provider, also: Iterable[str] = ()) -> Update:
-    """Fetch the prices of the provider's models, and of these. A failure changes nothing."""
-    from kimi_tui.api.price_list import fetch_rates
+# A fetch outlives the chat that began it, and the event loop alone would not keep it.
+_updates: set[asyncio.Task[Update]] = set()
 
-    book = workspace.price_book
+
+async def update(providers: Providers, provider: Provider, also: Iterable[str] = ()) -> Update:
+    """Fetch the prices of the provider's models, and of these. A failure changes nothing."""
+    from kimi_tui.billing.price_list import fetch_rates
+
+    book = providers.price_book
     result = Update([], {})
     fetched: dict[str, Rates] = {}
     names = dict.fromkeys([*provider.model_names, *book.published(provider), *also])
@@ -61,11 +66,11 @@ async def update(workspace: Workspace, provider: Provider, also: Iterable[str] =
     return result
 
 
-def prices_at(workspace: Workspace, provider: Provider, also: Iterable[str] = ()) -> list[Price]:
+def prices_at(providers: Providers, provider: Provider, also: Iterable[str] = ()) -> list[Price]:
     """Those in force for the provider's models, for these, and for a search."""
-    book = workspace.price_book
+    book = providers.price_book
     names = dict.fromkeys([*provider.model_names, *book.published(provider), *also])
-    prices = [price for name in names for price in _of_model(workspace, provider, name)]
+    prices = [price for name in names for price in _of_model(providers, provider, name)]
     if (fee := book.search_fee(provider)) is not None:
         page = book.search_page(provider)
         source: Source = "published" if page else "built-in"
@@ -74,20 +79,31 @@ def prices_at(workspace: Workspace, provider: Provider, also: Iterable[str] = ()
     return prices
 
 
-def _of_model(workspace: Workspace, provider: Provider, name: str) -> Iterator[Price]:
-    prices = workspace.model(provider, name).prices
+def _of_model(providers: Providers, provider: Provider, name: str) -> Iterator[Price]:
+    prices = providers.model(provider, name).prices
     for item, usd in (asdict(prices) if prices else {}).items():
-        yield Price(provider.name, name, item, usd, *_origin(workspace, provider, name, item))
+        yield Price(provider.name, name, item, usd, *_origin(providers, provider, name, item))
 
 
-def _origin(workspace: Workspace, provider: Provider, name: str, item: str) -> tuple[Source, str]:
-    book, built_in = workspace.price_book, listed_model(provider, name)
-    configured = getattr(workspace.config.models.get(name), f"{item}_price", None)
-    if configured is not None or book.applied(provider, built_in).prices is None:
-        return "config", day_of(workspace.paths.config_file.stat().st_mtime)
+def _origin(providers: Providers, provider: Provider, name: str, item: str) -> tuple[Source, str]:
+    book, built_in = providers.price_book, listed_model(provider, name)
+    changed = providers.configured_on(name, item)
+    if changed or book.applied(provider, built_in).prices is None:
+        return "config", changed or providers.configured_on(name, "input")
     page = book.published(provider).get(name)
     if page and item in page.rates:
         return "published", day_of(page.time)
     if page and "input" in page.rates and item != "output":
         return "derived", day_of(page.time)
     return "built-in", PRICES_AS_OF
+
+
+def update_soon(providers: Providers, prefix: Prefix) -> None:
+    """After a reply from a provider that publishes prices, fetch them, once a day at most."""
+    provider, book = providers.get(prefix.provider), providers.price_book
+    if provider.prices_url:
+        book.reload()
+        if book.claim_fetch():
+            task = asyncio.create_task(update(providers, provider, [prefix.model]))
+            _updates.add(task)
+            task.add_done_callback(_updates.discard)

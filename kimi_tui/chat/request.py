@@ -13,7 +13,7 @@ from kimi_tui.core.errors import UsageError, nearest
 from kimi_tui.core.messages import Node, Prefix
 from kimi_tui.core.settings import Settings
 from kimi_tui.core.text import one_line
-from kimi_tui.core.usage import estimate_tokens
+from kimi_tui.core.tokens import estimate_tokens
 from kimi_tui.tools.search import SEARCH_NAMES
 from kimi_tui.tools.tool import Tool, server_instructions
 
@@ -157,7 +157,7 @@ class RequestSpec(Struct, frozen=True):
         if self.provider.takes_cache_key:
             body["prompt_cache_key"] = cache_key
         if wanted := self.settings.response_format:
-            from kimi_tui.tools.dialect import wire_format
+            from kimi_tui.schemas.dialect import wire_format
 
             strict = self.provider.strict_schemas
             body["response_format"] = wire_format(wanted) if strict else wanted

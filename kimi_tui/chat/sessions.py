@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from kimi_tui.project.root import Project
 from kimi_tui.store.index import Summary, read_header, read_session
 from kimi_tui.store.library import Library
-from kimi_tui.store.project import Project
 from kimi_tui.store.records import ASK, IMPORT
 from kimi_tui.store.search import Hit, search, terms, word_of
 
@@ -14,6 +14,7 @@ __all__ = [
     "ASK",
     "IMPORT",
     "Hit",
+    "Library",
     "Scope",
     "Summary",
     "browse",

@@ -1,13 +1,35 @@
-"""Searching and fetching through a provider's own endpoints, each call a charge."""
+"""Searching and fetching through a provider's own endpoints, and the fee for each call."""
 
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import Any, Literal, TypeVar
 
-from kimi_tui.chat.fees import Fee
-from kimi_tui.chat.workspace import Workspace
+from msgspec.structs import replace
+
+from kimi_tui.billing.accounts import Accounts
+from kimi_tui.billing.ledger import LedgerEntry
+from kimi_tui.chat.providers import Providers
 from kimi_tui.core.catalog import Provider
 from kimi_tui.core.errors import ApiError, Retry
+
+
+class Fee:
+    """It is in the ledger from the start, as an estimate, in case the program is killed."""
+
+    def __init__(
+        self, accounts: Accounts, entry: LedgerEntry, pay: Callable[[LedgerEntry], None]
+    ) -> None:
+        self._accounts = accounts
+        self._entry = entry
+        self._pay = pay
+        accounts.record(replace(entry, estimated=True))
+
+    def settle(self, *, estimated: bool = False) -> None:
+        self._pay(replace(self._entry, estimated=estimated))
+
+    def withdraw(self) -> None:
+        self._accounts.record(replace(self._entry, billed=False))
+
 
 Kind = Literal["search", "fetch"]
 T = TypeVar("T")
@@ -24,16 +46,16 @@ def _tell_retry(retry: Retry) -> None:
 
 
 class Web:
-    def __init__(self, workspace: Workspace, provider: Provider) -> None:
-        self._workspace = workspace
+    def __init__(self, providers: Providers, provider: Provider) -> None:
+        self._providers = providers
         self._provider = provider
 
     async def search(self, query: str, limit: int) -> list[dict[str, Any]]:
-        client = await self._workspace.client(self._provider)
+        client = await self._providers.client(self._provider)
         return await _billed("search", client.search(query, limit, _tell_retry))
 
     async def fetch(self, url: str) -> dict[str, Any]:
-        client = await self._workspace.client(self._provider)
+        client = await self._providers.client(self._provider)
         return await _billed("fetch", client.fetch(url, _tell_retry))
 
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from kimi_tui.chat import events
+from kimi_tui.chat.run import events
 from kimi_tui.cli.output import warn
 from kimi_tui.core.text import safe
 

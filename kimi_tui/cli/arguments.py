@@ -1,7 +1,6 @@
 """The command line. This imports little, so that --help and --version are instant."""
 
 import argparse
-import sys
 from typing import Any
 
 from kimi_tui import __version__
@@ -57,7 +56,7 @@ def _resume(parser: argparse.ArgumentParser, *, picker: bool) -> None:
         add("-r", "--resume", metavar="ID", help="resume this session")
 
 
-def _chat_parser() -> argparse.ArgumentParser:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="kimi-tui",
         description="A terminal chat client for the Kimi reasoning models.",
@@ -69,11 +68,6 @@ def _chat_parser() -> argparse.ArgumentParser:
     _resume(parser, picker=True)
     _chat(parser)
     _common(parser)
-    return parser
-
-
-def build_parser() -> argparse.ArgumentParser:
-    parser = _chat_parser()
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
@@ -137,7 +131,4 @@ def build_parser() -> argparse.ArgumentParser:
 
 def parse(argv: list[str] | None) -> Args:
     """Only the options that were given, so that one before the command is not overwritten."""
-    words = sys.argv[1:] if argv is None else argv
-    # Building every command's parser is a fiftieth of the launch, and these words name none.
-    opens_the_chat = all(word.startswith("-") and word not in ("-h", "--help") for word in words)
-    return vars((_chat_parser() if opens_the_chat else build_parser()).parse_args(words))
+    return vars(build_parser().parse_args(argv))

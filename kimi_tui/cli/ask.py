@@ -11,24 +11,25 @@ import threading
 import msgspec
 from msgspec.structs import replace
 
-from kimi_tui.app import gate
 from kimi_tui.attach.content import MAX_TEXT_BYTES, file_text
-from kimi_tui.chat.allowance import Allowance
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.endings import shortfall, substitution
-from kimi_tui.chat.events import Decision, Frontend
-from kimi_tui.chat.run import RunResult
-from kimi_tui.chat.turn import Turn
+from kimi_tui.chat.cost import quotes
+from kimi_tui.chat.cost.gate import Allowance
+from kimi_tui.chat.endings import advice, shortfall, substitution
+from kimi_tui.chat.run.events import Decision, Frontend
+from kimi_tui.chat.run.run import RunResult
+from kimi_tui.chat.run.turn import Turn
+from kimi_tui.chat.workspace import Workspace
 from kimi_tui.cli import wiring
 from kimi_tui.cli.answer import Answer
 from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import print_json, print_json_text, warn
-from kimi_tui.config.prompts import filled_prompt
+from kimi_tui.config.named_files import filled_prompt
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import ApiError, KimiError, OverBudget, OverLimit, UsageError, nearest
 from kimi_tui.core.messages import Message, ToolCall
-from kimi_tui.core.schema import bare_json
 from kimi_tui.core.text import repair
+from kimi_tui.schemas.validation import bare_json
 
 STDIN_PATIENCE = 2
 
@@ -36,28 +37,29 @@ STDIN_PATIENCE = 2
 def run(args: Args) -> int:
     chat = None
     try:
-        chat = wiring.open_chat(wiring.open_workspace(args), args, screen=False)
+        workspace = wiring.open_workspace(args)
+        chat = wiring.open_chat(workspace, args, screen=False)
         if chat.settings.model:
-            gate.check_ready(chat, chat.spec)
+            quotes.check_ready(chat, chat.spec)
         else:  # the server is asked for one, later
             chat.check_writable()
-            chat.workspace.check(chat.spec.provider)
+            chat.providers.check(chat.spec.provider)
     except KimiError as error:
         if args.get("json") and not isinstance(error, UsageError):
             _print_object(chat, None, str(error))
         raise
     with contextlib.closing(chat):
-        prompt = _prompt(chat, args)
+        prompt = _prompt(workspace, chat, args)
         if not prompt:
             raise UsageError('There is no prompt. Give one, as in kimi-tui ask "…", or pipe it in.')
-        return asyncio.run(_ask(chat, prompt, args))
+        return asyncio.run(_ask(workspace, chat, prompt, args))
 
 
-def _prompt(chat: Chat, args: Args) -> Prompt:
+def _prompt(workspace: Workspace, chat: Chat, args: Args) -> Prompt:
     words, piped = " ".join(args.get("prompt", ())), _piped()
-    uploads = wiring.uploads(chat, args)
+    uploads = wiring.uploads(workspace, chat, args)
     if "saved_prompt" in args:
-        folder, has_material = chat.workspace.paths.prompts, bool(uploads)
+        folder, has_material = workspace.paths.prompts, bool(uploads)
         if not words:
             words, piped = piped.strip("\n"), ""
         words = filled_prompt(folder, args["saved_prompt"], words, has_material=has_material)
@@ -88,8 +90,7 @@ async def _pause(_: int) -> bool:
     return False
 
 
-async def _ask(chat: Chat, prompt: Prompt, args: Args) -> int:
-    workspace = chat.workspace
+async def _ask(workspace: Workspace, chat: Chat, prompt: Prompt, args: Args) -> int:
     workspace.toolbox.report = warn
     structured = chat.settings.response_format is not None
     answer = Answer(
@@ -99,11 +100,13 @@ async def _ask(chat: Chat, prompt: Prompt, args: Args) -> int:
     )
     signals: list[int] = []
     try:
-        quote = await gate.clear(chat, prompt, chat.tree.head)
+        quote = await quotes.clear(chat, prompt, chat.tree.head)
         spec = replace(quote.specs[0], stream=False) if "no_stream" in args else quote.specs[0]
         if quote.objection and "over_budget" not in args:
             raise OverBudget(quote.objection)
-        await workspace.client(spec.provider)  # a bad key command fails before anything is saved
+        await workspace.providers.client(
+            spec.provider
+        )  # a bad key command fails before anything is saved
         _warn_of(chat, prompt, quote)
         asked = chat.submit(prompt, chat.tree.head)
         allowance = Allowance(over_budget="over_budget" in args)
@@ -142,7 +145,7 @@ async def _ask(chat: Chat, prompt: Prompt, args: Args) -> int:
         warn(f"The session was not saved in {workspace.paths.data}: {chat.save_fault}.")
     if workspace.accounts.fault:
         warn(f"The cost is not in the ledger: {workspace.accounts.fault}")
-    elif warning := workspace.accounts.standing.warning():
+    elif warning := workspace.accounts.budget_use.warning():
         warn(warning)
     if signals:
         return 128 + signals[0]
@@ -151,11 +154,11 @@ async def _ask(chat: Chat, prompt: Prompt, args: Args) -> int:
     return 1 if problem else 0
 
 
-def _warn_of(chat: Chat, prompt: Prompt, quote: gate.Quote) -> None:
+def _warn_of(chat: Chat, prompt: Prompt, quote: quotes.Quote) -> None:
     """What the chat would show or ask about goes to stderr."""
     [spec] = quote.specs
-    names = [tool.name for tool in chat.workspace.toolbox.tools]
-    notes = [*spec.limitations().values(), chat.workspace.exposure(spec.provider)]
+    names = [tool.name for tool in chat.toolbox.tools]
+    notes = [*spec.limitations().values(), chat.providers.exposure(spec.provider)]
     notes += [upload.note for upload in prompt.uploads]
     notes += [
         f"--allow-tool {name} names no tool. {nearest(name, names)}"
@@ -163,7 +166,7 @@ def _warn_of(chat: Chat, prompt: Prompt, quote: gate.Quote) -> None:
     ]
     if chat.session.damaged_lines:
         notes.append(f"The session file has damaged lines: {chat.session.damaged_lines}.")
-    if quote.is_costly(chat.workspace.config.confirm_cost):
+    if quote.is_costly(chat.config.confirm_cost):
         notes += [quote.summary(), *quote.misses()]
     for note in filter(None, notes):
         warn(note)
@@ -204,10 +207,7 @@ def _problem(result: RunResult) -> str:
     last = result.replies[-1]
     if not (reason := shortfall(last)):
         return result.invalid
-    if last.reply and last.reply.finish_reason == "length":
-        limit = "--max-cost" if last.reply.capped else "--max-tokens"
-        return f"{reason} Raise {limit}, or lower --effort."
-    return f"{reason} Try again."
+    return f"{reason} {advice(last, in_chat=False)}"
 
 
 def _print_object(chat: Chat | None, result: RunResult | None, problem: str) -> None:

@@ -8,10 +8,11 @@ import sys
 
 from kimi_tui import __version__
 from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.workspace import Workspace
 from kimi_tui.cli import wiring
 from kimi_tui.cli.arguments import Args
 from kimi_tui.config.themes import load_theme, theme_files
-from kimi_tui.core import figures
+from kimi_tui.core import formats
 from kimi_tui.core.errors import ApiError, KimiError
 from kimi_tui.core.text import redact, safe
 from kimi_tui.ui.actions.table import ACTIONS
@@ -45,7 +46,7 @@ def run(args: Args) -> int:
             report.say("themes", error, ok=False)
     writable = os.access(next(p for p in (paths.data, *paths.data.parents) if p.exists()), os.W_OK)
     report.say("data", f"{paths.data}{'' if writable else ' (not writable)'}", ok=writable)
-    asyncio.run(_provider(wiring.open_chat(workspace, args, screen=False), report))
+    asyncio.run(_provider(workspace, wiring.open_chat(workspace, args, screen=False), report))
     return int(report.failed)
 
 
@@ -56,25 +57,25 @@ def _terminal() -> str:
     return ", ".join([f"{columns}x{lines}" if sys.stdout.isatty() else "none", *variables])
 
 
-async def _provider(chat: Chat, report: _Report) -> None:
-    workspace, provider = chat.workspace, chat.spec.provider
+async def _provider(workspace: Workspace, chat: Chat, report: _Report) -> None:
+    provider = chat.spec.provider
     model = chat.settings.model or "no model chosen"
     report.say("provider", f"{provider.label} at {provider.base_url}, {model}")
-    if warning := workspace.exposure(provider):
+    if warning := workspace.providers.exposure(provider):
         report.say("key", warning, ok=False)
     topic = "key"
     try:
-        await workspace.client(provider)
-        source = workspace.key_source(provider)
+        await workspace.providers.client(provider)
+        source = workspace.providers.key_source(provider)
         report.say(topic, f"from {source.name}" if source else "none needed")
         topic = "server"
-        models = await workspace.list_models(provider)
-        report.say(topic, f"reachable, {figures.plural(len(models), 'model')}")
+        models = await workspace.providers.list_models(provider)
+        report.say(topic, f"reachable, {formats.plural(len(models), 'model')}")
     except KimiError as error:
         report.say(topic, error, ok=False)
     try:
         if provider.balance and topic == "server":
-            report.say("balance", figures.money(await workspace.balance(provider)))
+            report.say("balance", formats.money(await workspace.providers.balance(provider)))
     except KimiError as error:
         report.say("balance", error, ok=False)
     finally:

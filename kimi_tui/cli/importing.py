@@ -6,8 +6,8 @@ import time
 from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import warn
 from kimi_tui.cli.wiring import open_workspace
-from kimi_tui.core.figures import plural
 from kimi_tui.core.files import user_path
+from kimi_tui.core.formats import plural
 from kimi_tui.transfer.foreign.run import Tally
 from kimi_tui.transfer.importer import import_file
 

@@ -7,9 +7,9 @@ from rich.live import Live
 from rich.segment import Segment, Segments
 
 from kimi_tui.config.themes import built_in_folder, load_theme
-from kimi_tui.render import pictures
+from kimi_tui.render.diagrams import pictures
 from kimi_tui.render.document import Document
-from kimi_tui.render.layout import layout, picture_wanted
+from kimi_tui.render.layout.blocks import layout, picture_wanted
 from kimi_tui.render.model import Block, Span, line
 from kimi_tui.render.palette import Palette
 

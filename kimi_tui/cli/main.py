@@ -1,12 +1,12 @@
 """The entry point: it picks the command, and turns errors into messages and exit codes."""
 
-import gc
 import importlib
 import io
 import os
 import sys
 
 from kimi_tui.cli.arguments import build_parser, parse
+from kimi_tui.core import tuning
 
 _COMMANDS = {
     None: ("screen", "run"),
@@ -23,7 +23,7 @@ _COMMANDS = {
 
 
 def main(argv: list[str] | None = None) -> int:
-    gc.set_threshold(50_000)  # imports and sessions make many objects and little garbage
+    tuning.collect_seldom()
     if "_ARGCOMPLETE" in os.environ:
         from kimi_tui.cli.completion import answer_the_shell
 
@@ -54,5 +54,5 @@ def main(argv: list[str] | None = None) -> int:
 
         print(crash_report(error), file=sys.stderr)
         return 1
-    gc.freeze()  # spares a last collection on the way out
+    tuning.keep_what_is_loaded()  # spares a last collection on the way out
     return status

@@ -5,15 +5,15 @@ from collections import defaultdict
 
 import msgspec
 
+from kimi_tui.billing.prices import SEARCH
 from kimi_tui.chat import pricing
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import print_json, print_table, warn
 from kimi_tui.cli.wiring import base_url, open_workspace
-from kimi_tui.config.price_book import SEARCH
 from kimi_tui.core.catalog import Provider, short_name
 from kimi_tui.core.errors import KimiError
-from kimi_tui.core.figures import price
+from kimi_tui.core.formats import price
 from kimi_tui.core.text import one_line, safe
 
 _COLUMNS = {
@@ -28,10 +28,12 @@ _DERIVED = "A derived price is not published: it keeps its usual proportion to t
 
 def run(args: Args) -> int:
     workspace = open_workspace(args)
-    workspace.launch(workspace.default_provider, base_url(args))
+    workspace.providers.launch(workspace.providers.default, base_url(args))
     providers = _in_use(workspace)
     went_well = _update(workspace, providers) if args.get("update") else True
-    lists = {p.label: pricing.prices_at(workspace, p, _named(workspace, p)) for p in providers}
+    lists = {
+        p.label: pricing.prices_at(workspace.providers, p, _named(workspace, p)) for p in providers
+    }
     if args.get("json"):
         print_json(msgspec.to_builtins([one for prices in lists.values() for one in prices]))
     else:
@@ -43,18 +45,20 @@ def _in_use(workspace: Workspace) -> list[Provider]:
     """The default provider, and then any other that has a key or a table in the config."""
     others = [
         name
-        for name, provider in workspace.providers.items()
-        if name in workspace.config.providers or workspace.key_source(provider)
+        for name, provider in workspace.providers.configured.items()
+        if name in workspace.config.providers or workspace.providers.key_source(provider)
     ]
-    names = [workspace.default_provider, *([] if workspace.demo else others)]
-    return [workspace.provider(name) for name in dict.fromkeys(names)]
+    names = [workspace.providers.default, *([] if workspace.demo else others)]
+    return [workspace.providers.get(name) for name in dict.fromkeys(names)]
 
 
 def _named(workspace: Workspace, provider: Provider) -> list[str]:
     """The config's models that no provider lists are taken to be the default provider's."""
-    if provider.name != workspace.default_provider:
+    if provider.name != workspace.providers.default:
         return []
-    listed = {name for other in workspace.providers.values() for name in other.model_names}
+    listed = {
+        name for other in workspace.providers.configured.values() for name in other.model_names
+    }
     names = (workspace.config.model, *workspace.config.models)
     return [name for name in names if name and name not in listed]
 
@@ -66,10 +70,12 @@ def _update(workspace: Workspace, providers: list[Provider]) -> bool:
             "There is nothing to fetch: only EvoLink publishes its prices, and it is not in use "
             'at its own address. Set prices under [models."NAME"] in the config.'
         )
-    workspace.price_book.claim_fetch()  # so that the chat does not ask again today
+    workspace.providers.price_book.claim_fetch()  # so that the chat does not ask again today
     went_well = True
     for provider in publishers:
-        result = asyncio.run(pricing.update(workspace, provider, _named(workspace, provider)))
+        result = asyncio.run(
+            pricing.update(workspace.providers, provider, _named(workspace, provider))
+        )
         if result.unlisted:
             warn(f"{provider.label} publishes no prices for {', '.join(sorted(result.unlisted))}.")
         by_reason = defaultdict(list)

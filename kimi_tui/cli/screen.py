@@ -1,7 +1,6 @@
 """Starting the full-screen chat."""
 
 import contextlib
-import gc
 import shlex
 import sys
 from collections.abc import Iterator
@@ -13,8 +12,9 @@ from kimi_tui.chat.workspace import Workspace
 from kimi_tui.cli import wiring
 from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import warn
+from kimi_tui.core import tuning
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.figures import money, plural
+from kimi_tui.core.formats import money, plural
 from kimi_tui.core.text import one_line
 
 if TYPE_CHECKING:
@@ -22,15 +22,13 @@ if TYPE_CHECKING:
 
 
 def run(args: Args) -> int:
-    gc.disable()  # starting makes many objects and no garbage
-    workspace = wiring.open_workspace(args)
-    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
-        raise UsageError('The chat needs a terminal. In a pipe or a script, use kimi-tui ask "…".')
-    app = make_app(workspace, args)
-    gc.freeze()  # a long chat must not lengthen each collection
-    gc.enable()
-    # A key waits for the GIL several times on its way to the screen, while a thread reads files.
-    sys.setswitchinterval(0.001)
+    with tuning.starting_the_screen():
+        workspace = wiring.open_workspace(args)
+        if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+            raise UsageError(
+                'The chat needs a terminal. In a pipe or a script, use kimi-tui ask "…".'
+            )
+        app = make_app(workspace, args)
     app.run()
     for text in app.last_words:
         warn(text)
@@ -43,8 +41,8 @@ def make_app(workspace: Workspace, args: Args) -> "KimiApp":
     """Textual is imported last, so that a wrong option is reported without the wait."""
     settings = wiring.flags(workspace, args)
     chat = wiring.open_chat(workspace, args, screen=True, settings=settings)
-    uploads = wiring.uploads(chat, args)
-    chats = OpenChats(chat, settings)
+    uploads = wiring.uploads(workspace, chat, args)
+    chats = OpenChats(workspace, chat, settings)
     chats.picks_at_launch = args.get("resume") == ""
     chats.role_files = wiring.role_files(workspace, args)
     chats.scope = Scope(here="here" in args)
@@ -58,7 +56,7 @@ def farewell(chats: OpenChats, args: Args) -> Iterator[str]:
     config = ["--config", args["config"]] if "config" in args else []
     for chat in (controller.chat for controller in chats.all):
         if chat.tree.nodes and not chat.save_fault:
-            demo = ["--demo"] if chat.workspace.demo else []
+            demo = ["--demo"] if chat.providers.demo else []
             command = shlex.join(["kimi-tui", *config, *demo, "-r", chat.session.id])
             yield f"{command}  # {one_line(chat.session.title, 44)}\n"
     if (spent := chats.spent()).requests:

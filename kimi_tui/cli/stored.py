@@ -4,18 +4,18 @@ import sys
 from datetime import UTC, datetime
 from typing import Any
 
+from kimi_tui.billing.intake import LedgeredLibrary
 from kimi_tui.chat import sessions as stored
 from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import print_json, print_json_text, warn
 from kimi_tui.config.file import load_config
 from kimi_tui.config.paths import Paths
-from kimi_tui.core import figures
+from kimi_tui.core import formats
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import user_path
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import repair
-from kimi_tui.store.intake import LedgeredLibrary
-from kimi_tui.store.project import Project
+from kimi_tui.project.root import Project
 
 
 def _iso(timestamp: float) -> str:
@@ -47,9 +47,9 @@ def sessions(args: Args) -> int:
     for hit in hits:
         summary = hit.summary
         problem = f"  [{summary.problem}]" if summary.problem else ""
-        turns = figures.plural(summary.turns, "turn")
+        turns = formats.plural(summary.turns, "turn")
         print(
-            f"{summary.id}  {figures.moment(summary.updated)}  {turns:>9}  {summary.title}{problem}"
+            f"{summary.id}  {formats.moment(summary.updated)}  {turns:>9}  {summary.title}{problem}"
         )
         if hit.snippet:
             print(f"    {hit.snippet}")
@@ -74,7 +74,6 @@ def _described(hit: stored.Hit) -> dict[str, Any]:
 
 
 def export(args: Args) -> int:
-    from kimi_tui.chat.launch import resume_chat
     from kimi_tui.cli.wiring import open_workspace
     from kimi_tui.transfer import export as exports
 
@@ -86,7 +85,7 @@ def export(args: Args) -> int:
     if session_id is None:
         where = f"in {project.root}" if project else "yet"
         raise UsageError(f"There is no session to export {where}.")
-    chat = resume_chat(workspace, session_id, {}, save=False)
+    chat = workspace.resume_chat(session_id, {}, save=False)
     if damaged := chat.session.damaged_lines:
         warn(f"These lines of the session file are damaged and left out: {damaged}.")
     path = user_path(args["output"]) if args.get("output", "-") != "-" else None

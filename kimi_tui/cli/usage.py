@@ -7,16 +7,16 @@ from datetime import date, timedelta
 from functools import cache
 from typing import Any
 
+from kimi_tui.billing.ledger import LedgerEntry
 from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import print_json, print_table, warn
 from kimi_tui.cli.stored import open_library
-from kimi_tui.core import figures
+from kimi_tui.core import formats
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.text import one_line
 from kimi_tui.core.usage import Bill, total
-from kimi_tui.store.entries import Entry
+from kimi_tui.project.root import Project
 from kimi_tui.store.library import Library
-from kimi_tui.store.project import Project
 
 _Group = tuple[dict[str, Any], Bill]  # what names it in JSON, and its bill
 _LABELS = {
@@ -67,7 +67,7 @@ def _first_day(text: str) -> str:
     )
 
 
-def _sums(entries: Iterable[Entry], key: Callable[[Entry], Any]) -> dict[Any, Bill]:
+def _sums(entries: Iterable[LedgerEntry], key: Callable[[LedgerEntry], Any]) -> dict[Any, Bill]:
     sums: dict[Any, Bill] = defaultdict(Bill)
     for entry in entries:
         sums[key(entry)] += entry.bill
@@ -78,12 +78,12 @@ def _dearest_first(groups: Iterable[_Group]) -> list[_Group]:
     return sorted(groups, key=lambda group: -(group[1].cost or 0))
 
 
-def _by_day(entries: Iterable[Entry]) -> list[_Group]:
+def _by_day(entries: Iterable[LedgerEntry]) -> list[_Group]:
     sums = _sums(entries, lambda entry: (entry.day, entry.model))
     return [({"day": day, "model": model}, sums[day, model]) for day, model in sorted(sums)]
 
 
-def _by_chat(entries: Iterable[Entry], library: Library) -> list[_Group]:
+def _by_chat(entries: Iterable[LedgerEntry], library: Library) -> list[_Group]:
     """Titles come from the sessions, since the ledger has no text."""
     titles = {summary.id: summary.title for summary in library.index.refresh()}
     sums = _sums(entries, lambda entry: entry.session)
@@ -92,7 +92,7 @@ def _by_chat(entries: Iterable[Entry], library: Library) -> list[_Group]:
     )
 
 
-def _by_project(entries: Iterable[Entry]) -> list[_Group]:
+def _by_project(entries: Iterable[LedgerEntry]) -> list[_Group]:
     @cache
     def root_of(folder: str) -> str | None:
         return str(Project(folder).root) if folder else None
@@ -134,4 +134,4 @@ def _cells(bill: Bill) -> list[str]:
     if bill.cost is None:
         return [*cells, "-", "-"]
     about = "~" if bill.usage.estimated else ""
-    return [*cells, about + figures.money(bill.cost), figures.money(bill.saved)]
+    return [*cells, about + formats.money(bill.cost), formats.money(bill.saved)]

@@ -2,50 +2,43 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
+from kimi_tui.attach.paths import read_system_file
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.launch import new_chat, resume_chat
+from kimi_tui.chat.names import checked_names, role_settings
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import warn
+from kimi_tui.config import roles
 from kimi_tui.core.attachments import Prompt, Upload
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import user_path
-from kimi_tui.core.lazy_module import lazy_modules
 from kimi_tui.core.settings import (
     parse_base_url,
-    parse_effort,
     parse_max_cost,
     parse_max_tokens,
     parse_ttl,
 )
 from kimi_tui.core.text import repair
-from kimi_tui.store.project import Project
+from kimi_tui.project.root import Project
+from kimi_tui.schemas import validation
 from kimi_tui.store.records import ASK, CHAT
-
-if TYPE_CHECKING:
-    from kimi_tui.app import instructions
-    from kimi_tui.config import roles
-    from kimi_tui.core import schema
-else:
-    [instructions] = lazy_modules("kimi_tui.app", "instructions")
-    [roles] = lazy_modules("kimi_tui.config", "roles")
-    [schema] = lazy_modules("kimi_tui.core", "schema")
 
 # Each option, the setting that it sets, and how its value is read.
 _SETTINGS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "provider": ("provider", str),
     "model": ("model", lambda name: repair(name.strip())),
-    "effort": ("effort", parse_effort),
+    "effort": ("effort", str),
     "system": ("system", repair),
-    "system_file": ("system", lambda name: instructions.read_system_file(name)),
+    "system_file": ("system", read_system_file),
     "max_tokens": ("max_tokens", parse_max_tokens),
     "max_cost": ("max_cost", parse_max_cost),
     "cache_ttl": ("cache_ttl", parse_ttl),
     "search": ("search", bool),
-    "json_object": ("response_format", lambda _: schema.JSON_OBJECT),
-    "schema": ("response_format", lambda name: schema.schema_format(user_path(name))),
+    "json_object": ("response_format", lambda _: validation.JSON_OBJECT),
+    "schema": ("response_format", lambda name: validation.schema_format(user_path(name))),
 }
 
 
@@ -63,11 +56,13 @@ def _read(source: str, read: Callable[[Any], Any], value: Any) -> Any:
 def flags(workspace: Workspace, args: Args) -> dict[str, Any]:
     """The settings that the options give, over those of any role."""
     role = roles.load_role(workspace.paths.roles, args["role"]) if "role" in args else None
-    return (instructions.role_settings(role, workspace) if role else {}) | {
-        setting: _read("--" + option.replace("_", "-"), read, args[option])
-        for option, (setting, read) in _SETTINGS.items()
-        if option in args
-    }
+    settings = role_settings(role, workspace.providers) if role else {}
+    for option, (setting, read) in _SETTINGS.items():
+        if option in args:
+            flag = "--" + option.replace("_", "-")
+            typed = {setting: _read(flag, read, args[option])}
+            settings |= _read(flag, partial(checked_names, available=workspace.providers), typed)
+    return settings
 
 
 def _session_to_resume(workspace: Workspace, args: Args, *, screen: bool) -> str | None:
@@ -101,11 +96,11 @@ def open_chat(
     url = base_url(args)
     save = not args.get("no_save")
     if session_id := _session_to_resume(workspace, args, screen=screen):
-        chat = resume_chat(workspace, session_id, settings, save=save, view_if_busy=screen)
+        chat = workspace.resume_chat(session_id, settings, save=save, view_if_busy=screen)
     else:
         origin = CHAT if screen else ASK
-        chat = new_chat(workspace, settings, remembered=screen, save=save, origin=origin)
-    workspace.launch(chat.settings.provider, url)
+        chat = workspace.new_chat(settings, remembered=screen, save=save, origin=origin)
+    workspace.providers.launch(chat.settings.provider, url)
     chat.tool_choice = args.get("tool_choice", "auto")
     chat.approved.update(args.get("allow_tool", ()))
     return chat
@@ -117,16 +112,16 @@ def role_files(workspace: Workspace, args: Args) -> tuple[str, ...]:
     )
 
 
-def uploads(chat: Chat, args: Args) -> tuple[Upload, ...]:
+def uploads(workspace: Workspace, chat: Chat, args: Args) -> tuple[Upload, ...]:
     """Of a file that a resumed chat has already, only what has changed."""
-    if not (words := [*role_files(chat.workspace, args), *args.get("attach", ())]):
+    if not (words := [*role_files(workspace, args), *args.get("attach", ())]):
         return ()
     from kimi_tui.app.attaching import attachments_sent, only_new
-    from kimi_tui.attach.changes import ChangeTracker
     from kimi_tui.attach.paths import attach
+    from kimi_tui.attach.tracking.changes import ChangeTracker
 
     read = [upload for word in words for upload in attach(word)]
-    tracker = ChangeTracker(chat.workspace.library.blobs.get)
+    tracker = ChangeTracker(chat.blobs.get)
     prompt, unchanged = only_new(tracker, attachments_sent(chat, chat.tree.head), Prompt(), read)
     if unchanged:
         warn(f"Not attached again, since the model has it as it is: {', '.join(unchanged)}.")

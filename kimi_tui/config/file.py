@@ -3,19 +3,19 @@
 import math
 import os
 import re
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from kimi_tui.config.budget import Budget, Dollars
 from kimi_tui.config.paths import Paths
 from kimi_tui.config.toml import Amount, Count, Seconds, read_toml
 from kimi_tui.config.tools import McpConfig, ToolConfig, check_servers, check_tools
 from kimi_tui.core.catalog import EFFORT_ALIASES, EFFORTS, PROVIDERS
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.figures import use_currency
+from kimi_tui.core.formats import use_currency
 from kimi_tui.core.settings import (
+    MOST_DOLLARS,
     one_of,
     parse_base_url,
     parse_effort,
@@ -23,7 +23,22 @@ from kimi_tui.core.settings import (
     parse_ttl,
 )
 
+Period = Literal["day", "month"]
+PERIODS: tuple[Period, ...] = ("day", "month")
+Dollars = Annotated[float, Meta(ge=0, le=MOST_DOLLARS)]
 _OWN_FIELDS = ("model", "messages", "stream", "tools", "tool_choice")
+
+
+class Budget(Struct, frozen=True):
+    """USD. None is no limit, while 0 lets nothing that has a price go unasked."""
+
+    day: Dollars | None = None
+    month: Dollars | None = None
+
+    @property
+    def limits(self) -> dict[Period, float]:
+        given = ((period, getattr(self, period)) for period in PERIODS)
+        return {period: limit for period, limit in given if limit is not None}
 
 
 class ProviderConfig(Struct, frozen=True):
@@ -113,6 +128,10 @@ class Config(Struct, frozen=True):
     read_tools = staticmethod(check_tools)
     read_mcp = staticmethod(check_servers)
 
+    @property
+    def listed_efforts(self) -> list[str]:
+        return [effort for table in self.models.values() for effort in table.efforts or ()]
+
     @staticmethod
     def read_max_cost(dollars: float) -> float:
         if not dollars:
@@ -168,6 +187,6 @@ def _default_effort(config: Config) -> str:
     """One that a configured model lists stays as written. Any other is one of Kimi's three."""
     if not config.effort:
         return ""
-    listed = [effort for table in config.models.values() for effort in table.efforts or ()]
+    listed = config.listed_efforts
     effort = parse_effort(config.effort, dict.fromkeys((*EFFORTS, *listed)))
     return effort if effort in listed else EFFORT_ALIASES.get(effort, effort)

@@ -4,13 +4,11 @@ from msgspec.structs import replace
 
 from kimi_tui.config.credentials import Credentials
 from kimi_tui.config.file import Config, ModelConfig
-from kimi_tui.config.price_book import PriceBook
 from kimi_tui.core.catalog import (
     PROVIDERS,
     Model,
     Provider,
     at_address,
-    listed_model,
     unlisted_model,
 )
 from kimi_tui.core.usage import Prices
@@ -44,19 +42,9 @@ def _with_models(provider: Provider, names: tuple[str, ...]) -> Provider:
     return replace(provider, models=models, default_model=default)
 
 
-def configured_model(
-    provider: Provider,
-    name: str,
-    config: Config,
-    listed_window: int = 0,
-    price_book: PriceBook | None = None,
-) -> Model:
+def configured_model(model: Model, config: Config) -> Model:
     """An unknown model gets no optional field and shows no cost, unless the config says so."""
-    model = listed_model(provider, name)
-    model = replace(model, window=model.window or listed_window)
-    if price_book:
-        model = price_book.applied(provider, model)
-    table = config.models.get(name)
+    table = config.models.get(model.name)
     if table is None:
         return model
     return replace(

@@ -11,11 +11,10 @@ from kimi_tui.config.named_files import find_named, read_text
 from kimi_tui.config.toml import parse_toml
 from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.files import write_private
-from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.core.settings import Settings
 
-_FENCE = lazy_regex(r"^\+\+\+[ \t]*$\n?", re.MULTILINE)
-_YAML = lazy_regex(r"---\s*\n(?:.*\n){0,9}?(?:model|effort|search|attachments) ?[:=]")
+_FENCE = re.compile(r"^\+\+\+[ \t]*$\n?", re.MULTILINE)
+_YAML = re.compile(r"---\s*\n(?:.*\n){0,9}?(?:model|effort|search|attachments) ?[:=]")
 
 
 class FrontMatter(Struct, frozen=True, omit_defaults=True):

@@ -9,14 +9,13 @@ from msgspec import Meta, Struct
 
 from kimi_tui.config.toml import Count, Seconds
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.core.settings import parse_url
 from kimi_tui.core.text import parse_json
 
 Command = Annotated[tuple[str, ...], Meta(min_length=1)]
 
-TOOL_NAME = lazy_regex(r"[a-zA-Z_][a-zA-Z0-9_-]{0,127}")
-_VARIABLE = lazy_regex(r"\$\{(?:env:)?(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}")
+TOOL_NAME = re.compile(r"[a-zA-Z_][a-zA-Z0-9_-]{0,127}")
+_VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}")
 
 
 class ToolConfig(Struct, frozen=True):

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from kimi_tui.core.usage import estimate_tokens
+from kimi_tui.core.tokens import estimate_tokens
 
 
 class Origin(Struct, frozen=True, omit_defaults=True):

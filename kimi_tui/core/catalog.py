@@ -62,6 +62,12 @@ class Provider(Struct, frozen=True):
     def model_names(self) -> list[str]:
         return [model.name for model in self.models]
 
+    def find_model(self, word: str) -> str:
+        """The listed model that is meant, in any case and with or without "kimi-", or nothing."""
+        names, meant = self.model_names, word.strip().lower()
+        alike = (name for name in names if meant in (name.lower(), short_name(name.lower())))
+        return word if word in names else next(alike, "")
+
 
 def _kimi(name: str, prices: Prices) -> Model:
     return Model(name, KIMI_WINDOW, EFFORTS, prices, chooses_ttl=True, always_reasons=True)

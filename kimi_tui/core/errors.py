@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from kimi_tui.core import figures
+from kimi_tui.core import formats
 
 ATTEMPTS = 4
 
@@ -222,10 +222,10 @@ class Retry(NamedTuple):
         """What happens next, as a sentence."""
         if self.shared:
             return "Waiting for your other requests; this one goes as soon as the limit allows."
-        wait = figures.duration(self.seconds)
+        wait = formats.duration(self.seconds)
         when = f"in {wait} on the fallback address" if self.fallback else f"in {wait}"
         if self.error.kind == "rate":
-            return f"Trying again {when}, and for up to {figures.duration(self.patience)} more."
+            return f"Trying again {when}, and for up to {formats.duration(self.patience)} more."
         return f"Trying again {when}: attempt {self.attempt} of {ATTEMPTS}."
 
 

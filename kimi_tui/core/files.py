@@ -1,7 +1,14 @@
-"""Paths as users type them, and writing files that only their owner can read."""
+"""Paths as users type them, writing a file whole, and locks."""
 
+import contextlib
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+PRIVATE = 0o600
 
 
 def user_path(name: str) -> Path:
@@ -17,19 +24,52 @@ def make_private_folder(folder: Path) -> None:
 
 def open_private(path: str | Path, flags: int) -> int:
     """An `opener` for `open`."""
-    return os.open(path, flags, 0o600)
+    return os.open(path, flags, PRIVATE)
 
 
-def write_private(path: Path, data: bytes, *, sync: bool = True) -> None:
-    """Replace a file whole: a crash leaves the old content or the new."""
-    make_private_folder(path.parent)
-    temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+def write_whole(
+    path: Path, data: bytes, mode: int | None, *, executable: bool = False, sync: bool = True
+) -> None:
+    """A crash leaves the old content or the new. With no `mode`, the umask decides."""
+    temporary = path.with_name(f".kimi-tui.{os.urandom(6).hex()}")
+    widest = 0o777 if executable else 0o666
+
+    def opener(name: str, flags: int) -> int:
+        return os.open(name, flags, widest if mode is None else PRIVATE)
+
     try:
-        with open(temporary, "wb", opener=open_private) as file:
+        with open(temporary, "xb", opener=opener) as file:
             file.write(data)
             if sync:
                 file.flush()
                 os.fsync(file.fileno())
+        if mode not in (None, PRIVATE):
+            temporary.chmod(mode or 0)
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def write_private(path: Path, data: bytes, *, sync: bool = True) -> None:
+    """Write one of our own files, which only its owner can read."""
+    make_private_folder(path.parent)
+    write_whole(path, data, PRIVATE, sync=sync)
+
+
+def take_lock(path: Path, wait: float = 0) -> "BaseFileLock":
+    """A lock that the system frees however the process ends.
+
+    Raises TimeoutError if it is held elsewhere, and another OSError if it cannot be made.
+    """
+    from filelock import FileLock
+
+    make_private_folder(path.parent)
+    lock = FileLock(path, mode=PRIVATE, thread_local=False)
+    lock.acquire(timeout=wait)
+    return lock
+
+
+def remove_lock(lock: "BaseFileLock") -> None:
+    lock.release()
+    with contextlib.suppress(OSError):
+        Path(lock.lock_file).unlink()

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.lazy_regex import lazy_regex
 
 MAX_JSON_DEPTH = 100
 
-_SURROGATE = lazy_regex("[\ud800-\udfff]")
-_CONTROL = lazy_regex(
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_CONTROL = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 _secrets: set[str] = set()

@@ -121,27 +121,5 @@ class Bill(Struct, frozen=True):
         )
 
 
-class Charge(Struct, frozen=True):
-    """One request that was billed, or may have been."""
-
-    kind: Kind
-    session: str
-    provider: str
-    model: str
-    bill: Bill
-
-
 def total(bills: Iterable[Bill]) -> Bill:
     return sum(bills, Bill())
-
-
-def token_weight(text: str) -> float:
-    """Estimated tokens, unrounded so that the pieces of a stream add up."""
-    if text.isascii():
-        return len(text) / 4
-    wide = (len(text.encode(errors="replace")) - len(text)) / 2
-    return (len(text) - wide) / 4 + wide * 0.7
-
-
-def estimate_tokens(text: str) -> int:
-    return int(token_weight(text) + 0.99)

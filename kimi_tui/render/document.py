@@ -4,18 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from kimi_tui.core.lazy_module import lazy_modules
-from kimi_tui.core.lazy_regex import lazy_regex
+from kimi_tui.render.layout import listing, prose
+from kimi_tui.render.markdown import links, table
 from kimi_tui.render.model import Block, Columns
 
 if TYPE_CHECKING:
-    from kimi_tui.render import links, listing, prose, table
-    from kimi_tui.render.scanner import Scanner
-else:
-    links, listing, prose, table = lazy_modules("kimi_tui.render", "links listing prose table")
+    from kimi_tui.render.markdown.scanner import Scanner
 
 LONG_LINE = 3000
-_BREAKS = (lazy_regex(r"[.!?] |[。！？]"), lazy_regex(r" |[，、]"))
+_BREAKS = (re.compile(r"[.!?] |[。！？]"), re.compile(r" |[，、]"))
 _PROSE = ("text", "heading", "summary", "table")
 _FORMULA_ROWS = 40  # how many of a table's rows have their formulas drawn just to be measured
 
@@ -119,7 +116,7 @@ class Document:
 
     def _scan(self) -> None:
         if self._scanner is None:
-            from kimi_tui.render.scanner import Scanner
+            from kimi_tui.render.markdown.scanner import Scanner
 
             self._scanner = Scanner(self._mode)
             self._done = self._scanner.blocks
@@ -184,7 +181,3 @@ class Document:
             CodeBlock(number, first.info, "".join(pieces), listing.file_name(first))
             for number, (first, pieces) in enumerate(found, 1)
         ]
-
-    def code_blocks(self) -> list[tuple[str, str]]:
-        """Each code block's language and source."""
-        return [(code.language, code.source) for code in self.listings()]

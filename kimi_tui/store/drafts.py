@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from kimi_tui.core.attachments import Prompt, Upload, merged
-from kimi_tui.core.files import make_private_folder, write_private
+from kimi_tui.core.files import remove_lock, take_lock, write_private
 from kimi_tui.core.messages import new_id
 from kimi_tui.core.text import redact
 
@@ -31,12 +31,12 @@ class Drafts:
     """Attachments have their own file, so that typing does not write them again."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
         self._written: dict[str, Prompt] = {}
         self._locks: dict[str, BaseFileLock] = {}
 
     def _path(self, name: str, ending: str) -> Path:
-        return self._folder / f"{name}{ending}"
+        return self.folder / f"{name}{ending}"
 
     def load(self, name: str) -> Prompt:
         """With what an editor had saved, if the program ended while one was open."""
@@ -93,7 +93,7 @@ class Drafts:
 
     def take_loose(self, into: str) -> Prompt:
         """Move every loose draft that no open chat holds into this one."""
-        found = {path.stem for path in self._folder.glob(f"{_LOOSE}*")}
+        found = {path.stem for path in self.folder.glob(f"{_LOOSE}*")}
         free = [name for name in sorted(found - self._locks.keys()) if self._try_lock(name)]
         draft = merged(map(self.load, free))
         moved = bool(free) and self.save(into, draft)
@@ -106,25 +106,15 @@ class Drafts:
             self._try_lock(name)
 
     def _try_lock(self, name: str) -> bool:
-        from filelock import FileLock
-
-        path = self._folder.parent / "locks" / f"{name}.lock"
-        lock = FileLock(path, mode=0o600, thread_local=False)
-        try:
-            make_private_folder(path.parent)
-            lock.acquire(blocking=False)
-        except OSError:  # filelock's Timeout is one
-            return False
-        self._locks[name] = lock
-        return True
+        with contextlib.suppress(OSError):
+            self._locks[name] = take_lock(self.folder.parent / "locks" / f"{name}.lock")
+        return name in self._locks
 
     def release(self, name: str) -> None:
         """The chat is done with this draft. Its files stay."""
         self._written.pop(name, None)
         if lock := self._locks.pop(name, None):
-            lock.release()
-            with contextlib.suppress(OSError):
-                Path(lock.lock_file).unlink()
+            remove_lock(lock)
 
 
 def _packed(uploads: tuple[Upload, ...]) -> bytes:

@@ -14,7 +14,7 @@ from kimi_tui.core.messages import bill_of
 from kimi_tui.store import records
 from kimi_tui.store.blobs import Blobs
 from kimi_tui.store.session import Session
-from kimi_tui.store.texts import Stamp, Texts, signature
+from kimi_tui.store.texts import Stamp, Texts
 
 Progress = Callable[[int, int], None]
 
@@ -23,7 +23,6 @@ class Summary(Struct, frozen=True, array_like=True, gc=False):
     id: str
     stamp: Stamp
     text_size: int
-    signature: bytes
     title: str
     created: float
     updated: float
@@ -132,7 +131,6 @@ def _summarise(session: Session, stat: os.stat_result, text: bytes) -> Summary:
         session.id,
         _stamp(stat),
         len(text),
-        signature(text),
         session.title or ("(cannot be read)" if session.read_only else "(empty)"),
         session.created if nodes else stat.st_mtime,
         session.updated if nodes else stat.st_mtime,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kimi_tui.core.errors import SessionBusy
-from kimi_tui.core.files import make_private_folder, open_private
+from kimi_tui.core.files import make_private_folder, open_private, take_lock
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -45,19 +45,12 @@ class Journal:
         return self.path.parent.parent / "locks" / f"{self.path.stem}.lock"
 
     def lock(self) -> None:
-        if self._lock is not None:
-            return
-        from filelock import FileLock, Timeout
-
-        make_private_folder(self._lock_path.parent)
-        lock = FileLock(self._lock_path, mode=0o600, thread_local=False)
         try:
-            lock.acquire(blocking=False)
-        except Timeout:
+            self._lock = self._lock or take_lock(self._lock_path)
+        except TimeoutError:
             raise SessionBusy(
                 f"Session {self.path.stem} is open in another kimi-tui. Close it there first."
             ) from None
-        self._lock = lock
 
     def append(self, data: bytes, *, sync: bool = False) -> None:
         self._waiting += data

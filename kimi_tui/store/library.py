@@ -8,11 +8,11 @@ from pathlib import Path
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.messages import new_id
+from kimi_tui.project.root import Project, current_folder
 from kimi_tui.store.blobs import Blobs
 from kimi_tui.store.drafts import Drafts
 from kimi_tui.store.index import Index, read_header, read_session, session_files
 from kimi_tui.store.journal import Journal, keeping_last_use, set_last_use
-from kimi_tui.store.project import Project, current_folder
 from kimi_tui.store.records import CHAT, Title
 from kimi_tui.store.session import Session
 

@@ -6,13 +6,12 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import one_line
 from kimi_tui.store import records
 from kimi_tui.store.index import Summary, read_session
 from kimi_tui.store.library import Library
-from kimi_tui.store.texts import first_match, query_bits, searchable
+from kimi_tui.store.texts import first_match, searchable
 
 
 class Hit(NamedTuple):
@@ -22,7 +21,7 @@ class Hit(NamedTuple):
 
 
 # A phrase in any of these pairs of quotes, or else a word. An apostrophe is no quote.
-_TERM = lazy_regex(
+_TERM = re.compile(
     r"""["“”＂] ([^"“”＂]*) (?:["“”＂]|$)
       | 「 ([^」]*) (?:」|$)
       | 『 ([^』]*) (?:』|$)
@@ -51,17 +50,12 @@ class _Needle:
     def __init__(self, text: str) -> None:
         self.folded = text.casefold()
         self.data = self.folded.encode()
-        self.bits = query_bits(self.data)
 
 
 def _hit(library: Library, summary: Summary, needles: list[_Needle]) -> Hit | None:
-    title, signature = summary.title.casefold(), int.from_bytes(summary.signature)
-    possible = [needle for needle in needles if signature & needle.bits == needle.bits]
-    if any(needle not in possible and needle.folded not in title for needle in needles):
-        return None
-    text = _text(library, summary) if possible else b""
+    title, text = summary.title.casefold(), _text(library, summary)
     first: tuple[_Needle, str] | None = None
-    for needle in possible:
+    for needle in needles:
         if (node_id := first_match(text, needle.data)) is not None:
             first = first or (needle, node_id)
         elif needle.folded not in title:

@@ -2,9 +2,7 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 
 from kimi_tui.core.files import write_private
@@ -16,7 +14,6 @@ Stamp = tuple[int, int]
 
 # Neither byte occurs in UTF-8, so no query can match across texts or be mistaken for a mark.
 _TEXT_END, _ID_END = b"\xfe", b"\xff"
-_SIGNATURE_BYTES = 1024
 
 
 def searchable(node: Node, blobs: Blobs) -> Iterator[str]:
@@ -66,32 +63,6 @@ class Texts:
     def remove(self, session_id: str) -> None:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             (self._folder / session_id).unlink()
-
-
-def _bits(words: bytes) -> int:
-    """A bit for each run of one to three bytes, where a space may only begin or end a run."""
-    triples = set(zip(words, words[1:], words[2:], strict=False))
-    runs = [a << 16 | b << 8 | c for a, b, c in triples if b != 32]
-    runs += (a << 8 | b for a, b in set(pairwise(words)))
-    runs += set(words)
-    bits = bytearray(_SIGNATURE_BYTES)
-    for run in runs:
-        bit = run * 2654435761 >> 19
-        bits[(bit >> 3) % _SIGNATURE_BYTES] |= 1 << (bit & 7)
-    return int.from_bytes(bits)
-
-
-def query_bits(needle: bytes) -> int:
-    """A text can hold the query only if its signature has all of these bits."""
-    return _bits(re.sub(rb"\s+", b" ", needle))
-
-
-def signature(data: bytes) -> bytes:
-    """Lets a search pass over most sessions unread."""
-    # A longer text sets most bits, and signing it takes as long as a thousand searches of it.
-    if len(data) > 16 * _SIGNATURE_BYTES:
-        return b"\xff" * _SIGNATURE_BYTES
-    return _bits(b" %s " % b" ".join(set(data.split()))).to_bytes(_SIGNATURE_BYTES)
 
 
 def first_match(data: bytes, needle: bytes) -> str | None:

@@ -5,8 +5,8 @@ from functools import partial
 
 from kimi_tui.config.tools import ToolConfig
 from kimi_tui.core.text import redact, repair
+from kimi_tui.schemas.dialect import wire_name, wire_schema
 from kimi_tui.tools.command import command_tool
-from kimi_tui.tools.dialect import wire_name, wire_schema
 from kimi_tui.tools.mcp.server import McpServer
 from kimi_tui.tools.search import SEARCH_NAMES
 from kimi_tui.tools.tool import MAX_INSTRUCTIONS, Tool

@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any
 
 from kimi_tui.config.tools import ToolConfig
-from kimi_tui.tools.dialect import wire_schema
-from kimi_tui.tools.process import keyless_environment, run_process
+from kimi_tui.core.process import keyless_environment, run_process
+from kimi_tui.schemas.dialect import wire_schema
 from kimi_tui.tools.tool import Result, Tool, failure, tidy_output
 
 _STDOUT, _STDERR = 1, 2

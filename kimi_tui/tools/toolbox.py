@@ -13,8 +13,8 @@ from kimi_tui.tools.tool import Tool
 
 if TYPE_CHECKING:
     from kimi_tui.config.tools import McpConfig
+    from kimi_tui.project.shell import ShellRun
     from kimi_tui.tools.mcp.server import McpServer
-    from kimi_tui.tools.project.shell import ShellRun
 
 _CATCH_UP_SECONDS = 2
 
@@ -70,7 +70,7 @@ class Toolbox:
 
     async def run_shell(self, command: str, timeout: float | None = None) -> "ShellRun":
         """The user's own command, in the current folder. Cancel it to end all of its processes."""
-        from kimi_tui.tools.project.shell import TIMEOUT, run_shell
+        from kimi_tui.project.shell import TIMEOUT, run_shell
 
         return await run_shell(command, self._key_variables, timeout=timeout or TIMEOUT)
 

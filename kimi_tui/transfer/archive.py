@@ -28,7 +28,7 @@ class Archive(Struct):
 
 
 def to_json(chat: Chat) -> str:
-    session, read_blob = chat.session, chat.workspace.library.blobs.get
+    session, read_blob = chat.session, chat.blobs.get
     system = chat.settings.system
     messages: list[Any] = [{"role": "system", "content": system}] if system else []
     for node in chat.tree.branch():

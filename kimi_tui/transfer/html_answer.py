@@ -6,15 +6,16 @@ from html import escape
 from markdown_it.token import Token
 
 from kimi_tui.core.text import is_web_link, safe
-from kimi_tui.render import diagrams, table
-from kimi_tui.render.code import code_spans
-from kimi_tui.render.delimiters import display_tex
+from kimi_tui.render.diagrams import drawing
 from kimi_tui.render.document import Document
-from kimi_tui.render.inline import parse
-from kimi_tui.render.listing import DIFFS, caption, tint
+from kimi_tui.render.layout.code import code_spans
+from kimi_tui.render.layout.listing import DIFFS, caption, tint
+from kimi_tui.render.markdown import table
+from kimi_tui.render.markdown.delimiters import display_tex
+from kimi_tui.render.markdown.inline import parse
+from kimi_tui.render.markdown.pieces import is_diagram
 from kimi_tui.render.maths.formulas import mathml
 from kimi_tui.render.model import VERBATIM, Block, Container
-from kimi_tui.render.pieces import is_diagram
 from kimi_tui.render.wrap import width_of
 
 _DIAGRAM_WIDTH = 110
@@ -131,7 +132,7 @@ def _code(block: Block, code: str) -> str:
             for span in code_spans(code, block.info)
         )
     listing = f"<pre><code>{body}</code></pre>"
-    if block.whole and is_diagram(block) and (rows := diagrams.draw(code, _DIAGRAM_WIDTH)):
+    if block.whole and is_diagram(block) and (rows := drawing.draw(code, _DIAGRAM_WIDTH)):
         picture = "\n".join(map(_on_a_grid, rows))
         source = f"<details><summary>Source</summary>{listing}</details>"
         listing = f'<pre class="diagram">{picture}</pre>{source}'

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.launch import new_chat
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.text import parse_json, read_unicode
@@ -23,7 +21,7 @@ def import_file(
 ) -> tuple[list[str], list[str]]:
     """The new sessions' ids, and what could not be carried over. A `tally` is told the rest."""
     tally = tally or Tally()
-    blank = new_chat(workspace, {}, save=False)
+    blank = workspace.new_chat({}, save=False)
     with _naming(path):
         if import_foreign(workspace.library, blank.settings, path, tally):
             return tally.new_ids, list(tally.lost)
@@ -80,7 +78,7 @@ def _bodies(documents: list[Any]) -> list[dict[str, Any]]:
 
 
 def _store(workspace: Workspace, archive: Archive) -> str:
-    chat = Chat(workspace, workspace.library.new(origin=IMPORT), archive.settings)
+    chat = workspace.chat(workspace.library.new(origin=IMPORT), archive.settings)
     for sha256, data in archive.attachments.items():
         workspace.library.blobs.put(sha256, data)
     chat.write(Head(None, copied=tuple(node.id for node in archive.nodes)))

@@ -6,7 +6,7 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 
 from kimi_tui.chat.chat import Chat
-from kimi_tui.render.delimiters import formula_at
+from kimi_tui.render.markdown.delimiters import formula_at
 from kimi_tui.transfer.outline import EVERYTHING, Part, Scope, outline
 
 _VIEWER = MarkdownIt("commonmark", {"html": False})

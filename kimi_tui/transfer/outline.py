@@ -8,7 +8,7 @@ from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.endings import shortfall
 from kimi_tui.chat.history import SUMMARISED, data_url, unsent
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.figures import plural
+from kimi_tui.core.formats import plural
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import one_line, safe
 
@@ -102,7 +102,7 @@ def _reply(node: Node, scope: Scope) -> Iterator[Part]:
 
 def _attachments(chat: Chat, node: Node) -> Iterator[Part]:
     for attachment in node.attachments:
-        data = chat.workspace.library.blobs.get(attachment.sha256)
+        data = chat.blobs.get(attachment.sha256)
         if data is None:
             yield Part("note", f"The attachment {attachment.name} is missing.")
         elif attachment.kind != "image":

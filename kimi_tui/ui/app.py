@@ -1,7 +1,6 @@
 """The application: its start, the order of its keys, and its every way of ending."""
 
 import asyncio
-import gc
 import importlib
 
 from textual import events
@@ -9,12 +8,13 @@ from textual.screen import Screen
 from textual.worker import WorkerFailed
 
 from kimi_tui.app.open_chats import OpenChats
+from kimi_tui.core import tuning
 from kimi_tui.core.attachments import Upload
 from kimi_tui.core.text import crash_report
 from kimi_tui.render.palette import Palette
 from kimi_tui.ui.actions.table import ACTIONS
 from kimi_tui.ui.keymap import Keymap
-from kimi_tui.ui.link.app import TerminalApp
+from kimi_tui.ui.terminal.app import TerminalApp
 from kimi_tui.ui.themes import Themes
 from kimi_tui.ui.window import Window
 
@@ -22,9 +22,9 @@ _WARM_UP = (
     "kimi_tui.ui.actions.writing",
     "kimi_tui.app.sender",
     "kimi_tui.api.client",
-    "kimi_tui.render.scanner",
-    "kimi_tui.render.inline",
-    "kimi_tui.render.code",
+    "kimi_tui.render.markdown.scanner",
+    "kimi_tui.render.markdown.inline",
+    "kimi_tui.render.layout.code",
     "kimi_tui.render.maths.formulas",
     "kimi_tui.attach.mentions",
     "kimi_tui.attach.index",
@@ -48,7 +48,7 @@ class KimiApp(TerminalApp, inherit_bindings=False):
         super().__init__()
         workspace = chats.workspace
         self.last_words: list[str] = []
-        self.themes = Themes(self, workspace)
+        self.themes = Themes(self, workspace.paths, workspace.picks, workspace.config.theme)
         self.stylesheet.set_variables(self.get_css_variables())
         self.chats = chats
         self._uploads = uploads
@@ -70,6 +70,7 @@ class KimiApp(TerminalApp, inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.end_on_signals()
+        self.chats.shown.warming.watch()
         self.window.greet(self._uploads)
         self.set_timer(0.3, self._start_warm_up)
 
@@ -80,7 +81,7 @@ class KimiApp(TerminalApp, inherit_bindings=False):
         """Load what the first send needs, now that the user can type."""
         await asyncio.to_thread(lambda: list(map(importlib.import_module, _WARM_UP)))
         if not self.is_headless:
-            gc.freeze()
+            tuning.keep_what_is_loaded()
         if not self._ending:
             self.chats.workspace.toolbox.start()
 

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 from kimi_tui.config.named_files import named_files
 from kimi_tui.core.errors import nearest
-from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.ui.action import Action
 
 # With a Chinese input method, the slash key gives one of the other two.
 SLASHES = "/／、"
-_COMMAND = lazy_regex(rf"([{SLASHES}])([^\W\d][^\s/]*|[?？])(?:\s+(.*))?", re.DOTALL)
+_COMMAND = re.compile(rf"([{SLASHES}])([^\W\d][^\s/]*|[?？])(?:\s+(.*))?", re.DOTALL)
 SAVED_PROMPTS = "prompts"
 
 

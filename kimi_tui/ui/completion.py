@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.ui.action import Action
 from kimi_tui.ui.commands import SLASHES, plain_name
 
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 
 # The menu leads with these. The rest follow in the table's order, those with a key last.
 _MOST_USED = "new sessions model effort compare aside attach search usage copy export help"
-_PATH_ARGUMENT = lazy_regex(r"/(?:attach |schema |system @)(.*)")
+_PATH_ARGUMENT = re.compile(r"/(?:attach |schema |system @)(.*)")
 _MAX_LISTED = 5000
 _MAX_MATCHES = 30
 _INDEX_SECONDS = 15  # how old the list of files may be when a mention is typed

@@ -27,11 +27,11 @@ def route_key(context: Context, key: str) -> bool:
         return True
     if pane.has_selected_message:
         pane.select(None)
-    if key in _RUN_KEYS and not (pane.finder or context.chat.draft.text):
+    if key in _RUN_KEYS and not (pane.finder or context.controller.draft.text):
         context.box.type("/run ")
         return True
     if key == "ctrl+z" and not pane.finder:
-        return context.chat.draft.undo_discard()
+        return context.controller.draft.undo_discard()
     return key in _ARROWS and _recall(context, _ARROWS[key])
 
 
@@ -65,17 +65,17 @@ def _menu_key(context: Context, key: str) -> bool:
         if chosen.action:
             return key == "tab" or chosen.action.needs_argument  # or else enter goes on to run it
         if chosen.text.endswith(" "):
-            context.chat.attaching.preview_mention(chosen.label)
+            context.controller.attaching.preview_mention(chosen.label)
     return True
 
 
 def _recall(context: Context, step: int) -> bool:
-    composer, chat = context.box.composer, context.chat
-    if step < 0 and not composer.text and chat.jobs.queue:
-        chat.unqueue()
+    composer, controller = context.box.composer, context.controller
+    if step < 0 and not composer.text and controller.jobs.queue:
+        controller.unqueue()
         return True
     at_edge = composer.cursor_at_first_line if step < 0 else composer.cursor_at_last_line
-    return at_edge and chat.recall.step(step)
+    return at_edge and controller.recall.step(step)
 
 
 def route_paste(context: Context, text: str) -> None:
@@ -87,8 +87,8 @@ def route_paste(context: Context, text: str) -> None:
     # The text box would draw controls as they are, and turn some into line breaks.
     if big or safe(text) != text:
         pane.close_finder()
-        context.chat.draft.attach([paste_upload(text)])
-    elif pane.finder or context.chat.draft.text.startswith("/") or not dropped_paths(text):
+        context.controller.draft.attach([paste_upload(text)])
+    elif pane.finder or context.controller.draft.text.startswith("/") or not dropped_paths(text):
         context.box.type(text)
     else:
         context.perform("attach", text)

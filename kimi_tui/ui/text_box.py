@@ -1,6 +1,7 @@
 """The text box and its menu, showing the chat's draft or, during a find, the query."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from kimi_tui.ui.action import Action
 from kimi_tui.ui.commands import with_saved_prompts
@@ -17,7 +18,8 @@ _COMPARING = "Ask them all, or press enter to compare the last prompt"
 class TextBox:
     """`browsing` says that the user has moved in the menu, and so means what is highlighted."""
 
-    def __init__(self, keys: Keymap, on_change: Callable[[], None]) -> None:
+    def __init__(self, keys: Keymap, prompts_folder: Path, on_change: Callable[[], None]) -> None:
+        self.prompts_folder = prompts_folder
         self.composer = Composer(self._edited)
         self.suggestions: list[Suggestion] = []
         self.highlighted = 0
@@ -30,8 +32,7 @@ class TextBox:
         self._files = ProjectFiles(self._files_listed)
 
     def commands(self) -> dict[str, Action]:
-        assert self._pane
-        return with_saved_prompts(self._actions, self._pane.controller.chat.workspace.paths.prompts)
+        return with_saved_prompts(self._actions, self.prompts_folder)
 
     def _files_listed(self) -> None:
         if not (self.browsing or self._dismissed):

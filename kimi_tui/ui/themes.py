@@ -6,7 +6,8 @@ from typing import Any
 from textual.app import App
 from textual.theme import Theme as TextualTheme
 
-from kimi_tui.chat.workspace import Workspace
+from kimi_tui.config.paths import Paths
+from kimi_tui.config.picks import Picks
 from kimi_tui.config.themes import DEFAULT_THEME, Theme, built_in_folder, load_theme, theme_files
 from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.settings import one_of
@@ -40,15 +41,15 @@ def _textual_theme(name: str, theme: Theme) -> TextualTheme:
 class Themes:
     """`fault` says why the theme that the user chose earlier could not be used."""
 
-    def __init__(self, app: App[Any], workspace: Workspace) -> None:
-        self.folder = workspace.paths.themes
+    def __init__(self, app: App[Any], paths: Paths, picks: Picks, configured: str) -> None:
+        self.folder = paths.themes
         self.fault = ""
         self._app = app
-        self._picks, self._configured = workspace.picks, workspace.config.theme
+        self._picks, self._configured = picks, configured
         try:
             configured = self._configured and one_of(self._configured, self.files())
         except UsageError as error:
-            raise UsageError(f"{workspace.paths.config_file}: theme: {error}") from None
+            raise UsageError(f"{paths.config_file}: theme: {error}") from None
         few_colours = app.console.color_system in ("standard", "windows")
         default = "terminal" if few_colours else DEFAULT_THEME
         try:

@@ -18,20 +18,20 @@ from kimi_tui.app.open_chats import ChatNews, ListChanged, OpenChats
 from kimi_tui.core.attachments import Upload
 from kimi_tui.core.errors import KimiError, MissingKey
 from kimi_tui.core.text import one_line
-from kimi_tui.render import pictures
+from kimi_tui.render.diagrams import pictures
 from kimi_tui.render.model import Span
 from kimi_tui.ui.action import Perform
 from kimi_tui.ui.actions.context import Context
 from kimi_tui.ui.actions.leaving import Leaving
 from kimi_tui.ui.actions.table import HANDLERS
-from kimi_tui.ui.asking import Asking
 from kimi_tui.ui.bars import footer, strip, tray
-from kimi_tui.ui.dialogs.host import Dialogs
+from kimi_tui.ui.dialogs.host import Asking, Dialogs
 from kimi_tui.ui.keymap import Keymap
 from kimi_tui.ui.keys import route_key, route_paste
-from kimi_tui.ui.link.app import TerminalApp
 from kimi_tui.ui.pane.pane import Pane
 from kimi_tui.ui.pane.panel import PanelChoice
+from kimi_tui.ui.pane.welcome import Welcome
+from kimi_tui.ui.terminal.app import TerminalApp
 from kimi_tui.ui.text_box import TextBox
 from kimi_tui.ui.themes import Themes
 from kimi_tui.ui.widgets.composer import pasted
@@ -50,10 +50,12 @@ class Window(Screen[None], inherit_bindings=False):
     def __init__(self, app: TerminalApp, chats: OpenChats, keys: Keymap, themes: Themes) -> None:
         super().__init__()
         self._terminal, self._chats, self._keys, self._themes = app, chats, keys, themes
-        self._panel_choice = PanelChoice(chats.workspace)
+        self._panel_choice = PanelChoice(
+            chats.workspace.picks, chats.workspace.config.reasoning_panel
+        )
         self._panes: dict[ChatController, Pane] = {}
         self.pane = self._pane_for(chats.shown)
-        self.box = TextBox(keys, self._redraw_soon)
+        self.box = TextBox(keys, chats.workspace.paths.prompts, self._redraw_soon)
         self._dialogs = Dialogs(app, self._take_stray_text, self._offer_question)
         self._asking = Asking(self._dialogs, self._run_later)
         self._leaving = Leaving(chats, self._dialogs, app.must_end)
@@ -111,13 +113,16 @@ class Window(Screen[None], inherit_bindings=False):
             self.call_later(self.perform, "sessions")
         elif not controller.chat.tree.nodes:
             try:
-                self._chats.workspace.check(controller.chat.spec.provider)
+                self._chats.workspace.providers.check(controller.chat.spec.provider)
             except MissingKey:
                 self.call_later(self.perform, "provider")
 
     def _pane_for(self, controller: ChatController) -> Pane:
         if controller not in self._panes:
-            pane = self._panes[controller] = Pane(controller, self._keys, self._panel_choice)
+            welcome = Welcome(controller.chat, self._chats.workspace.library, self._keys)
+            pane = self._panes[controller] = Pane(
+                controller, self._keys, self._panel_choice, welcome
+            )
             pane.changed.subscribe(self._on_pane_changed)
         return self._panes[controller]
 
@@ -161,7 +166,7 @@ class Window(Screen[None], inherit_bindings=False):
             self._redraw_soon()
 
     def _tell_of(self, controller: ChatController, end: news.Finished) -> None:
-        config = controller.chat.workspace.config
+        config = controller.chat.config
         if controller is not self._chats.shown:
             number = self._chats.all.index(controller) + 1
             how, style = ("failed", "warning") if end.failed else ("has its reply", "success")
@@ -206,15 +211,15 @@ class Window(Screen[None], inherit_bindings=False):
     def _tray_rows(self, width: int) -> list[Line]:
         pane, room = self.pane, max(2, self.size.height // 2 - 1)
         rule = tray.rule(
-            pane.controller, pane.figures, pane.finder.state if pane.finder else "", width
+            pane.controller, pane.sums, pane.finder.state if pane.finder else "", width
         )
-        notes = tray.notes(pane.controller, pane.figures, pane.notice, width)
+        notes = tray.notes(pane.controller, pane.sums, pane.notice, width)
         unsent = tray.unsent(pane.controller, width)
         menu = tray.menu(self.box.suggestions, self.box.highlighted, width, room)
         return [rule, *[*notes, *unsent, *menu][-room:]]
 
     def _footer_rows(self, width: int) -> list[Line]:
-        status = footer.status_row(self.pane.controller, self.pane.figures, width)
+        status = footer.status_row(self.pane.controller, self.pane.sums, width)
         if self.size.height < 14:
             return [status]
         several = len(self._panes) > 1
@@ -257,6 +262,7 @@ class Window(Screen[None], inherit_bindings=False):
     def _action_context(self, text: str = "") -> Context:
         return Context(
             self._chats.shown,
+            self._chats.workspace,
             self.pane,
             self._chats,
             self.box,

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from kimi_tui.api import body
 from kimi_tui.api.assembler import Assembler
-from kimi_tui.chat.events import Retrying
+from kimi_tui.chat.run.events import Retrying
 from kimi_tui.core.errors import ApiError
 from kimi_tui.core.usage import Usage
 from tests.support.driving import chatting, say
@@ -315,9 +315,9 @@ async def test_a_compressed_stream(server):
 
 async def test_a_key_over_plain_http_is_warned_of_before_any_request(server):
     async with chatting("--base-url", "http://lan.invalid") as chat:
-        assert "plain http" in chat.workspace.exposure(chat.spec.provider)
+        assert "plain http" in chat.workspace.providers.exposure(chat.spec.provider)
     async with chatting() as chat:
-        assert chat.workspace.exposure(chat.spec.provider) == ""
+        assert chat.workspace.providers.exposure(chat.spec.provider) == ""
 
 
 _KEYS = "choices delta message content reasoning_content tool_calls index id function name"

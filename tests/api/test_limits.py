@@ -6,8 +6,7 @@ import sys
 import threading
 import time
 
-from kimi_tui.chat.events import Retrying
-from kimi_tui.chat.launch import new_chat
+from kimi_tui.chat.run.events import Retrying
 from kimi_tui.core.errors import ApiError, Retry
 from tests.support.driving import chatting, say
 from tests.support.server import KEY, Raw, Say, call, delta, error
@@ -17,7 +16,7 @@ TOO_MANY = error(429, "try again after 1 seconds", type="rate_limit_reached_erro
 
 async def all_at_once(count):
     async with chatting() as first:
-        chats = [first, *(new_chat(first.workspace, {}) for _ in range(count - 1))]
+        chats = [first, *(first.workspace.new_chat({}) for _ in range(count - 1))]
         try:
             results = await asyncio.gather(*(say(c, f"q{n}") for n, c in enumerate(chats)))
         finally:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from kimi_tui.api import body
 from kimi_tui.api.assembler import Assembler
 from kimi_tui.api.transport import _proxy_for
-from kimi_tui.chat.events import Text
+from kimi_tui.chat.run.events import Text
 from tests.support.driving import chatting, say
 from tests.support.server import Raw, Server, delta, error, event
 
@@ -187,3 +187,19 @@ def test_no_proxy_takes_networks(monkeypatch, no_proxy, host, direct):
 def test_content_held_as_a_possible_tag_keeps_its_place(start):
     deltas = {"content": start}, {"reasoning_content": "x"}, {"content": "hi"}
     assert assembled(*deltas, think_tags=True).content == f"{start}hi"
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [
+        b"event: ping\ndata: keep-alive\n\n",
+        b'event: heartbeat\ndata: {"type": "ping"}\n\n',
+        b"x-request-id: 7\n\n",
+        b"id: 4\nretry: 100\n\n",
+    ],
+)
+async def test_unknown_fields_and_named_keep_alives_are_ignored(server, noise):
+    server.will(Raw([noise, delta(content="a"), noise, delta("stop", content="b"), noise]))
+    async with chatting() as chat:
+        [node] = (await say(chat)).replies
+    assert (node.message.content, node.reply.problem) == ("ab", "")

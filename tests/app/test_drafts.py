@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from kimi_tui.app.figures import figures_of
+from kimi_tui.app.sums import sums_of
 from kimi_tui.attach.content import paste_upload
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import KimiError
@@ -202,13 +202,13 @@ async def test_whatever_grows_the_request_is_priced_and_confirmed(server, home, 
         await asked(chat, "one")
         before, (change, tokens) = chat.chat.settings, changes[what]
         chat.change(**change)
-        assert figures_of(chat).forecast.context > tokens * 0.7
+        assert sums_of(chat).forecast.context > tokens * 0.7
         send(chat, "two")
         await until(lambda: chat.questions.first)
         chat.jobs.stop()
         await settled(chat)
         chat.chat.settings = before
-        assert (figures_of(chat).forecast.context, len(server.requests)) == (1050, 1)
+        assert (sums_of(chat).forecast.context, len(server.requests)) == (1050, 1)
 
 
 async def test_a_change_while_the_price_is_confirmed_does_not_reach_the_request(server, home):

@@ -11,8 +11,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from kimi_tui.app.news import Bug
 from kimi_tui.app.open_chats import OpenChats
-from kimi_tui.app.variants import Variant
 from kimi_tui.attach.content import paste_upload
+from kimi_tui.chat.names import Variant
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.cli import wiring
 from kimi_tui.core.errors import KimiError
@@ -42,7 +42,8 @@ class Life(RuleBasedStateMachine):
         return {"call": mine, "text": Say(), "error": error(402)}[kind]
 
     def start(self):
-        self.chats = OpenChats(wiring.open_chat(Workspace(), {}, screen=True), {})
+        workspace = Workspace()
+        self.chats = OpenChats(workspace, wiring.open_chat(workspace, {}, screen=True), {})
         self.chats.news.subscribe(
             lambda item: isinstance(getattr(item, "news", 0), Bug) and self.bugs.append(item)
         )

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from kimi_tui.attach.content import paste_upload
-from kimi_tui.chat.events import Decision
+from kimi_tui.chat.run.events import Decision
 from kimi_tui.core.errors import KimiError
 from tests.support.driving import asked, branch_of, open_chats, send, settled, until
 from tests.support.held import Held, last_text

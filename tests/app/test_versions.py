@@ -2,8 +2,8 @@
 
 import pytest
 
-from kimi_tui.app.figures import figures_of
-from kimi_tui.app.variants import Variant, parse_variant, parse_variants
+from kimi_tui.app.sums import sums_of
+from kimi_tui.chat.names import Variant, parse_variant, parse_variants
 from kimi_tui.core.errors import UsageError
 from tests.support.driving import asked, branch_of, open_chats, send, settled, until
 from tests.support.held import Held, by_effort
@@ -12,7 +12,7 @@ from tests.support.server import Say, Server, call, error, usage
 
 def compare(controller, text="low, max"):
     chat = controller.chat
-    controller.compare(parse_variants(text, chat.workspace, chat.settings))
+    controller.compare(parse_variants(text, chat.providers, chat.settings))
 
 
 def sent(server):
@@ -35,7 +35,7 @@ async def test_a_variant_is_read_in_any_order(server, home, text, expected):
     home.configure(f'[providers.mine]\nbase_url = "{server.url}"\nmodels = ["qwen/qwen3:8b"]')
     async with open_chats() as chats:
         chat = chats.shown.chat
-        assert parse_variant(text, chat.workspace, chat.settings) == Variant(*expected.split())
+        assert parse_variant(text, chat.providers, chat.settings) == Variant(*expected.split())
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ async def test_the_price_is_the_sum_with_each_miss(server):
         await asked(chat, "one")
         compare(chat, "low, high, max")
         chat.draft.put_text("two")
-        assert figures_of(chat).quote.cost == pytest.approx(0.4 + 0.4 + 0.04, rel=0.01)
+        assert sums_of(chat).quote.cost == pytest.approx(0.4 + 0.4 + 0.04, rel=0.01)
         chat.send()
         await until(lambda: chat.questions.first)
         text = chat.questions.first.text

@@ -7,14 +7,14 @@ import pytest
 
 from kimi_tui.app import news, warming
 from kimi_tui.app.open_chats import OpenChats
-from kimi_tui.chat.forecast import forecast
-from kimi_tui.chat.what_if import what_if
+from kimi_tui.chat.cost.forecast import forecast
+from kimi_tui.chat.cost.report import what_if
 from kimi_tui.cli import wiring
 from kimi_tui.cli.arguments import parse
 from kimi_tui.core.errors import KimiError
-from kimi_tui.core.figures import use_currency
+from kimi_tui.core.formats import use_currency
 from tests.support.cache import Cache, Clock
-from tests.support.driving import on_screen, until
+from tests.support.driving import bill, on_screen, until
 from tests.support.home import run_json, tool
 from tests.support.server import DROP, HANG, Raw, Say, call, delta, error, usage
 
@@ -68,7 +68,8 @@ class Reader:
 @asynccontextmanager
 async def reading(clock, *argv):
     args = parse(list(argv))
-    chats = OpenChats(wiring.open_chat(wiring.open_workspace(args), args, screen=True), {})
+    workspace = wiring.open_workspace(args)
+    chats = OpenChats(workspace, wiring.open_chat(workspace, args, screen=True), {})
     try:
         yield Reader(chats, clock)
     finally:
@@ -228,14 +229,14 @@ async def test_the_sum_given_on_quitting_counts_renewals(server, cache, clock):
         await reader.say()
         await reader.wait(DUE)
         assert reader.chats.spent().requests == len(server.requests) == 2
-        assert reader.chats.spent().cost == reader.chat.bill().cost
+        assert reader.chats.spent().cost == bill(reader.chat).cost
 
 
 async def test_a_request_that_was_cut_before_its_first_token_is_not_renewed(server, cache, clock):
     async with reading(clock) as reader:
         server.will(Raw([delta(role="assistant", content=""), DROP]))
         await reader.say("long " * 2000)
-        assert reader.chat.bill().requests == 1
+        assert bill(reader.chat).requests == 1
         await reader.wait(DUE)
     assert len(server.requests) == 1
 
@@ -319,7 +320,7 @@ async def test_what_if_agrees_with_what_each_way_is_billed(cache, clock, way, op
             await reader.wait(*steps)
             await reader.say()
         result = what_if(reader.chat, time.time())
-        assert getattr(result, way).cost == pytest.approx(reader.chat.bill().cost)
+        assert getattr(result, way).cost == pytest.approx(bill(reader.chat).cost)
     assert [result.five_minutes.lapses, result.one_hour.lapses, result.warming.lapses] == [3, 1, 1]
     assert result.warming.renewals == 12
 

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kimi_tui.attach import sources
-from kimi_tui.attach.changes import ChangeTracker
 from kimi_tui.attach.content import paste_upload
-from kimi_tui.attach.diffs import patched, unified_diff
 from kimi_tui.attach.paths import attach, describe
-from kimi_tui.attach.repeats import without_repeats
+from kimi_tui.attach.tracking.changes import ChangeTracker
+from kimi_tui.attach.tracking.diffs import patched, unified_diff
+from kimi_tui.attach.tracking.repeats import without_repeats
 from kimi_tui.core.attachments import Attachment, imported
 from tests.attach.files import backdate, git, names_in, pdf, picture, write
 

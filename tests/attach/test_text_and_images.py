@@ -11,18 +11,21 @@ from tests.attach.files import picture, sent, write
 @pytest.mark.parametrize(
     ("text", "encoding", "named"),
     [
-        ("這是一個測試檔案。\n第二行", "big5", "Big5"),
-        ("안녕하세요. 테스트 파일입니다.\n", "cp949", "CP949"),
-        ("Привет, это тестовый файл.\n", "cp1251", "Windows-1251"),
+        ("這是一個測試檔案。\n第二行", "big5", "BIG5"),
+        ("안녕하세요. 테스트 파일입니다.\n", "cp949", "UHC"),
+        ("Привет, это тестовый файл.\n", "cp1251", "WINDOWS-1251"),
         ("Привет, это тестовый файл.\n", "koi8-r", "KOI8-R"),
-        ("これはテストです。\n日本語", "euc_jp", "EUC-JP"),
-        ("Καλημέρα κόσμε, αυτό είναι δοκιμή\n", "cp1253", "Windows-1253"),
-        ("def f(x):\n    return compute(x, y)  # 消息", "gbk", "GB18030"),
-        ("# 注释\nx = 1\n", "gbk", "GB18030"),
-        ("BMI,姓名,年龄\n20,张三,30\n", "gbk", "GB18030"),
+        ("これはテストです。\n日本語のファイルを読み込みます。", "euc_jp", "EUC-JP"),
+        ("Καλημέρα κόσμε, αυτό είναι δοκιμή\n", "cp1253", "ISO-8859-7"),
+        ("def f(x):\n    return compute(x, y)  # 返回计算的结果，出错时抛出异常", "gbk", "GB18030"),
+        ("# 读取配置文件\nx = load()  # 如果文件不存在，就使用默认的设置\n", "gbk", "GB18030"),
+        (
+            "BMI,姓名,年龄\n20,张三,30\n22,李四,41\n25,王小明,28\n备注：数据来自今年的体检\n",
+            "gbk",
+            "GB18030",
+        ),
         ("\x1b[31m这是一个测试文件\x1b[0m\n" * 3, "gbk", "GB18030"),
-        ("\x1b[31mcafé déjà vu\x1b[0m\n" * 3, "cp1252", "Windows-1252"),
-        ("naïve résumé, £5", "cp1252", "Windows-1252"),
+        ("Le café coûte 5 € à la gare, et c’est déjà trop cher.", "cp1252", "WINDOWS-1252"),
     ],
 )
 def test_a_guessed_encoding_is_named(text, encoding, named):
@@ -38,8 +41,7 @@ def test_a_guessed_encoding_is_named(text, encoding, named):
         ("N\bNA\bAM\bME\bE\n" * 5, "utf-8"),
         ("a \ufffd was here already", "utf-8"),
         ("", "utf-8"),
-        ("plain words and no mark\n", "utf-16-le"),
-        ("plain words and no mark\n", "utf-16-be"),
+        ("plain words after a byte order mark\n", "utf-16"),
         ("你好\n", "utf-32"),
     ],
 )
@@ -48,11 +50,23 @@ def test_unicode_needs_no_remark(text, encoding):
     assert (upload.data.decode(), upload.note) == (text, "")
 
 
-@pytest.mark.parametrize("text", ["这是一个测试", "it’s a café", "Привет", "café\n" + "log\n" * 50])
+@pytest.mark.parametrize("text", ["这是一个测试", "日志：服务已经启动。\n" * 50])
 def test_one_bad_byte_spoils_only_itself(text):
     [upload] = attach(write("a.log", text.encode() + b"\xff end"))
     assert upload.data.decode() == f"{text}\ufffd end"
     assert upload.attachment.remark == "1 bad byte replaced"
+
+
+@pytest.mark.parametrize(
+    "data", ["# 注释\n".encode("gbk"), "naïve, £5".encode("cp1252"), "café".encode() + b"\xff"]
+)
+def test_too_few_words_to_be_sure_of_are_never_read_without_a_note(data):
+    assert attach(write("a.txt", data))[0].note
+
+
+def test_utf_16_without_a_byte_order_mark_is_refused_with_the_way_out():
+    with pytest.raises(UsageError, match="save it as UTF-8"):
+        attach(write("a.txt", "plain words\n".encode("utf-16-le")))
 
 
 def test_a_stray_nul_is_shown_and_many_are_no_text():

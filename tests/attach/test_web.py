@@ -5,8 +5,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from kimi_tui.attach import web
-from kimi_tui.attach.changes import ChangeTracker
 from kimi_tui.attach.paths import attach
+from kimi_tui.attach.tracking.changes import ChangeTracker
 from kimi_tui.core.errors import UsageError
 from tests.attach.files import pdf, picture, sent, write
 from tests.support.home import run

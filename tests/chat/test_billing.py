@@ -8,12 +8,12 @@ import tracemalloc
 import pytest
 
 from kimi_tui.api import client
-from kimi_tui.chat import compact
+from kimi_tui.chat import compaction
 from kimi_tui.chat.endings import substitution
 from kimi_tui.core.attachments import Attachment, Upload
 from kimi_tui.core.errors import ApiError
 from kimi_tui.core.usage import Usage
-from tests.support.driving import answer, chatting, say, until
+from tests.support.driving import answer, bill, chatting, say, until
 from tests.support.server import DROP, HANG, Raw, Say, call, delta, error, event, usage
 
 END = b"data: [DONE]\n\n"
@@ -50,11 +50,11 @@ async def test_what_may_have_been_billed_is_counted_and_left_to_the_user(
         assert len(server.requests) == 1
         assert "may have been billed" in result.error.chat_step
     async with chatting("-c") as chat:
-        assert chat.bill().usage.estimated
-        assert chat.bill().cost == pytest.approx(0.02, rel=0.01)
+        assert bill(chat).usage.estimated
+        assert bill(chat).cost == pytest.approx(0.02, rel=0.01)
         assert (await answer(chat, chat.retry_point())).answered
         assert server.requests[1] == server.requests[0]
-        assert chat.bill().requests == 2
+        assert bill(chat).requests == 2
 
 
 @pytest.mark.parametrize("failure", [error(504), late(error(503)), late(error(429))])
@@ -63,7 +63,7 @@ async def test_a_refusal_is_sent_again_and_costs_nothing(server, monkeypatch, fa
     server.will(failure)
     async with chatting() as chat:
         assert (await say(chat)).answered
-        assert (len(server.requests), chat.bill().requests) == (2, 1)
+        assert (len(server.requests), bill(chat).requests) == (2, 1)
 
 
 async def test_typing_the_prompt_again_after_a_cut_does_not_send_it_twice(server):
@@ -85,8 +85,8 @@ async def test_a_request_stopped_before_any_answer(server, home, stream, request
         asking.cancel()
         await asyncio.wait([asking])
         server.hung_up.set()
-        assert chat.bill().requests == requests
-        assert (chat.bill().cost or 0) == pytest.approx(0.02 * requests, rel=0.01)
+        assert bill(chat).requests == requests
+        assert (bill(chat).cost or 0) == pytest.approx(0.02 * requests, rel=0.01)
 
 
 async def billed(server, *endings, argv=(), **head):
@@ -149,14 +149,15 @@ async def test_every_billed_request_is_reported_once(server):
     calls = (call("web_search", {"query": "q"}), call("web_fetch", {"url": "https://a.b"}, "f"))
     server.will(error(503), Say("", calls=calls), Say(), Raw([DROP]))
     async with chatting("--provider", "moonshot", "--search") as chat:
-        charges = []
-        chat.workspace.on_charge = charges.append
         await say(chat)
         with pytest.raises(ApiError):
-            await compact.run(chat, compact.plan(chat), lambda _: None)
+            await compaction.run(chat, compaction.plan(chat), lambda _: None)
+        await chat.workspace.accounts.refresh()
+        with chat.workspace.library.ledger.reading() as ledger:
+            charges = list(ledger.since(""))
         costs = {kind: [c.bill.cost for c in charges if c.kind == kind] for kind in KINDS}
         assert [len(costs[kind]) for kind in KINDS] == [2, 1, 1, 1]
-        assert sum(c.bill.cost or 0 for c in charges) == pytest.approx(chat.bill().cost)
+        assert sum(c.bill.cost or 0 for c in charges) == pytest.approx(bill(chat).cost)
         assert costs["search"] == [0.003]
 
 

@@ -11,8 +11,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
-from kimi_tui.chat import compact, events, history
-from kimi_tui.chat.launch import new_chat, resume_chat
+from kimi_tui.chat import compaction, history
+from kimi_tui.chat.run import events
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import KimiError
@@ -57,7 +57,7 @@ class Life(RuleBasedStateMachine):
         shutil.rmtree(home.paths.data, ignore_errors=True)
         self.servers, self.runner, self.count = servers, asyncio.Runner(), 0
         self.workspace = Workspace()
-        self.chat = new_chat(self.workspace, {})
+        self.chat = self.workspace.new_chat({})
 
     @property
     def server(self):
@@ -81,7 +81,7 @@ class Life(RuleBasedStateMachine):
         return nodes[data.draw(st.integers(0, len(nodes) - 1))]
 
     def reopen(self, session_id):
-        self.chat = resume_chat(self.workspace, session_id, {})
+        self.chat = self.workspace.resume_chat(session_id, {})
 
     def next_request(self):
         path = self.chat.tree.branch()
@@ -127,15 +127,15 @@ class Life(RuleBasedStateMachine):
         self.chat.switch_to(node)
         if fork:
             self.chat.close()
-            self.chat = self.chat.fork(node)
+            self.chat = self.workspace.fork(self.chat, node.id)
 
     @rule(undo=st.booleans())
     def compact(self, undo):
         self.server.script.clear()
         with suppress(KimiError):
             if undo:
-                return compact.undo(self.chat)
-            self.runner.run(compact.run(self.chat, compact.plan(self.chat), lambda _: None))
+                return compaction.undo(self.chat)
+            self.runner.run(compaction.run(self.chat, compaction.plan(self.chat), lambda _: None))
         return None
 
     @rule(

@@ -6,16 +6,16 @@ import time
 import msgspec
 import pytest
 
-from kimi_tui.app import gate
-from kimi_tui.chat import continuing
-from kimi_tui.chat.events import Frontend, Text
-from kimi_tui.chat.forecast import forecast
+from kimi_tui.chat.cost import quotes
+from kimi_tui.chat.cost.forecast import forecast
+from kimi_tui.chat.run.events import Frontend, Text
+from kimi_tui.chat.run.turn import CONTINUE, continuing_turn, way_to_continue
 from kimi_tui.chat.workspace import Workspace
-from kimi_tui.core import figures
+from kimi_tui.core import formats
 from kimi_tui.core.attachments import Attachment, Prompt, Upload
 from kimi_tui.core.errors import UsageError
 from kimi_tui.tools.tool import Result, Tool
-from tests.support.driving import answer, chatting, say
+from tests.support.driving import answer, bill, chatting, say
 from tests.support.server import DROP, KEY, Raw, Say, call, delta, error
 
 MOONSHOT = ("--provider", "moonshot")
@@ -47,23 +47,23 @@ def offer(chat, result=Result("done"), **more):  # noqa: B008
 
 async def test_the_chinese_service_has_its_own_key_and_counts_in_yuan(moonshot, monkeypatch):
     async with chatting("--provider", "moonshot-cn") as chat:
-        assert chat.workspace.key_source(chat.spec.provider) is None
+        assert chat.workspace.providers.key_source(chat.spec.provider) is None
         monkeypatch.setenv("MOONSHOT_CN_API_KEY", KEY)
-        assert figures.money(await chat.workspace.balance(chat.spec.provider)) == "¥12.50"
+        assert formats.money(await chat.workspace.providers.balance(chat.spec.provider)) == "¥12.50"
         assert (await say(chat)).answered
     async with chatting(*MOONSHOT) as chat:
-        assert figures.money(await chat.workspace.balance(chat.spec.provider)) == "$12.50"
+        assert formats.money(await chat.workspace.providers.balance(chat.spec.provider)) == "$12.50"
 
 
 def test_moonshot_at_its_chinese_address_counts_in_yuan(home):
     home.configure('[providers.moonshot]\nbase_url = "https://api.moonshot.cn/v1"')
-    assert Workspace().provider("moonshot").currency == "CNY"
+    assert Workspace().providers.get("moonshot").currency == "CNY"
 
 
 async def go_on(chat, seen):
-    cut = continuing.way_to_continue(chat)
-    [spec] = (await gate.clear(chat, Prompt(), cut.id)).specs
-    turn = continuing.continuing_turn(chat, cut, spec, Frontend(seen.append, None, None))
+    cut = way_to_continue(chat)
+    [spec] = (await quotes.clear(chat, Prompt(), cut.id)).specs
+    turn = continuing_turn(chat, cut, spec, Frontend(seen.append, None, None))
     turn.bring_reader()
     await turn.run()
     return turn.results[0]
@@ -80,7 +80,7 @@ async def test_a_cut_answer_goes_on_in_partial_mode_and_is_one_message_after(moo
         assert moonshot.messages[1:] == [start | {"partial": True}]
         assert "".join(e.content for e in seen if isinstance(e, Text)) == "一, two, three."
     async with chatting("-c") as chat:
-        assert chat.bill().requests == 3
+        assert bill(chat).requests == 3
         await say(chat, "more")
         assert moonshot.messages[1:-1] == [start | {"content": "一, two, three."}]
 
@@ -94,7 +94,7 @@ async def test_where_partial_mode_cannot_apply_a_prompt_asks_to_continue(server,
     server.will(Say("{}", finish=finish))
     async with chatting(*argv) as chat:
         await say(chat)
-        assert continuing.way_to_continue(chat) == Prompt(continuing.CONTINUE)
+        assert way_to_continue(chat) == Prompt(CONTINUE)
 
 
 async def test_search_gives_excerpts_and_a_page_can_be_fetched(moonshot):
@@ -115,14 +115,6 @@ async def test_search_gives_excerpts_and_a_page_can_be_fetched(moonshot):
     assert fetched == "Moon\n\nhttps://example.com/m\n\nIt is *round*."
     assert "must start with http" in refused
     assert moonshot.messages[-1]["content"] == "Error: no text could be read from the page."
-
-
-async def test_a_session_from_before_the_fetch_tool_keeps_its_tool_list(moonshot):
-    async with chatting(*MOONSHOT, "--search") as chat:
-        [node] = (await say(chat)).replies
-        assert [tool.name for tool in chat.spec.tools] == ["web_search", "web_fetch"]
-        node.reply.preamble = 0
-        assert [tool.name for tool in chat.spec.tools] == ["web_search"]
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ import time
 
 import pytest
 
-from kimi_tui.chat import compact
-from kimi_tui.chat.bills import by_turn
-from kimi_tui.chat.forecast import forecast
+from kimi_tui.chat import compaction
+from kimi_tui.chat.cost.forecast import forecast
+from kimi_tui.chat.cost.report import by_turn
 from kimi_tui.core.errors import KimiError
-from tests.support.driving import answer, chatting, say
+from tests.support.driving import answer, bill, chatting, say
 from tests.support.server import Say, call, error, usage
 
 
@@ -64,7 +64,7 @@ async def test_a_provider_without_a_cache_or_prices_shows_neither(server):
     async with chatting("--provider", "local", "-m", "a") as chat:
         await say(chat)
         chat.change(model="b")
-        assert (ahead(chat).miss(), ahead(chat).cost(), chat.bill().cost) == ("", None, None)
+        assert (ahead(chat).miss(), ahead(chat).cost(), bill(chat).cost) == ("", None, None)
 
 
 async def test_abandoned_branches_count_and_costs_stay_as_estimated(server, home):
@@ -76,11 +76,11 @@ async def test_abandoned_branches_count_and_costs_stay_as_estimated(server, home
     async with chatting("-c") as chat:
         rows = [(row.number, row.on_branch, row.bill.requests) for row in by_turn(chat)]
         assert rows == [(1, False, 2), (1, True, 1)]
-        assert chat.bill().cost == pytest.approx(0.0075)
+        assert bill(chat).cost == pytest.approx(0.0075)
 
 
 async def summarise(chat):
-    return await compact.run(chat, compact.plan(chat), lambda _: None)
+    return await compaction.run(chat, compaction.plan(chat), lambda _: None)
 
 
 async def test_compaction_keeps_recent_turns_whole_and_can_be_undone(server):
@@ -97,7 +97,7 @@ async def test_compaction_keeps_recent_turns_whole_and_can_be_undone(server):
         await answer(chat, chat.prompt_of(chat.tree.branch()[-1]))
         assert server.messages[0]["content"].endswith("THE GIST")
         assert [m["role"][0] for m in server.messages] == list("uuatau")
-        compact.undo(chat)
+        compaction.undo(chat)
         await say(chat)
         assert server.messages[0]["content"] == "one"
 
@@ -127,4 +127,4 @@ async def test_a_failed_compaction_changes_nothing_but_is_counted(server):
         with pytest.raises(KimiError, match="nothing changed"):
             await summarise(chat)
         await say(chat, "two")
-        assert (server.messages[0]["content"], chat.bill().requests) == ("one", 3)
+        assert (server.messages[0]["content"], bill(chat).requests) == ("one", 3)

@@ -9,7 +9,7 @@ import pytest
 from kimi_tui.cli.main import main
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.settings import parse_dollars
-from tests.chat.test_ledger import entries, kill_mid_reply
+from tests.billing.test_ledger import entries, kill_mid_reply
 from tests.support.driving import until
 from tests.support.home import run_json
 from tests.support.server import HANG, Raw, Say, call, delta, usage

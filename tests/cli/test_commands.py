@@ -216,7 +216,7 @@ def test_doctor(server):
         (["--version"], {"textual", "httpx", "asyncio"}),
         (["--help"], {"textual", "httpx"}),
         (["sessions"], {"textual", "httpx", "rich"}),
-        (["ask", "hi"], {"textual", "rich", "mcp", "PIL", "jsonschema", "markdown_it", "chardet"}),
+        (["ask", "hi"], {"textual", "rich", "mcp", "PIL", "jsonschema", "markdown_it", "cchardet"}),
     ],
 )
 def test_commands_import_only_what_they_need(server, args, absent):
@@ -236,3 +236,11 @@ def test_ask_chooses_a_sole_model_and_tells_who_answered(server):
     printed = json.loads(done.stdout)
     assert (printed["model"], printed["answered_by"], printed["id"]) == ("only", "another", "r-1")
     assert "Answered by another, not only (reply r-1)." in done.stderr
+
+
+@pytest.mark.parametrize("name", ["k3.1-pro", "K3.1-Pro", " kimi-k3.1-pro "])
+def test_a_model_is_known_by_the_name_that_the_status_bar_shows(server, name):
+    printed = json.loads(run("ask", "-m", name, "-e", "low", "--json", "hi").stdout)
+    [request] = server.requests
+    assert (request["model"], request["reasoning_effort"]) == ("kimi-k3.1-pro", "low")
+    assert printed["cost"] == pytest.approx(0.0025)

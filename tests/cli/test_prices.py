@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from msgspec.structs import replace
 
-from kimi_tui.app import price_updates
+from kimi_tui.billing.prices import PriceBook
+from kimi_tui.chat import pricing
 from kimi_tui.cli.main import main
-from kimi_tui.config.price_book import PriceBook
-from kimi_tui.core import figures
+from kimi_tui.core import formats
 from kimi_tui.core.catalog import PROVIDERS, at_address
 from tests.app.test_warming import reading
 from tests.support.cache import Clock
-from tests.support.driving import on_screen
+from tests.support.driving import bill, on_screen
 from tests.support.server import DROP, Raw, Say, Server, error, usage
 
 PRO, FAST, K3 = PROVIDERS["evolink"].model_names
@@ -39,7 +39,7 @@ def raw(answer):
 @pytest.fixture(autouse=True)
 def dollars_again():
     yield
-    figures.use_currency("USD", None)
+    formats.use_currency("USD", None)
 
 
 @pytest.fixture
@@ -77,8 +77,8 @@ def listed(command, *options, status=0):
 async def chat_once(clock, *argv):
     async with reading(clock, *argv) as reader:
         await reader.say()
-        await asyncio.gather(*price_updates._running)
-        return reader.chat.bill().cost
+        await asyncio.gather(*pricing._updates)
+        return bill(reader.chat).cost
 
 
 def test_each_price_has_its_source_and_the_config_wins(home, publisher, command):
@@ -197,12 +197,12 @@ def test_sums_are_shown_in_the_currency_and_kept_in_dollars(home, publisher, com
     assert "¥13.60" in shown and "¥0.034" in shown and "$" not in shown
     assert listed(command)[PRO, "input"][0] == 2
     assert "¥68.00" in command("doctor").out
-    assert figures.money(figures.Money(12.5, "CNY")) == "¥12.50"
-    figures.use_currency("CHF", 0.8)
-    assert [figures.money(-10), figures.money(0.001)] == ["-CHF 8.00", "CHF 0.0008"]
-    assert figures.money(figures.Money(12.5, "CNY")) == "¥12.50"
-    figures.use_currency("USD", 7)
-    assert [figures.price(usd) for usd in (2, 0.2, 0.285, 14.25)] == [
+    assert formats.money(formats.Money(12.5, "CNY")) == "¥12.50"
+    formats.use_currency("CHF", 0.8)
+    assert [formats.money(-10), formats.money(0.001)] == ["-CHF 8.00", "CHF 0.0008"]
+    assert formats.money(formats.Money(12.5, "CNY")) == "¥12.50"
+    formats.use_currency("USD", 7)
+    assert [formats.price(usd) for usd in (2, 0.2, 0.285, 14.25)] == [
         "$2",
         "$0.20",
         "$0.285",

@@ -42,7 +42,7 @@ def test_a_config_as_windows_saves_it(home, encoding):
     text = 'provider = " Moonshot"\r\neffort = "XHigh "\r\nsystem = """é\r\nb"""\r\n'
     home.paths.config_file.write_bytes(text.encode(encoding))
     workspace = Workspace()
-    assert (workspace.default_provider, workspace.config.effort) == ("moonshot", "max")
+    assert (workspace.providers.default, workspace.config.effort) == ("moonshot", "max")
     assert workspace.config.system == "é\nb"
 
 
@@ -107,9 +107,9 @@ async def test_overrides_apply_to_the_launch_provider_only(server, monkeypatch):
     monkeypatch.setenv("KIMI_TUI_API_KEY", "override")
     async with chatting() as chat:
         workspace = chat.workspace
-        assert workspace.key_source(chat.spec.provider).name == "KIMI_TUI_API_KEY"
-        other = workspace.provider("moonshot")
-        assert workspace.key_source(other).name == "MOONSHOT_API_KEY"
+        assert workspace.providers.key_source(chat.spec.provider).name == "KIMI_TUI_API_KEY"
+        other = workspace.providers.get("moonshot")
+        assert workspace.providers.key_source(other).name == "MOONSHOT_API_KEY"
         assert other.base_url != server.url
 
 

@@ -1,7 +1,7 @@
 """What a text looks like on the screen, as strings."""
 
 from kimi_tui.render.document import Document
-from kimi_tui.render.layout import layout
+from kimi_tui.render.layout.blocks import layout
 
 
 def rows(document, width=60):
@@ -16,3 +16,7 @@ def drawn(document, width=60):
 def styled(document, role, width=200):
     spans = (span for row in rows(document, width) for span in row)
     return [span.text for span in spans if role in span.style.split()]
+
+
+def code_blocks(document):
+    return [(code.language, code.source) for code in document.listings()]

@@ -4,9 +4,9 @@ import subprocess
 import pytest
 
 from kimi_tui.core.text import safe
-from kimi_tui.render import diagrams
-from kimi_tui.render.diagram_labels import has_every_label
-from kimi_tui.render.diagrams import draw
+from kimi_tui.render.diagrams import drawing
+from kimi_tui.render.diagrams.drawing import draw
+from kimi_tui.render.diagrams.labels import has_every_label
 from kimi_tui.render.wrap import width_of
 
 
@@ -68,8 +68,8 @@ def test_entities_cannot_make_control_characters():
     [
         "",
         "graph TD\n A[\x1b[31m] --> B",
-        "graph TD\n" + "A --> B\n" * diagrams.MAX_LINES,
-        f"graph TD\n A[{'x ' * diagrams.MAX_CHARACTERS}]",
+        "graph TD\n" + "A --> B\n" * drawing.MAX_LINES,
+        f"graph TD\n A[{'x ' * drawing.MAX_CHARACTERS}]",
     ],
     ids=["empty", "control", "lines", "characters"],
 )
@@ -79,7 +79,7 @@ def test_a_source_past_a_limit_starts_nothing(source, started):
 
 
 def test_a_runaway_layout_ends_itself_and_is_not_tried_again(started, monkeypatch):
-    monkeypatch.setattr(diagrams, "MAX_SECONDS", 0.3)
+    monkeypatch.setattr(drawing, "MAX_SECONDS", 0.3)
     pick = random.Random(1).randrange
     edges = (f"n{pick(60)} --> n{pick(60)} & n{pick(60)} & n{pick(60)}" for _ in range(190))
     source = "graph TD\n" + "\n".join(edges)

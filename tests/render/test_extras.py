@@ -6,10 +6,10 @@ import pytest
 
 from kimi_tui.cli.live import LiveMarkdown
 from kimi_tui.config.themes import built_in_folder, load_theme
-from kimi_tui.render import diagrams, pictures
+from kimi_tui.render.diagrams import drawing, pictures
 from kimi_tui.render.document import Document
+from kimi_tui.render.layout.viewport import Position, Viewport
 from kimi_tui.render.palette import Palette
-from kimi_tui.render.viewport import Position, Viewport
 from tests.render.drawing import drawn, rows, styled
 from tests.support.driving import until
 
@@ -156,13 +156,13 @@ def test_the_source_view_is_the_text_and_has_the_same_code():
 @pytest.fixture
 def asked(monkeypatch):
     """The diagrams that were drawn, each with the thread that drew it."""
-    calls, draw = [], diagrams.draw
+    calls, draw = [], drawing.draw
 
     def recorded(source, width):
         calls.append((source, threading.current_thread()))
         return draw(source, width)
 
-    monkeypatch.setattr(diagrams, "draw", recorded)
+    monkeypatch.setattr(drawing, "draw", recorded)
     return calls
 
 

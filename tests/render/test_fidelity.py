@@ -3,7 +3,7 @@
 import pytest
 
 from kimi_tui.render.document import Document
-from tests.render.drawing import drawn, rows, styled
+from tests.render.drawing import code_blocks, drawn, rows, styled
 
 KEPT = [
     *("4*3*2*1", "2*x + 3*y", "(a+b)*(c+d)*(e+f)", "a[i]*b[j] + c[i]*d[j]", "α*β*γ", "f(x)*g(x)*2"),
@@ -117,12 +117,12 @@ def test_a_bar_inside_a_cell_does_not_split_it(cell, shown):
 )
 def test_a_fence_inside_a_fence_is_content(language, inner):
     document = Document(f"```{language}\n{inner}\n```\n\n**After**")
-    assert document.code_blocks() == [(language, inner)]
+    assert code_blocks(document) == [(language, inner)]
     assert styled(document, "bold") == ["After"]
 
 
 def test_code_that_leaves_its_list_item_is_still_code():
-    assert Document("1. Run\n   ```sh\nls *a*\n   ```\n2. Go").code_blocks() == [("sh", "ls *a*")]
+    assert code_blocks(Document("1. Run\n   ```sh\nls *a*\n   ```\n2. Go")) == [("sh", "ls *a*")]
 
 
 @pytest.mark.parametrize(

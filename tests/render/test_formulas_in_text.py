@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kimi_tui.render.document import Document
-from kimi_tui.render.layout import layout
-from kimi_tui.render.marks import hit, mark
+from kimi_tui.render.layout.blocks import layout
+from kimi_tui.render.layout.marks import hit, mark
+from kimi_tui.render.layout.viewport import Viewport
 from kimi_tui.render.maths.formulas import display, inline
-from kimi_tui.render.viewport import Viewport
 from tests.render.drawing import drawn, rows, styled
 
 

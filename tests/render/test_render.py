@@ -7,8 +7,8 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from kimi_tui.render.document import LONG_LINE, Document
-from kimi_tui.render.viewport import Position, Viewport
-from tests.render.drawing import drawn, rows, styled
+from kimi_tui.render.layout.viewport import Position, Viewport
+from tests.render.drawing import code_blocks, drawn, rows, styled
 
 CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -52,7 +52,7 @@ def test_styles():
 def test_a_long_string_in_long_code_stays_a_string():
     code = "x = 1\n" * 14 + '"""\n' + "if only\n" * 30 + '"""\nif x: pass'
     assert styled(f"```python\n{code}\n```", "keyword") == ["if ", "pass"]
-    assert Document(f"- a\n  ```py\n  {code.replace(chr(10), chr(10) + '  ')}").code_blocks() == [
+    assert code_blocks(Document(f"- a\n  ```py\n  {code.replace(chr(10), chr(10) + '  ')}")) == [
         ("py", code)
     ]
 

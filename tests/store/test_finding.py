@@ -13,9 +13,9 @@ from kimi_tui.chat.sessions import Scope
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.core.errors import SessionBusy
 from kimi_tui.core.messages import Message, Node, Reply, new_id
+from kimi_tui.project.root import Project
 from kimi_tui.store import records
 from kimi_tui.store.library import Library
-from kimi_tui.store.project import Project
 from kimi_tui.store.session import Session
 from kimi_tui.transfer.importer import import_file
 from tests.support.driving import chatting, say
@@ -156,9 +156,9 @@ async def test_each_reply_is_made_in_one_session_however_it_is_copied(server, li
     [imported], _ = import_file(Workspace(), ROOT / "tests" / "fixtures" / "export-v1.json")
     async with chatting("-r", imported) as chat:
         [paid] = (await say(chat, "typed")).replies
-        with closing(chat.fork(paid)) as fork:
+        with closing(chat.workspace.fork(chat, paid.id)) as fork:
             [paid_in_fork] = (await say(fork, "typed in the fork")).replies
-        with closing(chat.fork(None)) as blank:
+        with closing(chat.workspace.fork(chat, None)) as blank:
             [paid_in_blank] = (await say(blank, "typed afresh")).replies
     made = {
         (session.id, node.id)

@@ -15,8 +15,7 @@ from kimi_tui.core.messages import Message, Node
 from kimi_tui.store.library import Library
 from kimi_tui.store.search import search
 from kimi_tui.store.session import Session
-from kimi_tui.store.texts import query_bits, signature
-from tests.support.driving import chatting, say
+from tests.support.driving import bill, chatting, say
 from tests.support.home import ROOT, run, run_json
 from tests.support.server import Say
 
@@ -43,7 +42,7 @@ async def test_a_version_1_session_opens_whole_and_goes_on(library, server):
     async with chatting("-r", "v1") as chat:
         assert (chat.session.title, chat.settings.effort) == ("Weather", "high")
         assert (len(chat.tree.nodes), chat.session.damaged_lines) == (9, [])
-        assert chat.bill().cost == pytest.approx(0.05)
+        assert bill(chat).cost == pytest.approx(0.05)
         assert chat.tree.nodes["a4"].reply.status == "interrupted"
         await say(chat, "next")
     assert [message.get("content") for message in server.messages] == [
@@ -95,7 +94,7 @@ async def test_a_damaged_header_opens_read_only_and_can_be_forked(library, serve
     async with chatting("-r", "s") as chat:
         with pytest.raises(KimiError, match="header is damaged"):
             await say(chat)
-        with closing(chat.fork(chat.tree.branch()[-1])) as fork:
+        with closing(chat.workspace.fork(chat, chat.tree.branch()[-1].id)) as fork:
             assert (await say(fork)).error is None
     assert library.path("s").read_bytes() == data
 
@@ -169,18 +168,6 @@ def test_ids_and_the_last_used(library):
 
 
 SPACED = st.text() | st.text("ab? \t\n")
-
-
-@given(SPACED, SPACED, SPACED)
-def test_a_signature_never_rules_out_text_that_is_there(query, before, after):
-    bits = query_bits(query.encode())
-    assert int.from_bytes(signature((before + query + after).encode())) & bits == bits
-
-
-@pytest.mark.parametrize("query", ["@", "é", "cache ?", "9?", "cached"])
-def test_a_signature_rules_out_short_text_that_is_not_there(query):
-    bits = query_bits(query.encode())
-    assert int.from_bytes(signature(b"is the cache 9 minutes old?")) & bits != bits
 
 
 def test_the_index_is_only_a_cache(library, home):

@@ -6,16 +6,17 @@ from contextlib import asynccontextmanager
 
 from textual import events
 
-from kimi_tui.app import gate
 from kimi_tui.app.news import Bug
 from kimi_tui.app.open_chats import OpenChats
-from kimi_tui.chat.events import Decision, Frontend
-from kimi_tui.chat.turn import Turn
+from kimi_tui.chat.cost import quotes
+from kimi_tui.chat.run.events import Decision, Frontend
+from kimi_tui.chat.run.turn import Turn
 from kimi_tui.cli import wiring
 from kimi_tui.cli.arguments import parse
 from kimi_tui.cli.screen import make_app
 from kimi_tui.core.attachments import Prompt
-from kimi_tui.ui.dialogs.question import Question
+from kimi_tui.core.messages import bill_of
+from kimi_tui.ui.dialogs.question import QuestionDialog
 
 
 async def until(condition, describe=lambda: ""):
@@ -28,7 +29,9 @@ async def until(condition, describe=lambda: ""):
 @asynccontextmanager
 async def chatting(*argv):
     args = parse(list(argv))
-    chat = wiring.open_chat(wiring.open_workspace(args), args, screen=False)
+    workspace = wiring.open_workspace(args)
+    chat = wiring.open_chat(workspace, args, screen=False)
+    chat.workspace = workspace  # for the tests alone
     try:
         yield chat
     finally:
@@ -40,7 +43,8 @@ async def chatting(*argv):
 async def open_chats(*argv):
     """All that the screen has, without the screen."""
     args = parse(list(argv))
-    chats = OpenChats(wiring.open_chat(wiring.open_workspace(args), args, screen=True), {})
+    workspace = wiring.open_workspace(args)
+    chats = OpenChats(workspace, wiring.open_chat(workspace, args, screen=True), {})
     bugs = []
     chats.news.subscribe(
         lambda item: isinstance(getattr(item, "news", 0), Bug) and bugs.append(item)
@@ -80,7 +84,7 @@ async def answer(chat, after, seen=None, verdict="once"):
         return False
 
     frontend = Frontend((seen if seen is not None else []).append, approve, go_on)
-    turn = Turn(chat, after, (await gate.clear(chat, Prompt(), after.id)).specs, frontend)
+    turn = Turn(chat, after, (await quotes.clear(chat, Prompt(), after.id)).specs, frontend)
     turn.bring_reader()
     await turn.run()
     return turn.results[0]
@@ -170,7 +174,7 @@ class User:
     async def choose(self, index):
         """Answer a question."""
         await self.until(
-            lambda: isinstance(self.app.screen, Question) and self.app.screen.listening
+            lambda: isinstance(self.app.screen, QuestionDialog) and self.app.screen.listening
         )
         await self.press(*["down"] * (index + 1), "enter")
 
@@ -190,3 +194,8 @@ async def on_screen(*argv, size=(140, 40)):
     async with app.run_test(size=size) as pilot:
         await pilot.pause()
         yield User(app, pilot)
+
+
+def bill(chat):
+    """All that the chat has spent, on every branch and on keeping warm."""
+    return bill_of(chat.tree.nodes.values()) + chat.warmed

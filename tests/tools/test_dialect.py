@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from kimi_tui.core.schema import reply_fault, schema_format, value_fault
-from kimi_tui.tools.dialect import wire_format, wire_name, wire_schema
+from kimi_tui.schemas.dialect import wire_format, wire_name, wire_schema
+from kimi_tui.schemas.validation import reply_fault, schema_format, value_fault
 from kimi_tui.tools.tool import Tool
 from tests.support.rules import check_schema
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from kimi_tui.chat.calls import MAX_RUNNING
+from kimi_tui.chat.run.tool_round import MAX_RUNNING
 from kimi_tui.tools.tool import Result, Tool
 from tests.support.driving import chatting, say, until
 from tests.support.home import ROOT, run, run_json, tool

@@ -34,7 +34,7 @@ async def test_export_then_import_loses_nothing_and_counts_once(server, home):
         await answer(chat, chat.tree.branch()[0])
         chat.switch_to(first)
         chat.rename("Named")
-        chat.fork(first).close()
+        chat.workspace.fork(chat, first.id).close()
     run("export", chat.session.id[:8], "-o", "out.json")
     copy = run("import", "out.json").stdout.strip()
     assert [(row["requests"], row["cost"]) for row in run_json("usage")] == [

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from textual import events
 
-from kimi_tui.ui import terminal
+from kimi_tui.ui import desktop
 from tests.support.driving import on_screen
 from tests.support.server import HANG, Raw, Say, delta, error, event, usage
 
@@ -289,4 +289,4 @@ async def test_a_local_copy_claims_success_only_if_it_reads_back(server, monkeyp
     helper = type("Clipboard", (), {"copy": len, "paste": lambda: kept})
     monkeypatch.setitem(sys.modules, "pyperclip", helper)
     async with on_screen() as user:
-        assert (await terminal.copy(user.app, "text")).startswith(said)
+        assert (await desktop.copy(user.app, "text")).startswith(said)

@@ -70,7 +70,7 @@ async def test_picks_are_remembered_until_the_config_is_edited(server, home):
         await user.enter("/theme light")
     async with on_screen() as user:
         await user.sees("k3.1-pro-highspeed · low")
-        assert (user.app.themes.name, user.pane.wants_panel) == ("light", False)
+        assert (user.app.themes.name, user.pane._choice.is_open) == ("light", False)
     async with chatting() as chat:
         assert (chat.settings.model, chat.settings.effort) == ("kimi-k3.1-pro", "max")
     home.configure("effort = 'high'")
@@ -95,10 +95,10 @@ async def test_a_rebound_key_works_and_shows_everywhere(server, home):
     home.configure("[keys]\nreasoning = 'Alt+R'\nsend = 'ctrl+s'\nnewline = 'enter'")
     async with on_screen(size=(120, 60)) as user:
         await user.press("ctrl+t")
-        assert user.pane.wants_panel
+        assert user.pane._choice.is_open
         await user.press("alt+r", "a", "enter", "b", "ctrl+s")
         await user.sees("Hello there.", "alt+r reasoning")
-        assert (user.pane.wants_panel, server.messages[0]["content"]) == (False, "a\nb")
+        assert (user.pane._choice.is_open, server.messages[0]["content"]) == (False, "a\nb")
         await user.press("f1")
         await user.sees("Keys and commands", "│ alt+r")
         await user.press("escape", "ctrl+p")
@@ -106,7 +106,7 @@ async def test_a_rebound_key_works_and_shows_everywhere(server, home):
         await user.type("hide reas")
         await user.sees("/reasoning alt+r")
         await user.press("enter")
-        await user.until(lambda: user.pane.wants_panel)
+        await user.until(lambda: user.pane._choice.is_open)
 
 
 @pytest.mark.parametrize("size", [(80, 24), (40, 10)])

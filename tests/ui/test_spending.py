@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from kimi_tui.chat.forecast import forecast
-from tests.support.driving import chatting, on_screen, say
+from kimi_tui.chat.cost.forecast import forecast
+from tests.support.driving import bill, chatting, on_screen, say
 from tests.support.server import HANG, Raw, Say, call, delta, usage
 
 DIME = usage(prompt=25_000, completion=5000)
@@ -94,7 +94,7 @@ async def test_compared_versions_share_one_question_and_the_max_cost(server, hom
         assert [request["max_completion_tokens"] for request in server.requests] == [49_999] * 2
         await user.choose(0)
         await user.idle()
-        assert user.chat.bill().cost == pytest.approx(0.205)
+        assert bill(user.chat).cost == pytest.approx(0.205)
         server.will(Say("half", finish="length"))
         await user.enter("/budget off")
         await user.sees("with no budget")

@@ -11,7 +11,7 @@ import time
 import pytest
 
 from kimi_tui.store.library import Library
-from kimi_tui.ui.terminal import split_command
+from kimi_tui.ui.desktop import split_command
 from tests.support.home import COMMAND, run, run_json
 from tests.support.server import HANG, KEY, Raw, Say, delta
 from tests.support.terminal import Terminal
@@ -149,9 +149,9 @@ def test_the_editor(server, tmp_path):
 def test_a_crash_restores_the_terminal_keeps_the_draft_and_hides_the_key(server, home):
     bug = (
         "import os, sys; from kimi_tui.cli.main import main\n"
-        "from kimi_tui.ui.actions import tools\n"
+        "from kimi_tui.app import settings\n"
         "def search(*_): key = os.environ['EVOLINK_API_KEY']; raise RuntimeError(key)\n"
-        "tools.search = search; sys.exit(main([]))"
+        "settings.search = search; sys.exit(main([]))"
     )
     with Terminal(sys.executable, "-c", bug) as terminal:
         terminal.sees(READY)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from kimi_tui.ui.dialogs.question import Question
+from kimi_tui.ui.dialogs.question import QuestionDialog
 from tests.support.driving import chatting, on_screen, say
 from tests.support.home import run_json, tool
 from tests.support.server import Say, call, error, usage
@@ -153,7 +153,7 @@ async def test_approval(server, home):
         await user.enter("go")
         await user.sees("Run t?", '"path": "whole call"')
         await user.press(*"y1a ", "enter", "down", "enter")
-        assert isinstance(user.app.screen, Question) and len(server.requests) == 1
+        assert isinstance(user.app.screen, QuestionDialog) and len(server.requests) == 1
         await user.choose(2)
         await user.sees("Tell the model why")
         await user.enter("wrong file")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from kimi_tui.attach.content import Reading
-from kimi_tui.core.figures import plural
+from kimi_tui.core.formats import plural
 
 
 def cell(text: str) -> str:

@@ -13,7 +13,7 @@ from pypdfium2 import raw
 from kimi_tui.attach.content import MAX_TEXT_BYTES, Reading, too_much_text
 from kimi_tui.attach.documents.markdown import left_out
 from kimi_tui.attach.words import Selection
-from kimi_tui.core import figures
+from kimi_tui.core import formats
 from kimi_tui.core.attachments import Upload
 from kimi_tui.core.errors import UsageError
 
@@ -68,9 +68,9 @@ def _read(pdf: Any, name: str, selection: Selection) -> Reading:
         blocks.append(f"[Page {number + 1}]\n{text}" if len(pdf) > 1 else text)
     remarks, advice = [left_out(missing)], "Add :images after its name to send pages as images."
     if images:
-        sent = figures.plural(len(images), "page image")
+        sent = formats.plural(len(images), "page image")
         remarks.insert(0, sent if selection.images else f"scanned, so {sent}")
-        tokens = figures.tokens(sum(image.attachment.tokens for image in images))
+        tokens = formats.tokens(sum(image.attachment.tokens for image in images))
         advice = f"That is about {tokens} tokens."
     return Reading("\n\n".join(blocks), images, ", ".join(filter(None, remarks)), advice)
 
@@ -138,7 +138,7 @@ def _string(getter: Callable[..., int], *arguments: object) -> str:
 
 
 def _page_image(pdf: Any, number: int, name: str) -> Upload:
-    from kimi_tui.attach.images import LONG_SIDE, encoded
+    from kimi_tui.core.images import LONG_SIDE, encoded
 
     with closing(pdf[number]) as page:
         width, height = page.get_size()

@@ -2,7 +2,6 @@
 
 import re
 
-from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.render.maths.source import Source
 from kimi_tui.render.maths.symbols import CHARACTERS
 from kimi_tui.render.maths.tree import Atom, Kind, Undrawable
@@ -10,27 +9,27 @@ from kimi_tui.render.maths.tree import Atom, Kind, Undrawable
 _THOUSANDS = r"\d{1,3}(?:(?:,|\{,\}|,\\!\s*)\d{3})+(?!\d)(?:\.\d+)?"
 # 3,14 on its own may be a decimal, so it stays as typed. In a list or brackets it is two numbers.
 _DECIMAL_COMMA = r"(?<![,(\[{])\d+,\d+(?![\d.]|\s*(?:[,)\]}]|\\[}r]))|\d+\{[,.]\}\d+"
-_NUMBER = lazy_regex(rf"{_THOUSANDS}|{_DECIMAL_COMMA}|\d+(?:\.\d+)?", re.ASCII)
-_WORD = lazy_regex(r"[A-Za-z]{2,}")
-_CJK = lazy_regex(r"[^\x00-\u2e7f\U0001d400-\U0001d7ff]+")
+_NUMBER = re.compile(rf"{_THOUSANDS}|{_DECIMAL_COMMA}|\d+(?:\.\d+)?", re.ASCII)
+_WORD = re.compile(r"[A-Za-z]{2,}")
+_CJK = re.compile(r"[^\x00-\u2e7f\U0001d400-\U0001d7ff]+")
 _IN_CONTEXT = (
-    (lazy_regex(r"\.\.\."), Atom("…")),
-    (lazy_regex(r"->"), Atom("→", Kind.RELATION)),
-    (lazy_regex(r"(?<=\s)!="), Atom("!=", Kind.RELATION)),  # n!=1 is a factorial
-    (lazy_regex(r"(?<=\d):(?=\d)"), Atom(":", Kind.TIGHT)),
-    (lazy_regex(r"(?<=\S):(?=\s)"), Atom(":", Kind.PUNCTUATION)),
-    (lazy_regex(r"(?<=\d)%"), Atom("%")),  # TeX would drop the rest of the line
-    (lazy_regex(r"\$(?=\d)"), Atom("$")),
-    (lazy_regex(r"\|\|(?!\|)"), Atom("||")),
+    (re.compile(r"\.\.\."), Atom("…")),
+    (re.compile(r"->"), Atom("→", Kind.RELATION)),
+    (re.compile(r"(?<=\s)!="), Atom("!=", Kind.RELATION)),  # n!=1 is a factorial
+    (re.compile(r"(?<=\d):(?=\d)"), Atom(":", Kind.TIGHT)),
+    (re.compile(r"(?<=\S):(?=\s)"), Atom(":", Kind.PUNCTUATION)),
+    (re.compile(r"(?<=\d)%"), Atom("%")),  # TeX would drop the rest of the line
+    (re.compile(r"\$(?=\d)"), Atom("$")),
+    (re.compile(r"\|\|(?!\|)"), Atom("||")),
 )
-_ENDS_IN_COMMAND = lazy_regex(r"\\[A-Za-z]+$")
-_ENDS_IN_WORD = lazy_regex(r"[A-Za-z]{2}$")
-_DIFFERENTIAL = lazy_regex(r"d[a-z]\b")
+_ENDS_IN_COMMAND = re.compile(r"\\[A-Za-z]+$")
+_ENDS_IN_WORD = re.compile(r"[A-Za-z]{2}$")
+_DIFFERENTIAL = re.compile(r"d[a-z]\b")
 # TeX raises or lowers only the first character of 2^10 and x_max, which is seldom meant.
-_UNBRACED_SCRIPT = lazy_regex(r"(?<!\\log)(?:[_^]\d\d|\^-\d|_[a-z]{3,}(?![_^]))")
-_PLAIN_EXPONENT = lazy_regex(r"(?:\^-\d+|(?<=\b10)\^\d\d+)(?![\w/^]|\.\d)")  # s^-1 and 10^23
-_UNIT = lazy_regex(r"\\(?:text|mathrm)\{[A-Za-z]")
-_ENDS_IN_NUMBER = lazy_regex(r"(?<![_^])\d$|10\^(?:\d|\{-?\d+\})$")
+_UNBRACED_SCRIPT = re.compile(r"(?<!\\log)(?:[_^]\d\d|\^-\d|_[a-z]{3,}(?![_^]))")
+_PLAIN_EXPONENT = re.compile(r"(?:\^-\d+|(?<=\b10)\^\d\d+)(?![\w/^]|\.\d)")  # s^-1 and 10^23
+_UNIT = re.compile(r"\\(?:text|mathrm)\{[A-Za-z]")
+_ENDS_IN_NUMBER = re.compile(r"(?<![_^])\d$|10\^(?:\d|\{-?\d+\})$")
 
 
 def has_word_space(source: Source) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 
-from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.render.maths.tree import Undrawable
 
 _SIGNS = {
@@ -16,7 +15,7 @@ _SIGNS = {
     "v": r"{\downarrow}",
 }
 _STATE = r"\((?:s|l|g|aq)\)"
-_SPECIES = lazy_regex(
+_SPECIES = re.compile(
     r"(?P<amount>\d+(?:\.\d+)?)?"
     r"(?P<atoms>(?:[(\[]*[A-Z][a-z]?(?:_?\d+)?(?:[)\]](?:_?\d+)?)*)+|e)?"
     r"(?:\^\{(?P<braced>\d*[+-])\}|\^(?P<charge>\d*[+-])|(?P<sign>[+-]))?"

@@ -1,8 +1,8 @@
 """A formula as one line. What height said on the page is said here with brackets."""
 
+import re
 from itertools import dropwhile
 
-from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.render.maths import grouping
 from kimi_tui.render.maths.alphabets import lowered, raised
 from kimi_tui.render.maths.spacing import Placed, placed
@@ -37,7 +37,7 @@ from kimi_tui.render.maths.tree import (
 )
 from kimi_tui.render.wrap import width_of
 
-_BARE_EXPONENT = lazy_regex(r"\^([\w.]+|[^\w(])$")
+_BARE_EXPONENT = re.compile(r"\^([\w.]+|[^\w(])$")
 _OVERLINE = "\u0305"  # unlike the macron, it joins up with its neighbours
 
 

@@ -4,12 +4,12 @@ It is our own because the converters at hand pass unknown commands through and d
 malformed input, so that a wrong drawing could not be told from a right one.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.render.maths import characters, chemistry, commands, environments, symbols, tree
 from kimi_tui.render.maths.brackets import bare_group, paired
 from kimi_tui.render.maths.prose import read_text
@@ -18,11 +18,11 @@ from kimi_tui.render.maths.tree import NOTHING, OPERANDS, Atom, Kind, Node, Row,
 
 _ENDS = frozenset(("", "}", "&", "\\\\", "\\cr", "\\newline", "\\right", "\\end"))
 _INFIX = {"\\over": commands.fraction, "\\choose": commands.binomial}
-_SIZED = lazy_regex(r"[Bb]igg?([lrm]?)")
+_SIZED = re.compile(r"[Bb]igg?([lrm]?)")
 _SIDES = {"l": Kind.OPEN, "r": Kind.CLOSE, "m": Kind.RELATION}
-_ROW_GAP = lazy_regex(r"\*?(?:\[\s*-?[\d.]+\s*[a-z]{2}\s*\])?")
-_LOST_BACKSLASH = lazy_regex(r"(?<![\\A-Za-z])(?:f?rac|sqrt|t?ext|b?egin|b?oxed|binom)\{")
-_PLACEMENT = lazy_regex(r"\[[tbc]\]")
+_ROW_GAP = re.compile(r"\*?(?:\[\s*-?[\d.]+\s*[a-z]{2}\s*\])?")
+_LOST_BACKSLASH = re.compile(r"(?<![\\A-Za-z])(?:f?rac|sqrt|t?ext|b?egin|b?oxed|binom)\{")
+_PLACEMENT = re.compile(r"\[[tbc]\]")
 
 
 def parse(tex: str) -> Row:

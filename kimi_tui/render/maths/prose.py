@@ -3,14 +3,13 @@
 import re
 from collections.abc import Callable, Iterator
 
-from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.render.maths import commands, symbols
 from kimi_tui.render.maths.source import Source
 from kimi_tui.render.maths.tree import MAX_DEPTH, Atom, Kind, Node, Row, Undrawable
 
 _MATHS_ENDS = {"$": "$", "\\(": "\\)"}
-_AFTER_COMMAND = lazy_regex(r"\s*")
-_PRICE = lazy_regex(r"\d[^${}]*\}")  # after a dollar sign that nothing closes
+_AFTER_COMMAND = re.compile(r"\s*")
+_PRICE = re.compile(r"\d[^${}]*\}")  # after a dollar sign that nothing closes
 _TEXT_COMMANDS = ("textsuperscript", "textsubscript")
 
 

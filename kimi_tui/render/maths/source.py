@@ -2,13 +2,12 @@
 
 import re
 
-from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.render.maths.tree import Undrawable
 
 # A percent sign at the end of a line is a comment that says nothing.
-_BLANK = lazy_regex(r"(?:\s|(?<![\d\\])%[ \t]*\n)*")
-_TOKEN = lazy_regex(r"\\[A-Za-z]+|\\.|.", re.DOTALL)
-_LENGTH = lazy_regex(r"\s*(-?(?:\d+\.?\d*|\.\d+))\s*(em|ex|pt|px|mu|mm|cm|in)\s*")
+_BLANK = re.compile(r"(?:\s|(?<![\d\\])%[ \t]*\n)*")
+_TOKEN = re.compile(r"\\[A-Za-z]+|\\.|.", re.DOTALL)
+_LENGTH = re.compile(r"\s*(-?(?:\d+\.?\d*|\.\d+))\s*(em|ex|pt|px|mu|mm|cm|in)\s*")
 _EMS = {"em": 1, "ex": 0.43, "pt": 0.1, "px": 0.1, "mu": 0.056, "mm": 0.28, "cm": 2.8, "in": 7.2}
 _WIDEST_SPACE = 4.0
 

@@ -7,8 +7,8 @@ from typing import Any
 from mcp.types import CallToolResult, ContentBlock, EmbeddedResource, ResourceLink, TextContent
 
 from kimi_tui.core.attachments import Upload
+from kimi_tui.core.images import tool_image
 from kimi_tui.core.text import one_line
-from kimi_tui.tools.images import tool_image
 from kimi_tui.tools.tool import Result, failure, tidy_output
 
 MAX_IMAGES = 8

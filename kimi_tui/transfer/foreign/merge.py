@@ -13,7 +13,7 @@ from kimi_tui.core.errors import KimiError, SessionBusy, UsageError
 from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import Settings
 from kimi_tui.core.text import one_line
-from kimi_tui.core.usage import estimate_tokens
+from kimi_tui.core.tokens import estimate_tokens
 from kimi_tui.store.index import read_session
 from kimi_tui.store.journal import keeping_last_use, set_last_use
 from kimi_tui.store.library import Library

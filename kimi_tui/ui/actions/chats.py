@@ -1,13 +1,13 @@
 """Several chats at once, and several versions of a reply side by side."""
 
 from kimi_tui.app.controller import ChatController
-from kimi_tui.app.job import Job
+from kimi_tui.app.jobs import Job
 from kimi_tui.app.open_chats import OpenChats
-from kimi_tui.app.variants import Variant, parse_variants, usable_providers
+from kimi_tui.chat.names import Variant, parse_variants, usable_providers
 from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.settings import one_of
 from kimi_tui.ui.action import Later
-from kimi_tui.ui.actions.settings import price_list
+from kimi_tui.ui.actions.models import price_list
 from kimi_tui.ui.dialogs.host import Dialogs
 from kimi_tui.ui.pane.pane import Pane
 
@@ -36,32 +36,34 @@ def aside(chats: OpenChats, question: str) -> None:
     chats.aside(question)
 
 
-def compare(chat: ChatController, dialogs: Dialogs, text: str) -> Later:
+def compare(controller: ChatController, dialogs: Dialogs, text: str) -> Later:
     if not text:
-        return _pick_variants(chat, dialogs)
+        return _pick_variants(controller, dialogs)
     off = text.lower() == "off"
-    chat.compare(() if off else parse_variants(text, chat.chat.workspace, chat.chat.settings))
+    controller.compare(
+        () if off else parse_variants(text, controller.chat.providers, controller.chat.settings)
+    )
     return None
 
 
-async def _pick_variants(chat: ChatController, dialogs: Dialogs) -> None:
+async def _pick_variants(controller: ChatController, dialogs: Dialogs) -> None:
     from kimi_tui.ui.dialogs.variants import VariantPicker
 
-    workspace, settings = chat.chat.workspace, chat.chat.settings
-    own, *others = usable_providers(workspace, settings)
+    providers, settings = controller.chat.providers, controller.chat.settings
+    own, *others = usable_providers(providers, settings)
     options = []
     for provider in (own, *others):
         names = [*provider.model_names, *([settings.model] if provider is own else [])]
-        for model in (workspace.model(provider, name) for name in dict.fromkeys(names)):
+        for model in (providers.model(provider, name) for name in dict.fromkeys(names)):
             for effort in model.efforts or (settings.effort,):
                 variant = Variant(provider.name, model.name, effort)
-                label = chat.chat.spec_for(variant.over(settings)).label
+                label = controller.chat.spec_for(variant.over(settings)).label
                 where = f"{provider.name} · " if others else ""
                 options.append((variant, where + label, price_list(model)))
     if len(options) < 2:
         raise KimiError("Only one model is known here. Name the variants, as in /compare low, max.")
     if chosen := await dialogs.ask(VariantPicker(options, Variant.of(settings))):
-        chat.compare(chosen)
+        controller.compare(chosen)
 
 
 def version_index(job: Job, number: str) -> int:
@@ -80,10 +82,10 @@ def next_variant(pane: Pane, number: str) -> None:
 
 
 def pick(pane: Pane, number: str) -> None:
-    chat = pane.controller
-    if (job := chat.comparison) is None:
+    controller = pane.controller
+    if (job := controller.comparison) is None:
         raise KimiError("There is no comparison to pick from. /compare starts one.")
     index = version_index(job, number)
-    chat.pick(index)
+    controller.pick(index)
     pane.show_columns(False)
-    chat.say(f"Going on with {job.runs[index].spec.label}. The others stay as versions.")
+    controller.say(f"Going on with {job.runs[index].spec.label}. The others stay as versions.")

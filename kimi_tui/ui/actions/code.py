@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING
 from kimi_tui.app.controller import ChatController
 from kimi_tui.attach.paths import split_paths
 from kimi_tui.core.errors import KimiError, UsageError
-from kimi_tui.core.figures import plural
+from kimi_tui.core.formats import plural
 from kimi_tui.core.settings import one_of
 from kimi_tui.core.text import one_line
+from kimi_tui.project.block import CodeBlock
 from kimi_tui.render.document import Document
+from kimi_tui.render.layout.viewport import Blocks
 from kimi_tui.render.model import Span, line
-from kimi_tui.render.viewport import Blocks
-from kimi_tui.tools.project.block import CodeBlock
 from kimi_tui.ui.actions.message import target
 from kimi_tui.ui.actions.writing import copy_text
 from kimi_tui.ui.dialogs.host import Dialogs
-from kimi_tui.ui.link.app import TerminalApp
 from kimi_tui.ui.pane.pane import Pane
+from kimi_tui.ui.terminal.app import TerminalApp
 
 if TYPE_CHECKING:
-    from kimi_tui.tools.project.patch import FilePreview
+    from kimi_tui.project.patch.plan import FilePreview
 
 
 def _blocks(pane: Pane) -> list[CodeBlock]:
@@ -54,7 +54,7 @@ async def copy_code(pane: Pane, dialogs: Dialogs, app: TerminalApp, number: str)
 
 
 async def save(pane: Pane, dialogs: Dialogs, text: str) -> None:
-    from kimi_tui.tools.project.save import FileExists, save_block, suggest_name
+    from kimi_tui.project.save import FileExists, save_block, suggest_name
 
     first, _, rest = text.partition(" ")
     number, name = (first, rest.strip()) if first.isdecimal() else ("", text)
@@ -78,12 +78,12 @@ async def save(pane: Pane, dialogs: Dialogs, text: str) -> None:
 
 
 async def apply(pane: Pane, dialogs: Dialogs, word: str) -> None:
-    from kimi_tui.tools.project.patch import plan_patch
+    from kimi_tui.project.patch.plan import plan_patch
 
-    chat = pane.controller
+    controller = pane.controller
     if word:
         one_of(word, ("undo",))
-        await _undo(chat)
+        await _undo(controller)
         return
     if target(pane).live:
         raise KimiError("This reply is still arriving, so its diff may not be whole. Wait for it.")
@@ -91,9 +91,9 @@ async def apply(pane: Pane, dialogs: Dialogs, word: str) -> None:
     files = plural(len(plan.files), "file")
     items = [item for file in plan.files for item in _preview(file)]
     if await dialogs.choose(f"Change {files}?", items, ("Apply", "Cancel"), large=True) == 0:
-        chat.applied.append(await asyncio.to_thread(plan.apply))
-        chat.say(f"Changed {files}. /apply undo takes it back.", "success")
-        await chat.attaching.check()
+        controller.applied.append(await asyncio.to_thread(plan.apply))
+        controller.say(f"Changed {files}. /apply undo takes it back.", "success")
+        await controller.attaching.check()
 
 
 def _preview(file: "FilePreview") -> list[Blocks]:
@@ -102,8 +102,8 @@ def _preview(file: "FilePreview") -> list[Blocks]:
     return [[line(Span(file.name, "bold"), facts)], Document(file.diff, "diff"), [line()]]
 
 
-async def _undo(chat: ChatController) -> None:
-    if not chat.applied:
+async def _undo(controller: ChatController) -> None:
+    if not controller.applied:
         raise KimiError("No diff has been applied since this chat was opened.")
-    await asyncio.to_thread(chat.applied[-1].undo)
-    chat.say(f"Restored {plural(len(chat.applied.pop().names), 'file')}.")
+    await asyncio.to_thread(controller.applied[-1].undo)
+    controller.say(f"Restored {plural(len(controller.applied.pop().names), 'file')}.")

@@ -5,22 +5,24 @@ from typing import NamedTuple
 
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.open_chats import OpenChats
+from kimi_tui.chat.workspace import Workspace
 from kimi_tui.ui.actions.leaving import Leaving
 from kimi_tui.ui.dialogs.host import Dialogs
 from kimi_tui.ui.keymap import Keymap
-from kimi_tui.ui.link.app import TerminalApp
 from kimi_tui.ui.pane.pane import Pane
+from kimi_tui.ui.terminal.app import TerminalApp
 from kimi_tui.ui.text_box import TextBox
 from kimi_tui.ui.themes import Themes
 
 
 class Context(NamedTuple):
-    """`chat` and `pane` are those that were shown when the key was pressed.
+    """`controller`, `workspace` and `pane` are those that were shown when the key was pressed.
 
     `text` is what followed the command.
     """
 
-    chat: ChatController
+    controller: ChatController
+    workspace: Workspace
     pane: Pane
     chats: OpenChats
     box: TextBox

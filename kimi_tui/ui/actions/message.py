@@ -1,15 +1,15 @@
 """Actions on the selected message or, with none selected, on the last one that fits."""
 
 from kimi_tui.app.open_chats import OpenChats
-from kimi_tui.app.variants import parse_variant
+from kimi_tui.chat.names import parse_variant
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.messages import Node
-from kimi_tui.render.viewport import Position
+from kimi_tui.render.layout.viewport import Position
 from kimi_tui.ui.actions.writing import copy_text
-from kimi_tui.ui.link.app import TerminalApp
 from kimi_tui.ui.pane.entries import MessageEntry
 from kimi_tui.ui.pane.folds import Fold
 from kimi_tui.ui.pane.pane import Pane
+from kimi_tui.ui.terminal.app import TerminalApp
 
 
 def target(pane: Pane) -> MessageEntry:
@@ -46,7 +46,7 @@ def edit(pane: Pane) -> None:
 
 def regenerate(pane: Pane, variant: str) -> None:
     controller, chat = pane.controller, pane.controller.chat
-    variants = [parse_variant(variant, chat.workspace, chat.settings)] if variant else []
+    variants = [parse_variant(variant, chat.providers, chat.settings)] if variant else []
     controller.regenerate(target(pane).node, variants)
 
 

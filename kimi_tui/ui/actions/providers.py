@@ -4,9 +4,8 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from kimi_tui.app.controller import ChatController
 from kimi_tui.app.open_chats import OpenChats
-from kimi_tui.chat.launch import default_model
+from kimi_tui.app.settings import use_provider
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.config.credentials import clean_key
 from kimi_tui.core.catalog import Provider
@@ -19,7 +18,7 @@ _INTRO = "Where should your messages go? /provider changes this later."
 
 
 def _state(workspace: Workspace, provider: Provider) -> str:
-    if source := workspace.key_source(provider):
+    if source := workspace.providers.key_source(provider):
         return f"key from {source.name}"
     if provider.needs_key:
         return "paste an API key"
@@ -33,8 +32,8 @@ async def set_up(
     chat, in_demo = chats.shown, chats.workspace.demo
     workspace = chats.other_workspace() if in_demo else chats.workspace
     options = [
-        (n, p.label, _state(workspace, workspace.provider(n)))
-        for n, p in workspace.providers.items()
+        (n, p.label, _state(workspace, workspace.providers.get(n)))
+        for n, p in workspace.providers.configured.items()
     ]
     options.append((_DEMO, "Try the demo", "scripted replies; no key, no network"))
     named, current = name and one_of(name, [o[0] for o in options]), chat.chat.settings.provider
@@ -48,16 +47,16 @@ async def set_up(
             if not in_demo:
                 chats.new(chats.other_workspace())
             return
-        provider, model, said = workspace.provider(chosen), "", ""
+        provider, model, said = workspace.providers.get(chosen), "", ""
         if chosen == "local" and chosen not in workspace.config.providers:
             ready = bool(model := await _local_server(dialogs, workspace, provider))
-        elif new_key or (provider.needs_key and not workspace.key_source(provider)):
+        elif new_key or (provider.needs_key and not workspace.providers.key_source(provider)):
             ready = bool(said := await _key(dialogs, workspace, provider))
         else:
-            workspace.save_login(chosen)
+            workspace.providers.save_login(chosen)
             ready = True
         if ready:
-            _use(chats.new(workspace) if in_demo else chat, chosen, model, said)
+            use_provider(chats.new(workspace) if in_demo else chat, chosen, model, said)
         if ready or named:
             return
 
@@ -66,7 +65,7 @@ async def _key(dialogs: Dialogs, workspace: Workspace, provider: Provider) -> st
     """What to say about the key, or nothing if none was given."""
     lines = [f"Get a key at {provider.key_page}"] if provider.key_page else []
     lines.append(f"Paste it below. It is saved, for you alone, in {workspace.paths.credentials}")
-    source, overridden = workspace.key_source(provider), ""
+    source, overridden = workspace.providers.key_source(provider), ""
     if source and source.overrides_saved:
         overridden = f" {source.name} is set and overrides the saved key."
         lines.append(f"!{overridden} Remove it to use this one.")
@@ -74,7 +73,7 @@ async def _key(dialogs: Dialogs, workspace: Workspace, provider: Provider) -> st
     title = f"{provider.label} API key"
     if not (key := await dialogs.enter(title, "\n\n".join(lines), secret=True, read=read)):
         return ""
-    workspace.save_login(provider.name, key=key)
+    workspace.providers.save_login(provider.name, key=key)
     return f"Key saved.{overridden}"
 
 
@@ -84,13 +83,13 @@ async def _local_server(dialogs: Dialogs, workspace: Workspace, provider: Provid
     intro = "The server's address, such as http://localhost:8080 or http://localhost:11434."
     while url := await dialogs.enter("Local server", intro, url or "", read=parse_base_url):
         try:
-            names = await workspace.list_models(replace(provider, base_url=url))
+            names = await workspace.providers.list_models(replace(provider, base_url=url))
         except KimiError as error:
             intro = f"✗ {error}\n\nStart the server or correct the address, then press enter."
             continue
         if model := await _model_among(dialogs, names):
             models = tuple(dict.fromkeys([model, *names]))
-            workspace.save_login(provider.name, url=url, models=models)
+            workspace.providers.save_login(provider.name, url=url, models=models)
             return model
     return ""
 
@@ -101,17 +100,3 @@ async def _model_among(dialogs: Dialogs, names: list[str]) -> str | None:
     if names:
         return await dialogs.pick("Model", [(name, name, "") for name in names])
     return await dialogs.enter("Model", "The server lists no models. Type its name:")
-
-
-def _use(controller: ChatController, provider: str, model: str, said: str) -> None:
-    chat, workspace = controller.chat, controller.chat.workspace
-    offered = chat.settings.model in workspace.provider(provider).model_names
-    if model:
-        workspace.picks.set(f"model.{provider}", model, workspace.config.model)
-    elif provider == chat.settings.provider or offered:
-        model = chat.settings.model
-    if said and chat.failed_from:
-        said += " /retry sends your message again."
-    controller.forget_error()
-    model = model or default_model(workspace, provider, remembered=True)
-    controller.change(said, provider=provider, model=model)

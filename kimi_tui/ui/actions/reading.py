@@ -6,7 +6,7 @@ from kimi_tui.chat.chat import Chat
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import one_line
-from kimi_tui.render.viewport import Position
+from kimi_tui.render.layout.viewport import Position
 from kimi_tui.ui.dialogs.host import Dialogs
 from kimi_tui.ui.pane.pane import Pane
 from kimi_tui.ui.widgets.rows import RowView

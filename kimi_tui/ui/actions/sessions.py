@@ -2,12 +2,12 @@
 
 import asyncio
 import os
+import re
 
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.files import user_path
-from kimi_tui.core.lazy_regex import lazy_regex
 from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import one_of
 from kimi_tui.core.text import one_line
@@ -15,7 +15,7 @@ from kimi_tui.ui.actions.message import target
 from kimi_tui.ui.dialogs.host import Dialogs
 from kimi_tui.ui.pane.pane import Pane
 
-_OPTION = lazy_regex(r"(?<!\S)--\S+")
+_OPTION = re.compile(r"(?<!\S)--\S+")
 _EXPORT_OPTIONS = ("--no-reasoning", "--no-attachments", "--answer")
 _EXPORT_INTRO = (
     "A file name that ends in .md, .html or .json. Only JSON keeps every branch.\n\n"
@@ -44,10 +44,12 @@ def open_session(chats: OpenChats, prefix: str) -> None:
     chats.resume(chats.workspace.library.resolve(prefix))
 
 
-async def rename(chat: ChatController, dialogs: Dialogs, title: str) -> None:
-    chat.chat.check_writable()
-    if chosen := title or await dialogs.enter("Rename", "A new title:", chat.chat.session.title):
-        chat.rename(chosen)
+async def rename(controller: ChatController, dialogs: Dialogs, title: str) -> None:
+    controller.chat.check_writable()
+    if chosen := title or await dialogs.enter(
+        "Rename", "A new title:", controller.chat.session.title
+    ):
+        controller.rename(chosen)
 
 
 async def export(pane: Pane, dialogs: Dialogs, text: str) -> None:

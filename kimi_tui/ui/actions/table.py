@@ -3,39 +3,49 @@
 Each row is an action and what it calls, with only the parts of the context that it needs.
 """
 
+import importlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from kimi_tui.core.lazy_module import lazy_modules
 from kimi_tui.ui.action import Action, Later
 from kimi_tui.ui.actions.context import Context
 
 if TYPE_CHECKING:
+    from kimi_tui.app import chips, instructions, settings, spending
     from kimi_tui.ui.actions import (
-        appearance,
-        attachments,
         chats,
         code,
         general,
-        instructions,
-        limits,
         message,
+        models,
         providers,
         reading,
+        roles,
         sessions,
-        settings,
-        spending,
         tools,
-        warming,
+        usage,
         writing,
     )
 else:
-    _HERE = "kimi_tui.ui.actions"
-    writing, reading, message, code = lazy_modules(_HERE, "writing reading message code")
-    chats, sessions, general, tools = lazy_modules(_HERE, "chats sessions general tools")
-    settings, instructions, providers = lazy_modules(_HERE, "settings instructions providers")
-    spending, limits, warming = lazy_modules(_HERE, "spending limits warming")
-    attachments, appearance = lazy_modules(_HERE, "attachments appearance")
+
+    class _Module:
+        """A module of actions that is imported when first used, and so not during the launch."""
+
+        def __init__(self, name: str) -> None:
+            self._name = f"kimi_tui.{name}"
+
+        def __getattr__(self, function: str) -> object:
+            return getattr(importlib.import_module(self._name), function)
+
+    def _modules(package: str, names: str) -> list[_Module]:
+        return [_Module(f"{package}.{name}") for name in names.split()]
+
+    chips, instructions, settings, spending = _modules(
+        "app", "chips instructions settings spending"
+    )
+    writing, reading, message, code = _modules("ui.actions", "writing reading message code")
+    chats, sessions, general, tools = _modules("ui.actions", "chats sessions general tools")
+    models, roles, providers, usage = _modules("ui.actions", "models roles providers usage")
 
 Handler = Callable[[Context], Later]
 _Rows = dict[Action, Handler]
@@ -50,15 +60,15 @@ _WRITING: _Rows = {
     Action("interrupt", "Copy, else stop, else clear; twice quits", "ctrl+c"):
         lambda c: writing.interrupt(c.pane, c.box.composer, c.leaving, c.keys, c.terminal),
     Action("editor", "Write the draft in $VISUAL or $EDITOR", "ctrl+g"):
-        lambda c: writing.editor(c.chat, c.terminal),
+        lambda c: writing.editor(c.controller, c.terminal),
     Action("quote", "Quote the selection or the message", "alt+q,ctrl+b"):
         lambda c: message.quote(c.pane),
     Action("retry", "Ask again after an error or a stop", "f5"):
-        lambda c: c.chat.retry(),
+        lambda c: c.controller.retry(),
     Action("continue", "Ask the model to go on from a cut reply"):
-        lambda c: c.chat.continue_reply(),
+        lambda c: c.controller.continue_reply(),
     Action("unqueue", "Take queued messages back (also up)"):
-        lambda c: c.chat.unqueue(),
+        lambda c: c.controller.unqueue(),
 }  # fmt: skip
 
 _READING: _Rows = {
@@ -123,11 +133,11 @@ _CHATS: _Rows = {
     Action("previous_chat", "Show the previous open chat", "alt+p,f8"):
         lambda c: chats.step(c.chats, -1),
     Action("close", "Close this chat", "alt+w,f9"):
-        lambda c: c.leaving.close(c.chat),
+        lambda c: c.leaving.close(c.controller),
     Action("aside", "Ask a side question in another chat", argument="QUESTION"):
         lambda c: chats.aside(c.chats, c.text),
     Action("compare", "Ask several models or efforts at once", argument="[VARIANT, VARIANT…]"):
-        lambda c: chats.compare(c.chat, c.dialogs, c.text),
+        lambda c: chats.compare(c.controller, c.dialogs, c.text),
     Action("next_variant", "Choose the next compared version", "tab", "[NUMBER]"):
         lambda c: chats.next_variant(c.pane, c.text),
     Action("pick", "Go on from a compared version", argument="[NUMBER]"):
@@ -136,29 +146,29 @@ _CHATS: _Rows = {
 
 _SETTINGS: _Rows = {
     Action("next_effort", "Next effort", "shift+tab,f3", hint="effort"):
-        lambda c: settings.next_effort(c.chat),
+        lambda c: settings.next_effort(c.controller),
     Action("effort", "Choose the effort", argument="[low|high|max]"):
-        lambda c: settings.effort(c.chat, c.dialogs, c.text),
+        lambda c: models.effort(c.controller, c.dialogs, c.text),
     Action("next_model", "Next model", "f2"):
-        lambda c: settings.next_model(c.chat),
+        lambda c: settings.next_model(c.controller),
     Action("model", "Choose the model", "ctrl+l", "[NAME]", hint="model"):
-        lambda c: settings.model(c.chat, c.dialogs, c.text),
+        lambda c: models.model(c.controller, c.dialogs, c.text),
     Action("system", "Set the system prompt", argument="[TEXT|@FILE|off]"):
-        lambda c: instructions.system(c.chat, c.text),
+        lambda c: instructions.system(c.controller, c.text),
     Action("role", "Take on a saved role", argument="[NAME]"):
-        lambda c: instructions.role(c.chat, c.dialogs, c.text),
+        lambda c: roles.role(c.controller, c.dialogs, c.workspace.paths.roles, c.text),
     Action("save_role", "Save these settings as a role", argument="NAME"):
-        lambda c: instructions.save_role(c.chat, c.dialogs, c.text),
+        lambda c: roles.save_role(c.controller, c.dialogs, c.workspace.paths.roles, c.text),
     Action("max_tokens", "Set the output limit", argument="[NUMBER|off]"):
-        lambda c: settings.max_tokens(c.chat, c.text),
+        lambda c: settings.max_tokens(c.controller, c.text),
     Action("cache_ttl", "Choose how long the cache lives", argument="[5m|1h]"):
-        lambda c: settings.cache_ttl(c.chat, c.text),
+        lambda c: settings.cache_ttl(c.controller, c.text),
     Action("json_object", "Replies as a JSON object, on or off", argument="[on|off]"):
-        lambda c: settings.json_object(c.chat, c.text),
+        lambda c: settings.json_object(c.controller, c.text),
     Action("schema", "Replies that fit a JSON Schema", argument="FILE|off"):
-        lambda c: settings.schema(c.chat, c.text),
+        lambda c: settings.schema(c.controller, c.text),
     Action("theme", "Choose the theme", argument="[NAME]"):
-        lambda c: appearance.theme(c.themes, c.dialogs, c.text),
+        lambda c: general.theme(c.themes, c.dialogs, c.text),
     Action("provider", "Choose the provider", argument="[NAME]"):
         lambda c: providers.set_up(c.chats, c.dialogs, c.text),
     Action("login", "Enter an API key"):
@@ -167,23 +177,23 @@ _SETTINGS: _Rows = {
 
 _TOOLS: _Rows = {
     Action("search", "Web search on or off", "f4", "[on|off]"):
-        lambda c: tools.search(c.chat, c.text),
+        lambda c: settings.search(c.controller, c.text),
     Action("tools", "List the tools, and turn them on or off", argument="[NAME]"):
-        lambda c: tools.tools(c.chat, c.dialogs, c.text),
+        lambda c: tools.tools(c.controller, c.dialogs, c.workspace.paths.config_file, c.text),
     Action("tool_choice", "Force or forbid tool use", argument="[auto|none|required|NAME]"):
-        lambda c: tools.tool_choice(c.chat, c.dialogs, c.text),
+        lambda c: tools.tool_choice(c.controller, c.dialogs, c.text),
     Action("attach", "Attach a file, a folder, a glob or a URL", argument="PATH"):
-        lambda c: attachments.attach(c.chat, c.text),
+        lambda c: chips.attach(c.controller, c.text),
     Action("refresh", "Attach what has changed in attached files"):
-        lambda c: c.chat.attaching.refresh(),
+        lambda c: c.controller.attaching.refresh(),
     Action("run", "Attach a command's output (also !)", argument="COMMAND"):
-        lambda c: attachments.run(c.chat, c.text),
+        lambda c: chips.run(c.controller, c.text),
     Action("paste_image", "Attach the image on the clipboard", "ctrl+v"):
-        lambda c: attachments.paste_image(c.chat),
+        lambda c: chips.paste_image(c.controller),
     Action("detach", "Remove an attachment from the draft", argument="[NUMBER|all]"):
-        lambda c: attachments.detach(c.chat, c.text),
+        lambda c: chips.detach(c.controller, c.text),
     Action("drop_images", "Stop sending this branch's images"):
-        lambda c: attachments.drop_images(c.chat),
+        lambda c: chips.drop_images(c.controller),
 }  # fmt: skip
 
 _SESSIONS: _Rows = {
@@ -192,24 +202,24 @@ _SESSIONS: _Rows = {
     Action("open_session", "Open a session by its id", argument="ID"):
         lambda c: sessions.open_session(c.chats, c.text),
     Action("rename", "Rename this session", argument="[TITLE]"):
-        lambda c: sessions.rename(c.chat, c.dialogs, c.text),
+        lambda c: sessions.rename(c.controller, c.dialogs, c.text),
     Action("export", "Export as .md, .html or .json", argument="[FILE]"):
         lambda c: sessions.export(c.pane, c.dialogs, c.text),
 }  # fmt: skip
 
 _SPENDING: _Rows = {
     Action("usage", "Tokens and cost by turn", aliases=("/cost",)):
-        lambda c: spending.usage(c.chat, c.dialogs),
+        lambda c: usage.usage(c.controller, c.dialogs),
     Action("budget", "Show or set the budgets, in USD", argument="[day|month USD|off]"):
-        lambda c: limits.budget(c.chat, c.text),
+        lambda c: spending.budget(c.controller, c.text),
     Action("max_cost", "Bound the cost of a turn", argument="[USD|off]"):
-        lambda c: limits.max_cost(c.chat, c.text),
+        lambda c: spending.max_cost(c.controller, c.text),
     Action("keep_warm", "Keep this chat's cache warm, on or off", argument="[on|off]"):
-        lambda c: warming.keep_warm(c.chat, c.text),
+        lambda c: spending.keep_warm(c.controller, c.text),
     Action("balance", "Ask the provider for the balance"):
-        lambda c: spending.balance(c.chat),
+        lambda c: spending.balance(c.controller),
     Action("compact", "Summarise the older turns", argument="[undo]"):
-        lambda c: spending.compact(c.chat, c.text),
+        lambda c: spending.compact(c.controller, c.text),
 }  # fmt: skip
 
 _GENERAL: _Rows = {

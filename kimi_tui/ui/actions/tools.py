@@ -1,34 +1,25 @@
 """Web search and tools."""
 
+from pathlib import Path
+
 from kimi_tui.app.controller import ChatController
+from kimi_tui.app.settings import toggle_tool
 from kimi_tui.chat.request import CHOICES
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.settings import one_of
 from kimi_tui.core.text import one_line
 from kimi_tui.tools.tool import Tool
-from kimi_tui.ui.actions.settings import switched
 from kimi_tui.ui.dialogs.host import Dialogs
 
 
-def search(chat: ChatController, word: str) -> None:
-    on = switched(word, chat.chat.settings.search)
-    chat.change(f"Web search is {'on' if on else 'off'}.", search=on)
-
-
-def _toggle(chat: ChatController, name: str) -> None:
-    off = set(chat.chat.settings.tools_off) ^ {name}
-    chat.change(f"{name} is {'off' if name in off else 'on'}.", tools_off=tuple(sorted(off)))
-
-
-def _option(chat: ChatController, tool: Tool) -> tuple[str, str, str]:
-    state = "☐ off" if tool.name in chat.chat.settings.tools_off else "☑ on "
-    trust = "trusted · " if tool.trusted or tool.name in chat.chat.approved else ""
+def _option(controller: ChatController, tool: Tool) -> tuple[str, str, str]:
+    state = "☐ off" if tool.name in controller.chat.settings.tools_off else "☑ on "
+    trust = "trusted · " if tool.trusted or tool.name in controller.chat.approved else ""
     return tool.name, f"{state}  {tool.name}", trust + one_line(tool.description)
 
 
-async def tools(chat: ChatController, dialogs: Dialogs, name: str) -> None:
-    workspace = chat.chat.workspace
-    toolbox = workspace.toolbox
+async def tools(controller: ChatController, dialogs: Dialogs, config: Path, name: str) -> None:
+    toolbox = controller.chat.toolbox
     await toolbox.settle()
     notes = [
         f"✗ MCP server {server.name}: {server.problem or 'still connecting'}"
@@ -36,27 +27,26 @@ async def tools(chat: ChatController, dialogs: Dialogs, name: str) -> None:
         if server.problem or not server.settled.is_set()
     ] + toolbox.left_out
     if not toolbox.tools:
-        config = workspace.paths.config_file
         advice = f"No tools are available. Add [tools.NAME] or [mcp.NAME] to {config}."
         raise KimiError("\n".join([*notes, advice]))
     if name:
-        _toggle(chat, one_of(name, [tool.name for tool in toolbox.tools]))
+        toggle_tool(controller, one_of(name, [tool.name for tool in toolbox.tools]))
         return
     chosen: str | None = None
     while True:
-        options = [_option(chat, tool) for tool in toolbox.tools]
-        intro = "\n".join(filter(None, [*notes, chat.chat.spec.limitations().get("tools")]))
+        options = [_option(controller, tool) for tool in toolbox.tools]
+        intro = "\n".join(filter(None, [*notes, controller.chat.spec.limitations().get("tools")]))
         chosen = await dialogs.pick(
             "Tools (enter turns one on or off)", options, chosen, intro=intro
         )
         if chosen is None:
             return
-        _toggle(chat, chosen)
+        toggle_tool(controller, chosen)
 
 
 async def tool_choice(controller: ChatController, dialogs: Dialogs, choice: str) -> None:
     chat = controller.chat
-    await chat.workspace.toolbox.settle()
+    await chat.toolbox.settle()
     if not choice:
         details = ("the model decides", "no tool is used", "some tool is used first")
         options = list(zip(CHOICES, CHOICES, details, strict=True))

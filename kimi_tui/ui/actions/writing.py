@@ -4,42 +4,42 @@ from collections.abc import Callable
 from functools import partial
 
 from kimi_tui.app.controller import ChatController
-from kimi_tui.config.prompts import filled_prompt
+from kimi_tui.config.named_files import filled_prompt
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import KimiError
-from kimi_tui.ui import terminal
+from kimi_tui.ui import desktop
 from kimi_tui.ui.action import Later
 from kimi_tui.ui.actions.chats import version_index
 from kimi_tui.ui.actions.leaving import Leaving
 from kimi_tui.ui.commands import SAVED_PROMPTS, Command, parse_command
 from kimi_tui.ui.keymap import Keymap
-from kimi_tui.ui.link.app import TerminalApp
 from kimi_tui.ui.pane.pane import Pane
+from kimi_tui.ui.terminal.app import TerminalApp
 from kimi_tui.ui.text_box import TextBox
 from kimi_tui.ui.widgets.composer import Composer
 
 
 def send(pane: Pane, box: TextBox, perform: Callable[[str, str], None]) -> None:
-    chat, draft = pane.controller, pane.controller.draft
+    controller, draft = pane.controller, pane.controller.draft
     composer = box.composer
     if composer.before_cursor.endswith("\\"):
         composer.replace_before_cursor(1, "\n")
         return
     command = None if draft.is_message else parse_command(draft.text, box.commands)
     if isinstance(command, Command) and command.action.group == SAVED_PROMPTS:
-        folder, name = chat.chat.workspace.paths.prompts, command.action.id
+        folder, name = box.prompts_folder, command.action.id
         text = filled_prompt(folder, name, command.argument, has_material=bool(draft.uploads))
         draft.put_message(Prompt(text, draft.uploads))
-        chat.send()
+        controller.send()
     elif isinstance(command, Command):
-        chat.recall.last_command = draft.text
+        controller.recall.last_command = draft.text
         draft.put_text("")
-        chat.say()
+        controller.say()
         perform(command.action.id, command.argument)
     elif command and draft.hold_once(draft.text):
-        chat.say(command.reason, "error")
-    elif draft.prompt or chat.variants or draft.awaited:
-        chat.send()
+        controller.say(command.reason, "error")
+    elif draft.prompt or controller.variants or draft.awaited:
+        controller.send()
     elif pane.comparison:
         perform("pick", "")
     else:
@@ -48,24 +48,24 @@ def send(pane: Pane, box: TextBox, perform: Callable[[str, str], None]) -> None:
 
 def stop(pane: Pane, number: str) -> None:
     """With a number, one version of a comparison. Else the first of these that applies."""
-    chat = pane.controller
-    chat.say()
+    controller = pane.controller
+    controller.say()
     if number:
-        if chat.comparison is None:
+        if controller.comparison is None:
             raise KimiError("No comparison is running. /stop with no number stops the reply.")
-        chat.comparison.runs[version_index(chat.comparison, number)].stop()
+        controller.comparison.runs[version_index(controller.comparison, number)].stop()
     elif pane.finder:
         pane.close_finder()
     elif pane.has_selected_message:  # before a reply, which the user may only be reading beside
         pane.select(None)
-    elif chat.attaching.runs_command:
-        chat.attaching.stop_command()
-    elif chat.jobs.busy:
-        chat.jobs.stop()
-    elif chat.variants:
-        chat.compare(())
-    elif chat.draft.editing:
-        chat.draft.cancel_edit()
+    elif controller.attaching.runs_command:
+        controller.attaching.stop_command()
+    elif controller.jobs.busy:
+        controller.jobs.stop()
+    elif controller.variants:
+        controller.compare(())
+    elif controller.draft.editing:
+        controller.draft.cancel_edit()
     else:
         for view in pane.selectable:
             view.unselect()
@@ -74,26 +74,26 @@ def stop(pane: Pane, number: str) -> None:
 def interrupt(
     pane: Pane, composer: Composer, leaving: Leaving, keys: Keymap, app: TerminalApp
 ) -> Later:
-    chat = pane.controller
+    controller = pane.controller
     if text := pane.take_selected_text() or composer.selected_text:
         composer.move_cursor(composer.cursor_location)
-        return copy_text(chat, app, text)
+        return copy_text(controller, app, text)
     if leaving.is_second_interrupt():
         return leaving.quit(130, keys.name("quit"))
     again = f"{keys.name('interrupt')} again quits."
-    if chat.attaching.runs_command:
-        chat.attaching.stop_command()
-    elif chat.jobs.busy:
-        chat.jobs.stop()
-    elif chat.draft.clear():
+    if controller.attaching.runs_command:
+        controller.attaching.stop_command()
+    elif controller.jobs.busy:
+        controller.jobs.stop()
+    elif controller.draft.clear():
         again = f"Cleared; ctrl+z brings it back. {again}"
-    chat.say(again)
+    controller.say(again)
     return None
 
 
-async def copy_text(chat: ChatController, app: TerminalApp, text: str) -> None:
-    chat.say(await terminal.copy(app, text))
+async def copy_text(controller: ChatController, app: TerminalApp, text: str) -> None:
+    controller.say(await desktop.copy(app, text))
 
 
-async def editor(chat: ChatController, app: TerminalApp) -> None:
-    await chat.edit_outside(partial(terminal.edit, app))
+async def editor(controller: ChatController, app: TerminalApp) -> None:
+    await controller.edit_outside(partial(desktop.edit, app))

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kimi_tui.app.controller import ChatController
-from kimi_tui.app.figures import ChatFigures
-from kimi_tui.chat.accounts import Accounts
-from kimi_tui.chat.progress import Progress
-from kimi_tui.core.figures import duration, money
+from kimi_tui.app.sums import ChatSums
+from kimi_tui.billing.accounts import Accounts
+from kimi_tui.chat.run.events import Progress
+from kimi_tui.core.formats import duration, money
 from kimi_tui.core.usage import total
 from kimi_tui.render.model import Span
 from kimi_tui.ui.bars import status
@@ -35,23 +35,23 @@ class _Hint(NamedTuple):
     action: str = ""
 
 
-def status_row(controller: ChatController, figures: ChatFigures, width: int) -> Line:
-    expected = figures.forecast
+def status_row(controller: ChatController, sums: ChatSums, width: int) -> Line:
+    expected = sums.forecast
     parts = list(status.settings_parts(expected.spec))
     if active := controller.jobs.active:
         parts += _progress_parts(active[-1].progress, len(controller.jobs.runs))
     used = expected.size(controller.draft.prompt.tokens)
     parts += status.context_parts(used, expected.spec.model.window)
-    if figures.last:
-        parts += status.token_parts(figures.turn.usage)
-        parts += status.cache_parts(figures.last, expected)
+    if sums.last:
+        parts += status.token_parts(sums.turn.usage)
+        parts += status.cache_parts(sums.last, expected)
     if warming := controller.warming.status:
         parts.append(Part("cache", "warming", warming, "accent", "keep_warm"))
-    parts += status.cost_parts(figures.turn_cost.now, figures.chat_cost.now)
-    accounts = controller.chat.workspace.accounts
+    parts += status.cost_parts(sums.turn_cost.now, sums.chat_cost.now)
+    accounts = controller.chat.accounts
     accounts.watch()
     parts += _running_parts(controller, accounts)
-    parts += status.budget_parts(accounts.standing)
+    parts += status.budget_parts(accounts.budget_use)
     if bound := expected.spec.max_cost:
         parts.append(Part("budget", "max cost", f"max {money(bound)} a turn", action="max_cost"))
     return status.fitted(parts, width)

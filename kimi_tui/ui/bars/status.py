@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kimi_tui.chat.forecast import Forecast
+from kimi_tui.billing.budgets import WARN_FROM, BudgetUse
+from kimi_tui.chat.cost.forecast import Forecast
 from kimi_tui.chat.request import RequestSpec
-from kimi_tui.chat.standing import WARN_FROM, Standing
-from kimi_tui.core import figures
+from kimi_tui.core import formats
 from kimi_tui.core.catalog import DEFAULT_PROVIDER, short_name
 from kimi_tui.core.text import one_line
 from kimi_tui.core.usage import Usage
@@ -54,21 +54,21 @@ def settings_parts(spec: RequestSpec) -> Iterator[Part]:
 
 def context_parts(used: int, window: int | None) -> Iterator[Part]:
     if not window:
-        yield Part("context", "context", f"ctx {figures.tokens(used)}")
+        yield Part("context", "context", f"ctx {formats.tokens(used)}")
         return
     style = "warning" if used >= FULL * window else "muted"
-    yield Part("context", "context", f"ctx {figures.tokens(used)}", style)
-    yield Part("context", "window", figures.tokens(window), style, joint="/")
+    yield Part("context", "context", f"ctx {formats.tokens(used)}", style)
+    yield Part("context", "window", formats.tokens(window), style, joint="/")
     filled = min(4, -(-4 * used // window)) if used * 50 > window else 0
     yield Part("context", "gauge", "▰" * filled + "▱" * (4 - filled), style, joint=" ")
 
 
 def token_parts(usage: Usage) -> Iterator[Part]:
     about = "~" if usage.estimated else ""
-    sent, got = figures.tokens(usage.prompt), figures.tokens(usage.completion)
+    sent, got = formats.tokens(usage.prompt), formats.tokens(usage.completion)
     yield Part("tokens", "tokens", f"↑{about}{sent} ↓{about}{got}", action="usage")
     if usage.reasoning:
-        text = f"{figures.tokens(usage.reasoning)} reasoning"
+        text = f"{formats.tokens(usage.reasoning)} reasoning"
         yield Part("tokens", "reasoning", text, action="usage")
 
 
@@ -77,26 +77,26 @@ def cache_parts(last: Usage, expected: Forecast) -> Iterator[Part]:
     if caches or last.cached:
         about = "~" if last.estimated else ""
         yield Part("cache", "hit rate", f"cache {about}{last.hit_percent}%", action="usage")
-        text = f"{figures.tokens(last.cached)} read · {figures.tokens(last.written)} written"
+        text = f"{formats.tokens(last.cached)} read · {formats.tokens(last.written)} written"
         yield Part("cache", "cache tokens", text, action="usage")
     if caches and (left := expected.seconds_left()):
-        yield Part("cache", "warmth", f"warm {figures.countdown(left)}", "success", "usage")
+        yield Part("cache", "warmth", f"warm {formats.countdown(left)}", "success", "usage")
     elif caches:
         yield Part("cache", "warmth", "probably cold", "warning", "usage")
 
 
 def cost_parts(turn: float | None, chat: float | None) -> Iterator[Part]:
     if turn is not None:
-        yield Part("cost", "turn cost", f"turn {figures.money(turn)}", "", "usage")
+        yield Part("cost", "turn cost", f"turn {formats.money(turn)}", "", "usage")
     if chat is not None:
-        yield Part("cost", "chat cost", f"chat {figures.money(chat)}", action="usage")
+        yield Part("cost", "chat cost", f"chat {formats.money(chat)}", action="usage")
 
 
-def budget_parts(standing: Standing) -> Iterator[Part]:
-    for position, (period, limit) in enumerate(standing.budget.limits.items()):
+def budget_parts(budget_use: BudgetUse) -> Iterator[Part]:
+    for position, (period, limit) in enumerate(budget_use.budget.limits.items()):
         word = "today" if period == "day" else "month"
-        text = f"{word} {figures.money(standing.used(period))}/{figures.money(limit)}"
-        if (share := standing.share(period)) >= WARN_FROM:
+        text = f"{word} {formats.money(budget_use.used(period))}/{formats.money(limit)}"
+        if (share := budget_use.share(period)) >= WARN_FROM:
             style = "error" if share >= 1 else "warning"
             yield Part("budget", "budget warning", f"! {text}", style, "budget")
         else:

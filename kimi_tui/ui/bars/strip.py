@@ -2,7 +2,7 @@
 
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.open_chats import OpenChats
-from kimi_tui.core import figures
+from kimi_tui.core import formats
 from kimi_tui.render.model import Span
 from kimi_tui.render.wrap import clip, row_width, width_of
 from kimi_tui.ui.widgets.lines import Line, band, spread
@@ -17,7 +17,7 @@ _STATES = {
 
 
 def _demo_label(controller: ChatController) -> list[Span]:
-    return [Span(" DEMO · scripted ", "warning reverse")] if controller.chat.workspace.demo else []
+    return [Span(" DEMO · scripted ", "warning reverse")] if controller.chat.providers.demo else []
 
 
 def title_rows(controller: ChatController, width: int) -> list[Line]:
@@ -30,7 +30,7 @@ def _state(chats: OpenChats, controller: ChatController, *, wordy: bool) -> Span
     if state == "running":
         progress = next((job.progress for job in controller.jobs.active), None)
         sign = "↻" if progress and progress.retry else "◐"
-        return Span(f" {sign} {figures.countdown(progress.seconds if progress else 0)}", "accent")
+        return Span(f" {sign} {formats.countdown(progress.seconds if progress else 0)}", "accent")
     if state not in _STATES:
         return Span("")
     sign, word, style = _STATES[state]

@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from kimi_tui.app.controller import ChatController
-from kimi_tui.app.figures import ChatFigures
+from kimi_tui.app.sums import ChatSums
 from kimi_tui.attach.bundles import by_file
 from kimi_tui.attach.paths import describe
-from kimi_tui.chat.standing import roughly
 from kimi_tui.core.attachments import Prompt, Upload
-from kimi_tui.core.figures import money, plural, tokens
+from kimi_tui.core.formats import money, plural, roughly, tokens
 from kimi_tui.core.text import one_line
 from kimi_tui.core.usage import Usage
 from kimi_tui.render.model import Span
@@ -21,20 +20,20 @@ _SMALLEST_PRICE = 0.00005  # anything less would show as zero
 _QUEUE_SHOWN = 3
 
 
-def rule(controller: ChatController, figures: ChatFigures, finding: str, width: int) -> Line:
+def rule(controller: ChatController, sums: ChatSums, finding: str, width: int) -> Line:
     """What the text box is being used for on the left, and the price on the right."""
-    purpose = finding or _purpose(controller, figures)
-    price = "" if finding or controller.job_here else _price(controller, figures)
+    purpose = finding or _purpose(controller, sums)
+    price = "" if finding or controller.job_here else _price(controller, sums)
     dash = Span("─", "border")
     label = [dash, Span(f" {purpose} ", "accent")] if purpose else []
     return spread(label, [Span(price, "muted"), dash], width, "─")
 
 
-def _price(controller: ChatController, figures: ChatFigures) -> str:
-    accounts, draft = controller.chat.workspace.accounts, controller.draft.prompt
+def _price(controller: ChatController, sums: ChatSums) -> str:
+    accounts, draft = controller.chat.accounts, controller.draft.prompt
     if draft:
-        accounts.watch(spec.model.name for spec in figures.quote.specs)
-    quote = figures.quote_with(draft.tokens, accounts)
+        accounts.watch(spec.model.name for spec in sums.quote.specs)
+    quote = sums.quote_with(draft.tokens, accounts)
     cost, usual = quote.cost or 0, quote.usual_reply_cost
     replies = "replies" if controller.variants else "reply"
     habit = f" usually {money(usual)}" if cost and usual and usual >= _SMALLEST_PRICE else ""
@@ -43,31 +42,31 @@ def _price(controller: ChatController, figures: ChatFigures) -> str:
     return f" {replies}{habit} " if habit else ""
 
 
-def _purpose(controller: ChatController, figures: ChatFigures) -> str:
+def _purpose(controller: ChatController, sums: ChatSums) -> str:
     if controller.variants:
-        return "Compare " + " │ ".join(spec.label for spec in figures.quote.specs)
+        return "Compare " + " │ ".join(spec.label for spec in sums.quote.specs)
     return "Editing: the original stays as another version" if controller.draft.editing else ""
 
 
 def notes(
-    controller: ChatController, figures: ChatFigures, notice: Span | None, width: int
+    controller: ChatController, sums: ChatSums, notice: Span | None, width: int
 ) -> list[Line]:
-    spans = [*_warnings(controller, figures), *([notice] if notice else [])]
+    spans = [*_warnings(controller, sums), *([notice] if notice else [])]
     return [row for span in spans for row in wrapped(width, span)]
 
 
-def _warnings(controller: ChatController, figures: ChatFigures) -> Iterator[Span]:
+def _warnings(controller: ChatController, sums: ChatSums) -> Iterator[Span]:
     """These last as long as their cause."""
-    chat, expected = controller.chat, figures.forecast
+    chat, expected = controller.chat, sums.forecast
     if fault := chat.save_fault:
         text = f"✗ Not saved: {fault}. The chat is kept in memory; /export FILE writes it."
         yield Span(text, "error", "export")
-    if fault := chat.workspace.accounts.fault:
+    if fault := chat.accounts.fault:
         yield Span(f"! Costs are not being recorded: {fault}", "warning")
     if reason := chat.session.read_only:
         yield Span(f"⊘ Read-only: {reason}. /fork goes on in a copy.", "warning", "fork")
-    if figures.exposure:
-        yield Span(f"! {figures.exposure}", "warning")
+    if sums.exposure:
+        yield Span(f"! {sums.exposure}", "warning")
     used, window = expected.size(controller.draft.prompt.tokens), expected.spec.model.window
     if window and used >= FULL * window:
         text = f"! The window is {100 * used // window}% full. /compact frees room."
@@ -77,8 +76,8 @@ def _warnings(controller: ChatController, figures: ChatFigures) -> Iterator[Span
         price = f", {roughly(prices.cost(Usage(size), '5m'))}" if prices else ""
         text = f"! {changes.summary}. /refresh adds the differences: {tokens(size)} tokens{price}."
         yield Span(text, "warning", "refresh")
-    if not (controller.job_here or chat.workspace.toolbox.loading):
-        yield from (Span(f"! {miss}", "warning") for miss in figures.quote.misses())
+    if not (controller.job_here or chat.toolbox.loading):
+        yield from (Span(f"! {miss}", "warning") for miss in sums.quote.misses())
 
 
 def unsent(controller: ChatController, width: int) -> list[Line]:

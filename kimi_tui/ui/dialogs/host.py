@@ -1,15 +1,15 @@
 """Showing dialogs and waiting for their answers. Each kind is imported when it is first used."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, TypeVar
 
 from textual.app import App
 
-from kimi_tui.app.questions import Approval
-from kimi_tui.chat.events import Decision
+from kimi_tui.app.questions import Approval, Question
+from kimi_tui.chat.run.events import Decision
 from kimi_tui.render.document import Document
+from kimi_tui.render.layout.viewport import Blocks
 from kimi_tui.render.model import Span, line
-from kimi_tui.render.viewport import Blocks
 from kimi_tui.ui.dialogs.base import Dialog
 from kimi_tui.ui.pane.folds import pretty_arguments
 
@@ -84,9 +84,9 @@ class Dialogs:
         return await self.ask(TextEntry(title, intro, value, secret=secret, read=read))
 
     async def page(self, title: str, items: Sequence[Blocks]) -> None:
-        from kimi_tui.ui.dialogs.page import Page
+        from kimi_tui.ui.dialogs.page import TextPage
 
-        await self.ask(Page(title, items))
+        await self.ask(TextPage(title, items))
 
     async def choose(
         self,
@@ -97,9 +97,9 @@ class Dialogs:
         of_a_chat: bool = False,
         large: bool = False,
     ) -> int | None:
-        from kimi_tui.ui.dialogs.question import Question
+        from kimi_tui.ui.dialogs.question import QuestionDialog
 
-        question = Question(
+        question = QuestionDialog(
             title, items, options, None if self._open else self._on_typing, large=large
         )
         if of_a_chat:
@@ -126,3 +126,45 @@ class Dialogs:
                 )
                 return Decision("deny", reason or "")
         return Decision("stop")  # escape stops the reply here as everywhere
+
+
+class Asking:
+    """A dialog that is taken away leaves its question unanswered, to be offered again."""
+
+    def __init__(
+        self, dialogs: Dialogs, run: Callable[[Coroutine[Any, Any, None]], object]
+    ) -> None:
+        self._dialogs = dialogs
+        self._run = run
+        self._wanted: Question | None = None
+        self._on_screen: Question | None = None
+
+    def offer(self, question: Question | None) -> None:
+        self._wanted = question
+        if self._on_screen is not None:
+            if self._on_screen is not question:
+                self._dialogs.close_all()
+        elif question is not None and not self._dialogs.top:
+            self._on_screen = question
+            self._run(self._ask(question))
+
+    async def _ask(self, question: Question) -> None:
+        if question is self._wanted and not self._dialogs.top:
+            await self._put(question)
+        self._on_screen = None
+        if self._wanted is not None and not self._wanted.answer.done():
+            self.offer(self._wanted)
+
+    async def _put(self, question: Question) -> None:
+        if isinstance(question, Approval):
+            decision = await self._dialogs.approve(question)
+            if self._is_open(question):
+                question.answer.set_result(decision)
+        else:
+            title, text, yes = question.title, question.text, question.yes
+            agreed = await self._dialogs.confirm(title, text, yes, of_a_chat=True)
+            if self._is_open(question):
+                question.answer.set_result(agreed)
+
+    def _is_open(self, question: Question) -> bool:
+        return question is self._wanted and not question.answer.done()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from textual import events
 from textual.app import ComposeResult
 
-from kimi_tui.render.viewport import Blocks, Position
+from kimi_tui.render.layout.viewport import Blocks, Position
 from kimi_tui.ui.dialogs.base import Dialog
 from kimi_tui.ui.widgets.rows import RowView
 
@@ -16,7 +16,7 @@ def page_view(items: Sequence[Blocks], id: str = "details") -> RowView:
     return view
 
 
-class Page(Dialog[None]):
+class TextPage(Dialog[None]):
     def __init__(self, title: str, items: Sequence[Blocks]) -> None:
         super().__init__(title, "↑↓ pageup pagedown scroll · esc close", large=True)
         self.view = page_view(items)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from textual import events
 from textual.app import ComposeResult
 
-from kimi_tui.render.layout import layout
+from kimi_tui.render.layout.blocks import layout
+from kimi_tui.render.layout.viewport import Blocks
 from kimi_tui.render.model import Span
-from kimi_tui.render.viewport import Blocks
 from kimi_tui.ui.dialogs.base import Dialog
 from kimi_tui.ui.dialogs.page import page_view
 from kimi_tui.ui.widgets.choices import Choices
@@ -18,7 +18,7 @@ QUIET_SECONDS = 0.4
 _MOVES = {"up": -1, "left": -1, "shift+tab": -1, "down": 1, "right": 1, "tab": 1}
 
 
-class Question(Dialog[int]):
+class QuestionDialog(Dialog[int]):
     """Nothing is highlighted at first, no letter answers, and input counts only after a pause.
 
     `on_typing` gets the text of someone who was writing as it opened.

@@ -13,11 +13,11 @@ from textual.app import ComposeResult
 
 from kimi_tui.app.session_list import SessionList
 from kimi_tui.chat.sessions import Hit, Scope, Summary, finder_word, terms
-from kimi_tui.core import figures
+from kimi_tui.core import formats
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.text import one_line, repair
+from kimi_tui.render.layout.viewport import Blocks, Position
 from kimi_tui.render.model import Span, line
-from kimi_tui.render.viewport import Blocks, Position
 from kimi_tui.render.wrap import clip, row_width
 from kimi_tui.ui.dialogs.base import MOVES, Dialog
 from kimi_tui.ui.dialogs.field import LineInput, field
@@ -86,7 +86,7 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
 
     def _label(self, index: int, width: int) -> list[Span]:
         summary, snippet = self.hits[index].summary, self.hits[index].snippet
-        facts = [figures.plural(summary.turns, "turn"), figures.moment(summary.updated)]
+        facts = [formats.plural(summary.turns, "turn"), formats.moment(summary.updated)]
         right = Span("  " + "  ".join(facts) if width > 56 else "", "muted")
         marks = {
             "★ ": summary.pinned,
@@ -104,7 +104,7 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
         items: list[Blocks] = []
         if hit:
             summary = hit.summary
-            cost = "" if summary.cost is None else f"cost {figures.money(summary.cost)}"
+            cost = "" if summary.cost is None else f"cost {formats.money(summary.cost)}"
             facts = (summary.id, summary.model, cost, summary.folder, summary.problem)
             items.append([line(Span(" · ".join(filter(None, facts)), "muted"))])
             items.append([line(Span(hit.snippet))] if hit.snippet else [])
@@ -150,7 +150,7 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
             if self.hits:
                 self._has_results.set()
         self._has_results.set()
-        self._say(figures.plural(len(self.hits), "session") + (" found" if words else ""))
+        self._say(formats.plural(len(self.hits), "session") + (" found" if words else ""))
 
     # Keys
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from textual import events
 from textual.app import ComposeResult
 
-from kimi_tui.app.variants import FEWEST, MOST, Variant
+from kimi_tui.chat.names import FEWEST, MOST, Variant
 from kimi_tui.core.text import one_line
 from kimi_tui.render.model import Span
 from kimi_tui.render.wrap import width_of

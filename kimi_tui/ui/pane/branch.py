@@ -10,13 +10,13 @@ from kimi_tui.attach.bundles import file_spans
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
 from kimi_tui.core.messages import Node
-from kimi_tui.ui.pane.entries import Entry, Look, MessageEntry
+from kimi_tui.ui.pane.entries import Look, MessageEntry, TranscriptEntry
 from kimi_tui.ui.pane.folds import AttachmentEntry, CallEntry, TextFold
 
 if TYPE_CHECKING:
-    from kimi_tui.chat.run import Run
+    from kimi_tui.chat.run.run import Run
 
-E = TypeVar("E", bound=Entry)
+E = TypeVar("E", bound=TranscriptEntry)
 
 _SUMMARY = "Summary, sent in place of everything above (/compact undo)"
 _ORPHAN = f"A tool's result ⊘ not sent: {history.NO_CALL}"
@@ -27,11 +27,11 @@ class Branch:
 
     def __init__(self, chat: Chat, look: Look) -> None:
         self.look = look
-        self.entries: list[Entry] = []
+        self.entries: list[TranscriptEntry] = []
         self.messages: dict[str, MessageEntry] = {}
         self.live: list[MessageEntry] = []
         self._chat = chat
-        self._cache: dict[tuple[str, str, int], Entry] = {}
+        self._cache: dict[tuple[str, str, int], TranscriptEntry] = {}
 
     def rebuild(self, path: list[Node], runs: Iterable[Run]) -> None:
         summary = self._chat.tree.summary_for(path)
@@ -82,7 +82,7 @@ class Branch:
         )
         if len(versions := self._chat.versions(node)) > 1:
             entry.versions = [version.id for version in versions].index(node.id) + 1, len(versions)
-        read = self._chat.workspace.library.blobs.get
+        read = self._chat.blobs.get
         for span in file_spans(node.attachments) if node.attachments else ():
             parts = node.attachments[span]
             self._entry("file", node, span.start, partial(AttachmentEntry, node, parts, read))

@@ -5,14 +5,14 @@ from functools import partial
 
 from textual.containers import Horizontal, Vertical
 
-from kimi_tui.app.job import Job
-from kimi_tui.app.variants import MOST
+from kimi_tui.app.jobs import Job
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.run import Run
-from kimi_tui.core import figures
+from kimi_tui.chat.names import MOST
+from kimi_tui.chat.run.run import Run
+from kimi_tui.core import formats
 from kimi_tui.core.messages import bill_of
+from kimi_tui.render.layout.viewport import Blocks
 from kimi_tui.render.model import Block, Span, line
-from kimi_tui.render.viewport import Blocks
 from kimi_tui.render.wrap import clip, row_width
 from kimi_tui.ui.action import Perform
 from kimi_tui.ui.pane import ending
@@ -143,8 +143,8 @@ class Columns(Vertical):
         name = [Span(f" {mark} {number} {where}{run.spec.label}", style, choose)]
         sign, role = _sign(run)
         cost = bill_of(run.replies).cost
-        facts = [figures.duration(int(run.progress.seconds))]
-        facts += [] if cost is None else [f"cost {figures.money(cost)}"]
+        facts = [formats.duration(int(run.progress.seconds))]
+        facts += [] if cost is None else [f"cost {formats.money(cost)}"]
         state = [Span(f"{sign} ", role, choose), Span(" · ".join(facts) + " ", "muted", choose)]
         if not run.result:
             state.append(Span(" ✕ stop ", "", f"stop {number}"))

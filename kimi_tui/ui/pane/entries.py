@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from kimi_tui.chat.endings import shortfall, substitution
+from kimi_tui.chat.endings import advice, shortfall, substitution
 from kimi_tui.chat.history import NO_TEXT
-from kimi_tui.chat.progress import LiveReply
-from kimi_tui.core import figures
+from kimi_tui.chat.run.events import LiveReply
+from kimi_tui.core import formats
 from kimi_tui.core.catalog import short_name
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import one_line
-from kimi_tui.core.usage import estimate_tokens
+from kimi_tui.core.tokens import estimate_tokens
 from kimi_tui.render.document import Document
+from kimi_tui.render.layout.viewport import Blocks
 from kimi_tui.render.model import Block, Span, line
-from kimi_tui.render.viewport import Blocks
 
 USER_BAR = "▌ "
 
@@ -45,7 +45,7 @@ class Indented:
         return block._replace(first=self._prefix + block.first, rest=self._prefix + block.rest)
 
 
-class Entry:
+class TranscriptEntry:
     """`node` is the message that a click here selects."""
 
     is_open = False
@@ -90,7 +90,7 @@ class Entry:
         return start
 
 
-class MessageEntry(Entry):
+class MessageEntry(TranscriptEntry):
     """`leads` says that it starts a speaker's turn. With `bare`, a heading elsewhere names it."""
 
     def __init__(self, node: Node, look: Look = DRAWN) -> None:
@@ -110,7 +110,7 @@ class MessageEntry(Entry):
         if node.role != "assistant":
             return Document(node.message.content, "plain")
         if node.reply and node.reply.structured:
-            from kimi_tui.core.schema import bare_json
+            from kimi_tui.schemas.validation import bare_json
 
             return Document(bare_json(node.message.content), "json")
         return self._look.document(node.message.content)
@@ -167,8 +167,8 @@ class MessageEntry(Entry):
             tokens = self.live.reasoning_tokens
         else:
             tokens = (reply and reply.usage.reasoning) or estimate_tokens(self.reasoning.text)
-        took = [figures.duration(max(1, seconds))] if seconds else []
-        return [*took, f"{figures.tokens(tokens)} tokens"]
+        took = [formats.duration(max(1, seconds))] if seconds else []
+        return [*took, f"{formats.tokens(tokens)} tokens"]
 
     def build(self) -> list[Blocks]:
         head = list(self._head())
@@ -207,7 +207,7 @@ class MessageEntry(Entry):
         facts = [short_name(prefix.model), prefix.effort] if prefix else []
         facts += ["scripted demo"] if prefix and prefix.provider == "demo" else []
         if self.live and self.node.reply and self.node.reply.cost is not None:
-            facts.append(f"{figures.money(self.node.reply.cost)} so far")
+            facts.append(f"{formats.money(self.node.reply.cost)} so far")
         detail = one_line("".join(f" · {fact}" for fact in facts if fact))
         name = "Kimi" if prefix and "kimi" in prefix.model else "Assistant"
         return [Span(name, "bold"), Span(f" {detail}", "muted")]
@@ -227,14 +227,7 @@ class MessageEntry(Entry):
             yield line(Span(f"! {note}", "warning"), gap=True)
         if note := shortfall(self.node):
             if self.is_last and not self.refused:
-                has_text = bool(self.node.message.content.strip())
-                note += " /continue goes on from here;" if has_text else ""
-                if reply.finish_reason == "length":
-                    note += " a" if has_text else " A"
-                    limit = "/max-cost" if reply.capped else "/max-tokens"
-                    note += f" higher {limit} or a lower /effort leaves more room for /retry."
-                else:
-                    note += " /retry asks again."
+                note += f" {advice(self.node, in_chat=True)}"
             yield line(Span(f"■ {note}", "warning"), gap=not self.body.empty)
         elif reply.problem:
             yield line(Span(f"✗ {reply.problem}", "error"), gap=True)

@@ -3,9 +3,9 @@
 import re
 
 from kimi_tui.render.document import Document
-from kimi_tui.render.layout import layout
-from kimi_tui.render.viewport import Position
-from kimi_tui.ui.pane.entries import Entry, MessageEntry
+from kimi_tui.render.layout.blocks import layout
+from kimi_tui.render.layout.viewport import Position
+from kimi_tui.ui.pane.entries import MessageEntry, TranscriptEntry
 from kimi_tui.ui.pane.folds import Fold
 from kimi_tui.ui.pane.transcript import Transcript
 
@@ -16,7 +16,7 @@ class Finder:
         self.count = self.index = 0
         self.in_reasoning = False
         self._transcript = transcript
-        self._found: list[tuple[Entry, Document, int]] = []
+        self._found: list[tuple[TranscriptEntry, Document, int]] = []
 
     @property
     def state(self) -> str:
@@ -58,7 +58,7 @@ class Finder:
                 nth -= count
         transcript.redraw()
 
-    def _show(self, entry: Entry, document: Document, nth: int) -> None:
+    def _show(self, entry: TranscriptEntry, document: Document, nth: int) -> None:
         transcript = self._transcript
         if entry not in transcript.entries:
             return  # the branch changed since the search

@@ -9,10 +9,10 @@ from kimi_tui.core.attachments import Attachment
 from kimi_tui.core.messages import Node, ToolCall
 from kimi_tui.core.text import one_line, parse_json
 from kimi_tui.render.document import Document
+from kimi_tui.render.layout.viewport import Blocks
 from kimi_tui.render.model import Span, line
-from kimi_tui.render.viewport import Blocks
 from kimi_tui.tools.search import SEARCH_NAMES, sources
-from kimi_tui.ui.pane.entries import USER_BAR, Entry, Indented
+from kimi_tui.ui.pane.entries import USER_BAR, Indented, TranscriptEntry
 
 _CALL_STATES = {
     "asking": ("? ", "warning", "waiting for approval"),
@@ -25,7 +25,7 @@ _CALL_STATES = {
 }
 
 
-class Fold(Entry):
+class Fold(TranscriptEntry):
     """One line that opens."""
 
     prefix = ""

@@ -9,11 +9,11 @@ from textual.containers import Container, Vertical
 
 from kimi_tui.app import news
 from kimi_tui.app.controller import ChatController
-from kimi_tui.app.figures import ChatFigures, figures_of
-from kimi_tui.app.job import Job
+from kimi_tui.app.jobs import Job
+from kimi_tui.app.sums import ChatSums, sums_of
 from kimi_tui.core.text import is_web_link
+from kimi_tui.render.layout.viewport import Position
 from kimi_tui.render.model import Block, Span
-from kimi_tui.render.viewport import Position
 from kimi_tui.ui.action import Perform
 from kimi_tui.ui.bars.footer import Mode
 from kimi_tui.ui.bars.notice import Notice
@@ -39,7 +39,9 @@ _FLOOD_CHARS = 500
 class Pane(Container):
     """`changed` tells the bars round it of a change in what it shows."""
 
-    def __init__(self, controller: ChatController, keys: Keymap, choice: PanelChoice) -> None:
+    def __init__(
+        self, controller: ChatController, keys: Keymap, choice: PanelChoice, welcome: Welcome
+    ) -> None:
         self.controller = controller
         self.changed: news.Signal[Pane] = news.Signal()
         self.finder: Finder | None = None
@@ -53,8 +55,8 @@ class Pane(Container):
         super().__init__(self._left, self.panel)
         self._columns: Columns | None = None
         self._put_away: Job | None = None  # the comparison whose columns the user has left
-        self._welcome = Welcome(controller.chat, keys)
-        self._figures: ChatFigures | None = None
+        self._welcome = welcome
+        self._sums: ChatSums | None = None
         self._priced_for: object = None
         self._is_stale, self._is_shown = True, False
         self._frame: asyncio.Handle | None = None
@@ -71,12 +73,12 @@ class Pane(Container):
         return self._transcript
 
     @property
-    def figures(self) -> ChatFigures:
+    def sums(self) -> ChatSums:
         draft = self.controller.draft
         priced_for = draft.editing, bool(self.controller.variants and draft.prompt)
-        if self._figures is None or priced_for != self._priced_for:
-            self._figures, self._priced_for = figures_of(self.controller), priced_for
-        return self._figures
+        if self._sums is None or priced_for != self._priced_for:
+            self._sums, self._priced_for = sums_of(self.controller), priced_for
+        return self._sums
 
     @property
     def notice(self) -> Span | None:
@@ -100,10 +102,6 @@ class Pane(Container):
     def selectable(self) -> list[RowView]:
         columns = self._columns.views if self._columns and self.comparison else []
         return [self._transcript.view, self._transcript.panel, *columns]
-
-    @property
-    def wants_panel(self) -> bool:
-        return self._choice.is_open
 
     @property
     def has_selected_message(self) -> bool:
@@ -185,7 +183,7 @@ class Pane(Container):
         """Several changes in one step of the loop cost one walk over the chat."""
         if self._is_shown and not self._is_stale:
             asyncio.get_running_loop().call_soon(self.redraw)
-        self._is_stale, self._figures = True, None
+        self._is_stale, self._sums = True, None
 
     def _rebuild(self) -> None:
         self._is_stale = False

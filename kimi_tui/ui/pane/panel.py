@@ -5,7 +5,7 @@ from collections.abc import Callable
 from textual import events
 from textual.containers import Vertical
 
-from kimi_tui.chat.workspace import Workspace
+from kimi_tui.config.picks import Picks
 from kimi_tui.render.model import Span
 from kimi_tui.ui.pane.entries import MessageEntry
 from kimi_tui.ui.widgets.lines import Line, Lines, band, spread
@@ -17,8 +17,8 @@ SMALLEST, LARGEST = 15, 75
 class PanelChoice:
     """The same for every chat, and remembered. `percent` is None until the user resizes it."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._picks, self._configured = workspace.picks, str(workspace.config.reasoning_panel)
+    def __init__(self, picks: Picks, configured: bool | None) -> None:
+        self._picks, self._configured = picks, str(configured)
         self.is_open = self._picks.get("panel", self._configured) != "False"
         size = self._picks.get("panel_size", "")
         self.percent: int | None = None

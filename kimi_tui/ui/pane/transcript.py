@@ -6,15 +6,15 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from kimi_tui.chat.chat import Chat
+from kimi_tui.render.layout.viewport import Blocks, Position
 from kimi_tui.render.model import Block
-from kimi_tui.render.viewport import Blocks, Position
 from kimi_tui.ui.pane.branch import Branch
-from kimi_tui.ui.pane.entries import Entry, Look, MessageEntry
+from kimi_tui.ui.pane.entries import Look, MessageEntry, TranscriptEntry
 from kimi_tui.ui.pane.folds import Fold
 from kimi_tui.ui.widgets.rows import RowView
 
 if TYPE_CHECKING:
-    from kimi_tui.chat.run import Run
+    from kimi_tui.chat.run.run import Run
 
 
 class Transcript:
@@ -24,13 +24,13 @@ class Transcript:
         self.view = RowView(id="conversation")
         self.panel = RowView(id="reasoning", base="muted")
         self.view.is_chosen = self._is_selected
-        self.branch = Branch(chat, Look(maths_source=chat.workspace.config.maths == "source"))
+        self.branch = Branch(chat, Look(maths_source=chat.config.maths == "source"))
         self.selected: MessageEntry | None = None
         self.in_panel: MessageEntry | None = None
         self._tree = chat.tree
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[TranscriptEntry]:
         return self.branch.entries
 
     @property

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.sessions import Scope, Summary, recent_chats
-from kimi_tui.core import figures
+from kimi_tui.chat.sessions import Library, Scope, Summary, recent_chats
+from kimi_tui.core import formats
 from kimi_tui.core.text import one_line
+from kimi_tui.project.root import Project, current_folder
 from kimi_tui.render.model import Block, Span, line
 from kimi_tui.render.wrap import clip, row_width
 from kimi_tui.ui.keymap import Keymap
@@ -20,16 +21,15 @@ _PROJECT_NOTES = "AGENTS.md"
 _WORDMARK = ("█  ▄ ▀ ▄▄▄▄▄ ▀", "█▄▀  █ █ █ █ █", "█ ▀▄ █ █ █ █ █")
 _WIDEST = 84
 _FEWEST_TIPS = 4
-_DEEPEST = 8
 
 
 class Welcome:
-    def __init__(self, chat: Chat, keys: Keymap) -> None:
-        self._chat, self._keys = chat, keys
+    def __init__(self, chat: Chat, library: Library, keys: Keymap) -> None:
+        self._chat, self._library, self._keys = chat, library, keys
         self._recent: list[Summary] = []
 
     async def list_recent_chats(self) -> None:
-        library, scope = self._chat.workspace.library, Scope(hide_ask=True)
+        library, scope = self._library, Scope(hide_ask=True)
         self._recent = await asyncio.to_thread(recent_chats, library, _RECENT_CHATS, scope)
 
     def blocks(self, width: int, height: int) -> list[Block]:
@@ -62,7 +62,7 @@ def _fitted(
 def _heading(chat: Chat, width: int, *, large: bool) -> list[Block]:
     spec = chat.spec
     where = f"{spec.model.name or 'No model yet'} at {spec.provider.label}"
-    if chat.workspace.demo:
+    if chat.providers.demo:
         where = "Replies are scripted, and nothing leaves this machine."
     facts = [Span("kimi-tui", "bold"), Span(where, "muted", "model"), Span(_folder(), "muted")]
     marks = [Span(f"{row}   " if large else "", "accent") for row in _WORDMARK]
@@ -80,7 +80,7 @@ def _folder() -> str:
 
 
 def _recent(summary: Summary, width: int) -> Block:
-    facts = f"  {figures.plural(summary.turns, 'turn')} · {_ago(summary.updated)}"
+    facts = f"  {formats.plural(summary.turns, 'turn')} · {_ago(summary.updated)}"
     title = clip([Span(f"  {'★ ' if summary.pinned else ''}{summary.title}")], width - len(facts))
     spans = [*title, Span(" " * (width - row_width(title) - len(facts)) + facts, "muted")]
     return line(*(span._replace(action=f"open_session {summary.id}") for span in spans))
@@ -90,7 +90,7 @@ def _ago(timestamp: float) -> str:
     seconds = time.time() - timestamp
     for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if seconds >= length:
-            return f"{figures.plural(int(seconds // length), unit)} ago"
+            return f"{formats.plural(int(seconds // length), unit)} ago"
     return "just now"
 
 
@@ -104,7 +104,7 @@ def _tips(chat: Chat, keys: Keymap) -> list[tuple[str, str, str]]:
         (keys.name("newline"), "start a new line", ""),
         (keys.name("help"), "list every key and command", "help"),
     ]
-    if chat.workspace.demo:
+    if chat.providers.demo:
         tips.insert(0, ("think slowly", "get a long reply, to try these meanwhile", ""))
     elif not chat.settings.system and (notes := _project_notes()):
         command = f"system @{notes}"
@@ -114,7 +114,7 @@ def _tips(chat: Chat, keys: Keymap) -> list[tuple[str, str, str]]:
 
 def _project_notes() -> str:
     """The nearest such file, from this folder up to the top of its repository."""
-    folders = ["../" * steps for steps in range(_DEEPEST)]
-    top = next((n for n, up in enumerate(folders) if os.path.exists(f"{up}.git")), 0)
-    paths = (f"{up}{_PROJECT_NOTES}" for up in folders[: top + 1])
+    here = Path(current_folder())
+    steps = len(here.relative_to(Project.here().root).parts)
+    paths = ("../" * up + _PROJECT_NOTES for up in range(steps + 1))
     return next(filter(os.path.isfile, paths), "")

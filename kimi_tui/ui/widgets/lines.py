@@ -9,7 +9,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from kimi_tui.render.layout import layout
+from kimi_tui.render.layout.blocks import layout
 from kimi_tui.render.model import Span, line
 from kimi_tui.render.palette import Palette
 from kimi_tui.render.wrap import clip, row_width, width_of

@@ -7,9 +7,9 @@ from textual import events
 from textual.geometry import Offset, Region
 from textual.strip import Strip
 
-from kimi_tui.render.marks import hit, mark
+from kimi_tui.render.layout.marks import hit, mark
+from kimi_tui.render.layout.viewport import Blocks, Placed, Position, Viewport
 from kimi_tui.render.model import Span
-from kimi_tui.render.viewport import Blocks, Placed, Position, Viewport
 from kimi_tui.render.wrap import row_width
 from kimi_tui.ui.widgets.lines import Line, Painted
 

@@ -1,0 +1,49 @@
+"""The commands that add attachments to the draft, and take them out."""
+
+import asyncio
+
+from kimi_tui.app.controller import ChatController
+from kimi_tui.attach.bundles import by_file
+from kimi_tui.attach.paths import split_paths
+from kimi_tui.core import formats
+from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.settings import one_of
+
+
+async def attach(controller: ChatController, text: str) -> None:
+    if not text:
+        raise UsageError("Give a file, a folder, a glob or a URL, as in /attach src/**/*.py.")
+    await controller.attaching.attach(split_paths(text))
+
+
+async def paste_image(controller: ChatController) -> None:
+    from kimi_tui.attach.images import clipboard_images
+
+    with controller.draft.waiting_for("Reading the clipboard…"):
+        content = await asyncio.to_thread(clipboard_images)
+        if isinstance(content, list):
+            await controller.attaching.attach(content)
+        else:
+            await controller.attaching.add(content)
+
+
+async def run(controller: ChatController, command: str) -> None:
+    if not command:
+        raise UsageError("Give a command, as in /run git diff.")
+    await controller.attaching.run(command)
+
+
+def detach(controller: ChatController, which: str) -> None:
+    uploads = controller.draft.uploads
+    if not uploads:
+        raise KimiError("The draft has no attachment.")
+    chips = by_file(uploads)
+    numbers = [str(number + 1) for number in range(len(chips))]
+    chosen = one_of(which or numbers[-1], [*numbers, "all"])
+    controller.draft.detach(uploads if chosen == "all" else chips[int(chosen) - 1])
+
+
+def drop_images(controller: ChatController) -> None:
+    if not (count := controller.drop_images()):
+        raise KimiError("This branch sends no images.")
+    controller.say(f"{formats.plural(count, 'image')} will no longer be sent.")

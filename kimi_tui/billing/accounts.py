@@ -1,0 +1,196 @@
+"""The ledger and the budgets as the event loop uses them, without ever waiting for the disk."""
+
+import asyncio
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from kimi_tui.billing.budgets import BudgetUse, pick_budget, picked_budget
+from kimi_tui.billing.estimates import ReplyStatistics, statistics_of
+from kimi_tui.billing.intake import LedgeredLibrary
+from kimi_tui.billing.ledger import LedgerEntry, LedgerError, Transaction
+from kimi_tui.config.file import Budget, Period
+from kimi_tui.config.picks import Picks
+from kimi_tui.core.errors import KimiError
+from kimi_tui.core.formats import day_of
+
+_FRESH_SECONDS = 2
+_RECENT = 300
+T = TypeVar("T")
+
+
+class Accounts:
+    """One thread does all the work in order, and the figures here are as it last read them.
+
+    Entries that cannot be written wait in memory for the next write, and `fault` says why.
+    `in_flight` has this program's own running requests, in every chat.
+    """
+
+    def __init__(self, library: LedgeredLibrary, configured: Budget, state_file: Path) -> None:
+        self.budget_use = BudgetUse(picked_budget(Picks(state_file), configured))
+        self.fault = ""
+        self.in_flight: dict[str, LedgerEntry] = {}
+        self.owner = library.ledger.presence.name
+        self._library = library
+        self._ledger = library.ledger
+        self._configured = configured
+        self._state_file = state_file
+        self._worker = ThreadPoolExecutor(1, "ledger")
+        self._statistics: dict[str, ReplyStatistics] = {}
+        self._watched: Future[None] | None = None
+        self._watched_at = 0.0
+        self._intake: threading.Thread | None = None
+        self._unwritten: dict[str, LedgerEntry] = {}  # the worker's own
+        self._rest_until = 0.0
+
+    # What is known at once
+
+    def statistics(self, model: str) -> ReplyStatistics:
+        return self._statistics.get(model) or ReplyStatistics()
+
+    def fits(self, cost: float) -> bool:
+        """Whether the budgets had room for this many dollars when last read."""
+        return not self.budget_use.objection(cost)
+
+    def watch(self, models: Iterable[str] = ()) -> None:
+        """Call this whenever the figures are shown, and they follow other processes' spending."""
+        unknown = [model for model in models if model not in self._statistics]
+        is_stale = time.monotonic() - self._watched_at > _FRESH_SECONDS
+        # With no budget, nothing is read at start-up. One that is set elsewhere shows after a send.
+        wanted = unknown or (is_stale and self.budget_use.budget.limits)
+        if wanted and (self._watched is None or self._watched.done()):
+            self._watched_at = time.monotonic()
+            self._watched = self._worker.submit(self._read, unknown)
+        if unknown and self._intake is None:
+            # It may take seconds, for which neither a send nor the program's end should wait.
+            self._intake = threading.Thread(target=self._take_in, daemon=True)
+            self._intake.start()
+
+    def record(self, entry: LedgerEntry) -> None:
+        if entry.owner:
+            self.in_flight[entry.id] = entry
+        else:
+            self.in_flight.pop(entry.id, None)
+        self._worker.submit(self._record, entry)
+
+    # What is waited for
+
+    async def refresh(self, models: Iterable[str] = ()) -> None:
+        await self._in_worker(lambda: self._read(models))
+
+    def objection(self, cost: float | None, model: str) -> str:
+        """By the last reading, why such an input does not fit. `admit` has the last word."""
+        return self._objection(self.budget_use, cost, model)
+
+    async def admit(self, entry: LedgerEntry, *, over_budget: bool) -> str:
+        """Enter a request that is about to be sent, or else give the budget's objection."""
+        objection = await self._in_worker(lambda: self._admit(entry, over_budget))
+        if not objection:
+            self.in_flight[entry.id] = entry
+        return objection
+
+    async def set_budget(self, period: Period, limit: float | None) -> None:
+        def pick() -> None:
+            pick_budget(Picks(self._state_file), self._configured, period, limit)
+            self._read(())
+
+        await self._in_worker(pick)
+        now = self.budget_use.budget.limits.get(period)
+        if now != (None if limit is None else round(limit, 6)):
+            raise KimiError(f"The budget was not set: {self._state_file} cannot be written.")
+
+    async def totals(self) -> BudgetUse:
+        """Up to date, and with what older sessions spent, even if there is no budget."""
+        await asyncio.to_thread(self._take_in)
+        await self.refresh()
+        if self.fault:
+            raise KimiError(self.fault)
+        return self.budget_use
+
+    async def close(self) -> None:
+        await self._in_worker(self._close)
+
+    async def _in_worker(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._worker.submit(work))
+
+    def _objection(self, budget_use: BudgetUse, cost: float | None, model: str) -> str:
+        is_free = cost == 0 or (cost is None and not self.statistics(model).is_charged)
+        if is_free or not budget_use.budget.limits:
+            return ""
+        if self.fault:
+            return f"The budget cannot be checked, since {self.fault}"
+        return budget_use.objection(cost or 0)
+
+    # The worker's side
+
+    def _take_in(self) -> None:
+        with contextlib.suppress(LedgerError):
+            self._library.take_in_once()
+            with contextlib.suppress(RuntimeError):  # the program has ended meanwhile
+                self._worker.submit(lambda: self._read(self._statistics))
+
+    def _write(self, work: Callable[[Transaction], None]) -> None:
+        """One transaction, with whatever is still unwritten and a fresh reading of the totals."""
+        budget = picked_budget(Picks(self._state_file), self._configured)
+        self.budget_use = BudgetUse(budget, self.budget_use.spent)
+        began = time.monotonic()
+        if began < self._rest_until:
+            return
+        try:
+            if budget.limits:
+                self._library.take_in_once()
+            with self._ledger.writing() as ledger:
+                self.fault = ""
+                ledger.release_dead()
+                for entry in self._unwritten.values():
+                    ledger.put(entry)
+                work(ledger)
+                self.budget_use = BudgetUse(budget, ledger.spent(day_of(time.time())))
+            self._unwritten.clear()
+        except LedgerError as error:
+            self.fault = str(error)
+            # If the failure took long, as with a file that stays locked, not every write waits.
+            now = time.monotonic()
+            self._rest_until = now + 5 * (now - began)
+
+    def _learn(self, ledger: Transaction, models: Iterable[str]) -> None:
+        for model in models:
+            self._statistics[model] = statistics_of(ledger.recent(model, _RECENT))
+
+    def _read(self, models: Iterable[str]) -> None:
+        names = list(models)
+        self._write(lambda ledger: self._learn(ledger, names))
+        for name in names:
+            self._statistics.setdefault(name, ReplyStatistics())
+
+    def _record(self, entry: LedgerEntry) -> None:
+        self._unwritten[entry.id] = entry
+        has_ended = entry.kind == "chat" and not entry.owner
+        self._read([entry.model] if has_ended else [])
+
+    def _admit(self, entry: LedgerEntry, over_budget: bool) -> str:
+        objection = ""
+
+        def judge(budget_use: BudgetUse) -> str:
+            return "" if over_budget else self._objection(budget_use, entry.cost, entry.model)
+
+        def enter(ledger: Transaction) -> None:
+            nonlocal objection
+            objection = judge(
+                BudgetUse(self.budget_use.budget, ledger.spent(entry.day, entry.turn))
+            )
+            if not objection:
+                ledger.put(entry)
+
+        self._write(enter)
+        return judge(self.budget_use) if self.fault else objection
+
+    def _close(self) -> None:
+        if self._unwritten:
+            self._rest_until = 0
+            self._read(())
+        self._ledger.close()

@@ -1,0 +1,70 @@
+"""The limits on spending, and what has been spent against them."""
+
+from msgspec import Struct
+
+from kimi_tui.billing.ledger import Spent
+from kimi_tui.config.file import PERIODS, Budget, Period
+from kimi_tui.config.picks import Picks
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.formats import money, roughly
+from kimi_tui.core.settings import parse_dollars
+
+
+def _word(limit: float | None) -> str:
+    return "off" if limit is None else f"{limit:.6f}"
+
+
+def picked_budget(picks: Picks, configured: Budget) -> Budget:
+    def limit(period: Period) -> float | None:
+        default = configured.limits.get(period)
+        word = picks.get(f"budget.{period}", _word(default))
+        try:
+            return None if word == "off" else parse_dollars(word)
+        except UsageError:
+            return default
+
+    return Budget(*map(limit, PERIODS))
+
+
+def pick_budget(picks: Picks, configured: Budget, period: Period, limit: float | None) -> None:
+    picks.set(f"budget.{period}", _word(limit), _word(configured.limits.get(period)))
+
+
+WARN_FROM = 0.8
+_OWNERS = {"day": "Today's", "month": "This month's"}
+
+
+class BudgetUse(Struct, frozen=True):
+    budget: Budget
+    spent: Spent = Spent()
+
+    def used(self, period: Period) -> float:
+        return self.spent.day if period == "day" else self.spent.month
+
+    def share(self, period: Period) -> float:
+        """How much of a budget that is set has been used, where 1 is all of it."""
+        limit = self.budget.limits[period]
+        return round(self.used(period) / limit, 9) if limit else 1
+
+    def warning(self) -> str:
+        """A sentence on the first budget that is nearly or wholly used, or nothing."""
+        for period, limit in self.budget.limits.items():
+            if self.share(period) >= WARN_FROM:
+                used = money(self.used(period))
+                return f"{_OWNERS[period]} spending is {used}, of a budget of {money(limit)}."
+        return ""
+
+    def objection(self, cost: float) -> str:
+        """Why a request whose input costs this much does not fit, or nothing."""
+        held = self.spent.held
+        for period, limit in self.budget.limits.items():
+            used, name = self.used(period), f"{_OWNERS[period]} budget of {money(limit)}"
+            if used >= limit:
+                return f"{name} is used up: {money(used)} is spent."
+            if used + held + cost > limit:
+                holds = f", requests in flight may take {money(held)} more," if held else ""
+                return (
+                    f"{name} would be passed: {money(used)} is spent{holds} "
+                    f"and this input costs {roughly(cost)}."
+                )
+        return ""

@@ -1,0 +1,66 @@
+"""What a model's recent replies say of the next: its length, and how far estimates are off."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from kimi_tui.billing.ledger import LedgerEntry
+
+ENOUGH = 5  # replies, before their length is called usual
+_REMEMBERED = 50
+_UNKNOWN_LENGTH = 32_000
+_LEAST_LENGTH = 4_000
+_SMALLEST_SAMPLE = 200  # tokens; in less, the message's own framing would weigh too much
+_PLAUSIBLE = (0.4, 4.0)
+
+
+class ReplyStatistics(Struct, frozen=True):
+    """`lengths` are output tokens by effort, tool rounds summed, the shortest first.
+
+    A scale is the server's count for each token that was estimated.
+    `is_charged` tells a model whose server reports a cost from one that has no price at all.
+    """
+
+    lengths: dict[str, list[int]] = {}
+    input_scale: float = 1.0
+    output_scale: float = 1.0
+    is_charged: bool = False
+
+    def usual_length(self, effort: str) -> int | None:
+        lengths = self.lengths.get(effort, [])
+        return lengths[len(lengths) // 2] if len(lengths) >= ENOUGH else None
+
+    def long_length(self, effort: str) -> int:
+        """What a reply in flight is taken to need until it has ended."""
+        lengths = self.lengths.get(effort, [])
+        return max([*lengths, _LEAST_LENGTH if len(lengths) >= ENOUGH else _UNKNOWN_LENGTH])
+
+
+def statistics_of(recent: list[LedgerEntry]) -> ReplyStatistics:
+    """`recent` is of one model, newest first."""
+    turns: Counter[tuple[str, str]] = Counter()
+    for entry in recent:
+        turns[entry.effort, entry.turn] += entry.completion
+    lengths: dict[str, list[int]] = {}
+    for (effort, _), length in turns.items():
+        lengths.setdefault(effort, []).append(length)
+    return ReplyStatistics(
+        {effort: sorted(newest[:_REMEMBERED]) for effort, newest in lengths.items()},
+        _scale((entry.prompt - entry.counted_input, entry.guessed_input) for entry in recent),
+        _scale((entry.completion, entry.guessed_output) for entry in recent),
+        any(entry.cost for entry in recent),
+    )
+
+
+def _scale(pairs: Iterable[tuple[int, int]]) -> float:
+    """A count that is far off has another cause, such as reasoning that was not shown."""
+    low, high = _PLAUSIBLE
+    samples = [
+        (counted, guessed)
+        for counted, guessed in pairs
+        if guessed >= _SMALLEST_SAMPLE and low <= counted / guessed <= high
+    ][:_REMEMBERED]
+    if not samples:
+        return 1.0
+    return sum(counted for counted, _ in samples) / sum(guessed for _, guessed in samples)

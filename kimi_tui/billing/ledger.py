@@ -1,0 +1,266 @@
+"""The ledger: a row for each request that may have been billed, with none of its text.
+
+It is one SQLite file that every process writes. Each call may wait for the disk or for another
+process, so none belongs on the event loop.
+"""
+
+import contextlib
+import os
+import threading
+import weakref
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from kimi_tui.core.errors import KimiError
+from kimi_tui.core.files import open_private, remove_lock, take_lock
+from kimi_tui.core.messages import new_id
+from kimi_tui.core.usage import Bill, Kind, Usage
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+    from filelock import BaseFileLock
+
+
+class LedgerEntry(Struct, frozen=True):
+    """One request. That of a stored reply has its node's id, so that it is never entered twice."""
+
+    id: str
+    time: float
+    day: str  # local, as 2026-12-31
+    kind: Kind
+    session: str
+    folder: str
+    provider: str
+    model: str  # the one asked for; for a search or a fetch, the one that called it
+    effort: str = ""
+    turn: str = ""
+    prompt: int = 0
+    completion: int = 0
+    cached: int = 0
+    written: int = 0
+    reasoning: int = 0
+    estimated: bool = False
+    cost: float | None = None
+    saved: float = 0.0
+    billed: bool = True  # or may have been; false before it is sent and while it waits to retry
+    owner: str = ""  # the process that has it in flight
+    hold: float = 0.0  # USD that it keeps from other requests while in flight, its cost included
+    # What was known of the tokens beforehand, by which later estimates are corrected.
+    counted_input: int = 0
+    guessed_input: int = 0
+    guessed_output: int = 0
+
+    @property
+    def bill(self) -> Bill:
+        """A fee adds to the cost, and is not counted as a request to the model."""
+        counts = (self.prompt, self.completion, self.cached, self.written, self.reasoning)
+        requests = 0 if self.kind in ("search", "fetch") else 1
+        return Bill(Usage(*counts, bool(self.estimated)), self.cost, self.saved, requests)
+
+    def costing(self, bill: Bill) -> "LedgerEntry":
+        used = bill.usage
+        counts = {name: getattr(used, name) for name in Usage.__struct_fields__}
+        return replace(self, **counts, cost=bill.cost, saved=bill.saved)
+
+
+class Spent(Struct, frozen=True):
+    """USD. `held` is what requests in flight may yet add to the day and the month."""
+
+    day: float = 0.0
+    month: float = 0.0
+    held: float = 0.0
+
+
+COLUMNS = LedgerEntry.__struct_fields__
+
+_ADD_NEW = """INSERT INTO days VALUES (new.day, new.billed * ifnull(new.cost, 0))
+    ON CONFLICT (day) DO UPDATE SET cost = cost + excluded.cost;"""
+_REMOVE_OLD = "UPDATE days SET cost = cost - old.billed * ifnull(old.cost, 0) WHERE day = old.day;"
+
+# The triggers keep each day's total, so that a budget is checked without reading any request.
+SCHEMA = f"""
+CREATE TABLE requests ({", ".join(COLUMNS)}, PRIMARY KEY (id));
+CREATE INDEX in_flight ON requests (owner) WHERE owner != '';
+CREATE INDEX counted ON requests (model, time) WHERE kind = 'chat' AND NOT estimated;
+CREATE TABLE days (day PRIMARY KEY, cost);
+CREATE TRIGGER added AFTER INSERT ON requests BEGIN {_ADD_NEW} END;
+CREATE TRIGGER changed AFTER UPDATE ON requests BEGIN {_REMOVE_OLD} {_ADD_NEW} END;
+CREATE TRIGGER removed AFTER DELETE ON requests BEGIN {_REMOVE_OLD} END;
+CREATE TABLE taken (session PRIMARY KEY, size);
+"""
+
+
+PATIENCE = 10  # seconds to wait for another process's write
+_INSERT = f"INSERT INTO requests VALUES ({', '.join('?' * len(COLUMNS))})"
+_UPSERT = f"{_INSERT} ON CONFLICT (id) DO UPDATE SET " + ", ".join(
+    f"{column} = excluded.{column}" for column in COLUMNS[1:]
+)
+
+
+class Presence:
+    """`name` stands for this process. A process id would not do, since those are used again."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.name = new_id()
+        self._held: BaseFileLock | None = None
+
+    def _lock(self, name: str) -> "BaseFileLock":
+        return take_lock(self.folder / f"payer-{name}.lock")
+
+    def enter(self) -> None:
+        self._held = self._held or self._lock(self.name)
+
+    def leave(self) -> None:
+        if self._held:
+            remove_lock(self._held)
+            self._held = None
+
+    def is_alive(self, name: str) -> bool:
+        if name == self.name:
+            return True
+        try:
+            remove_lock(self._lock(name))
+        except TimeoutError:
+            return True
+        return False
+
+
+class LedgerError(KimiError):
+    """The ledger cannot be read or written."""
+
+
+class Ledger:
+    """Nothing is opened, or even imported, before the first call."""
+
+    def __init__(self, data: Path) -> None:
+        self.path = data / "ledger.sqlite"
+        self.presence = Presence(data / "locks")
+        self._connection: Connection | None = None
+        self._in_use = threading.Lock()
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator["Transaction"]:
+        with self._transaction("BEGIN") as ledger:
+            yield ledger
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator["Transaction"]:
+        """No other process writes meanwhile, so a check and the row that it admits are one step."""
+        with self._transaction("BEGIN IMMEDIATE") as ledger:
+            yield ledger
+
+    @contextlib.contextmanager
+    def _transaction(self, begin: str) -> Iterator["Transaction"]:
+        import sqlite3
+
+        with self._in_use:
+            try:
+                connection = self._connection = self._connection or self._connect()
+                with connection:
+                    connection.execute(begin)
+                    yield Transaction(connection, self.presence)
+            except (sqlite3.Error, OSError) as error:
+                self._disconnect()  # the file may be mended or moved away before the next call
+                reason = getattr(error, "strerror", None) or error
+                raise LedgerError(f"{self.path} cannot be used: {reason}.") from None
+
+    def _connect(self) -> "Connection":
+        import sqlite3
+
+        # SQLite does not wait for a busy file while it changes the journal mode.
+        with contextlib.ExitStack() as held:
+            held.callback(take_lock(self.presence.folder / "ledger.lock", PATIENCE).release)
+            # SQLite would make the file readable by all. It gives its side files this one's mode.
+            with contextlib.suppress(FileExistsError):
+                os.close(open_private(self.path, os.O_CREAT | os.O_EXCL))
+            connection = sqlite3.connect(
+                self.path, timeout=PATIENCE, isolation_level=None, check_same_thread=False
+            )
+            try:
+                # A commit then outlasts a kill without waiting for the disk.
+                connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+                if not connection.execute("PRAGMA user_version").fetchone()[0]:
+                    connection.executescript(f"BEGIN; {SCHEMA} PRAGMA user_version = 1; COMMIT")
+            except sqlite3.Error:
+                connection.close()
+                raise
+        # Nothing waits for the intake of older sessions, which may connect again after `close`.
+        weakref.finalize(self, connection.close).atexit = False
+        return connection
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def close(self) -> None:
+        with self._in_use:
+            self._disconnect()
+            self.presence.leave()
+
+
+class Transaction:
+    """The ledger during one transaction."""
+
+    def __init__(self, connection: "Connection", presence: Presence) -> None:
+        self._db = connection
+        self._presence = presence
+
+    def put(self, entry: LedgerEntry) -> None:
+        """Add the entry or bring it up to date. One that has ended unbilled is removed."""
+        if entry.owner:
+            self._presence.enter()
+        if entry.billed or entry.owner:
+            self._db.execute(_UPSERT, astuple(entry))
+        else:
+            self._db.execute("DELETE FROM requests WHERE id = ?", [entry.id])
+
+    def add_missing(self, entries: Iterable[LedgerEntry]) -> None:
+        self._db.executemany(f"{_INSERT} ON CONFLICT (id) DO NOTHING", map(astuple, entries))
+
+    def release_dead(self) -> None:
+        """What a killed process left in flight stays as last estimated, and holds nothing more."""
+        owners = self._db.execute("SELECT DISTINCT owner FROM requests WHERE owner != ''")
+        for [owner] in owners.fetchall():
+            if not self._presence.is_alive(owner):
+                in_flight = "owner != '' AND owner = ?"  # the first half selects the index
+                self._db.execute(f"DELETE FROM requests WHERE {in_flight} AND NOT billed", [owner])
+                self._db.execute(f"UPDATE requests SET owner = '' WHERE {in_flight}", [owner])
+
+    def spent(self, day: str, own_turn: str = "") -> Spent:
+        """This reads a month's daily totals at most. A turn holds nothing against itself."""
+        query = "SELECT day, cost FROM days WHERE day BETWEEN ? AND ?"
+        days = dict(self._db.execute(query, [day[:8] + "01", day[:8] + "31"]))
+        query = """SELECT total(max(0, iif(turn = ?, ifnull(cost, 0), hold)
+                   - billed * ifnull(cost, 0))) FROM requests WHERE owner != ''"""
+        [held] = self._db.execute(query, [own_turn]).fetchone()
+        return Spent(round(days.get(day, 0.0), 9), round(sum(days.values()), 9), held)
+
+    def recent(self, model: str, count: int) -> list[LedgerEntry]:
+        """The model's last replies that the server counted, newest first."""
+        where = "model = ? AND kind = 'chat' AND NOT estimated ORDER BY time DESC LIMIT ?"
+        return list(self._entries(where, model, count))
+
+    def since(self, day: str) -> Iterator[LedgerEntry]:
+        return self._entries("billed AND day >= ?", day)
+
+    def _entries(self, where: str, *values: object) -> Iterator[LedgerEntry]:
+        rows = self._db.execute(f"SELECT * FROM requests WHERE {where}", values)
+        return (LedgerEntry(*row) for row in rows)
+
+    def taken(self) -> dict[str, int]:
+        """The session files that have been taken in, each with the size that it had."""
+        return dict(self._db.execute("SELECT session, size FROM taken"))
+
+    def has_taken(self, session_id: str) -> bool:
+        query = "SELECT 1 FROM taken WHERE session = ?"
+        return self._db.execute(query, [session_id]).fetchone() is not None
+
+    def note_taken(self, sizes: dict[str, int]) -> None:
+        self._db.executemany("REPLACE INTO taken VALUES (?, ?)", sizes.items())

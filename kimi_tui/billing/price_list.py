@@ -1,0 +1,105 @@
+"""Fetching the prices that EvoLink publishes. No key and no header of the user's goes with it."""
+
+import asyncio
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from kimi_tui import __version__
+from kimi_tui.api.body import read_text
+from kimi_tui.api.transport import make_transport
+from kimi_tui.billing.prices import DEAREST, SEARCH, Rates
+from kimi_tui.core.catalog import Model
+from kimi_tui.core.errors import KimiError
+from kimi_tui.core.text import one_line, redact
+
+TIMEOUT = 20
+_DEAREST_SEARCH = 1  # USD a call
+_FARTHEST = 20  # times a known price; a mistake in the unit is a thousand times
+_MAY_BE_FREE = ("cached", SEARCH)
+_NAMES = {
+    "input": "input",
+    "cache_hit": "cached",
+    "cache_write": "write_5m",
+    "cache_write_1h": "write_1h",
+    "output": "output",
+    "web_search": SEARCH,
+}
+
+
+class _Rate(Struct):
+    usd: float
+
+
+class _Component(Struct):
+    rate: _Rate
+    billing_unit_size: float
+
+
+class _Listed(Struct):
+    components: list[dict[str, Any]]
+    model_id: str = ""
+
+
+class _Answer(Struct):
+    model: _Listed
+
+
+async def fetch_rates(url_pattern: str, model: Model) -> Rates:
+    """Nothing if the service has no prices for it. Raises KimiError with the reason otherwise."""
+    url = url_pattern.replace("{model}", quote(model.name, safe=""))
+    transport = await asyncio.to_thread(make_transport, url)  # it loads certificates
+    headers = {"User-Agent": f"kimi-tui/{__version__}"}
+    try:
+        async with (
+            asyncio.timeout(TIMEOUT),
+            httpx.AsyncClient(headers=headers, transport=transport, timeout=None) as http,
+            http.stream("GET", url) as response,
+        ):
+            if response.status_code == 404:
+                return {}
+            if response.status_code != 200:
+                raise KimiError(f"the server answered {response.status_code}")
+            text = await read_text(response)
+    except TimeoutError:
+        raise KimiError(f"no answer in {TIMEOUT} s") from None
+    except KimiError:
+        raise
+    except Exception as error:  # a proxy's faults come in its own library's types
+        raise KimiError(one_line(redact(str(error) or type(error).__name__))) from None
+    return rates_in(text, model)
+
+
+def rates_in(text: str, model: Model) -> Rates:
+    """One price that cannot be right puts the whole list in doubt."""
+    rates: Rates = {}
+    try:
+        listed = msgspec.json.decode(text, type=_Answer).model
+        if listed.model_id not in ("", model.name):
+            raise KimiError("the prices are another model's")
+        for fields in listed.components:
+            name = _NAMES.get(str(fields.get("role")))
+            if name and fields.get("pricing_status", "available") == "available":
+                rate = _rate(name, msgspec.convert(fields, _Component, strict=False), model)
+                rates[name] = max(rate, rates.get(name, 0))
+    except (ValueError, RecursionError):
+        raise KimiError("the answer is no price list") from None
+    return rates
+
+
+def _rate(name: str, component: _Component, model: Model) -> float:
+    """USD for a million tokens, or for one search."""
+    units, dearest = (1, _DEAREST_SEARCH) if name == SEARCH else (1e6, DEAREST)
+    size = component.billing_unit_size
+    rate = round(component.rate.usd * units / size, 8) if size >= 1 else -1
+    if rate == 0 and name in _MAY_BE_FREE:
+        return 0
+    known = asdict(model.prices).get(name) if model.prices else None
+    is_near = not known or known / _FARTHEST <= rate <= known * _FARTHEST
+    if not (0 < rate <= dearest and is_near):
+        raise KimiError(f"its {name.replace('_', ' ')} price cannot be right")
+    return rate

@@ -1,0 +1,106 @@
+"""The prices that providers have published, as they were when last fetched."""
+
+import contextlib
+import time
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import asdict, replace
+
+from kimi_tui.core.catalog import Model, Provider
+from kimi_tui.core.files import take_lock, write_private
+from kimi_tui.core.messages import Timestamp
+from kimi_tui.core.usage import Prices
+
+FETCH_EVERY = 24 * 3600
+DEAREST = 1000  # USD per million tokens
+SEARCH = "search"
+
+# By the names in `Prices`, and SEARCH for one call. Any may be absent.
+Rates = dict[str, Annotated[float, Meta(ge=0, le=DEAREST)]]
+
+
+class Published(Struct, frozen=True):
+    time: Timestamp
+    rates: Rates
+
+
+_Pages = dict[str, dict[str, Published]]  # by provider, then by model
+
+
+class PriceBook:
+    """A file that cannot be read is passed over, which leaves the built-in prices."""
+
+    def __init__(self, data_folder: Path) -> None:
+        self._path = data_folder / "prices.json"
+        self._asked_path = data_folder / "prices.asked"
+
+    @cached_property
+    def _pages(self) -> _Pages:
+        return self._read()
+
+    def _read(self) -> _Pages:
+        try:
+            return msgspec.json.decode(self._path.read_bytes(), type=_Pages)
+        except (OSError, ValueError):
+            return {}
+
+    def reload(self) -> None:
+        """Take in what another window has fetched."""
+        self._pages |= self._read()
+
+    def published(self, provider: Provider) -> dict[str, Published]:
+        """By model."""
+        return self._pages.get(provider.name, {})
+
+    def applied(self, provider: Provider, model: Model) -> Model:
+        """The model at its published prices, if there are any."""
+        page = self.published(provider).get(model.name)
+        return replace(model, prices=_completed(page.rates, model.prices)) if page else model
+
+    def search_page(self, provider: Provider) -> Published | None:
+        """A fee is published with each model, but is the service's. The latest counts."""
+        pages = (page for page in self.published(provider).values() if SEARCH in page.rates)
+        return max(pages, key=lambda page: (page.time, page.rates[SEARCH]), default=None)
+
+    def search_fee(self, provider: Provider) -> float | None:
+        """USD a call: as published, or else as built in."""
+        page = self.search_page(provider)
+        return page.rates[SEARCH] if page else provider.search_price
+
+    def claim_fetch(self) -> bool:
+        """True for one caller a day, in all processes, whatever comes of its fetch."""
+        try:
+            with contextlib.ExitStack() as held:
+                held.callback(take_lock(self._asked_path.with_suffix(".lock")).release)
+                now = int(time.time())
+                asked = self._asked_path.read_bytes()[:12] if self._asked_path.exists() else b""
+                if asked.isdigit() and abs(now - int(asked)) < FETCH_EVERY:
+                    return False
+                write_private(self._asked_path, b"%d" % now, sync=False)
+        except OSError:
+            return False  # another process has the lock, or nothing would hold us to once a day
+        return True
+
+    def remember(self, provider: Provider, by_model: dict[str, Rates]) -> None:
+        """Raises OSError, with nothing changed, if they cannot be saved."""
+        pages, now = self._read(), time.time()
+        for model, rates in by_model.items():
+            pages.setdefault(provider.name, {})[model] = Published(now, rates)
+        write_private(self._path, msgspec.json.encode(pages), sync=False)
+        self._pages = pages
+
+
+def _completed(rates: Rates, known: Prices | None) -> Prices | None:
+    """A cache price that is not published keeps its known proportion to the input's."""
+    if known is None:
+        if "input" not in rates or "output" not in rates:
+            return None
+        known = Prices(1, 1, 1, 1, rates["output"])
+    scale = rates.get("input", known.input) / known.input
+    assumed = {name: round(price * scale, 8) for name, price in asdict(known).items()}
+    assumed["output"] = known.output
+    return Prices(**{name: rates.get(name, price) for name, price in assumed.items()})

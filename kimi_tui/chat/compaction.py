@@ -1,0 +1,165 @@
+"""Having the model summarise a branch's older turns, in pieces that fit its window."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kimi_tui.api.assembler import Assembler
+from kimi_tui.chat import history
+from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.cost.forecast import Forecast, node_tokens
+from kimi_tui.chat.cost.gate import Allowance, AskToExceed, never
+from kimi_tui.chat.cost.meter import Meter
+from kimi_tui.chat.request import RequestSpec
+from kimi_tui.core.errors import ApiError, KimiError, Retry
+from kimi_tui.core.messages import Message, Node, Prefix, Reply, new_id
+from kimi_tui.core.tokens import estimate_tokens
+from kimi_tui.core.usage import Usage, total
+
+KEPT_TURNS = 2
+_UNKNOWN_WINDOW = 32_000
+_EXPECTED_OUTPUT = 4000
+_SMALLEST_PIECE = 500
+_INSTRUCTION = (
+    "Summarise the conversation below so that it can go on without it. Keep every goal, decision, "
+    "fact, name, number, file name and piece of code that may matter later, and what is still "
+    "open. If a summary so far is given, merge it in. Write in the conversation's language, and "
+    "write only the summary."
+)
+
+
+class Plan(Struct, frozen=True):
+    """`text` is the transcript of everything up to and including `last`."""
+
+    spec: RequestSpec
+    last: Node
+    turns: int
+    kept: int
+    text: str
+    tokens: int
+
+    @property
+    def prefix(self) -> Prefix:
+        return Prefix(self.spec.provider.name, self.spec.model.name, self.spec.effort)
+
+    @property
+    def piece_chars(self) -> int:
+        room = (self.spec.model.window or _UNKNOWN_WINDOW) // 2
+        return max(_SMALLEST_PIECE, room * len(self.text) // max(1, self.tokens))
+
+    @property
+    def pieces(self) -> int:
+        return -(-len(self.text) // self.piece_chars)
+
+    @property
+    def cost(self) -> float | None:
+        prices = self.spec.model.prices
+        usage = Usage(self.tokens, _EXPECTED_OUTPUT * self.pieces)
+        return prices.cost(usage, "5m") if prices else None
+
+
+def plan(chat: Chat) -> Plan:
+    """The cut falls only where a turn starts, so no call is parted from its result."""
+    chat.check_writable()
+    path = chat.tree.branch()
+    summary = chat.tree.summary_for(path)
+    left_out = history.unsent(path, summary)
+    starts = [i for i, node in enumerate(path) if node.role == "user" and node.id not in left_out]
+    # A prompt that still waits for its reply is always kept, even one refused as too long.
+    end = len(path) - 1 if path and path[-1].role == "user" else len(path)
+    starts = [start for start in starts if start < end]
+    if not starts:
+        raise KimiError("There are no older turns to summarise yet.")
+    settings = replace(
+        chat.settings, search=False, response_format=None, max_tokens=None, cache_ttl="5m"
+    )
+    spec = replace(chat.spec, settings=settings, available=(), tool_choice="auto", max_cost=0)
+    room = (spec.model.window or _UNKNOWN_WINDOW) // 4
+    cuts = [*starts[1:][-KEPT_TURNS:], end]
+    cut = next(c for c in cuts if sum(map(node_tokens, path[c:end])) <= room)
+    parts = [f"Summary so far:\n{summary.message.content}"] if summary else []
+    parts += [_transcript(chat, node) for node in path[:cut] if node.id not in left_out]
+    text = "\n\n".join(parts)
+    turns = sum(start < cut for start in starts)
+    return Plan(spec, path[cut - 1], turns, len(starts) - turns, text, estimate_tokens(text))
+
+
+def _transcript(chat: Chat, node: Node) -> str:
+    without_images = replace(node, images_dropped=True)
+    calls = (f"\n[{c.function.name}({c.function.arguments})]" for c in node.message.tool_calls)
+    has_text = node.message.content.strip() or node.attachments
+    text = history.user_content(without_images, chat.blobs.get) if has_text else ""
+    return f"{node.role}: {text}{''.join(calls)}"
+
+
+async def run(
+    chat: Chat, work: Plan, on_phase: Callable[[str], None], ask: AskToExceed = never
+) -> Node:
+    """If this fails or is stopped, the branch is unchanged, and what was paid is still counted."""
+    paid: list[Meter] = []
+    allowance = Allowance(ask)
+    summary, done, size = "", 0, work.piece_chars
+
+    def on_retry(retry: Retry) -> None:
+        reason = "rate limit" if retry.error.kind == "rate" else "server error"
+        on_phase(f"compacting: {reason}, trying again")
+
+    try:
+        while done < len(work.text):
+            on_phase(f"compacting {100 * done // len(work.text)}%")
+            try:
+                text = work.text[done : done + size]
+                summary = await _piece(chat, work, summary, text, allowance, paid, on_retry)
+                done += size
+            except ApiError as error:
+                size = min(size, len(work.text) - done) // 2
+                if error.kind not in ("too_long", "too_large") or size < _SMALLEST_PIECE:
+                    raise
+    finally:
+        bill = total(meter.reply.bill for meter in paid)
+        reply = Reply("complete", work.prefix, usage=bill.usage, cost=bill.cost, saved=bill.saved)
+        # By its first piece's id, the ledger knows that it has this node's cost already.
+        node_id = paid[0].id if paid else new_id()
+        node = Node(node_id, work.last.id, time.time(), Message("summary", summary), reply=reply)
+        node.omitted = "unfinished" if done < len(work.text) else ""
+        if paid:
+            chat.write(node, sync=True)
+    return node
+
+
+async def _piece(
+    chat: Chat,
+    work: Plan,
+    summary: str,
+    text: str,
+    allowance: Allowance,
+    paid: list[Meter],
+    on_retry: Callable[[Retry], None],
+) -> str:
+    content = history.without_nul(f"Summary so far:\n{summary}\n\n{text}" if summary else text)
+    messages = [{"role": "system", "content": _INSTRUCTION}, {"role": "user", "content": content}]
+    body = work.spec.body(messages, chat.session.cache_key)
+    tokens = await asyncio.to_thread(estimate_tokens, content)
+    meter = Meter(chat, "compaction", Forecast(work.spec, work.prefix, tokens), allowance)
+    answer = Assembler(meter.count, think_tags=not work.spec.model.always_reasons)
+    client = await chat.providers.client(work.spec.provider)
+    try:
+        await meter.send(client, body, answer, on_retry)
+    finally:
+        if answer.billed:
+            paid.append(meter)
+    result = answer.message().content.strip()
+    if answer.finish_reason != "stop" or not result:
+        raise KimiError("The model gave no whole summary, so nothing changed. Try /compact again.")
+    return result
+
+
+def undo(chat: Chat) -> None:
+    chat.check_writable()
+    summary = chat.tree.summary_for(chat.tree.branch())
+    if summary is None:
+        raise KimiError("This branch has no summary to undo.")
+    chat.mark(summary, "undone")

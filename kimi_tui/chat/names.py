@@ -1,0 +1,135 @@
+"""From the names that users type for a provider, a model and an effort to the real ones."""
+
+import re
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from kimi_tui.chat.providers import Providers
+from kimi_tui.config.roles import Role
+from kimi_tui.core.catalog import EFFORT_ALIASES, EFFORTS, Provider, short_name
+from kimi_tui.core.errors import KimiError, UsageError, nearest
+from kimi_tui.core.settings import Settings, one_of, parse_effort
+
+FEWEST, MOST = 2, 4
+
+
+class Variant(Struct, frozen=True):
+    """The provider, model and effort that one version of a reply is asked with."""
+
+    provider: str
+    model: str
+    effort: str
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Variant":
+        return cls(settings.provider, settings.model, settings.effort)
+
+    def over(self, settings: Settings) -> Settings:
+        return replace(settings, **asdict(self))
+
+
+def parse_variants(text: str, available: Providers, current: Settings) -> tuple[Variant, ...]:
+    parts = [part for part in re.split("[,，、;；]", text) if part.strip()]
+    if not FEWEST <= len(parts) <= MOST:
+        raise UsageError(
+            "Give two to four variants with commas between them, as in /compare low, max."
+        )
+    return tuple(parse_variant(part, available, current) for part in parts)
+
+
+def parse_variant(text: str, available: Providers, current: Settings) -> Variant:
+    """A provider, a model and an effort, in any order. What is left out stays as it is."""
+    providers = {provider.name: provider for provider in _all_providers(available, current)}
+    efforts = available.efforts
+    given: dict[str, str] = {}
+    for word in _words(text, providers):
+        lower = word.lower()
+        if lower in efforts or lower in EFFORT_ALIASES:
+            part, value = "effort", lower
+        else:
+            part, value = ("provider", lower) if lower in providers else ("model", word)
+        if given.setdefault(part, value) != value:
+            raise UsageError(
+                f'"{text.strip()}" names more than one {part}. Put a comma between variants.'
+            )
+    provider, model = _place(given, providers, available, current)
+    return Variant(provider, model, given.get("effort", current.effort))
+
+
+def _all_providers(available: Providers, current: Settings) -> list[Provider]:
+    """The chat's own comes first."""
+    names = [current.provider, *([] if available.demo else available.configured)]
+    return [available.get(name) for name in dict.fromkeys(names)]
+
+
+def usable_providers(available: Providers, current: Settings) -> list[Provider]:
+    """The chat's own, and the others that have an address and any key that they need."""
+
+    def is_ready(provider: Provider) -> bool:
+        try:
+            available.check(provider)
+        except KimiError:
+            return False
+        return True
+
+    own, *others = _all_providers(available, current)
+    return [own, *filter(is_ready, others)]
+
+
+def _words(text: str, providers: dict[str, Provider]) -> list[str]:
+    """`provider/model` is two words, unless it is a model's own name."""
+    known = {name for provider in providers.values() for name in provider.model_names}
+    words: list[str] = []
+    for word in text.replace("·", " ").split():
+        lead, *rest = re.split("[/:]", word, maxsplit=1)
+        splits = lead.lower() in providers and any(rest) and word not in known
+        words += [lead, *rest] if splits else [word]
+    return words
+
+
+def _place(
+    given: dict[str, str], providers: dict[str, Provider], available: Providers, current: Settings
+) -> tuple[str, str]:
+    """The provider and the model. A model alone is looked for at each provider that is ready."""
+    named, word = given.get("provider"), given.get("model")
+    if word is None:
+        provider = providers[named] if named else providers[next(iter(providers))]
+        stays = not named or named == current.provider or current.model in provider.model_names
+        model = current.model if stays else available.default_model(provider.name, remembered=True)
+        return provider.name, model
+    candidates = [providers[named]] if named else usable_providers(available, current)
+    for provider in candidates:
+        is_current = not named and word.lower() == current.model.lower()
+        if name := provider.find_model(word) or (current.model if is_current else ""):
+            return provider.name, name
+    if named:
+        return named, word  # a provider may have models that it does not list
+    known = [short_name(name) for provider in candidates for name in provider.model_names]
+    raise UsageError(
+        f'"{word}" is no effort, provider or known model. {nearest(word, [*EFFORTS, *known])} '
+        f"For an unlisted model, name its provider too: {current.provider} {word}."
+    )
+
+
+def checked_names(typed: dict[str, Any], available: Providers) -> dict[str, Any]:
+    """Settings from options or a role, with the provider and the effort in their proper spelling.
+
+    The chat resolves the model's name, since that depends on its provider.
+    """
+    settings = dict(typed)
+    if "effort" in settings:
+        settings["effort"] = parse_effort(settings["effort"], available.efforts)
+    if available.demo or settings.get("provider") == "demo":  # the demo has only its own provider
+        settings.pop("provider", None)
+    elif "provider" in settings:
+        settings["provider"] = one_of(settings["provider"], available.configured)
+    return settings
+
+
+def role_settings(role: Role, available: Providers) -> dict[str, Any]:
+    try:
+        return checked_names(role.settings, available)
+    except UsageError as error:
+        raise UsageError(f"{role.path}: {error}") from None

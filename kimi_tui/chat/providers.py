@@ -1,0 +1,238 @@
+"""The providers that can be used: their addresses, keys, models and connections."""
+
+import ipaddress
+import os
+import re
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from kimi_tui.api.pool import ProviderPool
+from kimi_tui.billing.prices import PriceBook
+from kimi_tui.config.credentials import (
+    KEY_OVERRIDE,
+    KeySource,
+    clean_key,
+    find_key,
+    load_credentials,
+)
+from kimi_tui.config.file import Config
+from kimi_tui.config.listings import Listings
+from kimi_tui.config.paths import Paths
+from kimi_tui.config.picks import Picks
+from kimi_tui.config.providers import configured_model, configured_providers
+from kimi_tui.config.toml import write_toml
+from kimi_tui.core.catalog import (
+    DEFAULT_PROVIDER,
+    DEMO,
+    EFFORTS,
+    Model,
+    Provider,
+    at_address,
+    listed_model,
+)
+from kimi_tui.core.errors import ApiError, MissingKey, UsageError
+from kimi_tui.core.formats import Money, day_of
+from kimi_tui.core.settings import one_of
+from kimi_tui.core.text import keep_secret, one_line
+
+if TYPE_CHECKING:
+    from kimi_tui.api.client import Client
+
+LISTING_WAIT = 5  # seconds that a send waits to learn its model's window
+_SECRET_HEADER = re.compile("(?i)auth|key|token|secret|cookie")
+
+
+class Providers:
+    """`configured` holds them by name. `key_variables` are those that may hold a key."""
+
+    def __init__(
+        self, paths: Paths, config: Config, picks: Picks, price_book: PriceBook, *, demo: bool
+    ) -> None:
+        self.demo = demo
+        self.price_book = price_book
+        self.launch_provider = ""
+        self._paths, self._config, self._picks = paths, config, picks
+        self._listings = Listings(paths.data / "models.json")
+        self._saved = load_credentials(paths.credentials)
+        self._launch_url = ""
+        self._pool = ProviderPool(config, demo=demo)
+        self._read_providers()
+        self.key_variables = {KEY_OVERRIDE, *(p.key_env for p in self.configured.values())}
+        self._keep_secrets()
+
+    def _keep_secrets(self) -> None:
+        headers = (header for provider in self.configured.values() for header in provider.headers)
+        for secret in (
+            *(os.environ.get(name, "") for name in self.key_variables),
+            *self._saved.keys.values(),
+            *(value for name, value in headers if _SECRET_HEADER.search(name)),
+        ):
+            keep_secret(secret)
+
+    def _read_providers(self) -> None:
+        self.configured = configured_providers(self._config, self._saved)
+        self._default = DEFAULT_PROVIDER
+        if self._config.provider:
+            try:
+                self._default = one_of(self._config.provider, self.configured)
+            except UsageError as error:
+                raise UsageError(f"{self._paths.config_file}: provider: {error}") from None
+
+    @property
+    def config_provider(self) -> str:
+        """The provider that the config's `model` is meant for."""
+        return DEMO.name if self.demo else self._default
+
+    @property
+    def default(self) -> str:
+        saved = self._saved
+        current = (
+            saved.provider in self.configured and saved.config_provider == self._config.provider
+        )
+        return saved.provider if current and not self.demo else self.config_provider
+
+    def launch(self, provider: str, base_url: str) -> None:
+        """Tie the key and address overrides to the provider that the program starts with."""
+        self.launch_provider, self._launch_url = provider, base_url
+
+    def get(self, name: str) -> Provider:
+        """One that is no longer configured has no address, so nothing goes elsewhere by mistake."""
+        if self.demo:
+            return DEMO
+        provider = self.configured.get(name) or Provider(name, name)
+        if name == self.launch_provider and self._launch_url:
+            return at_address(provider, self._launch_url)
+        return provider
+
+    def model(self, provider: Provider, name: str) -> Model:
+        model = self.price_book.applied(provider, listed_model(provider, name))
+        window = model.window or self._listings.windows(provider.base_url).get(name, 0)
+        return configured_model(replace(model, window=window), self._config)
+
+    def default_model(self, provider_name: str, *, remembered: bool) -> str:
+        provider, configured = self.get(provider_name), self._config.model
+        model = provider.find_model(configured)
+        # The config's model is meant for the config's provider, or for one that lists it.
+        if not model and provider_name == self.config_provider and not self.demo:
+            model = configured
+        if remembered:
+            picked = self._picks.get(f"model.{provider_name}", configured)
+            model = model if picked == configured else picked
+        return model or provider.default_model
+
+    def configured_on(self, model: str, item: str) -> str:
+        """The day of the config's last change if it sets this price of the model, or nothing."""
+        is_set = getattr(self._config.models.get(model), f"{item}_price", None) is not None
+        return day_of(self._paths.config_file.stat().st_mtime) if is_set else ""
+
+    def remember_model(self, provider_name: str, model: str) -> None:
+        """New chats on the screen start with it."""
+        self._picks.set(f"model.{provider_name}", model, self._config.model)
+
+    def remember_effort(self, effort: str) -> None:
+        self._picks.set("effort", effort, self._config.effort)
+
+    @property
+    def efforts(self) -> list[str]:
+        """Those that any model is known to take."""
+        return list(dict.fromkeys([*EFFORTS, *self._config.listed_efforts]))
+
+    def key_source(self, provider: Provider) -> KeySource | None:
+        if self.demo:
+            return None
+        return find_key(provider, self._saved, at_launch=provider.name == self.launch_provider)
+
+    def check(self, provider: Provider) -> None:
+        """Raises unless the provider has an address, and a key if it needs one."""
+        if not provider.base_url:
+            raise MissingKey(
+                f"The provider {provider.name} has no address: give --base-url, "
+                f"add [providers.{provider.name}] to the config, or use /provider in the chat."
+            )
+        if provider.needs_key and not self.key_source(provider):
+            raise MissingKey(
+                f"No API key for {provider.label}: set {provider.key_env}, "
+                "or run kimi-tui to enter one, or try --demo."
+            )
+
+    def exposure(self, provider: Provider) -> str:
+        """A warning, if a key would cross the network unencrypted."""
+        for url in map(urlsplit, (provider.base_url, provider.fallback_url)):
+            if url.scheme == "http" and not _loopback(url.hostname) and self.key_source(provider):
+                return f"The API key would go to {url.hostname} over plain http, unencrypted."
+        return ""
+
+    async def client(self, provider: Provider) -> "Client":
+        self.check(provider)
+        return await self._pool.client(provider, self.key_source(provider))
+
+    async def list_models(self, provider: Provider) -> list[str]:
+        return list(await self._ask_for_models(provider, 30))
+
+    async def _ask_for_models(self, provider: Provider, timeout: float) -> dict[str, int]:
+        windows = await (await self.client(provider)).models(timeout)
+        self._listings.remember(provider.base_url, windows)
+        return windows
+
+    async def learn_model(self, provider: Provider, name: str) -> str:
+        """The model's name, which if none is given is that of the server's only model.
+
+        The server is asked, once a day at most, and only if the name or the window is unknown.
+        """
+        if not name:
+            return await self._sole_model(provider)
+        if configured_model(listed_model(provider, name), self._config).window:
+            return name
+        if not self._listings.is_fresh(provider.base_url):
+            try:
+                await self._ask_for_models(provider, LISTING_WAIT)
+            except ApiError as error:
+                # The send can do without. A server that has no list is not asked again today.
+                if error.kind not in ("connection", "temporary", "key"):
+                    self._listings.remember(provider.base_url, {})
+        return name
+
+    async def _sole_model(self, provider: Provider) -> str:
+        names = list(self._listings.windows(provider.base_url))
+        unchosen = f"No model is chosen for {provider.label}: use --model or /model."
+        if len(names) != 1 or not self._listings.is_fresh(provider.base_url):
+            try:
+                names = await self.list_models(provider)
+            except ApiError as error:
+                raise UsageError(f"{unchosen} Its list could not be had: {error}") from None
+        if len(names) != 1:
+            raise UsageError(f"{unchosen} It has {one_line(', '.join(names)) or 'none'}.")
+        return names[0]
+
+    def forget_models(self, provider: Provider) -> None:
+        """The server may have been started with another model, so the next send asks again."""
+        self._listings.forget(provider.base_url)
+
+    async def balance(self, provider: Provider) -> Money:
+        return await (await self.client(provider)).balance()
+
+    def save_login(
+        self, name: str, key: str = "", url: str = "", models: tuple[str, ...] = ()
+    ) -> None:
+        """Make a provider the default, with its key or with a local server's address."""
+        saved = load_credentials(self._paths.credentials)
+        saved.provider, saved.config_provider = name, self._config.provider
+        if key:
+            saved.keys[name] = clean_key(key, "the set-up dialog")
+        if url:
+            saved.local_url, saved.local_models = url, models
+        write_toml(self._paths.credentials, saved)
+        self._saved = saved
+        self._read_providers()
+
+    async def close(self) -> None:
+        await self._pool.close()
+
+
+def _loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False

@@ -1,0 +1,140 @@
+"""What a run tells its front end and asks of it, and the progress that follows from that."""
+
+import time
+from collections.abc import Awaitable, Callable
+from typing import Literal
+
+from msgspec import Struct, field
+
+from kimi_tui.chat.cost.gate import Allowance
+from kimi_tui.chat.run import events
+from kimi_tui.core.errors import Retry
+from kimi_tui.core.messages import Node, ToolCall
+from kimi_tui.core.tokens import token_weight
+
+CallState = Literal["waiting", "asking", "running", "done", "failed"]
+
+
+class Waiting(Struct):
+    """The run waits for something, such as the first word of a reply."""
+
+    run: str
+    phase: str
+
+
+class Retrying(Struct):
+    run: str
+    retry: Retry
+
+
+class ReplyBegan(Struct):
+    """The node is in the tree. Its text is filled in only when the reply ends."""
+
+    run: str
+    node: Node
+
+
+class Text(Struct):
+    run: str
+    content: str
+    reasoning: str
+
+
+class ReplyEnded(Struct):
+    run: str
+    node: Node
+
+
+class CallChanged(Struct):
+    run: str
+    node: Node
+    index: int
+    state: CallState
+
+
+class RunEnded(Struct):
+    run: str
+
+
+Event = Waiting | Retrying | ReplyBegan | Text | ReplyEnded | CallChanged | RunEnded
+Emit = Callable[[Event], None]
+
+
+class Decision(Struct, frozen=True):
+    """`stop` denies the call and ends the run that made it."""
+
+    verdict: Literal["once", "session", "deny", "stop"]
+    reason: str = ""
+
+
+class Frontend(Struct, frozen=True):
+    """`approve` gets a call and what it would run. `go_on` is asked at each round limit.
+
+    `allowance` is for one turn only.
+    """
+
+    emit: Emit
+    approve: Callable[[ToolCall, str], Awaitable[Decision]]
+    go_on: Callable[[int], Awaitable[bool]]
+    allowance: Allowance = field(default_factory=Allowance)
+
+
+class LiveReply:
+    """The reply that is arriving. Its pieces only grow, so a reader can take just the new ones."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.content: list[str] = []
+        self.reasoning: list[str] = []
+        self.content_tokens = self.reasoning_tokens = 0.0
+        self.first_text_at = self.last_text_at = time.monotonic()
+
+    def add(self, content: str, reasoning: str) -> None:
+        self.last_text_at = time.monotonic()
+        if reasoning:
+            self.reasoning.append(reasoning)
+            self.reasoning_tokens += token_weight(reasoning)
+        if content:
+            self.content.append(content)
+            self.content_tokens += token_weight(content)
+
+
+class Progress:
+    """Times are those of the monotonic clock. `calls` is by node id and position."""
+
+    def __init__(self) -> None:
+        self.phase = "waiting"
+        self.began_at = time.monotonic()
+        self.ended_at: float | None = None
+        self.live: LiveReply | None = None
+        self.retry: Retry | None = None
+        self.retry_at = 0.0
+        self.calls: dict[tuple[str, int], events.CallState] = {}
+
+    @property
+    def seconds(self) -> float:
+        return (self.ended_at or time.monotonic()) - self.began_at
+
+    def follow(self, event: events.Event) -> None:
+        match event:
+            case events.Text(_, content, reasoning) if self.live:
+                self.live.add(content, reasoning)
+                self.phase = "writing" if self.live.content else "thinking"
+            case events.Waiting(_, phase):
+                self.phase, self.retry = phase, None
+            case events.Retrying(_, retry):
+                self.retry = retry
+                self.retry_at = time.monotonic() + retry.seconds
+            case events.ReplyBegan(_, node):
+                self.live, self.retry = LiveReply(node), None
+            case events.ReplyEnded(_, node):
+                self.live = None
+                for index in range(len(node.message.tool_calls)):
+                    self.calls[node.id, index] = "waiting"
+            case events.CallChanged(_, node, index, state):
+                self.phase = "asking you" if state == "asking" else "using tools"
+                self.calls[node.id, index] = state
+                if "running" not in self.calls.values():
+                    self.retry = None  # a search that had to wait is over
+            case events.RunEnded():
+                self.ended_at, self.retry, self.calls = time.monotonic(), None, {}

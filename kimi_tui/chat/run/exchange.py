@@ -1,0 +1,130 @@
+"""One request, and the recording of its reply as it comes."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Protocol
+
+from kimi_tui.api.assembler import Assembler
+from kimi_tui.chat.cost.meter import Meter
+from kimi_tui.chat.request import RequestSpec
+from kimi_tui.chat.run import events
+from kimi_tui.core.errors import KimiError, Retry
+from kimi_tui.core.formats import plural
+from kimi_tui.core.messages import Message, Node, Status
+from kimi_tui.store.records import Delta
+
+if TYPE_CHECKING:
+    from kimi_tui.api.client import Client
+
+CHECKPOINT_SECONDS = 0.5
+
+
+class Store(Protocol):
+    def __call__(self, node: Node, *, sync: bool) -> None: ...
+
+
+class Exchange:
+    """However the request ends, even by cancellation, what came is in `node` and on the disk.
+
+    A request that may have been billed leaves a node even if nothing came. `store` writes the
+    node, and `checkpoint` the text that has come since the last time.
+    """
+
+    def __init__(
+        self,
+        run_id: str,
+        spec: RequestSpec,
+        meter: Meter,
+        parent: Node,
+        store: Store,
+        checkpoint: Callable[[Delta], None],
+        emit: events.Emit,
+    ) -> None:
+        self.node: Node | None = None
+        self._run_id = run_id
+        self._spec = spec
+        self._store = store
+        self._write_delta = checkpoint
+        self._emit = emit
+        self._meter = meter
+        self._assembler = Assembler(self._on_text, think_tags=not spec.model.always_reasons)
+        self._parent = parent.id
+        self._unsaved: list[events.Text] = []
+        self._timer: asyncio.TimerHandle | None = None
+
+    async def run(self, client: "Client", body: dict[str, Any]) -> Node:
+        reply, assembler = self._meter.reply, self._assembler
+        try:
+            await self._meter.send(client, body, assembler, self._on_retry)
+        except asyncio.CancelledError:
+            if assembler.billed:
+                self._finish("complete" if assembler.finish_reason else "stopped")
+            raise
+        except KimiError as error:
+            if assembler.billed:
+                reply.problem = str(error)
+                self._finish("failed")
+            raise
+        if assembler.unreadable:
+            events_lost = plural(assembler.unreadable, "event")
+            reply.problem = f"{events_lost} from the server could not be read; text may be missing."
+        return self._finish("complete")
+
+    def _on_retry(self, retry: Retry) -> None:
+        self._meter.began = time.monotonic() + retry.seconds
+        self._emit(events.Retrying(self._run_id, retry))
+
+    def _begin(self) -> Node:
+        if self.node is None:
+            meter = self._meter
+            meter.identify(self._assembler)
+            meter.reply.echo = self._assembler.echo()
+            message = Message("assistant", "", "" if self._spec.model.always_reasons else None)
+            self.node = Node(meter.id, self._parent, meter.sent_at, message, reply=meter.reply)
+            self._store(self.node, sync=False)  # as interrupted, unless more is written
+            self._emit(events.ReplyBegan(self._run_id, self.node))
+            if cut := self._spec.continues:
+                self._show(cut.message.content, cut.message.reasoning_content or "")
+        return self.node
+
+    def _on_text(self, content: str, reasoning: str) -> None:
+        self._begin()
+        self._meter.count(content, reasoning)
+        self._show(content, reasoning)
+
+    def _show(self, content: str, reasoning: str) -> None:
+        text = events.Text(self._run_id, content, reasoning)
+        self._unsaved.append(text)
+        if self._timer is None:
+            loop = asyncio.get_running_loop()
+            self._timer = loop.call_later(CHECKPOINT_SECONDS, self._checkpoint)
+        self._emit(text)
+
+    def _checkpoint(self) -> None:
+        texts, self._unsaved, self._timer = self._unsaved, [], None
+        self._meter.record()
+        reply = self._meter.reply
+        content = "".join(text.content for text in texts)
+        reasoning = "".join(text.reasoning for text in texts)
+        thought = round(reply.thinking_seconds, 1)
+        self._write_delta(
+            Delta(self._begin().id, content, reasoning, reply.usage, reply.cost, thought)
+        )
+
+    def _finish(self, status: Status) -> Node:
+        node, assembler, reply = self._begin(), self._assembler, self._meter.reply
+        if self._timer:
+            self._timer.cancel()
+        message = assembler.message()
+        if message.reasoning_content is None:
+            message.reasoning_content = node.message.reasoning_content
+        if cut := self._spec.continues:
+            message.content = cut.message.content + message.content
+            if thought := cut.message.reasoning_content:
+                message.reasoning_content = thought + (message.reasoning_content or "")
+        node.message, reply.echo = message, assembler.echo()
+        reply.status, reply.finish_reason = status, assembler.finish_reason
+        self._store(node, sync=True)
+        self._emit(events.ReplyEnded(self._run_id, node))
+        return node

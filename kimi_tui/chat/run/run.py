@@ -1,0 +1,185 @@
+"""A run: one reply with its tool rounds, written at its own tip with frozen settings."""
+
+import asyncio
+import itertools
+from functools import partial
+
+from msgspec import Struct
+
+from kimi_tui.billing.ledger import LedgerEntry
+from kimi_tui.chat import history
+from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.cost.forecast import forecast
+from kimi_tui.chat.cost.gate import capped
+from kimi_tui.chat.cost.meter import Meter
+from kimi_tui.chat.endings import shortfall
+from kimi_tui.chat.request import RequestSpec
+from kimi_tui.chat.run import events
+from kimi_tui.chat.run.events import Progress
+from kimi_tui.chat.run.exchange import Exchange
+from kimi_tui.chat.run.tool_round import ToolRound
+from kimi_tui.chat.web import PAYER, RETRY_LISTENER, Fee, Kind
+from kimi_tui.core.errors import ApiError, KimiError
+from kimi_tui.core.messages import Node, ToolCall, bill_of, new_id
+from kimi_tui.core.usage import Bill
+from kimi_tui.schemas.validation import reply_fault
+from kimi_tui.tools.search import SEARCH_NAMES
+
+
+class RunResult(Struct, frozen=True):
+    """`invalid` says why a structured answer does not fit its schema."""
+
+    replies: tuple[Node, ...]
+    error: KimiError | None = None
+    stopped: bool = False
+    invalid: str = ""
+
+    @property
+    def bill(self) -> Bill:
+        return bill_of(self.replies)
+
+    @property
+    def answered(self) -> bool:
+        return not (self.error or self.stopped or shortfall(self.replies[-1]))
+
+
+class Run:
+    """`tip` is the last node that it wrote, or the one that it answers.
+
+    It never moves the reader and never reads the chat's settings, so any number can share a chat.
+    """
+
+    def __init__(
+        self, chat: Chat, after: Node, spec: RequestSpec, frontend: events.Frontend
+    ) -> None:
+        self.id = new_id()
+        self.spec = spec
+        self.tip = after
+        self.replies: list[Node] = []
+        self.progress = Progress()
+        self.result: RunResult | None = None
+        self._chat = chat
+        self._frontend = frontend
+        self._task: asyncio.Task[str] | None = None
+
+    def start(self) -> "asyncio.Task[str]":
+        self._task = asyncio.create_task(self._rounds())
+        # A callback, since a task that is stopped before its first step runs no `finally`.
+        self._task.add_done_callback(self._end)
+        return self._task
+
+    def stop(self) -> None:
+        """What has come is kept. A second cancellation would interrupt its saving."""
+        if self._task and not self._task.cancelling():
+            self._task.cancel()
+
+    def _end(self, task: "asyncio.Task[str]") -> None:
+        replies = tuple(self.replies)
+        if task.cancelled():
+            self.result = RunResult(replies, stopped=True)
+        elif (error := task.exception()) is None:
+            self.result = RunResult(replies, invalid=task.result())
+        else:
+            shown = error if isinstance(error, KimiError) else KimiError(f"A bug: {error!r}")
+            self.result = RunResult(replies, shown)
+        self._emit(events.RunEnded(self.id))
+
+    def _emit(self, event: events.Event) -> None:
+        self.progress.follow(event)
+        self._frontend.emit(event)
+
+    def _store(self, node: Node, *, sync: bool) -> None:
+        """Write a node that is new, which becomes the tip, or one that has been completed."""
+        if node is not self.tip:
+            self.tip = node
+            if node.role == "assistant":
+                self.replies.append(node)
+        self._chat.add(node, sync=sync)
+
+    async def _rounds(self) -> str:
+        """Request, answer the calls, and request again. Returns what is invalid in the answer."""
+        spec, limit = self.spec, self._chat.config.max_rounds
+        for rounds in itertools.count(1):
+            node = await self._request(spec)
+            if not history.whole_calls(node):
+                break
+            await self._answer_calls(node)
+            if rounds % limit == 0 and not await self._frontend.go_on(rounds):
+                raise KimiError(
+                    f"Paused after {rounds} rounds of tool calls. "
+                    "/retry in the chat goes on; `max_rounds` in the config sets the limit."
+                )
+            spec = spec.after_first_round()
+        return await self._validate(node)
+
+    async def _request(self, spec: RequestSpec) -> Node:
+        chat = self._chat
+        self._emit(events.Waiting(self.id, "waiting"))
+        client = await chat.providers.client(spec.provider)
+        last = spec.continues or self.tip
+        messages = await self._messages(spec, last)
+        expected = forecast(chat, spec, last.id)
+        spent = bill_of(self.replies).cost
+        spec = capped(expected, spent or 0)
+        meter = Meter(chat, "chat", expected, self._frontend.allowance)
+        meter.reply.structured = spec.settings.response_format is not None
+        meter.reply.preamble = spec.preamble_tokens()
+        meter.reply.capped = spec.settings.max_tokens != expected.spec.settings.max_tokens
+        exchange = Exchange(self.id, spec, meter, self.tip, self._store, chat.write, self._emit)
+        try:
+            return await exchange.run(client, spec.body(messages, chat.session.cache_key))
+        except ApiError as error:
+            if error.kind in ("model", "too_long"):
+                chat.providers.forget_models(spec.provider)
+            raise
+        finally:
+            messages.clear()  # an error's traceback would keep every image in it alive
+
+    async def _messages(self, spec: RequestSpec, last: Node) -> list[history.Wire]:
+        messages = await self._chat.request_messages(spec, last.id)
+        if all(message["role"] == "system" for message in messages):
+            raise KimiError("There is nothing to reply to. Send a message.")
+        if spec.continues:
+            messages[-1]["partial"] = True
+        return messages
+
+    async def _answer_calls(self, node: Node) -> None:
+        async def approve(call: ToolCall, origin: str) -> events.Decision:
+            decision = await self._frontend.approve(call, origin)
+            if decision.verdict == "stop":
+                self.stop()
+            return decision
+
+        def tell(index: int, state: events.CallState) -> None:
+            self._emit(events.CallChanged(self.id, node, index, state))
+
+        RETRY_LISTENER.set(lambda retry: self._emit(events.Retrying(self.id, retry)))
+        PAYER.set(partial(self._fee, node))
+        tool_round = ToolRound(self.spec, self._chat.approved, approve, tell, self._chat.keep)
+        await tool_round.answer(node, lambda result: self._store(result, sync=True))
+        for _, call in history.whole_calls(node):
+            if self.spec.server_searches and call.function.name in SEARCH_NAMES:
+                self._fee(node, "search").settle()
+
+    def _fee(self, caller: Node, kind: Kind) -> Fee:
+        chat = self._chat
+
+        def pay(entry: LedgerEntry) -> None:
+            chat.charge(entry)
+            if caller.reply and entry.cost:
+                caller.reply.fees += entry.cost
+                chat.add(caller)
+
+        # No provider publishes a fee for a fetch.
+        fee = chat.providers.price_book.search_fee(self.spec.provider) if kind == "search" else None
+        entry = chat.entry(kind, self.spec, self._frontend.allowance.turn)
+        return Fee(chat.accounts, entry.costing(Bill(cost=fee)), pay)
+
+    async def _validate(self, node: Node) -> str:
+        wanted = self.spec.settings.response_format
+        if not (wanted and node.reply) or shortfall(node):
+            return ""
+        if fault := await asyncio.to_thread(reply_fault, node.message.content, wanted):
+            node.reply.problem = fault
+            self._store(node, sync=False)
+        return fault

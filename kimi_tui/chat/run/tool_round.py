@@ -1,0 +1,107 @@
+"""Answering one round's tool calls: approved one by one, run side by side, stored in order."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+
+from kimi_tui.chat.history import whole_calls
+from kimi_tui.chat.request import RequestSpec
+from kimi_tui.chat.run.events import CallState, Decision
+from kimi_tui.core.attachments import Upload
+from kimi_tui.core.errors import KimiError
+from kimi_tui.core.messages import Message, Node, ToolCall, new_id
+from kimi_tui.core.text import repair
+from kimi_tui.schemas.validation import value_fault
+from kimi_tui.tools.search import SEARCH_NAMES
+from kimi_tui.tools.tool import Result, failure
+
+MAX_RUNNING = 16  # a running command holds three file descriptors, of 256 on macOS
+
+_STOPPED = failure("the user stopped this call.")
+
+
+class ToolRound:
+    """`approved` holds the names that are allowed for the session, and may grow here.
+
+    `keep` stores the content of a tool's image, which then is an attachment of the result's node.
+    """
+
+    def __init__(
+        self,
+        spec: RequestSpec,
+        approved: set[str],
+        approve: Callable[[ToolCall, str], Awaitable[Decision]],
+        tell: Callable[[int, CallState], None],
+        keep: Callable[[Upload], None] | None = None,
+    ) -> None:
+        self._spec = spec
+        self._approved = approved
+        self._approve = approve
+        self._tell = tell
+        self._keep = keep
+        self._asking = asyncio.Lock()
+        self._running = asyncio.Semaphore(MAX_RUNNING)
+        self._results: dict[int, Result] = {}
+
+    async def answer(self, node: Node, store: Callable[[Node], None]) -> None:
+        """Every call of the node gets exactly one result, even if this is cancelled."""
+        calls = whole_calls(node)
+        tasks = [asyncio.create_task(self._answer(index, call)) for index, call in calls]
+        last, stored = node, 0
+        try:
+            for task, (index, call) in zip(tasks, calls, strict=True):
+                await task
+                store(last := self._result_node(index, call, last))
+                stored += 1
+        finally:
+            for task in tasks:
+                task.cancel()
+            for index, call in calls[stored:]:
+                store(last := self._result_node(index, call, last))
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _result_node(self, index: int, call: ToolCall, parent: Node) -> Node:
+        result = self._results.get(index) or _STOPPED
+        message = Message("tool", repair(result.text), None, (), call.id, call.function.name)
+        images = []
+        if self._keep:
+            for upload in result.images:
+                self._keep(upload)
+                images.append(upload.attachment)
+        return Node(
+            new_id(), parent.id, time.time(), message, tuple(images), tool_failed=result.failed
+        )
+
+    async def _answer(self, index: int, call: ToolCall) -> None:
+        try:
+            result = await self._result(index, call)
+        except KimiError as error:
+            result = failure(str(error))
+        self._results[index] = result
+        self._tell(index, "failed" if result.failed else "done")
+
+    async def _result(self, index: int, call: ToolCall) -> Result:
+        name = call.function.name
+        if self._spec.server_searches and name in SEARCH_NAMES:
+            return Result(call.function.arguments)  # the service searches when it gets them back
+        tool = next((tool for tool in self._spec.tools if tool.name == name), None)
+        if tool is None:
+            return failure(f"unknown tool {name}.")
+        arguments = call.parsed_arguments()
+        if arguments is None:
+            return failure("the arguments are not a valid JSON object.")
+        async with self._asking:
+            if fault := await asyncio.to_thread(value_fault, arguments, tool.parameters):
+                return failure(f"the arguments do not match the tool's schema {fault}")
+            if not tool.trusted and name not in self._approved:
+                self._tell(index, "asking")
+                decision = await self._approve(call, tool.origin)
+                if decision.verdict == "stop":
+                    return _STOPPED
+                if decision.verdict == "deny":
+                    return failure(f"the user denied this call. {decision.reason}".strip())
+                if decision.verdict == "session":
+                    self._approved.add(name)
+        async with self._running:
+            self._tell(index, "running")
+            return await tool.run(arguments)

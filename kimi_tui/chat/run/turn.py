@@ -1,0 +1,151 @@
+"""A turn: the runs that answer one message side by side, and what their ending does to it."""
+
+import asyncio
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from kimi_tui.chat import history
+from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.request import RequestSpec
+from kimi_tui.chat.run.events import Frontend
+from kimi_tui.chat.run.run import Run, RunResult
+from kimi_tui.core.attachments import Prompt
+from kimi_tui.core.errors import ApiError, KimiError
+from kimi_tui.core.messages import Node
+
+_REFUSALS = {
+    "filter": "the content filter refused it",
+    "too_long": "it was too long",
+    "too_large": "it was too large",
+    "image": "the server refused an image",
+}
+
+
+class Turn:
+    """Asks for what follows `after`. If something already does, each run makes another version."""
+
+    def __init__(
+        self, chat: Chat, after: Node, specs: Sequence[RequestSpec], frontend: Frontend
+    ) -> None:
+        self.after = after
+        self.runs = tuple(Run(chat, after, spec, frontend) for spec in specs)
+        self._chat = chat
+        self._is_first = not chat.tree.children(after.id)
+        self._reader_was_at: str | None = None
+        self._lifted: list[tuple[Node, str]] = []
+
+    @property
+    def results(self) -> list[RunResult]:
+        """Of the runs that have ended."""
+        return [run.result for run in self.runs if run.result]
+
+    def bring_reader(self) -> None:
+        """Show the place of the new version. The reader goes back if none comes."""
+        self._reader_was_at = self._chat.tree.head
+        self._chat.tree.move(self.after.id)
+
+    async def run(self) -> None:
+        """Cancelling this stops every run, and still waits for each to save what it has."""
+        self._chat.failed_from = None
+        self._lift_refusals()
+        tasks = [run.start() for run in self.runs]
+        try:
+            await asyncio.wait(tasks)
+        except asyncio.CancelledError:
+            for run in self.runs:
+                run.stop()
+            await asyncio.wait(tasks)
+            raise
+        finally:
+            self._leave_out_refused()
+            if not any(run.replies for run in self.runs):
+                self._put_back()
+        for task in tasks:
+            if not (task.cancelled() or isinstance(task.exception(), KimiError)):
+                task.result()  # a bug is raised, and not passed off as a failed reply
+
+    def _lift_refusals(self) -> None:
+        """Asking again gives a prompt that was once refused another chance."""
+        for node in self._chat.tree.ancestry(self.after.id):
+            if node.omitted:
+                self._lifted.append((node, node.omitted))
+                self._chat.mark(node, "")
+            if node.role == "user":
+                break
+
+    def _put_back(self) -> None:
+        """Nothing came, so the chat is as it was, with this as the place for a retry."""
+        chat = self._chat
+        for node, reason in self._lifted:
+            chat.mark(node, node.omitted or reason)
+        if chat.tree.head == self.after.id:
+            if self._reader_was_at:
+                chat.switch_to(chat.tree.nodes[self._reader_was_at])
+            chat.failed_from = self.after
+
+    def _leave_out_refused(self) -> None:
+        """Content that the server refused would fail every later request."""
+        refused = {
+            run: _REFUSALS.get(error.kind, "the server refused it")
+            for run in self.runs
+            if run.result and isinstance(error := run.result.error, ApiError) and error.would_recur
+        }
+        # The prompt is at fault only if it is new and no other version got by with it.
+        blame_prompt = self._is_first and not self._chat.tree.children(self.after.id)
+        for run, reason in refused.items():
+            if run.replies or blame_prompt:
+                self._leave_out(run, reason)
+
+    def _leave_out(self, run: Run, reason: str) -> None:
+        """Mark the latest message that takes the refused content with it and no other version."""
+        tree = self._chat.tree
+        for node in tree.ancestry(run.tip.id):
+            has_other_version = any(
+                other is not node and not other.omitted for other in tree.children(node.parent)
+            )
+            if node.role == "user" or (node.role == "assistant" and has_other_version):
+                self._chat.mark(node, node.omitted or reason)
+                if node.role == "user" and not run.replies:
+                    self._leave_out_unanswered(node, reason)
+                return
+
+    def _leave_out_unanswered(self, prompt: Node, reason: str) -> None:
+        """Prompts just before it never got a reply, so any of them may be the cause."""
+        tree = self._chat.tree
+        for node in tree.ancestry(prompt.parent):
+            if node.role != "user" or len(tree.children(node.id)) > 1:
+                return
+            self._chat.mark(node, node.omitted or reason)
+
+
+CONTINUE = "Continue exactly where you left off, without repeating anything."
+
+
+def way_to_continue(chat: Chat) -> Node | Prompt:
+    """The answer to hand to `continuing_turn`, or else the prompt to send as any other."""
+    path = chat.tree.branch()
+    last = next((node for node in reversed(path) if node.role == "assistant"), None)
+    if last is None or not last.message.content.strip():
+        raise KimiError("There is no answer to continue. /retry asks again.")
+    reply = last.reply
+    was_cut = reply is not None and reply.was_cut
+    is_plain_text = not (last.message.tool_calls or chat.settings.response_format)
+    ends_the_request = last is path[-1] and last.id not in history.unsent(
+        path, chat.tree.summary_for(path)
+    )
+    takes_partial = chat.spec.provider.takes_partial
+    if takes_partial and was_cut and is_plain_text and ends_the_request and last.parent:
+        return last
+    return Prompt(CONTINUE)
+
+
+def continuing_turn(chat: Chat, cut: Node, spec: RequestSpec, frontend: Frontend) -> Turn:
+    """A turn that makes another version of the answer: its text so far, and then the rest.
+
+    So it is one message on the screen, in an export and in later requests, and each of the two
+    requests keeps its own bill.
+    """
+    assert cut.parent is not None
+    spec = replace(spec.after_first_round(), continues=cut)
+    return Turn(chat, chat.tree.nodes[cut.parent], [spec], frontend)

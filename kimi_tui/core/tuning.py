@@ -1,0 +1,38 @@
+"""Every setting of the garbage collector, the thread switcher and the allocator."""
+
+import contextlib
+import gc
+import sys
+from collections.abc import Iterator
+
+_LARGE_BLOCK_BYTES = 1 << 18
+_M_MMAP_THRESHOLD = -3  # from glibc's malloc.h
+
+
+def collect_seldom() -> None:
+    """Imports and sessions make many objects and little garbage."""
+    gc.set_threshold(50_000)
+
+
+def keep_what_is_loaded() -> None:
+    """Later collections pass over it, so that a long chat does not lengthen them."""
+    gc.freeze()
+
+
+@contextlib.contextmanager
+def starting_the_screen() -> Iterator[None]:
+    gc.disable()  # starting makes many objects and no garbage
+    yield
+    keep_what_is_loaded()
+    gc.enable()
+    # A key waits for the GIL several times on its way to the screen, while a thread reads files.
+    sys.setswitchinterval(0.001)
+
+
+def return_large_blocks_when_freed() -> None:
+    """Or glibc keeps room for a chat's photos once for each thread that has built a request."""
+    if sys.platform == "linux":
+        import ctypes
+
+        if set_option := getattr(ctypes.CDLL(None), "mallopt", None):  # other C libraries lack it
+            set_option(_M_MMAP_THRESHOLD, _LARGE_BLOCK_BYTES)

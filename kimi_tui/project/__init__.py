@@ -1,0 +1,1 @@
+"""The user's folder: its root, what may be read, commands, saved code and diffs."""

@@ -1,0 +1,1 @@
+"""Applying a reply's diff to the project."""

@@ -1,0 +1,192 @@
+"""Reading unified diffs as models write them. Line counts are ignored: they are mostly wrong."""
+
+import codecs
+import re
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.text import one_line, repair
+from kimi_tui.project.block import CodeBlock
+
+NO_FILE = "/dev/null"
+
+_HUNK = re.compile(r"@@+(?: *-(?P<start>\d{1,9})[^@]*|[^@]*(?=@@))?(?:@@+)?(?P<heading>.*)")
+_GIT = re.compile(r'diff --git (?P<old>"?a/.*?|\S+) (?P<new>"?b/.*|\S+)')
+_SIGNATURE = re.compile(r"\n-- \n\d[^\n]*\s*\Z")  # of `git format-patch`
+_BETWEEN_FILES = re.compile(r"diff -|Index: |={20}|index [0-9a-f]+\.\.")
+_UNSUPPORTED = {
+    "GIT binary patch": "changes a binary file",
+    "Binary files ": "changes a binary file",
+    "copy from ": "copies a file",
+    "new file mode 120000": "makes a link",
+    "*** Begin Patch": "is not a unified diff",
+    "<<<<<<< SEARCH": "is not a unified diff",
+}
+
+
+class PatchError(UsageError):
+    """A diff cannot be applied or undone. Nothing was changed, unless the message says so."""
+
+
+class Line(NamedTuple):
+    """A line that came with no sign at all is `bare`, and is taken for context."""
+
+    sign: Literal[" ", "-", "+"]
+    text: str
+    bare: bool = False
+
+
+class Hunk(Struct):
+    """`start` and `heading` are hints, used only to choose between places that match."""
+
+    start: int | None = None
+    heading: str = ""
+    lines: list[Line] = []
+    old_unterminated: bool = False
+    new_unterminated: bool = False
+
+
+class FileDiff(Struct):
+    """The names are as written, with any `a/` and `b/`."""
+
+    old: str
+    new: str
+    hunks: list[Hunk] = []
+    renamed: bool = False
+    executable: bool | None = None
+
+
+def read_diffs(blocks: Iterable[CodeBlock]) -> list[FileDiff]:
+    """Raises PatchError. A block that is given twice counts once."""
+    diffs: list[FileDiff] = []
+    for block in dict.fromkeys(block for block in blocks if block.is_diff):
+        # A block with no name of its own goes on with the file of the block before it.
+        name = block.name.strip() or (diffs[-1].new if diffs else "")
+        diffs += _Reader(name).read(block.text)
+    return diffs
+
+
+class _Reader:
+    def __init__(self, default_name: str) -> None:
+        self._default_name = default_name
+        self._files: list[FileDiff] = []
+        self._hunk: Hunk | None = None
+        self._in_git_header = False
+
+    def read(self, text: str) -> list[FileDiff]:
+        text = _SIGNATURE.sub("", repair(text).replace("\r\n", "\n"))
+        lines = text.strip("\n").split("\n")
+        has_marks = any(line.startswith(("@@", "+++ ", "diff --git ")) for line in lines)
+        index = 0
+        while index < len(lines):
+            line = lines[index]
+            if self._is_header(lines[index : index + 3]):
+                self._start_file(_name(line[4:]), _name(lines[index + 1][4:]))
+                index += 1
+            else:
+                self._take(line, is_body=not has_marks or bool(self._files))
+            index += 1
+        for file in self._files:
+            file.hunks = [hunk for hunk in map(_trimmed, file.hunks) if _changes(hunk)]
+        return self._files
+
+    def _is_header(self, lines: list[str]) -> bool:
+        """In a hunk, `--- x` may as well be the removal of an SQL or Lua comment."""
+        old, new, after = [*lines, "", ""][:3]
+        if not (old.startswith("--- ") and new.startswith("+++ ")):
+            return False
+        named = new[4:].startswith(("b/", NO_FILE)) or old[4:] in (new[4:], NO_FILE)
+        return self._hunk is None or named or after.startswith("@@")
+
+    def _start_file(self, old: str, new: str) -> None:
+        if self._in_git_header:
+            self._files[-1].old, self._files[-1].new = old, new
+        else:
+            self._files.append(FileDiff(old, new))
+        self._hunk, self._in_git_header = None, False
+
+    def _take(self, line: str, is_body: bool) -> None:
+        for mark, fault in _UNSUPPORTED.items():
+            if line.startswith(mark):
+                raise PatchError(f"The reply's patch {fault}. Ask for a unified diff of text.")
+        if git := _GIT.fullmatch(line.rstrip()):
+            self._files.append(FileDiff(_name(git["old"]), _name(git["new"])))
+            self._hunk, self._in_git_header = None, True
+        elif header := _HUNK.match(line):
+            start = int(header["start"]) if header["start"] else None
+            self._start_hunk(Hunk(start, header["heading"].strip()))
+        elif self._in_git_header:
+            _read_git_header(line, self._files[-1])
+        elif _BETWEEN_FILES.match(line):
+            self._hunk = None
+        elif self._hunk and line.rstrip() in ("...", "…"):  # lines left out
+            self._start_hunk(Hunk())
+        elif self._hunk:
+            _add_line(self._hunk, line)
+        elif is_body and line.startswith((" ", "+", "-")):  # a hunk with no `@@`
+            _add_line(self._start_hunk(Hunk()), line)
+        elif line.startswith(("+", "-")) and line.strip("- "):
+            raise PatchError(
+                f'The diff has the line "{one_line(line, 60)}" outside any hunk. '
+                "Ask for a unified diff with --- and +++ lines."
+            )
+
+    def _start_hunk(self, hunk: Hunk) -> Hunk:
+        if not self._files:
+            if not self._default_name:
+                raise PatchError(
+                    "A diff in the reply names no file. Ask for it with --- and +++ lines."
+                )
+            self._files.append(FileDiff(self._default_name, self._default_name))
+        self._files[-1].hunks.append(hunk)
+        self._hunk, self._in_git_header = hunk, False
+        return hunk
+
+
+def _read_git_header(line: str, file: FileDiff) -> None:
+    if line.startswith("new file mode"):
+        file.old = NO_FILE
+    elif line.startswith("deleted file mode"):
+        file.new = NO_FILE
+    elif line.startswith("rename from "):
+        file.old, file.renamed = "a/" + _name(line.removeprefix("rename from ")), True
+    elif line.startswith("rename to "):
+        file.new = "b/" + _name(line.removeprefix("rename to "))
+    if line.startswith(("new file mode", "new mode")):
+        file.executable = line.rstrip().endswith("755")
+
+
+def _add_line(hunk: Hunk, line: str) -> None:
+    if line.startswith("\\ "):  # "\ No newline at end of file", in any language
+        sign = hunk.lines[-1].sign if hunk.lines else " "
+        hunk.old_unterminated |= sign != "+"
+        hunk.new_unterminated |= sign != "-"
+    elif line.startswith("+"):
+        hunk.lines.append(Line("+", line[1:]))
+    elif line.startswith("-"):
+        hunk.lines.append(Line("-", line[1:]))
+    else:
+        hunk.lines.append(Line(" ", line.removeprefix(" "), bare=not line.startswith(" ")))
+
+
+def _trimmed(hunk: Hunk) -> Hunk:
+    """Empty lines at the end only set a hunk off from the next."""
+    while hunk.lines and hunk.lines[-1] == Line(" ", "", bare=True):
+        hunk.lines.pop()
+    return hunk
+
+
+def _changes(hunk: Hunk) -> bool:
+    return any(line.sign != " " for line in hunk.lines)
+
+
+def _name(text: str) -> str:
+    """Without a time stamp, and without git's quoting of what is not ASCII."""
+    name = re.split(r"\t| +\d{4}-\d\d-\d\d \d\d:", text.strip())[0].strip()
+    if re.fullmatch(r'"(?:[^"\\]|\\["\\tn]|\\[0-3][0-7]{2})*"', name):
+        unescaped = codecs.decode(name[1:-1].encode(), "unicode_escape")
+        return unescaped.encode("latin-1").decode(errors="replace")
+    return NO_FILE if name in ("a/dev/null", "b/dev/null", "dev/null") else name

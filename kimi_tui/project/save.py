@@ -1,0 +1,84 @@
+"""Writing a code block to a file."""
+
+import itertools
+import os
+import re
+from pathlib import Path
+
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.files import user_path, write_whole
+from kimi_tui.core.text import repair
+from kimi_tui.project.block import CodeBlock
+from kimi_tui.project.files import existing_mode, inside
+
+_NAMING_COMMENT = re.compile(
+    r"\s*(?:#|//|--|;|/\*|<!--)\s*(?:(?:file(?:name)?|path|文件名?)\s*[:：]\s*)?"
+    r"(?P<name>[\w./-]*\w\.[A-Za-z]\w{0,7})\s*(?:\*/|-->)?\s*",
+    re.IGNORECASE,
+)
+_WHOLE_NAMES = {"dockerfile": "Dockerfile", "make": "Makefile", "makefile": "Makefile"}
+_EXTENSIONS = {"console": "txt", "jsonc": "jsonc", "jsonl": "jsonl", "rust": "rs", "yml": "yml"}
+
+
+class FileExists(UsageError):
+    """The file is there already: ask the user, then save with `overwrite`."""
+
+
+def suggest_name(block: CodeBlock, root: Path) -> str:
+    """A path in the project: the one that the answer gave, or else one that is not taken."""
+    comment = _NAMING_COMMENT.fullmatch(block.text.partition("\n")[0])
+    given = block.name.strip() or (comment["name"] if comment else "")
+    if block.is_diff and not given.endswith((".patch", ".diff")):
+        return _unused("changes.patch", root)  # the name is that of the file to be patched
+    for name in (given, re.split(r"[/\\]", given)[-1]):
+        try:
+            if not os.path.isdir(inside(root, name)):
+                return name
+        except UsageError:
+            continue
+    language = block.language.lower()
+    return _unused(_WHOLE_NAMES.get(language) or f"snippet.{_extension(language)}", root)
+
+
+def _extension(language: str) -> str:
+    from pygments.lexers import find_lexer_class_by_name
+    from pygments.util import ClassNotFound
+
+    if language in _EXTENSIONS:
+        return _EXTENSIONS[language]
+    try:
+        patterns = find_lexer_class_by_name(language).filenames
+    except ClassNotFound:
+        return language if re.fullmatch(r"[a-z][a-z0-9]{0,3}", language) else "txt"
+    plain = [pattern[2:] for pattern in patterns if re.fullmatch(r"\*\.\w+", pattern)]
+    return plain[0] if plain else "txt"
+
+
+def _unused(name: str, root: Path) -> str:
+    stem, extension = os.path.splitext(name)
+    numbered = (f"{stem}-{number}{extension}" for number in itertools.count(2))
+    return next(one for one in itertools.chain([name], numbered) if not os.path.lexists(root / one))
+
+
+def save_block(block: CodeBlock, name: str, root: Path, *, overwrite: bool = False) -> Path:
+    """`name` is the user's own choice, so it may be anywhere. Returns the file's path.
+
+    A folder gets the suggested name. Raises FileExists, or UsageError for any other failure.
+    """
+    text = repair(block.text)
+    if text and not text.endswith("\n"):
+        text += "\n"
+    path = root / user_path(name.strip())
+    try:
+        if path.is_dir() or name.strip().endswith("/"):
+            path /= Path(suggest_name(block, path)).name
+        real = Path(os.path.realpath(path))  # a link stays a link
+        mode = existing_mode(real)
+        if mode is not None and not overwrite:
+            raise FileExists(f"{path} exists already.")
+        real.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(real, text.encode(), mode)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise UsageError(f"Cannot write {path}: {reason}. Choose another name.") from None
+    return path

@@ -1,0 +1,84 @@
+"""Mermaid source as rows of text, laid out by termaid in a process that can be stopped."""
+
+import json
+import re
+import subprocess
+import sys
+from functools import lru_cache
+from pathlib import Path
+
+from kimi_tui.core.text import safe
+from kimi_tui.render.diagrams.labels import has_every_label, title_of
+from kimi_tui.render.wrap import width_of
+
+MAX_CHARACTERS = 8000
+MAX_LINES = 200
+MAX_ROWS = 300
+MAX_SECONDS = 5.0
+
+_PROGRAM = Path(__file__).with_name("process.py")
+_ACROSS = re.compile(r"^(\s*(?:graph|flowchart)\s+)LR\b", re.MULTILINE)
+# Options for termaid, from roomy to narrow.
+_SPACINGS = (
+    {"padding_x": 2, "gap": 4},
+    {"padding_x": 2, "gap": 2, "max_label_width": 20},
+    {"padding_x": 0, "gap": 1, "max_label_width": 16},
+    {"padding_x": 0, "gap": 1, "max_label_width": 13},
+    {"padding_x": 0, "gap": 1, "max_label_width": 10},
+)
+
+
+@lru_cache(maxsize=256)
+def draw(source: str, width: int) -> tuple[str, ...] | None:
+    """The diagram's rows, or None where its source should be shown. It blocks, so use a thread."""
+    source = source.replace("\r\n", "\n").strip()
+    is_large = len(source) > MAX_CHARACTERS or source.count("\n") >= MAX_LINES
+    if is_large or not source or safe(source) != source:
+        return None
+    # -P keeps the working folder, which may hold anything, off the module path.
+    command = [sys.executable, "-P", str(_PROGRAM), str(MAX_SECONDS)]
+    try:
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as process:
+            try:
+                return _first_fit(process, source, width)
+            finally:
+                process.kill()
+    except (OSError, ValueError):  # it did not start, failed, or ran out of time
+        return None
+
+
+def _first_fit(process: subprocess.Popen[bytes], source: str, width: int) -> tuple[str, ...] | None:
+    assert process.stdin and process.stdout
+    for attempt in _attempts(source):
+        process.stdin.write(json.dumps(attempt).encode() + b"\n")
+        process.stdin.flush()
+        rows = _rows(json.loads(process.stdout.readline()), title_of(source))
+        fits = 0 < len(rows) <= MAX_ROWS and max(map(width_of, rows)) <= width
+        if fits and has_every_label(source, "\n".join(rows)):
+            return rows
+    return None
+
+
+def _attempts(source: str) -> list[dict[str, object]]:
+    """A flowchart that is too wide from left to right says the same from top to bottom."""
+    sources = dict.fromkeys((source, _ACROSS.sub(r"\1TD", source, count=1)))
+    roomy, narrow = _SPACINGS[:2], _SPACINGS[2:]
+    return [
+        {"source": text, **spacing}
+        for spacings in (roomy, narrow)
+        for text in sources
+        for spacing in spacings
+    ]
+
+
+def _rows(drawing: str, title: str) -> tuple[str, ...]:
+    """A drawing without its margins, under its title."""
+    lines = [line.rstrip() for line in safe(drawing).replace("\t", " ").split("\n")]
+    filled = [index for index, line in enumerate(lines) if line]
+    if not filled:
+        return ()
+    margin = min(len(lines[index]) - len(lines[index].lstrip(" ")) for index in filled)
+    rows = tuple(line[margin:] for line in lines[filled[0] : filled[-1] + 1])
+    return (title.expandtabs(1), "", *rows) if title and title not in drawing else rows

@@ -1,0 +1,1 @@
+"""Blocks into rows at a width, and a window onto them."""

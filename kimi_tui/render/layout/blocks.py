@@ -1,0 +1,127 @@
+"""One block at one width into rows. All outside text is made safe on the way."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+from kimi_tui.core.text import safe
+from kimi_tui.render.diagrams import pictures
+from kimi_tui.render.layout import grid, listing, prose
+from kimi_tui.render.markdown import containers, delimiters, pieces
+from kimi_tui.render.model import VERBATIM, Block, Laid, Row, Span
+from kimi_tui.render.wrap import clip, copied, wrap
+
+MEASURE = 100  # cells: a longer line of prose is hard to follow back to its start
+_INDENT = "  "
+_HEADINGS = {"1": "accent bold underline", "2": "accent bold"}
+_MEASURED = ("text", "heading", "summary", "plain", "rule")
+
+
+def _tone(block: Block) -> str:
+    """The colour of the bars and markers before a block: that of its alert, if it is in one."""
+    alerts = [c.label for c in block.containers if c.kind == "quote" and c.label]
+    return containers.ALERTS[alerts[-1]] if alerts else "accent"
+
+
+def _flow(spans: Sequence[Span], width: int) -> Laid:
+    return Laid(copied(spans), tuple(wrap(spans, width)))
+
+
+def _prose(block: Block, width: int) -> Laid:
+    if block.info == VERBATIM:
+        return _plain(block, width)
+    if block.kind == "text":
+        style = ""
+    elif block.kind == "alert":
+        style = f"{_tone(block)} bold"
+    else:
+        style = _HEADINGS.get(block.info, "bold")
+    return _flow(prose.prose_spans(block.text, style, block.references, block.maths_source), width)
+
+
+def _plain(block: Block, width: int) -> Laid:
+    return _flow([Span(safe(block.text))], width)
+
+
+def _line(block: Block, width: int) -> Laid:
+    return _flow([span._replace(text=safe(span.text)) for span in block.spans], width)
+
+
+def _rule(block: Block, width: int) -> Laid:
+    return Laid("---", (Row(0, (Span("─" * width, "border"),)),))
+
+
+def _drawing(source: str, lines: Sequence[str], style: str) -> Laid:
+    """Rows of which any part stands for the whole source."""
+    spans = (Span(safe(line) or " ", style, "", 0, source) for line in lines)
+    return Laid(source, tuple(Row(n, (Span(_INDENT), span)) for n, span in enumerate(spans)))
+
+
+def _maths(block: Block, width: int) -> Laid:
+    source, width = safe(block.text), width - len(_INDENT)
+    # Half a formula would often draw too, but as something that was not said.
+    if block.whole and not block.maths_source:
+        from kimi_tui.render.maths.formulas import display
+
+        if lines := display(delimiters.display_tex(source), width):
+            return _drawing(source, lines, "formula")
+    rows = wrap([Span(source, "maths")], width)
+    return Laid(source, tuple(Row(key, (Span(_INDENT), *spans)) for key, spans in rows))
+
+
+def _diagram(block: Block, width: int, picture: pictures.Picture) -> Laid:
+    text, rows = _drawing(safe(block.text), picture, "")
+    title = clip([Span(f" {listing.caption(block)}", "muted")], width)
+    return Laid(text, (Row(-1, tuple(title)), *rows))
+
+
+_KINDS: dict[str, Callable[[Block, int], Laid]] = {
+    "code": listing.listing,
+    "line": _line,
+    "maths": _maths,
+    "plain": _plain,
+    "rule": _rule,
+    "source": _plain,
+    "table": grid.table_row,
+}
+
+
+def _prefix_room(width: int) -> int:
+    return max(0, min(width // 2, width - 8))  # deep nesting gives way to the text
+
+
+def _inner_width(block: Block, width: int) -> int:
+    outer = min(width, MEASURE) if block.kind in _MEASURED else width
+    return max(6, outer - min(len(block.first), _prefix_room(width)))
+
+
+def picture_wanted(block: Block, width: int) -> tuple[str, int] | None:
+    """What to give `pictures.start`, if the block is a diagram whose fence is closed."""
+    if block.whole and pieces.is_diagram(block):
+        return safe(block.text), _inner_width(block, width) - len(_INDENT)
+    return None
+
+
+def layout(block: Block, width: int) -> Laid:
+    """A diagram is its source until its picture is ready. Laying it out starts no drawing."""
+    wanted = picture_wanted(block, width)
+    return _layout(block, width, pictures.ready(*wanted) if wanted else None)
+
+
+@lru_cache(1024)
+def _layout(block: Block, width: int, picture: pictures.Picture | None) -> Laid:
+    inner = _inner_width(block, width)
+    if picture:
+        text, rows = _diagram(block, inner, picture)
+    else:
+        text, rows = _KINDS.get(block.kind, _prose)(block, inner)
+    room, tone = _prefix_room(width), _tone(block)
+    first, rest = (prefix[max(0, len(prefix) - room) :] for prefix in (block.first, block.rest))
+    if first:
+        rows = tuple(
+            Row(key, (Span(rest if number else first, tone), *spans))
+            for number, (key, spans) in enumerate(rows)
+        )
+    if block.gap is not None:
+        bars = block.gap[:room].rstrip()
+        rows = (Row(-2, (Span(bars, tone),) if bars else ()), *rows)
+    return Laid(text, rows)

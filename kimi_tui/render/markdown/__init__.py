@@ -1,0 +1,1 @@
+"""Reading Markdown: its blocks, line by line, and its inline markup."""

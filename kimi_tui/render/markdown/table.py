@@ -1,0 +1,107 @@
+"""Table rows: splitting them into cells, and measuring them."""
+
+import re
+
+from kimi_tui.render.markdown.delimiters import formula_at
+from kimi_tui.render.model import Columns
+from kimi_tui.render.wrap import width_of
+
+_BAR = re.compile(r"(?<!\\)\|")
+_SPACED_BAR = re.compile(r"(?<=\s)\|(?=\s|$)")
+_CODE_OR_OPENER = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|\\[^(\[]|[$\\]")
+_DASHES = re.compile(r":?-+:?")
+# Markup and, in a group, what is left of it.
+_MARKED = re.compile(
+    r"`([^`]+)`(?!`)|\*\*(?!\d+ )([^`]+?)\*\*|<su[bp]>([\d+-]+)</su[bp]>|<kbd(>.*?<)/kbd>"
+)
+_BREAK_TAG = re.compile(r"<br ?/?>", re.IGNORECASE)
+_WORD = re.compile(r"[^\s\u2e80-\U0010ffff]+")  # CJK text breaks anywhere
+_HIDDEN = "\ud800"  # stands for a bar that parts no cells; valid text cannot hold it
+_SHORTEST_WORD, _LONGEST_WORD = 8, 24
+
+
+def _hide_bars(row: str) -> str:
+    """The row with the bars inside code and formulas hidden."""
+    position = 0
+    while match := _CODE_OR_OPENER.search(row, position):
+        start, position = match.span()
+        if match[1]:
+            inner = match[0].replace("\\|", "|")
+        elif len(match[0]) == 1 and (formula := formula_at(row, start, len(row))):
+            inner, position = formula.source, start + len(formula.source)
+            if inner.count("\\|") % 2:  # a norm has two; one alone was escaped for the table
+                inner = inner.replace("\\|", "|")
+        else:
+            continue
+        row = row[:start] + inner.replace("|", _HIDDEN) + row[position:]
+        position = start + len(inner)
+    return row
+
+
+def _split(row: str, bar: re.Pattern[str] = _BAR) -> list[str]:
+    parts = bar.split(row.removeprefix("|"))
+    return parts[:-1] if len(parts) > 1 and not parts[-1] else parts
+
+
+def _parts(row: str, columns: int) -> list[str]:
+    row = row.strip()
+    hidden = _hide_bars(row)
+    parts = _split(hidden)
+    if len(parts) > columns and len(spaced := _split(hidden, _SPACED_BAR)) == columns:
+        return spaced  # the others are those of P(A|B) or |x|
+    if len(parts) < columns and row.endswith("|") and len(plain := _split(row)) == columns:
+        return plain  # stray backticks or dollars in two cells looked like a pair
+    return parts
+
+
+def has_columns(row: str, columns: int) -> bool:
+    return len(_parts(row, columns)) == columns
+
+
+def cells(row: str, columns: int) -> list[str]:
+    """Exactly that many: any extra cells stay in the last, so none is lost."""
+    parts = _parts(row, columns)
+    parts[columns - 1 :] = ["|".join(parts[columns - 1 :])]
+    parts += [""] * (columns - len(parts))
+    return [part.strip().replace("\\|", "|").replace(_HIDDEN, "|") for part in parts]
+
+
+def alignments(row: str) -> str:
+    """A letter for each column of a delimiter row (l, c or r), or nothing for any other line."""
+    parts = [part.strip() for part in _split(row.strip())] if "|" in row else []
+    if not all(_DASHES.fullmatch(part) for part in parts):
+        return ""
+    return "".join("l" if p[-1] != ":" else "c" if p[0] == ":" else "r" for p in parts)
+
+
+def roughly_shown(cell: str) -> str:
+    """A cell's text as it will be drawn, near enough to measure it without parsing it."""
+    return _BREAK_TAG.sub("\n", _MARKED.sub(lambda match: match[match.lastindex or 0], cell))
+
+
+def measure(header: str, shown: list[str]) -> Columns:
+    """The columns that one row needs, given the text of its cells."""
+    widths = tuple(max(1, *map(width_of, text.split("\n"))) for text in shown)
+    words = []
+    for text, width in zip(shown, widths, strict=True):
+        longest = max(map(len, _WORD.findall(text)), default=0)
+        # Sentences need some room to be read, and an address may be broken.
+        words.append(min(width, _LONGEST_WORD, max(longest, _SHORTEST_WORD)))
+    return Columns(header, widths, tuple(words))
+
+
+def widened(table: Columns, row: Columns) -> Columns:
+    widths, words = map(max, table.widths, row.widths), map(max, table.words, row.words)
+    return Columns(table.header, tuple(widths), tuple(words), has_rows=True)
+
+
+def fit(columns: Columns, room: int) -> list[int]:
+    """Each column gets its longest word. The narrow ones are then filled, and the wide share."""
+    fitted = list(columns.words)
+    wanted = [width - word for width, word in zip(columns.widths, columns.words, strict=True)]
+    room -= sum(fitted)
+    for done, column in enumerate(sorted(range(len(wanted)), key=wanted.__getitem__)):
+        extra = min(wanted[column], room // (len(wanted) - done))
+        fitted[column] += extra
+        room -= extra
+    return fitted

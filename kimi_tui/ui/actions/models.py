@@ -1,0 +1,57 @@
+"""Choosing the model and the effort."""
+
+from kimi_tui.app.controller import ChatController
+from kimi_tui.app.settings import set_effort, set_model
+from kimi_tui.core.catalog import EFFORTS, Model
+from kimi_tui.core.formats import price
+from kimi_tui.core.settings import parse_effort
+from kimi_tui.ui.action import Later
+from kimi_tui.ui.dialogs.host import Dialogs
+
+_FROM_SERVER = "\0"
+_EFFORT_DETAILS = {"low": "quickest and cheapest", "high": "for most work", "max": "thinks longest"}
+
+
+def effort(controller: ChatController, dialogs: Dialogs, word: str) -> Later:
+    efforts = controller.chat.spec.model.efforts
+
+    async def pick() -> None:
+        offered = EFFORTS if set(efforts) <= set(EFFORTS) else efforts
+        options = [(name, name, _EFFORT_DETAILS.get(name, "")) for name in offered]
+        if chosen := await dialogs.pick("Effort", options, controller.chat.spec.effort or None):
+            set_effort(controller, chosen)
+
+    if not word:
+        return pick()
+    set_effort(controller, parse_effort(word, dict.fromkeys((*EFFORTS, *efforts))))
+    return None
+
+
+def price_list(known: Model) -> str:
+    prices = known.prices
+    return f"{price(prices.input)} in, {price(prices.output)} out per million" if prices else ""
+
+
+async def _pick_model(controller: ChatController, dialogs: Dialogs) -> None:
+    chat = controller.chat
+    providers, provider, current = chat.providers, chat.spec.provider, chat.settings.model
+
+    def options(names: list[str]) -> list[tuple[str, str, str]]:
+        return [(name, name, price_list(providers.model(provider, name))) for name in names]
+
+    chosen: str | None = _FROM_SERVER
+    if provider.model_names:
+        more = (_FROM_SERVER, "More…", "ask the server for its list")
+        chosen = await dialogs.pick("Model", [*options(provider.model_names), more], current)
+    if chosen == _FROM_SERVER:
+        listed = options(await providers.list_models(provider))
+        chosen = await dialogs.pick(f"Models at {provider.label}", listed, current)
+    if chosen:
+        set_model(controller, chosen)
+
+
+def model(controller: ChatController, dialogs: Dialogs, name: str) -> Later:
+    if not name:
+        return _pick_model(controller, dialogs)
+    set_model(controller, name)
+    return None

@@ -1,0 +1,115 @@
+"""The usage page: what each turn cost, and what other ways of caching would have cost."""
+
+import time
+from itertools import chain, repeat
+
+from kimi_tui.app.controller import ChatController
+from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.cost import report as sums
+from kimi_tui.chat.cost.report import TurnBill, by_turn
+from kimi_tui.core import formats
+from kimi_tui.core.catalog import TTL_SECONDS
+from kimi_tui.core.errors import KimiError
+from kimi_tui.core.formats import money, plural
+from kimi_tui.core.usage import Bill, total
+from kimi_tui.render.model import Block, Span, line
+from kimi_tui.ui.dialogs.host import Dialogs
+
+_BAR = 36
+_CHARTED = 12
+_LEGEND = (
+    "† is on another branch, and was paid for too. ~ is estimated. Output includes reasoning "
+    "(Think). First is the wait for the first token. Costs include search fees, and are estimates."
+)
+
+
+def _name(turn: TurnBill) -> str:
+    return f"{turn.number or 'compact'}{'' if turn.on_branch else '†'}"
+
+
+def _cells(name: str, bill: Bill, first_token: float | None) -> list[str]:
+    used = bill.usage
+    counts = (used.prompt, used.cached, used.written, used.reasoning, used.completion)
+    money = ["", ""] if bill.cost is None else map(formats.money, (bill.cost, bill.saved))
+    wait = "" if first_token is None else f"{first_token:.1f}s"
+    about = "~" if used.estimated else ""
+    return [name, *(about + formats.tokens(n) for n in counts), wait, *money]
+
+
+def _table(turns: list[TurnBill], warmed: Bill) -> list[Block]:
+    """Newest first, under the total."""
+    rows = [
+        ["Turn", "Input", "Cached", "Written", "Think", "Output", "First", "Cost", "Saved"],
+        _cells("All", total(turn.bill for turn in turns) + warmed, None),
+        *([_cells("warming", warmed, None)] if warmed.requests else []),
+        *(_cells(_name(turn), turn.bill, turn.first_token_seconds) for turn in reversed(turns)),
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    styles = chain(["muted", "bold"], repeat(""))
+    return [line(Span("  ".join(map(str.rjust, row, widths)), next(styles))) for row in rows]
+
+
+def _chart(turns: list[TurnBill]) -> list[Block]:
+    kinds = (("░", "success", "cached"), ("▒", "warning", "new input"), ("█", "accent", "output"))
+    legend = [
+        s for sign, role, text in kinds for s in (Span(sign, role), Span(f" {text}  ", "muted"))
+    ]
+    rows = [line(Span("Tokens by turn   ", "bold"), *legend), line()]
+    largest = max(turn.bill.usage.prompt + turn.bill.usage.completion for turn in turns) or 1
+    for turn in turns:
+        used = turn.bill.usage
+        counts = (used.cached, max(0, used.prompt - used.cached), used.completion)
+        bars = [
+            Span(sign * -(-_BAR * count // largest), role)
+            for (sign, role, _), count in zip(kinds, counts, strict=True)
+        ]
+        cost = "" if turn.bill.cost is None else f" {formats.money(turn.bill.cost)}"
+        rows.append(line(Span(f"{_name(turn):>8} ", "muted"), *bars, Span(cost, "muted")))
+    return [*rows, line()]
+
+
+async def usage(controller: ChatController, dialogs: Dialogs) -> None:
+    turns = by_turn(controller.chat)
+    if not turns:
+        raise KimiError("Nothing has been used in this chat yet.")
+    legend = [line(Span(_LEGEND, "muted"), gap=True)]
+    sections = [
+        _chart(turns[-_CHARTED:]),
+        _table(turns, controller.chat.warmed),
+        legend,
+        what_if(controller.chat),
+    ]
+    await dialogs.page("Usage", sections)
+
+
+def what_if(chat: Chat) -> list[Block]:
+    """A part of the usage page; nothing until there is a pause to judge by."""
+    result = sums.what_if(chat, time.time())
+    if result is None:
+        return []
+    ways = [
+        ("5m cache", result.five_minutes, "/cache-ttl 5m"),
+        ("1h cache", result.one_hour, "/cache-ttl 1h"),
+        ("5m, kept warm", result.warming, "/keep-warm"),
+    ]
+    offered = [(name, outcome, command) for name, outcome, command in ways if outcome]
+    cheapest = min((outcome for _, outcome, _ in offered), key=lambda outcome: outcome.cost)
+    width = max(len(money(outcome.cost)) for _, outcome, _ in offered)
+    long = sum(pause >= TTL_SECONDS["5m"] for pause in result.pauses)
+    counted = f"{long} of {plural(len(result.pauses), 'pause')} outlasted 5 minutes"
+    rows = [line(Span("With your pauses   ", "bold"), Span(counted, "muted"), gap=True)]
+    for name, outcome, command in offered:
+        is_best = outcome is cheapest
+        rows.append(
+            line(
+                Span(f"{name:<15}{money(outcome.cost):>{width}}  ", "success" if is_best else ""),
+                Span(f"{_events(outcome):<24}", "muted"),
+                Span(f"cheapest: {command}" if is_best else "", "success"),
+            )
+        )
+    return rows
+
+
+def _events(outcome: sums.Outcome) -> str:
+    lapses = plural(outcome.lapses, "lapse") if outcome.lapses else "no lapse"
+    return f"{lapses}, {plural(outcome.renewals, 'renewal')}" if outcome.renewals else lapses

@@ -1,0 +1,77 @@
+"""The user's clipboard and editor."""
+
+import asyncio
+import contextlib
+import os
+from pathlib import Path
+from typing import Any
+
+from textual.app import App
+
+from kimi_tui.core.errors import KimiError
+
+
+def _system_copy(text: str) -> bool:
+    import pyperclip
+
+    try:
+        pyperclip.copy(text)
+        return pyperclip.paste() == text  # its helpers' failures are otherwise silent
+    except (pyperclip.PyperclipException, OSError, UnicodeError):
+        return False
+
+
+async def copy(app: App[Any], text: str) -> str:
+    """Returns what can truthfully be said about it."""
+    remote = any(name in os.environ for name in ("SSH_CONNECTION", "SSH_TTY", "SSH_CLIENT"))
+    if not remote and await asyncio.to_thread(_system_copy, text):
+        return "Copied."
+    app.copy_to_clipboard(text)
+    return "Sent to the terminal to copy (OSC 52). Not every terminal allows that."
+
+
+def editor_command() -> list[str]:
+    posix = os.name == "posix"
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("vi" if posix else "notepad")
+    return split_command(editor, posix=posix)
+
+
+def split_command(command: str, *, posix: bool) -> list[str]:
+    """A program's path may have spaces without quotes, and on Windows backslashes."""
+    import shlex
+    import shutil
+
+    if shutil.which(command):
+        return [command]
+    words = shlex.split(command, posix=posix)
+    return words if posix else [word.strip('"') for word in words]  # shlex leaves them on there
+
+
+async def edit(app: App[Any], path: Path) -> None:
+    """The loop goes on meanwhile, so replies are still received and saved."""
+    from textual.app import SuspendNotSupported
+
+    try:
+        with app.batch_update(), app.suspend():
+            # As a task, so that the terminal is taken back even if this is cancelled.
+            editing = asyncio.create_task(_run_editor(path))
+            with contextlib.suppress(asyncio.CancelledError):
+                await editing
+    except SuspendNotSupported:
+        raise KimiError("This terminal cannot be handed over to an editor.") from None
+    app.refresh(layout=True)
+    if fault := editing.result():
+        raise KimiError(f"The editor failed ({fault}); check $VISUAL and $EDITOR.")
+
+
+async def _run_editor(path: Path) -> str:
+    try:
+        process = await asyncio.create_subprocess_exec(*editor_command(), path)
+    except (OSError, ValueError) as error:
+        return str(error)
+    try:
+        status = await process.wait()
+    finally:
+        if process.returncode is None:
+            process.terminate()
+    return f"exit status {status}" if status else ""

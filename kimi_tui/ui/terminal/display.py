@@ -1,0 +1,67 @@
+"""Sending frames: the latest picture, whenever the link has room for it."""
+
+import asyncio
+import os
+import time
+
+from rich.color import ColorSystem
+
+from kimi_tui.ui.terminal.backlog import Backlog
+from kimi_tui.ui.terminal.output import Output
+from kimi_tui.ui.terminal.painter import Painter
+from kimi_tui.ui.terminal.picture import Picture, Update
+
+_BEGIN_FRAME, _END_FRAME = "\x1b[?2026h", "\x1b[?2026l"
+_FIRST_RETRY, _LAST_RETRY = 0.004, 0.1  # seconds
+
+
+def _erases_in_colour() -> bool:
+    """GNU Screen erases in the default colour. tmux may go by its name, but does not."""
+    in_screen = "STY" in os.environ or os.environ.get("TERM", "").startswith("screen")
+    return not in_screen or "TMUX" in os.environ
+
+
+class Display:
+    def __init__(self, output: Output, backlog: Backlog, colours: ColorSystem) -> None:
+        self.synchronized = False  # the terminal can hold a frame back until it is whole
+        self._output = output
+        self._backlog = backlog
+        self._picture = Picture(colours)
+        self._painter = Painter(_erases_in_colour())
+        self._cursor = (0, 0)
+        self._running = False
+        self._retry: asyncio.TimerHandle | None = None
+
+    def start(self) -> None:
+        self._running = True
+        self._painter.forget()
+
+    def stop(self) -> None:
+        self._running = False
+
+    def show(self, update: Update, cursor: tuple[int, int]) -> None:
+        self._picture.apply(update)
+        self._cursor = cursor
+        self._send()
+
+    def repaint(self, size: tuple[int, int]) -> None:
+        """The terminal has this size, and what it shows is unknown."""
+        self._painter.forget()
+        self._backlog.note_input(time.monotonic())
+        if size == self._picture.size:  # or else a new layout is on its way
+            self._send()
+
+    def _send(self, wait: float = _FIRST_RETRY) -> None:
+        if self._retry:
+            self._retry.cancel()
+        if not self._running:
+            return
+        now = time.monotonic()
+        if self._output.is_stuck or not self._backlog.has_room(now):
+            longer = min(_LAST_RETRY, wait * 1.3)
+            self._retry = asyncio.get_running_loop().call_later(wait, self._send, longer)
+        elif frame := self._painter.frame(self._picture.rows, self._cursor):
+            if self.synchronized:
+                frame = _BEGIN_FRAME + frame + _END_FRAME
+            data = frame.encode(errors="replace")
+            self._output.write(data + self._backlog.add(len(data), now).encode())

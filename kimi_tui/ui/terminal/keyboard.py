@@ -1,0 +1,73 @@
+"""From the terminal's input to Textual's events."""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+
+from textual import _xterm_parser, events
+from textual.message import Message
+
+from kimi_tui.ui.terminal.pastes import Input, Pasted, PasteSplitter
+
+_ALT_LETTER = re.compile("\x1b([ac-eg-z])")  # alt+b and alt+f are Textual's moves by a word
+
+
+class InputParser:
+    """Stands in for Textual's parser, which replays an escape code in a paste as keys.
+
+    That parser still reads the keys and the mouse, but it never sees a paste.
+    """
+
+    def __init__(self, debug: bool = False, sift: Callable[[str], str] = str) -> None:
+        self._keys = _xterm_parser.XTermParser(debug)
+        self._splitter = PasteSplitter(sift)
+
+    @property
+    def patience(self) -> float:
+        """Seconds until `tick` has something to do."""
+        return max(0.0, self._splitter.deadline - time.monotonic())
+
+    def feed(self, text: str) -> Iterator[Message]:
+        return self._events(self._splitter.feed(text, time.monotonic()))
+
+    def tick(self) -> Iterator[Message]:
+        yield from self._keys.tick()
+        yield from self._events(self._splitter.tick(time.monotonic()))
+
+    def _events(self, inputs: Iterable[Input]) -> Iterator[Message]:
+        for part in inputs:
+            if isinstance(part, Pasted):
+                yield events.Paste(part.text)
+            elif part.text == "\x1b":  # waited for already
+                yield events.Key("escape", "\x1b")
+            else:
+                yield from self._typed(part.text)
+
+    def _typed(self, text: str) -> Iterator[Message]:
+        """Textual's parser would wait for more after alt and a letter, and type two of them."""
+        for position, piece in enumerate(_ALT_LETTER.split(text)):
+            if position % 2:
+                yield events.Key(f"alt+{piece}", None)
+            elif piece:
+                yield from self._keys.feed(piece)
+
+
+def tame_keyboard_protocol() -> None:
+    """Textual has no public setting for any of these.
+
+    It asks the terminal to encode plain text as escape sequences, and then gives up on any that
+    is longer than 32 characters, which garbles a commit from a CJK input method. Asking only for
+    unambiguous modifiers keeps shift+enter and lets text arrive as text.
+    """
+    vars(_xterm_parser)["_MAX_SEQUENCE_SEARCH_THRESHOLD"] = 2048
+    if sys.platform == "win32":
+        from textual.drivers import _writer_thread, win32
+
+        # Windows keeps Textual's driver, with our parser and a queue that is never full.
+        vars(win32)["XTermParser"] = InputParser
+        vars(_writer_thread)["MAX_QUEUED_WRITES"] = 0
+    else:
+        from textual.drivers import linux_driver
+
+        vars(linux_driver).update(KITTY_REPORT_ALL_KEYS=0, KITTY_REPORT_ASSOCIATED_TEXT=0)

@@ -1,0 +1,197 @@
+"""Telling what was pasted from what was typed, before anything is read as a key."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+START, END = "\x1b[200~", "\x1b[201~"
+
+# Seconds of silence after which...
+_BURST = 0.02  # ...a line's enter was the user's own, and a closing bracket was the last
+_ESCAPE = 0.1  # ...a lone ESC was the escape key
+_LONG_BURST = 0.15  # ...a paste without brackets is over; a slow link spaces its packets out
+_SEQUENCE = 1.0  # ...the rest of an escape sequence is not coming
+_STALL = 3.0  # ...a paste's closing bracket may be lost
+
+_LONG_LINE = 1000  # characters; nobody types so many at once
+_KEY_LENGTH = 64  # a read that is longer than this is more than a key or a move of the mouse
+
+# With extended keys on, tmux sends pasted control characters as it would typed ones: as ctrl and
+# a letter or as the bare code, in either of two encodings.
+_ENCODED = re.compile(r"\x1b\[(?:(10[569]);5u|27;5;(10[569])~|(9|10|13)(?:;\d)?u)")
+_NEWLINE_KEY = r"\x1b\[(?:106;5u|27;5;106~)"
+_BREAK = re.compile(rf"\r\n|[\r\n]|{_NEWLINE_KEY}")
+# Colours, erasures and links come with copied logs, and no key sends them.
+_DECORATION = r"\x1b\[[\d;:]*[mK]|\x1b\(B|\x1b\][^\x00-\x1f]*(?:\x07|\x1b\\)"
+_TEXT = rf"(?:[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]++|{_NEWLINE_KEY}|{_DECORATION})++"
+_KEY = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1bO.|\x1b[^\x1b]|."
+_TEXT_OR_KEY = re.compile(rf"(?P<text>{_TEXT})|{_KEY}", re.DOTALL)
+_ONE_KEY = re.compile(rf"{_KEY}|[\x03\x04\x11\x1b]+", re.DOTALL)  # or a hammered way out
+_POINTING = re.compile(r"\x1b\[(?:<[\d;-]+[mM]|[IO])")  # the mouse, and the window's focus
+_UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|O)?")
+
+
+class Typed(NamedTuple):
+    text: str
+
+
+class Pasted(NamedTuple):
+    text: str
+
+
+Input = Typed | Pasted
+
+
+def _pasted(raw: str) -> Pasted:
+    text = _ENCODED.sub(lambda match: chr(int(match[match.lastindex or 0]) & 0x1F), raw)
+    return Pasted(text.replace("\x00", "").replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def _has_several_lines(text: str) -> bool:
+    first = _BREAK.search(text)
+    if first is None or first.end() == len(text) or not text.strip("\r\n"):
+        return False
+    is_enter_and_a_letter = first.start() == 0 and first.end() == len(text) - 1  # quick fingers
+    return not is_enter_and_a_letter
+
+
+def _judge(text: str) -> Iterator[Input]:
+    """What to make of text that came at once, with no brackets and no other key in it."""
+    if len(text) > _LONG_LINE:  # judged without a pattern, which would hold the GIL too long
+        lines = _pasted(text).text
+        if text.endswith(("\r", "\r\n")) and lines.count("\n") == 1:
+            yield from (Pasted(lines.removesuffix("\n")), Typed("\r"))
+        else:
+            yield Pasted(lines)
+    elif _has_several_lines(text):
+        yield _pasted(text)
+    else:
+        yield Typed(text.replace("\r\n", "\r"))
+
+
+def _closing_bracket(text: str) -> int:
+    """Pasted text may itself hold the bracket. The true one is the last before another paste."""
+    first = text.index(END)
+    next_paste = text.find(START, first)
+    return text.rindex(END, first, len(text) if next_paste < 0 else next_paste)
+
+
+class PasteSplitter:
+    """Splits the terminal's input into what was typed and what was pasted.
+
+    What cannot be judged yet is held back, and `tick` must be called once `deadline` has passed.
+    `sift` takes the terminal's own answers out of the input, wherever they fall.
+    """
+
+    def __init__(self, sift: Callable[[str], str] = str) -> None:
+        self.deadline = math.inf
+        self._sift = sift
+        self._lines: list[str] = []  # text outside brackets that may turn out to be a paste
+        self._unfinished = ""  # the start of an escape sequence
+        self._given_up = ""  # such a start that was waited for in vain
+        self._paste: list[str] | None = None  # what has come since an opening bracket
+        self._paste_tail = ""  # its last few characters, for a bracket that two reads share
+        self._closed = False  # a closing bracket has come
+        self._stalled = False  # none came in time, and the text so far was handed over
+
+    def feed(self, text: str, now: float) -> Iterator[Input]:
+        # Answers come many times a second during a reply, and must not put a deadline off.
+        # One that two reads share is sifted out later, when they are joined.
+        if not (text := self._sift(text)):
+            return
+        if self._paste is not None:
+            self._add_to_paste(self._paste, text, now)
+            return
+        if self._given_up:
+            # A link that stalls inside the opening bracket must not turn the paste into keys.
+            joined, self._given_up = self._given_up + text, ""
+            if len(joined) > 2 and START.startswith(joined[: len(START)]):
+                text = joined
+        before, bracket, pasted = (self._unfinished + text).partition(START)
+        self._unfinished = ""
+        yield from self._outside_brackets(self._sift(before), now)
+        if bracket:
+            yield from self._release()
+            self._paste, self._paste_tail, self._given_up = [], "", ""
+            self._add_to_paste(self._paste, pasted, now)
+
+    def tick(self, now: float) -> Iterator[Input]:
+        if now < self.deadline:
+            return
+        self.deadline = math.inf
+        if self._paste is None:
+            yield from self._release()
+        elif self._closed:
+            yield from self._end_paste("".join(self._paste), now)
+        else:
+            yield from self._stall("".join(self._paste))
+
+    def _outside_brackets(self, text: str, now: float) -> Iterator[Input]:
+        last_escape = text.rfind("\x1b")
+        if last_escape >= 0 and _UNFINISHED.fullmatch(text, last_escape):
+            text, self._unfinished = text[:last_escape], text[last_escape:]
+        for match in _TEXT_OR_KEY.finditer(text):
+            if match["text"]:
+                self._lines.append(match[0])
+            else:
+                yield from self._release_lines()
+                yield Typed(match[0])
+        # The first reads say enough, and joining all of a long paste each time would be slow.
+        held = "".join(part[: _LONG_LINE + 1] for part in self._lines[:8])
+        if len(held) > _LONG_LINE or _has_several_lines(held):
+            wait = _LONG_BURST
+        elif _BREAK.search(held):
+            wait = _BURST
+        else:
+            yield from self._release_lines()
+            wait = math.inf
+        if self._unfinished:
+            wait = _ESCAPE if self._unfinished in ("\x1b", "\x1bO") else _SEQUENCE
+        self.deadline = now + wait
+
+    def _release_lines(self) -> Iterator[Input]:
+        lines, self._lines = self._lines, []
+        if lines:
+            yield from _judge("".join(lines))
+
+    def _release(self) -> Iterator[Input]:
+        yield from self._release_lines()
+        self._given_up, self._unfinished = self._unfinished, ""
+        if 0 < len(self._given_up) <= 2:  # escape, or alt and a character; the longer are no keys
+            yield Typed(self._given_up)
+
+    def _add_to_paste(self, paste: list[str], text: str, now: float) -> None:
+        paste.append(text)
+        recent = self._paste_tail + text
+        self._paste_tail = recent[1 - len(END) :]
+        if END in recent or (self._closed and len(text) > _KEY_LENGTH):
+            self._closed, self.deadline = True, now + _BURST
+        elif not self._closed:
+            self.deadline = now + (_LONG_BURST if self._stalled else _STALL)
+
+    def _end_paste(self, text: str, now: float) -> Iterator[Input]:
+        self._paste, self._closed, self._stalled = None, False, False
+        end = _closing_bracket(text)
+        if end:
+            yield _pasted(self._sift(text[:end]))
+        yield from self.feed(text[end + len(END) :], now)
+
+    def _stall(self, text: str) -> Iterator[Input]:
+        """Either the link is frozen or the bracket is lost, and only what comes next can tell.
+
+        More text is more of the paste. A key that comes all alone is the user's.
+        """
+        text = self._sift(text)
+        if self._stalled:
+            text = _POINTING.sub("", text)
+        if self._stalled and _ONE_KEY.fullmatch(text) and text != END[:2]:
+            self._paste, self._stalled = None, False
+            yield Typed(text)
+            return
+        cut = text.rfind("\x1b")
+        if cut < 0 or not END.startswith(text[cut:]):
+            cut = len(text)
+        self._paste, self._stalled = [text[cut:]], True
+        if cut:
+            yield _pasted(text[:cut])

@@ -1,0 +1,60 @@
+import os
+
+import pytest
+
+from kimi_tui.core.errors import UsageError
+from kimi_tui.project.block import CodeBlock
+from kimi_tui.project.save import FileExists, save_block, suggest_name
+
+CODE = CodeBlock("python", "print('好')")
+
+
+@pytest.fixture
+def root(tmp_path):
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project" / "out").symlink_to(tmp_path)
+    (tmp_path / "project" / "snippet.js").touch()
+    return tmp_path / "project"
+
+
+@pytest.mark.parametrize(
+    ("block", "name"),
+    [
+        (CodeBlock("python", "", "src/报告.py"), "src/报告.py"),
+        (CodeBlock("python", "# file: src/app.py\nx = 1"), "src/app.py"),
+        (CodeBlock("python", "# Uses os.path\nx = 1"), "snippet.py"),
+        (CodeBlock("", "", "../up.txt"), "up.txt"),
+        (CodeBlock("", "", "/srv/site.conf"), "site.conf"),
+        (CodeBlock("", "", "~/.profile"), ".profile"),
+        (CodeBlock("", "", "out/a.txt"), "a.txt"),
+        (CodeBlock("", "", ".git/config"), "config"),
+        (CodeBlock("bash", "", ".."), "snippet.sh"),
+        (CodeBlock("Rust", "", "a\x1b.rs"), "snippet.rs"),
+        (CodeBlock("javascript", ""), "snippet-2.js"),
+        (CodeBlock("dockerfile", ""), "Dockerfile"),
+        (CodeBlock("../x", ""), "snippet.txt"),
+        (CodeBlock("diff", "-a\n+b", "app.py"), "changes.patch"),
+    ],
+)
+def test_a_suggestion_stays_in_the_project(root, block, name):
+    assert suggest_name(block, root) == name
+
+
+def test_saving_makes_folders_and_asks_before_it_overwrites(root):
+    path = save_block(CodeBlock("", "old"), "a/b.py", root)
+    path.chmod(0o750)
+    (root / "link.py").symlink_to(path)
+    with pytest.raises(FileExists):
+        save_block(CODE, "link.py", root)
+    assert path.read_text() == "old\n"
+    save_block(CODE, "link.py", root, overwrite=True)
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("print('好')\n", 0o750)
+    assert (root / "link.py").is_symlink() and os.listdir(root / "a") == ["b.py"]
+    assert save_block(CODE, "a", root) == root / "a" / "snippet.py"
+
+
+@pytest.mark.parametrize("name", ["pipe", "snippet.js/x", "x" * 300, "a\0"])
+def test_what_cannot_be_written_is_named(root, name):
+    os.mkfifo(root / "pipe")
+    with pytest.raises(UsageError, match="Cannot write"):
+        save_block(CODE, name, root, overwrite=True)
