@@ -1,7 +1,6 @@
 """One provider's endpoints."""
 
-import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -9,16 +8,15 @@ import httpx
 
 from kimi_tui import __version__
 from kimi_tui.api import faults
-from kimi_tui.api.assembler import Assembler
 from kimi_tui.api.attempts import Attempts, OnRetry
-from kimi_tui.api.body import read_reply, read_text
+from kimi_tui.api.body import read_text
 from kimi_tui.api.payload import Payload
 from kimi_tui.api.throttle import Throttle
 from kimi_tui.api.transport import make_transport
 from kimi_tui.core.catalog import Provider
 from kimi_tui.core.errors import ApiError, KimiError
 from kimi_tui.core.formats import Money
-from kimi_tui.core.settings import CHAT_PATH, endpoint
+from kimi_tui.core.settings import endpoint
 from kimi_tui.core.text import one_line, parse_json, redact
 from kimi_tui.core.usage import reported_number
 
@@ -39,9 +37,9 @@ class Client:
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
         self._provider = provider
-        self._timeout = timeout
+        self.timeout = timeout
         self._retry_delay = retry_delay
-        self._takes_stream_options = True
+        self.takes_stream_options = True
         # Searches have a limit of their own, which must not hold up the chats.
         self._chat_throttle, self._tool_throttle = Throttle(), Throttle()
         headers = {"user-agent": f"kimi-tui/{__version__}", "content-type": "application/json"}
@@ -59,56 +57,11 @@ class Client:
         for http in self._http.values():
             await http.aclose()
 
-    async def complete(
-        self,
-        body: dict[str, Any],
-        reply: Assembler,
-        on_retry: OnRetry,
-        before_sending: Callable[[], Awaitable[None]] | None = None,
-    ) -> None:
-        """Fill `reply`. What may have been billed is marked there, and is never sent again."""
-        attempts = Attempts(self._provider, self._retry_delay, self._chat_throttle)
-
-        async def send(base: str) -> None:
-            if before_sending:
-                await before_sending()
-            if body["stream"] and self._takes_stream_options:
-                with_usage = body | {"stream_options": {"include_usage": True}}
-                try:
-                    return await self._complete(base, with_usage, reply, attempts)
-                except ApiError as error:
-                    if reply.billed or "stream_options" not in error.detail:
-                        raise
-                    self._takes_stream_options = False
-            return await self._complete(base, body, reply, attempts)
-
-        await attempts.run(send, on_retry)
-
-    async def _complete(
-        self, base: str, body: dict[str, Any], reply: Assembler, attempts: Attempts
-    ) -> None:
-        payload, accepted = Payload(body), False
-        reply.unreadable, reply.finish_reason = 0, None  # an earlier attempt's
-        try:
-            async with self._request(base, CHAT_PATH, payload, self._timeout) as response:
-                accepted = reply.billed = True
-                attempts.accepted()
-                await read_reply(response, reply)
-        except asyncio.CancelledError:
-            # Without streaming, no sign of acceptance comes before the whole answer does.
-            if (waited := payload.waited()) is not None:
-                reply.billed = accepted or not body["stream"] or waited > LONG_WAIT
-            raise
-        except ApiError as error:
-            if reply.has_output:
-                attempts.give_up()
-            else:
-                _judge_billing(error, payload, accepted=accepted)
-                reply.billed = error.maybe_billed
-            raise
+    def chat_attempts(self) -> Attempts:
+        return Attempts(self._provider, self._retry_delay, self._chat_throttle)
 
     @asynccontextmanager
-    async def _request(
+    async def request(
         self, base: str, path: str, payload: Payload | None, timeout: float
     ) -> AsyncIterator[httpx.Response]:
         accepted = False
@@ -140,7 +93,7 @@ class Client:
                 payload.release()
 
     async def _json(self, base: str, path: str, payload: Payload | None, timeout: float) -> Any:
-        async with self._request(base, path, payload, min(self._timeout, timeout)) as response:
+        async with self.request(base, path, payload, min(self.timeout, timeout)) as response:
             text = await read_text(response)
         try:
             return parse_json(text)
@@ -156,7 +109,7 @@ class Client:
             try:
                 return await self._json(base, path, payload, 60)
             except ApiError as error:
-                _judge_billing(error, payload, accepted=error.kind == "cut")
+                judge_billing(error, payload, accepted=error.kind == "cut")
                 raise
 
         attempts = Attempts(self._provider, self._retry_delay, self._tool_throttle)
@@ -204,7 +157,7 @@ class Client:
         return page
 
 
-def _judge_billing(error: ApiError, payload: Payload, *, accepted: bool) -> None:
+def judge_billing(error: ApiError, payload: Payload, *, accepted: bool) -> None:
     waited = payload.waited()
     if waited is None and not accepted:
         return

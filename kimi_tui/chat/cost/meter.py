@@ -76,7 +76,9 @@ class Meter:
             # The user may have left the question open for long.
             now = time.time()
             self._entry = replace(self._entry, time=now, day=day_of(now))
-            await client.complete(body, answer, mark_waiting, mark_sent)
+            from kimi_tui.api.completions import Cleared, complete
+
+            await complete(client, Cleared(body, mark_sent), answer, mark_waiting)
         finally:
             if answer.billed:
                 self._settle(answer)

@@ -1,0 +1,66 @@
+"""Sending a request to a model. An import contract lets only the gate use this module."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple
+
+from kimi_tui.api.assembler import Assembler
+from kimi_tui.api.attempts import Attempts, OnRetry
+from kimi_tui.api.body import read_reply
+from kimi_tui.api.client import LONG_WAIT, Client, judge_billing
+from kimi_tui.api.payload import Payload
+from kimi_tui.core.errors import ApiError
+from kimi_tui.core.settings import CHAT_PATH
+
+
+class Cleared(NamedTuple):
+    """A request that the gate has let through.
+
+    `before_attempt` is awaited before each attempt, and raises if the request may no longer go.
+    """
+
+    body: dict[str, Any]
+    before_attempt: Callable[[], Awaitable[None]]
+
+
+async def complete(client: Client, request: Cleared, reply: Assembler, on_retry: OnRetry) -> None:
+    """Fill `reply`. What may have been billed is marked there, and is never sent again."""
+    attempts, body = client.chat_attempts(), request.body
+
+    async def send(base: str) -> None:
+        await request.before_attempt()
+        if body["stream"] and client.takes_stream_options:
+            with_usage = body | {"stream_options": {"include_usage": True}}
+            try:
+                return await _attempt(client, base, with_usage, reply, attempts)
+            except ApiError as error:
+                if reply.billed or "stream_options" not in error.detail:
+                    raise
+                client.takes_stream_options = False
+        return await _attempt(client, base, body, reply, attempts)
+
+    await attempts.run(send, on_retry)
+
+
+async def _attempt(
+    client: Client, base: str, body: dict[str, Any], reply: Assembler, attempts: Attempts
+) -> None:
+    payload, accepted = Payload(body), False
+    reply.unreadable, reply.finish_reason = 0, None  # an earlier attempt's
+    try:
+        async with client.request(base, CHAT_PATH, payload, client.timeout) as response:
+            accepted = reply.billed = True
+            attempts.accepted()
+            await read_reply(response, reply)
+    except asyncio.CancelledError:
+        # Without streaming, no sign of acceptance comes before the whole answer does.
+        if (waited := payload.waited()) is not None:
+            reply.billed = accepted or not body["stream"] or waited > LONG_WAIT
+        raise
+    except ApiError as error:
+        if reply.has_output:
+            attempts.give_up()
+        else:
+            judge_billing(error, payload, accepted=accepted)
+            reply.billed = error.maybe_billed
+        raise
