@@ -14,8 +14,10 @@ from kimi_tui.app.questions import Questions
 from kimi_tui.app.recall import Recall, prompt_of
 from kimi_tui.app.warming import Warming
 from kimi_tui.attach.content import file_text
+from kimi_tui.billing.accounts import Accounts
 from kimi_tui.chat import compaction
 from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.cost.gate import Gate
 from kimi_tui.chat.names import Variant
 from kimi_tui.chat.run.turn import way_to_continue
 from kimi_tui.config.picks import Picks
@@ -39,9 +41,18 @@ class ChatController:
     """
 
     def __init__(
-        self, chat: Chat, library: Library, picks: Picks, *, take_loose: bool = False
+        self,
+        chat: Chat,
+        gate: Gate,
+        accounts: Accounts,
+        library: Library,
+        picks: Picks,
+        *,
+        take_loose: bool = False,
     ) -> None:
         self.chat = chat
+        self.accounts = accounts
+        self._gate = gate
         self.news: news.Signal[news.News] = news.Signal()
         self.variants: tuple[Variant, ...] = ()
         self._autosave = Autosave(chat.session, library.drafts, lambda: self.unsent)
@@ -52,7 +63,7 @@ class ChatController:
         self.attaching = Attaching(chat, self.draft, self._queued_uploads, self.news.announce)
         self.applied: list[Applied] = []
         self.comparison: Job | None = None
-        self.warming = Warming(chat, picks, self.jobs, self.news)
+        self.warming = Warming(chat, gate, accounts, picks, self.jobs, self.news)
         self.news.subscribe(self._on_news)
 
     # What there is to know
@@ -117,7 +128,14 @@ class ChatController:
         def set_comparison(job: Job | None) -> None:
             self.comparison = job
 
-        return Sender(self.chat, self.questions, self.attaching, self.news.announce, set_comparison)
+        return Sender(
+            self.chat,
+            self._gate,
+            self.questions,
+            self.attaching,
+            self.news.announce,
+            set_comparison,
+        )
 
     def send(self) -> None:
         """Send the draft: at once, or queued if a reply is running on the reader's branch."""

@@ -12,6 +12,7 @@ from kimi_tui.chat.run.events import LiveReply, Progress
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import ApiError, KimiError, MissingKey
 from kimi_tui.core.messages import Node
+from kimi_tui.core.tasks import stop_task
 
 if TYPE_CHECKING:
     from kimi_tui.chat.run.run import Run
@@ -82,9 +83,8 @@ class Job:
         return self.tip == node_id
 
     def stop(self) -> None:
-        # A second cancellation would interrupt the saving of what has come.
-        if self.task and not self.task.cancelling():
-            self.task.cancel()
+        if self.task:
+            stop_task(self.task)
 
     def wake_followers(self) -> None:
         self._news.set()

@@ -109,7 +109,6 @@ class OpenChats:
             flags = self._flags if at_launch else {}
             chat = self.workspace.resume_chat(session_id, flags, view_if_busy=True)
             if at_launch:
-                chat.providers.launch_provider = chat.settings.provider
                 chat.tool_choice = self.shown.chat.tool_choice
                 chat.approved = self.shown.chat.approved
             controller = self._add(chat, self.workspace)
@@ -156,7 +155,14 @@ class OpenChats:
         return self.shown
 
     def _add(self, chat: Chat, workspace: Workspace, *, take_loose: bool = False) -> ChatController:
-        controller = ChatController(chat, workspace.library, workspace.picks, take_loose=take_loose)
+        controller = ChatController(
+            chat,
+            workspace.gate,
+            workspace.accounts,
+            workspace.library,
+            workspace.picks,
+            take_loose=take_loose,
+        )
         controller.news.subscribe(partial(self._on_news, controller))
         self.all.append(controller)
         self._old_replies[controller] = set(chat.tree.nodes)

@@ -5,8 +5,10 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from kimi_tui.chat.cost.agreement import Answer, Objection
 from kimi_tui.chat.run.events import Decision
 from kimi_tui.core.messages import ToolCall
+from kimi_tui.core.text import one_line
 
 
 class Approval(Struct, eq=False):
@@ -19,13 +21,24 @@ class Approval(Struct, eq=False):
 
 
 class Confirmation(Struct, eq=False):
+    """The answer is the position of one of the `options`, or None for cancel."""
+
     title: str
     text: str
-    yes: str
-    answer: "asyncio.Future[bool]"
+    options: tuple[str, ...]
+    answer: "asyncio.Future[int | None]"
 
 
 Question = Approval | Confirmation
+_OBJECTIONS: dict[str, tuple[str, tuple[str, ...], str]] = {
+    "host": ("Send this chat to another host?", ("Send it there",), ""),
+    "price": ("Send at this price?", ("Send",), ""),
+    "budget": (
+        "Go over the budget?",
+        ("Send anyway",),
+        "A yes holds for this turn. /budget changes the limit.",
+    ),
+}
 
 
 class Questions:
@@ -54,10 +67,26 @@ class Questions:
             if other.call.function.name == tool:
                 other.answer.set_result(decision)
 
-    async def confirm(self, title: str, text: str, yes: str) -> bool:
-        question = Confirmation(title, text, yes, asyncio.get_running_loop().create_future())
+    async def choose(self, title: str, text: str, *options: str) -> int | None:
+        question = Confirmation(title, text, options, asyncio.get_running_loop().create_future())
         await self._ask(question)
         return question.answer.result()
+
+    async def confirm(self, title: str, text: str, yes: str) -> bool:
+        return await self.choose(title, text, yes) == 0
+
+    async def agree(self, objection: Objection, unsent: str) -> Answer:
+        """Put the gate's objection to the user. `unsent` is the message that waits for it."""
+        title, options, advice = _OBJECTIONS[objection.kind]
+        lead = "The next request of this turn has not been sent." if objection.mid_turn else ""
+        lead = (
+            f"Not sent yet: {one_line(unsent, 140)}" if unsent else lead or "Nothing has been sent."
+        )
+        text = "\n\n".join(filter(None, (lead, objection.text, advice)))
+        if objection.kind == "price" and objection.mid_turn:
+            options += ("Send, and do not ask again in this turn",)
+        chosen = await self.choose(title, text, *options)
+        return "no" if chosen is None else "always" if chosen else "yes"
 
     async def _ask(self, question: Question) -> None:
         self._waiting.append(question)

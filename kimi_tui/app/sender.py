@@ -2,9 +2,6 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from typing import NamedTuple
-
-from msgspec.structs import asdict
 
 from kimi_tui.app import news
 from kimi_tui.app.attaching import Attaching
@@ -12,21 +9,15 @@ from kimi_tui.app.jobs import Job
 from kimi_tui.app.questions import Questions
 from kimi_tui.chat import compaction, pricing
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.cost import quotes
-from kimi_tui.chat.cost.gate import Allowance
+from kimi_tui.chat.cost.agreement import DECLINED, Answer, Objection
+from kimi_tui.chat.cost.gate import Gate, Permit
 from kimi_tui.chat.names import Variant
-from kimi_tui.chat.request import RequestSpec
 from kimi_tui.chat.run import events
 from kimi_tui.chat.run.turn import Turn, continuing_turn
 from kimi_tui.core import formats
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.messages import Node, ToolCall
-
-
-class _Cleared(NamedTuple):
-    specs: list[RequestSpec]
-    frontend: events.Frontend
 
 
 class Sender:
@@ -38,6 +29,7 @@ class Sender:
     def __init__(
         self,
         chat: Chat,
+        gate: Gate,
         questions: Questions,
         attaching: Attaching,
         announce: news.Announce,
@@ -45,6 +37,7 @@ class Sender:
     ) -> None:
         self._on_comparison = on_comparison
         self._chat = chat
+        self._gate = gate
         self._questions = questions
         self._attaching = attaching
         self._announce = announce
@@ -58,25 +51,28 @@ class Sender:
                 news.Notice("The model has those files as they are, so nothing was sent.")
             )
             return False
-        if not (cleared := await self._pass_gate(job, prompt, parent, variants)):
+        if not (permit := await self._pass_gate(job, prompt, parent, variants)):
             return False
-        asked = self._chat.submit(prompt, parent, is_edit=job.replacing is not None)
+        is_edit = job.replacing is not None
+        turn = Turn.of_prompt(
+            self._chat, prompt, parent, permit, self._frontend(job), is_edit=is_edit
+        )
         job.prompt = None
         self._announce(news.Stored())
-        return await self._run(job, Turn(self._chat, asked, cleared.specs, cleared.frontend))
+        return await self._run(job, turn)
 
     async def ask_after(self, node: Node, variants: Sequence[Variant], job: Job) -> bool:
-        if not (cleared := await self._pass_gate(job, Prompt(), node.id, variants)):
+        if not (permit := await self._pass_gate(job, Prompt(), node.id, variants)):
             return False
-        turn = Turn(self._chat, node, cleared.specs, cleared.frontend)
+        turn = Turn(self._chat, node, permit, self._frontend(job))
         turn.bring_reader()
         return await self._run(job, turn)
 
     async def go_on_from(self, cut: Node, job: Job) -> bool:
         """Have the model finish an answer itself, where the provider can."""
-        if not (cleared := await self._pass_gate(job, Prompt(), cut.id, ())):
+        if not (permit := await self._pass_gate(job, Prompt(), cut.id, ())):
             return False
-        turn = continuing_turn(self._chat, cut, cleared.specs[0], cleared.frontend)
+        turn = continuing_turn(self._chat, cut, permit, self._frontend(job))
         turn.bring_reader()
         return await self._run(job, turn)
 
@@ -90,7 +86,8 @@ class Sender:
         )
         if not await self._questions.confirm("Compact this chat?", text, "Compact"):
             return False
-        await compaction.run(self._chat, plan, partial(self._set_phase, job), self._exceed_budget)
+        on_phase, ask = partial(self._set_phase, job), partial(self._agree, job)
+        await compaction.run(self._chat, self._gate, plan, on_phase, ask)
         self._announce(news.Notice(f"Summarised {formats.plural(plan.turns, 'turn')}."))
         return True
 
@@ -101,7 +98,8 @@ class Sender:
                 self._chat.switch_to(run.replies[0])
             else:
                 self._chat.tree.move(run.tip.id)
-            self._chat.change(**asdict(Variant.of(run.spec.settings)))
+            asked = run.spec.settings
+            self._chat.change(provider=asked.provider, model=asked.model, effort=asked.effort)
             job.wake_followers()
 
     def _set_phase(self, job: Job, phase: str) -> None:
@@ -121,29 +119,35 @@ class Sender:
 
     async def _pass_gate(
         self, job: Job, prompt: Prompt, after: str | None, variants: Sequence[Variant]
-    ) -> _Cleared | None:
-        """What to run, or nothing if it is not wanted at its price."""
+    ) -> Permit | None:
+        """Nothing, if the user has said no."""
         chat = self._chat
         if chat.toolbox.loading:
             self._set_phase(job, "connecting tools")
         settings = [variant.over(chat.settings) for variant in variants]
-        quote = await quotes.clear(chat, prompt, after, replacing=job.replacing, variants=settings)
-        details = "\n\n".join([quote.summary(), *quote.misses()])
-        if quote.objection:
-            agreed = await self._exceed_budget(f"{quote.objection}\n\n{details}")
-        elif quote.is_costly(chat.config.confirm_cost):
-            agreed = await self._questions.confirm("Send at this price?", details, "Send")
-        else:
-            agreed = True
-        if not agreed:
-            return None
-        allowance = Allowance(self._exceed_budget, over_budget=bool(quote.objection))
-        on_event, approve = partial(self._on_event, job), partial(self._approve, job)
-        return _Cleared(quote.specs, events.Frontend(on_event, approve, self._go_on, allowance))
 
-    async def _exceed_budget(self, reason: str) -> bool:
-        text = f"{reason}\n\nA yes holds for this turn. /budget changes the limit."
-        return await self._questions.confirm("Go over the budget?", text, "Send anyway")
+        async def ask(objection: Objection) -> Answer:
+            is_own_choice = not (chat.tree.nodes or any(v.found_elsewhere for v in variants))
+            if objection.kind == "host" and is_own_choice:
+                return "yes"  # there is no history yet, and the user has named each provider
+            return await self._agree(job, objection)
+
+        try:
+            return await self._gate.clear(
+                chat, prompt, after, ask, replacing=job.replacing, variants=settings
+            )
+        except DECLINED:
+            self._announce(news.Notice("Nothing was sent."))
+            return None
+
+    async def _agree(self, job: Job, objection: Objection) -> Answer:
+        prompt = job.prompt or Prompt()
+        names = ", ".join(upload.attachment.name for upload in prompt.uploads)
+        return await self._questions.agree(objection, prompt.text.strip() or names)
+
+    def _frontend(self, job: Job) -> events.Frontend:
+        on_event, approve = partial(self._on_event, job), partial(self._approve, job)
+        return events.Frontend(on_event, approve, self._go_on)
 
     async def _run(self, job: Job, turn: Turn) -> bool:
         job.turn = turn

@@ -95,6 +95,11 @@ def use_provider(controller: ChatController, provider: str, model: str, said: st
         model = chat.settings.model
     if said and chat.failed_from:
         said += " /retry sends your message again."
+    if provider != providers.default:
+        default = providers.get(providers.default).label
+        said += (
+            f" This chat now uses {providers.get(provider).label}. New chats still use {default}."
+        )
     controller.forget_error()
     model = model or providers.default_model(provider, remembered=True)
     controller.change(said, provider=provider, model=model)

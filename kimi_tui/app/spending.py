@@ -50,7 +50,7 @@ def _summary(budget_use: BudgetUse) -> str:
 
 
 async def budget(controller: ChatController, text: str) -> None:
-    accounts = controller.chat.accounts
+    accounts = controller.accounts
     for period, limit in _read_limits(text).items():
         await accounts.set_budget(period, limit)
     summary = _summary(await accounts.totals())

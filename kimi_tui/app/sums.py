@@ -3,13 +3,12 @@
 from collections.abc import Container, Iterable
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from kimi_tui.app.controller import ChatController
-from kimi_tui.billing.accounts import Accounts
-from kimi_tui.chat.cost import quotes
 from kimi_tui.chat.cost.forecast import Forecast
+from kimi_tui.chat.cost.quotes import Quote, quote_for, specs_of
 from kimi_tui.chat.cost.report import last_turn
+from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.messages import Node, Reply, bill_of
 from kimi_tui.core.usage import Bill, Usage, total
 
@@ -38,20 +37,13 @@ class ChatSums(Struct, frozen=True):
     """
 
     forecast: Forecast
-    quote: quotes.Quote
+    quote: Quote
     turn: Bill
     last: Usage | None
     exposure: str
+    unusual_host: str
     turn_cost: Tally
     chat_cost: Tally
-
-    def quote_with(self, draft_tokens: int, accounts: Accounts) -> quotes.Quote:
-        """The ledger is read in the background, so its statistics may be newer than these."""
-        forecasts = tuple(
-            replace(expected, statistics=accounts.statistics(expected.spec.model.name))
-            for expected in self.quote.forecasts
-        )
-        return quotes.Quote(forecasts, draft_tokens)
 
 
 def sums_of(controller: ChatController) -> ChatSums:
@@ -61,12 +53,13 @@ def sums_of(controller: ChatController) -> ChatSums:
     answered = last_turn(chat.tree.path(finished.id if finished else None))
     turn = bill_of(answered)
     after = edited.parent if edited else chat.tree.head
-    own = quote = quotes.quote(chat, (), after, edited)
+    files = Prompt("", controller.draft.uploads)  # another chat may have just sent the same
+    own = quote = quote_for(chat, [chat.spec], files, after, edited)
     if controller.variants:
         if not controller.draft.prompt and finished and (asked := chat.prompt_of(finished)):
             after = asked.id  # an empty box compares the last prompt
         variants = [variant.over(chat.settings) for variant in controller.variants]
-        quote = quotes.quote(chat, variants, after, edited)
+        quote = quote_for(chat, specs_of(chat, variants), files, after, edited)
     exposures = (chat.providers.exposure(spec.provider) for spec in quote.specs)
     last = answered[0].reply.usage if answered and answered[0].reply else None
     live = controller.jobs.live
@@ -76,6 +69,7 @@ def sums_of(controller: ChatController) -> ChatSums:
         turn,
         last,
         next(filter(None, exposures), ""),
-        Tally.of(last_turn(chat.tree.branch()), live, Bill()),
-        Tally.of(chat.tree.nodes.values(), live, chat.warmed),
+        chat.providers.unusual_host(chat.spec.provider),
+        Tally.of(filter(chat.session.made_here, last_turn(chat.tree.branch())), live, Bill()),
+        Tally.of(chat.session.own_nodes(), live, chat.warmed),
     )

@@ -9,13 +9,16 @@ from msgspec.structs import replace
 
 from kimi_tui.app import news
 from kimi_tui.app.jobs import Jobs
+from kimi_tui.billing.accounts import Accounts
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.cost import renewal
+from kimi_tui.chat.cost.gate import Gate
 from kimi_tui.chat.cost.renewal import IDLE_SECONDS, LEAD_SECONDS, CacheEntry
 from kimi_tui.config.picks import Picks
 from kimi_tui.core.errors import KimiError, OverBudget
 from kimi_tui.core.formats import money, tokens
 from kimi_tui.core.messages import Reply
+from kimi_tui.core.tasks import stop_task
 
 # The wall clock is read at each tick, since a long timer would stand still during a sleep.
 TICK_SECONDS = 1.0
@@ -41,10 +44,16 @@ class Warming:
     """A pause lasts until a reply writes a new entry. Only a miss turns it off unasked."""
 
     def __init__(
-        self, chat: Chat, picks: Picks, jobs: Jobs, signal: news.Signal[news.News]
+        self,
+        chat: Chat,
+        gate: Gate,
+        accounts: Accounts,
+        picks: Picks,
+        jobs: Jobs,
+        signal: news.Signal[news.News],
     ) -> None:
         self.on = chat.config.keep_warm
-        self._chat, self._picks = chat, picks
+        self._chat, self._gate, self._accounts, self._picks = chat, gate, accounts, picks
         self._jobs = jobs
         self._announce = signal.announce
         self._entry: CacheEntry | None = None
@@ -84,7 +93,7 @@ class Warming:
             self._timer.cancel()
             self._timer = None
         if self._renewing:
-            self._renewing[1].cancel()
+            stop_task(self._renewing[1])
 
     def close(self) -> None:
         self.turn_off()
@@ -121,7 +130,7 @@ class Warming:
         if entry and entry.miss >= WORTH_OFFERING and entry.cost < entry.miss:
             picks.set(_OFFERED, "yes", "")
             self._say(
-                f"After a pause of {entry.expected.entry_ttl} the cache lapses, and the next send "
+                f"After a pause of {entry.expected.ttl()} the cache lapses, and the next send "
                 f"costs {money(entry.miss)} more. /keep-warm renews it, for {money(entry.cost)} "
                 "each time.",
                 "accent",
@@ -150,7 +159,8 @@ class Warming:
     def _give_up_if_late(self, entry: CacheEntry, task: "asyncio.Task[Reply]") -> None:
         """It may be waiting to try again, which after the lapse would be at the full price."""
         is_late = entry.expected.seconds_left() < LAST_CHANCE_SECONDS
-        if is_late and not task.cancelling() and task.cancel():
+        if is_late and entry.id != self._paused and not task.done():
+            stop_task(task)
             self._pause(entry, _LATE)
 
     def _why_not(self, entry: CacheEntry) -> _Stop | None:
@@ -165,7 +175,7 @@ class Warming:
                 f"it has cost {money(spent)}, and one more renewal would pass the "
                 f"{money(entry.miss)} that a lapse costs",
             )
-        return None if self._chat.accounts.fits(entry.cost) else _AT_BUDGET
+        return None if self._accounts.fits(entry.cost) else _AT_BUDGET
 
     # Renewing
 
@@ -173,7 +183,7 @@ class Warming:
         if stop := self._why_not(entry):
             self._pause(entry, stop)
         else:
-            task = asyncio.create_task(renewal.renew(self._chat, entry))
+            task = asyncio.create_task(renewal.renew(self._chat, self._gate, entry))
             self._renewing = entry, task
             task.add_done_callback(lambda _: self._renewal_ended(entry, task))
 

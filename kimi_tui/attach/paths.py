@@ -86,7 +86,8 @@ def check_prompt(prompt: Prompt, window: int | None) -> None:
         raise UsageError(
             f"The attachments are past the 100 MB that a request may be. Remove {largest.name}."
         )
-    if window and prompt.tokens > window:
+    # An estimate can be a third too high, so the server judges what is near the window's edge.
+    if window and prompt.tokens > 1.35 * window:
         part = max(attachments, key=lambda a: a.tokens).name if attachments else "some of the text"
         raise UsageError(
             f"This message has about {formats.tokens(prompt.tokens)} tokens, and the window holds "

@@ -2,12 +2,13 @@
 
 import asyncio
 import contextlib
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from kimi_tui.billing.budgets import BudgetUse, pick_budget, picked_budget
 from kimi_tui.billing.estimates import ReplyStatistics, statistics_of
@@ -21,6 +22,13 @@ from kimi_tui.core.formats import day_of
 _FRESH_SECONDS = 2
 _RECENT = 300
 T = TypeVar("T")
+
+
+class Admission(NamedTuple):
+    """`left` is what the budgets leave after the request's input."""
+
+    objection: str
+    left: float
 
 
 class Accounts:
@@ -46,6 +54,9 @@ class Accounts:
         self._intake: threading.Thread | None = None
         self._unwritten: dict[str, LedgerEntry] = {}  # the worker's own
         self._rest_until = 0.0
+        # What each of this program's requests has cost: by now, and as the ledger has it.
+        self._costs: dict[str, float] = {}
+        self._written: dict[str, float] = {}
 
     # What is known at once
 
@@ -70,7 +81,16 @@ class Accounts:
             self._intake = threading.Thread(target=self._take_in, daemon=True)
             self._intake.start()
 
+    def reached(self) -> str:
+        """Which budget is used up, counting what running replies have cost this very moment."""
+        use = self.budget_use
+        return use.reached(sum(self._costs.values()) - use.own) if use.budget.limits else ""
+
+    def note_cost(self, entry_id: str, cost: float | None) -> None:
+        self._costs[entry_id] = cost or 0
+
     def record(self, entry: LedgerEntry) -> None:
+        self.note_cost(entry.id, entry.cost if entry.billed else 0)
         if entry.owner:
             self.in_flight[entry.id] = entry
         else:
@@ -82,16 +102,19 @@ class Accounts:
     async def refresh(self, models: Iterable[str] = ()) -> None:
         await self._in_worker(lambda: self._read(models))
 
-    def objection(self, cost: float | None, model: str) -> str:
+    def objection(self, cost: float | None, model: str, least_reply: float) -> str:
         """By the last reading, why such an input does not fit. `admit` has the last word."""
-        return self._objection(self.budget_use, cost, model)
+        return self._objection(self.budget_use, cost, model, least_reply)
 
-    async def admit(self, entry: LedgerEntry, *, over_budget: bool) -> str:
-        """Enter a request that is about to be sent, or else give the budget's objection."""
-        objection = await self._in_worker(lambda: self._admit(entry, over_budget))
-        if not objection:
+    async def admit(
+        self, entry: LedgerEntry, least_reply: float = 0, *, over_budget: bool
+    ) -> Admission:
+        """Enter a request that is about to be sent, unless a budget objects."""
+        self.note_cost(entry.id, entry.cost if entry.billed else 0)
+        admission = await self._in_worker(lambda: self._admit(entry, least_reply, over_budget))
+        if not admission.objection:
             self.in_flight[entry.id] = entry
-        return objection
+        return admission
 
     async def set_budget(self, period: Period, limit: float | None) -> None:
         def pick() -> None:
@@ -117,13 +140,15 @@ class Accounts:
     async def _in_worker(self, work: Callable[[], T]) -> T:
         return await asyncio.wrap_future(self._worker.submit(work))
 
-    def _objection(self, budget_use: BudgetUse, cost: float | None, model: str) -> str:
+    def _objection(
+        self, budget_use: BudgetUse, cost: float | None, model: str, least_reply: float
+    ) -> str:
         is_free = cost == 0 or (cost is None and not self.statistics(model).is_charged)
         if is_free or not budget_use.budget.limits:
             return ""
         if self.fault:
             return f"The budget cannot be checked, since {self.fault}"
-        return budget_use.objection(cost or 0)
+        return budget_use.objection(cost or 0, least_reply)
 
     # The worker's side
 
@@ -136,7 +161,7 @@ class Accounts:
     def _write(self, work: Callable[[Transaction], None]) -> None:
         """One transaction, with whatever is still unwritten and a fresh reading of the totals."""
         budget = picked_budget(Picks(self._state_file), self._configured)
-        self.budget_use = BudgetUse(budget, self.budget_use.spent)
+        self.budget_use = BudgetUse(budget, self.budget_use.spent, self.budget_use.own)
         began = time.monotonic()
         if began < self._rest_until:
             return
@@ -147,9 +172,10 @@ class Accounts:
                 self.fault = ""
                 ledger.release_dead()
                 for entry in self._unwritten.values():
-                    ledger.put(entry)
+                    self._put(ledger, entry)
                 work(ledger)
-                self.budget_use = BudgetUse(budget, ledger.spent(day_of(time.time())))
+                spent = ledger.spent(day_of(time.time()))
+                self.budget_use = BudgetUse(budget, spent, sum(self._written.values()))
             self._unwritten.clear()
         except LedgerError as error:
             self.fault = str(error)
@@ -172,22 +198,29 @@ class Accounts:
         has_ended = entry.kind == "chat" and not entry.owner
         self._read([entry.model] if has_ended else [])
 
-    def _admit(self, entry: LedgerEntry, over_budget: bool) -> str:
-        objection = ""
+    def _put(self, ledger: Transaction, entry: LedgerEntry) -> None:
+        ledger.put(entry)
+        self._written[entry.id] = (entry.cost or 0) if entry.billed else 0
 
-        def judge(budget_use: BudgetUse) -> str:
-            return "" if over_budget else self._objection(budget_use, entry.cost, entry.model)
+    def _admit(self, entry: LedgerEntry, least_reply: float, over_budget: bool) -> Admission:
+        admission = Admission("", math.inf)
+
+        def judge(use: BudgetUse) -> Admission:
+            if over_budget:
+                return Admission("", math.inf)
+            objection = self._objection(use, entry.cost, entry.model, least_reply)
+            return Admission(objection, use.left() - (entry.cost or 0))
 
         def enter(ledger: Transaction) -> None:
-            nonlocal objection
-            objection = judge(
+            nonlocal admission
+            admission = judge(
                 BudgetUse(self.budget_use.budget, ledger.spent(entry.day, entry.turn))
             )
-            if not objection:
-                ledger.put(entry)
+            if not admission.objection:
+                self._put(ledger, entry)
 
         self._write(enter)
-        return judge(self.budget_use) if self.fault else objection
+        return judge(self.budget_use) if self.fault else admission
 
     def _close(self) -> None:
         if self._unwritten:

@@ -1,5 +1,7 @@
 """The limits on spending, and what has been spent against them."""
 
+import math
+
 from msgspec import Struct
 
 from kimi_tui.billing.ledger import Spent
@@ -35,8 +37,11 @@ _OWNERS = {"day": "Today's", "month": "This month's"}
 
 
 class BudgetUse(Struct, frozen=True):
+    """`own` is what this process's requests had cost when the ledger was read."""
+
     budget: Budget
     spent: Spent = Spent()
+    own: float = 0
 
     def used(self, period: Period) -> float:
         return self.spent.day if period == "day" else self.spent.month
@@ -54,17 +59,30 @@ class BudgetUse(Struct, frozen=True):
                 return f"{_OWNERS[period]} spending is {used}, of a budget of {money(limit)}."
         return ""
 
-    def objection(self, cost: float) -> str:
+    def left(self) -> float:
+        """What the tightest budget has that is neither spent nor held by requests in flight."""
+        limits = self.budget.limits.items()
+        left = min((limit - self.used(period) for period, limit in limits), default=math.inf)
+        return left - self.spent.held
+
+    def reached(self, more: float) -> str:
+        """A sentence on the first budget that is used up with this much more spent, or nothing."""
+        for period, limit in self.budget.limits.items():
+            if self.used(period) + more >= limit:
+                return f"{_OWNERS[period]} budget of {money(limit)} is used up."
+        return ""
+
+    def objection(self, cost: float, least_reply: float = 0) -> str:
         """Why a request whose input costs this much does not fit, or nothing."""
         held = self.spent.held
         for period, limit in self.budget.limits.items():
             used, name = self.used(period), f"{_OWNERS[period]} budget of {money(limit)}"
             if used >= limit:
                 return f"{name} is used up: {money(used)} is spent."
-            if used + held + cost > limit:
+            if used + held + cost + least_reply > limit:
                 holds = f", requests in flight may take {money(held)} more," if held else ""
                 return (
                     f"{name} would be passed: {money(used)} is spent{holds} "
-                    f"and this input costs {roughly(cost)}."
+                    f"and this input costs {roughly(cost)}, before the reply."
                 )
         return ""

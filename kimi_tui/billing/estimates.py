@@ -1,4 +1,4 @@
-"""What a model's recent replies say of the next: its length, and how far estimates are off."""
+"""What earlier replies say of the next: its length, and how far estimates are off."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -18,13 +18,10 @@ _PLAUSIBLE = (0.4, 4.0)
 class ReplyStatistics(Struct, frozen=True):
     """`lengths` are output tokens by effort, tool rounds summed, the shortest first.
 
-    A scale is the server's count for each token that was estimated.
     `is_charged` tells a model whose server reports a cost from one that has no price at all.
     """
 
     lengths: dict[str, list[int]] = {}
-    input_scale: float = 1.0
-    output_scale: float = 1.0
     is_charged: bool = False
 
     def usual_length(self, effort: str) -> int | None:
@@ -47,14 +44,15 @@ def statistics_of(recent: list[LedgerEntry]) -> ReplyStatistics:
         lengths.setdefault(effort, []).append(length)
     return ReplyStatistics(
         {effort: sorted(newest[:_REMEMBERED]) for effort, newest in lengths.items()},
-        _scale((entry.prompt - entry.counted_input, entry.guessed_input) for entry in recent),
-        _scale((entry.completion, entry.guessed_output) for entry in recent),
         any(entry.cost for entry in recent),
     )
 
 
-def _scale(pairs: Iterable[tuple[int, int]]) -> float:
-    """A count that is far off has another cause, such as reasoning that was not shown."""
+def correction(pairs: Iterable[tuple[int, int]]) -> float:
+    """The server's count for each estimated token, from pairs of the two, newest first.
+
+    A count that is far off has another cause, such as reasoning that was not shown.
+    """
     low, high = _PLAUSIBLE
     samples = [
         (counted, guessed)

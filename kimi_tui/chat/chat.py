@@ -8,9 +8,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from kimi_tui.billing.accounts import Accounts
-from kimi_tui.billing.ledger import LedgerEntry
 from kimi_tui.chat import history
+from kimi_tui.chat.prefixes import SentPrefixes
 from kimi_tui.chat.providers import Providers
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.chat.web import Web
@@ -18,17 +17,15 @@ from kimi_tui.config.file import Config
 from kimi_tui.core.attachments import Prompt, Upload
 from kimi_tui.core.catalog import Provider
 from kimi_tui.core.errors import KimiError
-from kimi_tui.core.formats import day_of
-from kimi_tui.core.messages import Message, Node, Prefix, new_id
-from kimi_tui.core.settings import Settings
+from kimi_tui.core.messages import Message, Node, new_id
+from kimi_tui.core.settings import Settings, host_of
 from kimi_tui.core.text import repair
-from kimi_tui.core.usage import Bill, Kind
-from kimi_tui.project.root import current_folder
+from kimi_tui.core.usage import Bill
 from kimi_tui.store.blobs import Blobs
 from kimi_tui.store.records import Head, Mark, Record, SettingsChange, Title
 from kimi_tui.store.session import Session
 from kimi_tui.tools.search import FETCH_NAME, SEARCH_NAMES, fetch_tool, search_tool
-from kimi_tui.tools.tool import Tool
+from kimi_tui.tools.tool import Approvals, Tool
 from kimi_tui.tools.toolbox import Toolbox
 
 
@@ -42,8 +39,7 @@ def _holds_only_a_bill(node: Node) -> bool:
 class Chat:
     """Approvals and the tool choice last only while the chat is open, and are never stored.
 
-    So do `renewed`, the last request that kept the cache warm (its prefix, the node that it was
-    sent after, and when), and `warmed`, the bill of all such requests.
+    So does `warmed`, the bill of the requests that kept the cache warm.
     """
 
     def __init__(
@@ -54,22 +50,17 @@ class Chat:
         providers: Providers,
         toolbox: Toolbox,
         config: Config,
-        accounts: Accounts,
+        sent: SentPrefixes,
     ) -> None:
         self.blobs = blobs
-        self.providers, self.toolbox, self.config, self.accounts = (
-            providers,
-            toolbox,
-            config,
-            accounts,
-        )
+        self.providers, self.toolbox, self.config, self.sent = providers, toolbox, config, sent
         self.session = session
         self.tree = session.tree
         self.settings = self._with_proper_name(settings)
         self.tool_choice = "auto"
-        self.approved: set[str] = set()
+        self.approved = Approvals()
         self.failed_from: Node | None = None
-        self.renewed: tuple[Prefix, str | None, float] | None = None
+        self._hosts = session.hosts
         self.warmed = Bill()
 
     def close(self) -> None:
@@ -105,19 +96,23 @@ class Chat:
         if not self.settings.model and self.settings.provider == asked.provider:
             self.change(model=name)
 
-    def entry(self, kind: Kind, spec: RequestSpec, turn: str, entry_id: str = "") -> LedgerEntry:
-        """A blank entry in the ledger for a request that this chat makes now."""
-        now, folder = time.time(), self.session.folder or current_folder()
-        asked = (spec.provider.name, spec.model.name, spec.effort)
-        return LedgerEntry(
-            entry_id or new_id(), now, day_of(now), kind, self.session.id, folder, *asked, turn
-        )
+    def known_hosts(self) -> dict[str, str]:
+        """Where the history may go without a question: the last host of each provider used."""
+        if self._hosts and self.tree.nodes:
+            return dict(self._hosts)
+        # An imported or older chat has no such record, but its replies name their provider.
+        replies = (node.reply for node in self.tree.nodes.values() if node.reply)
+        used = {reply.prefix.provider: reply.host for reply in replies if reply.prefix.provider}
+        return {
+            name: host or host_of(self.providers.get(name).base_url) or name
+            for name, host in (used or {self.settings.provider: ""}).items()
+        }
 
-    def charge(self, entry: LedgerEntry) -> None:
-        """Every request that was billed, or may have been, ends here once."""
-        if entry.kind == "warming":
-            self.warmed += entry.bill
-        self.accounts.record(entry)
+    def note_hosts(self, hosts: dict[str, str]) -> None:
+        if hosts != self._hosts:
+            self._hosts = hosts
+            if self.tree.nodes:
+                self.write(sync=True)
 
     def keep(self, upload: Upload) -> None:
         """Store an attachment's content, before the node that refers to it."""
@@ -139,8 +134,8 @@ class Chat:
 
     def write(self, *records: Record, sync: bool = False) -> None:
         """Record something, with the settings if they have changed."""
-        if self.settings != self.session.settings:
-            records = (SettingsChange(self.settings), *records)
+        if (self.settings, self._hosts) != (self.session.settings, self.session.hosts):
+            records = (SettingsChange(self.settings, self._hosts), *records)
         self.blobs.flush()
         self.session.write(*records, sync=sync)
 
@@ -232,6 +227,7 @@ class Chat:
         It takes the cache key too, since its requests start with the same bytes.
         """
         self.session.cache_key = source.session.cache_key
+        self._hosts = source.known_hosts()
         if not (path := source.tree.path(node_id)):
             return
         while results := [n for n in source.tree.children(path[-1].id) if n.role == "tool"]:

@@ -1,6 +1,5 @@
 """Having the model summarise a branch's older turns, in pieces that fit its window."""
 
-import asyncio
 import time
 from collections.abc import Callable
 
@@ -10,9 +9,11 @@ from msgspec.structs import replace
 from kimi_tui.api.assembler import Assembler
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.cost.forecast import Forecast, node_tokens
-from kimi_tui.chat.cost.gate import Allowance, AskToExceed, never
+from kimi_tui.chat.cost.agreement import Ask, Price, nobody
+from kimi_tui.chat.cost.forecast import Forecast
+from kimi_tui.chat.cost.gate import Gate, Permit
 from kimi_tui.chat.cost.meter import Meter
+from kimi_tui.chat.cost.sizes import node_sizes
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core.errors import ApiError, KimiError, Retry
 from kimi_tui.core.messages import Message, Node, Prefix, Reply, new_id
@@ -79,12 +80,24 @@ def plan(chat: Chat) -> Plan:
     spec = replace(chat.spec, settings=settings, available=(), tool_choice="auto", max_cost=0)
     room = (spec.model.window or _UNKNOWN_WINDOW) // 4
     cuts = [*starts[1:][-KEPT_TURNS:], end]
-    cut = next(c for c in cuts if sum(map(node_tokens, path[c:end])) <= room)
+    sizes = node_sizes(path)
+    cut = next(c for c in cuts if sum(sizes[c:end]) <= room)
     parts = [f"Summary so far:\n{summary.message.content}"] if summary else []
     parts += [_transcript(chat, node) for node in path[:cut] if node.id not in left_out]
     text = "\n\n".join(parts)
     turns = sum(start < cut for start in starts)
-    return Plan(spec, path[cut - 1], turns, len(starts) - turns, text, estimate_tokens(text))
+    covered = zip(path[:cut], sizes, strict=False)
+    tokens = sum(_in_transcript(node, size) for node, size in covered if node.id not in left_out)
+    tokens += estimate_tokens(summary.message.content) if summary else 0
+    return Plan(spec, path[cut - 1], turns, len(starts) - turns, text, tokens)
+
+
+def _in_transcript(node: Node, size: int) -> int:
+    """A message's tokens without its reasoning and its images."""
+    counted = node.reply.usage.reasoning if node.reply else 0
+    reasoning = counted or estimate_tokens(node.message.reasoning_content or "")
+    images = sum(a.tokens for a in node.attachments if a.kind == "image")
+    return max(0, size - reasoning - images)
 
 
 def _transcript(chat: Chat, node: Node) -> str:
@@ -96,11 +109,14 @@ def _transcript(chat: Chat, node: Node) -> str:
 
 
 async def run(
-    chat: Chat, work: Plan, on_phase: Callable[[str], None], ask: AskToExceed = never
+    chat: Chat, gate: Gate, work: Plan, on_phase: Callable[[str], None], ask: Ask = nobody
 ) -> Node:
     """If this fails or is stopped, the branch is unchanged, and what was paid is still counted."""
     paid: list[Meter] = []
-    allowance = Allowance(ask)
+    permit = gate.permit(chat, [work.spec], ask)
+    if prices := work.spec.model.prices:  # the user has seen the plan's price
+        cost = prices.cost(Usage(work.tokens + _EXPECTED_OUTPUT * work.pieces), "5m")
+        permit.agreement.take_quote(Price(cost, cost))
     summary, done, size = "", 0, work.piece_chars
 
     def on_retry(retry: Retry) -> None:
@@ -112,7 +128,7 @@ async def run(
             on_phase(f"compacting {100 * done // len(work.text)}%")
             try:
                 text = work.text[done : done + size]
-                summary = await _piece(chat, work, summary, text, allowance, paid, on_retry)
+                summary = await _piece(permit, work, summary, text, paid, on_retry)
                 done += size
             except ApiError as error:
                 size = min(size, len(work.text) - done) // 2
@@ -131,23 +147,20 @@ async def run(
 
 
 async def _piece(
-    chat: Chat,
+    permit: Permit,
     work: Plan,
     summary: str,
     text: str,
-    allowance: Allowance,
     paid: list[Meter],
     on_retry: Callable[[Retry], None],
 ) -> str:
     content = history.without_nul(f"Summary so far:\n{summary}\n\n{text}" if summary else text)
     messages = [{"role": "system", "content": _INSTRUCTION}, {"role": "user", "content": content}]
-    body = work.spec.body(messages, chat.session.cache_key)
-    tokens = await asyncio.to_thread(estimate_tokens, content)
-    meter = Meter(chat, "compaction", Forecast(work.spec, work.prefix, tokens), allowance)
+    tokens = work.tokens * len(text) // len(work.text) + estimate_tokens(summary)
+    meter = permit.meter("compaction", Forecast(work.spec, work.prefix, tokens))
     answer = Assembler(meter.count, think_tags=not work.spec.model.always_reasons)
-    client = await chat.providers.client(work.spec.provider)
     try:
-        await meter.send(client, body, answer, on_retry)
+        await permit.send(meter, messages, answer, on_retry)
     finally:
         if answer.billed:
             paid.append(meter)

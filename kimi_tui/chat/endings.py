@@ -23,6 +23,7 @@ def shortfall(node: Node) -> str:
         return cut_off.get(reply.status, reply.problem)
     if reply.finish_reason == "length":
         limit = "the max cost" if reply.capped else "the output limit"
+        limit = "what was left of the budget" if reply.budgeted else limit
         if message.content.strip():
             return f"The reply was cut at {limit}."
         return f"The reasoning used up {limit}, and no answer came."
@@ -39,7 +40,9 @@ def advice(node: Node, *, in_chat: bool) -> str:
     """What the user can do about an answer that fell short, in the chat or with `ask`."""
     reply, mark = node.reply, "/" if in_chat else "--"
     steps = ["/continue goes on from here."] if in_chat and node.message.content.strip() else []
-    if reply and reply.finish_reason == "length":
+    if reply and reply.finish_reason == "length" and reply.budgeted:
+        steps.append("/budget changes it." if in_chat else "Give --over-budget to go past it.")
+    elif reply and reply.finish_reason == "length":
         limit = f"{mark}max-cost" if reply.capped else f"{mark}max-tokens"
         more_room = f"A higher {limit} or a lower /effort leaves more room for /retry."
         steps.append(more_room if in_chat else f"Raise {limit}, or lower --effort.")

@@ -4,30 +4,34 @@ import re
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from kimi_tui.chat.providers import Providers
 from kimi_tui.config.roles import Role
 from kimi_tui.core.catalog import EFFORT_ALIASES, EFFORTS, Provider, short_name
-from kimi_tui.core.errors import KimiError, UsageError, nearest
+from kimi_tui.core.errors import UsageError, nearest
 from kimi_tui.core.settings import Settings, one_of, parse_effort
 
 FEWEST, MOST = 2, 4
 
 
 class Variant(Struct, frozen=True):
-    """The provider, model and effort that one version of a reply is asked with."""
+    """The provider, model and effort that one version of a reply is asked with.
+
+    `found_elsewhere` says that only a model was named, and another provider has it.
+    """
 
     provider: str
     model: str
     effort: str
+    found_elsewhere: bool = False
 
     @classmethod
     def of(cls, settings: Settings) -> "Variant":
         return cls(settings.provider, settings.model, settings.effort)
 
     def over(self, settings: Settings) -> Settings:
-        return replace(settings, **asdict(self))
+        return replace(settings, provider=self.provider, model=self.model, effort=self.effort)
 
 
 def parse_variants(text: str, available: Providers, current: Settings) -> tuple[Variant, ...]:
@@ -55,7 +59,8 @@ def parse_variant(text: str, available: Providers, current: Settings) -> Variant
                 f'"{text.strip()}" names more than one {part}. Put a comma between variants.'
             )
     provider, model = _place(given, providers, available, current)
-    return Variant(provider, model, given.get("effort", current.effort))
+    found_elsewhere = "provider" not in given and provider != current.provider
+    return Variant(provider, model, given.get("effort", current.effort), found_elsewhere)
 
 
 def _all_providers(available: Providers, current: Settings) -> list[Provider]:
@@ -66,16 +71,8 @@ def _all_providers(available: Providers, current: Settings) -> list[Provider]:
 
 def usable_providers(available: Providers, current: Settings) -> list[Provider]:
     """The chat's own, and the others that have an address and any key that they need."""
-
-    def is_ready(provider: Provider) -> bool:
-        try:
-            available.check(provider)
-        except KimiError:
-            return False
-        return True
-
     own, *others = _all_providers(available, current)
-    return [own, *filter(is_ready, others)]
+    return [own, *filter(available.is_ready, others)]
 
 
 def _words(text: str, providers: dict[str, Provider]) -> list[str]:

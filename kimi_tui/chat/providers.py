@@ -15,6 +15,7 @@ from kimi_tui.config.credentials import (
     KeySource,
     clean_key,
     find_key,
+    key_name,
     load_credentials,
 )
 from kimi_tui.config.file import Config
@@ -27,6 +28,7 @@ from kimi_tui.core.catalog import (
     DEFAULT_PROVIDER,
     DEMO,
     EFFORTS,
+    PROVIDERS,
     Model,
     Provider,
     at_address,
@@ -34,7 +36,7 @@ from kimi_tui.core.catalog import (
 )
 from kimi_tui.core.errors import ApiError, MissingKey, UsageError
 from kimi_tui.core.formats import Money, day_of
-from kimi_tui.core.settings import one_of
+from kimi_tui.core.settings import host_of, one_of
 from kimi_tui.core.text import keep_secret, one_line
 
 if TYPE_CHECKING:
@@ -52,11 +54,11 @@ class Providers:
     ) -> None:
         self.demo = demo
         self.price_book = price_book
-        self.launch_provider = ""
+        self._key_override_for = ""
         self._paths, self._config, self._picks = paths, config, picks
         self._listings = Listings(paths.data / "models.json")
         self._saved = load_credentials(paths.credentials)
-        self._launch_url = ""
+        self._addresses: dict[str, str] = {}
         self._pool = ProviderPool(config, demo=demo)
         self._read_providers()
         self.key_variables = {KEY_OVERRIDE, *(p.key_env for p in self.configured.values())}
@@ -93,18 +95,36 @@ class Providers:
         )
         return saved.provider if current and not self.demo else self.config_provider
 
-    def launch(self, provider: str, base_url: str) -> None:
-        """Tie the key and address overrides to the provider that the program starts with."""
-        self.launch_provider, self._launch_url = provider, base_url
+    def take_environment(self, name: str, base_url: str) -> None:
+        """The environment's key and address are for the provider that a new chat would use."""
+        self._key_override_for = name
+        self.set_address(name, base_url)
+
+    def set_address(self, name: str, base_url: str) -> None:
+        """For as long as the program runs."""
+        if base_url:
+            self._addresses[name] = base_url
+
+    def given_address(self, name: str) -> str:
+        """The one that an option or the environment gave the provider, or nothing."""
+        return "" if self.demo else self._addresses.get(name, "")
+
+    def unusual_host(self, provider: Provider) -> str:
+        """Its host, unless that is what the provider's name stands for anyway."""
+        built_in = PROVIDERS.get(provider.name)
+        usual = (built_in and built_in.base_url) or self._own_address(provider)
+        host = host_of(provider.base_url)
+        return "" if self.demo or host == host_of(usual) else host
+
+    def _own_address(self, provider: Provider) -> str:
+        return self.configured.get(provider.name, provider).base_url
 
     def get(self, name: str) -> Provider:
         """One that is no longer configured has no address, so nothing goes elsewhere by mistake."""
         if self.demo:
             return DEMO
         provider = self.configured.get(name) or Provider(name, name)
-        if name == self.launch_provider and self._launch_url:
-            return at_address(provider, self._launch_url)
-        return provider
+        return at_address(provider, self._addresses[name]) if name in self._addresses else provider
 
     def model(self, provider: Provider, name: str) -> Model:
         model = self.price_book.applied(provider, listed_model(provider, name))
@@ -142,7 +162,17 @@ class Providers:
     def key_source(self, provider: Provider) -> KeySource | None:
         if self.demo:
             return None
-        return find_key(provider, self._saved, at_launch=provider.name == self.launch_provider)
+        return find_key(
+            provider,
+            self._saved,
+            takes_override=provider.name == self._key_override_for,
+            at_own_address=host_of(provider.base_url) == host_of(self._own_address(provider)),
+        )
+
+    def _withholds_key(self, provider: Provider) -> bool:
+        """Whether its only key was saved for another host, so that requests go without one."""
+        is_saved = any(name.partition("@")[0] == provider.name for name in self._saved.keys)
+        return is_saved and bool(self.unusual_host(provider)) and not self.key_source(provider)
 
     def check(self, provider: Provider) -> None:
         """Raises unless the provider has an address, and a key if it needs one."""
@@ -151,14 +181,26 @@ class Providers:
                 f"The provider {provider.name} has no address: give --base-url, "
                 f"add [providers.{provider.name}] to the config, or use /provider in the chat."
             )
-        if provider.needs_key and not self.key_source(provider):
+        if provider.needs_key and not (self.key_source(provider) or self._withholds_key(provider)):
             raise MissingKey(
                 f"No API key for {provider.label}: set {provider.key_env}, "
                 "or run kimi-tui to enter one, or try --demo."
             )
 
+    def is_ready(self, provider: Provider) -> bool:
+        try:
+            self.check(provider)
+        except MissingKey:
+            return False
+        return True
+
     def exposure(self, provider: Provider) -> str:
-        """A warning, if a key would cross the network unencrypted."""
+        """A warning, if a key would cross the network unencrypted or is held back."""
+        if self._withholds_key(provider):
+            return (
+                f"Your {provider.label} key was saved for another host, so no key goes to "
+                f"{host_of(provider.base_url)}. Set {KEY_OVERRIDE} or use /login if it needs one."
+            )
         for url in map(urlsplit, (provider.base_url, provider.fallback_url)):
             if url.scheme == "http" and not _loopback(url.hostname) and self.key_source(provider):
                 return f"The API key would go to {url.hostname} over plain http, unencrypted."
@@ -216,11 +258,15 @@ class Providers:
     def save_login(
         self, name: str, key: str = "", url: str = "", models: tuple[str, ...] = ()
     ) -> None:
-        """Make a provider the default, with its key or with a local server's address."""
+        """Save a provider's key or a local server's address.
+
+        It becomes the default for new chats only if the present default cannot be used.
+        """
         saved = load_credentials(self._paths.credentials)
-        saved.provider, saved.config_provider = name, self._config.provider
+        if not self.is_ready(self.get(self.default)):
+            saved.provider, saved.config_provider = name, self._config.provider
         if key:
-            saved.keys[name] = clean_key(key, "the set-up dialog")
+            saved.keys[key_name(self.get(name))] = clean_key(key, "the set-up dialog")
         if url:
             saved.local_url, saved.local_models = url, models
         write_toml(self._paths.credentials, saved)

@@ -11,7 +11,7 @@ from kimi_tui.chat.history import Wire
 from kimi_tui.core.catalog import EFFORT_ALIASES, EFFORT_SCALE, Model, Provider, short_name
 from kimi_tui.core.errors import UsageError, nearest
 from kimi_tui.core.messages import Node, Prefix
-from kimi_tui.core.settings import Settings
+from kimi_tui.core.settings import Settings, host_of
 from kimi_tui.core.text import one_line
 from kimi_tui.core.tokens import estimate_tokens
 from kimi_tui.tools.search import SEARCH_NAMES
@@ -54,6 +54,10 @@ class RequestSpec(Struct, frozen=True):
                 None, (one_line(short_name(self.model.name), 40) or self.provider.name, self.effort)
             )
         )
+
+    @property
+    def host(self) -> str:
+        return host_of(self.provider.base_url)
 
     @property
     def effort(self) -> str:

@@ -17,15 +17,13 @@ class Fee:
     """It is in the ledger from the start, as an estimate, in case the program is killed."""
 
     def __init__(
-        self, accounts: Accounts, entry: LedgerEntry, pay: Callable[[LedgerEntry], None]
+        self, accounts: Accounts, entry: LedgerEntry, on_paid: Callable[[float], None]
     ) -> None:
-        self._accounts = accounts
-        self._entry = entry
-        self._pay = pay
-        accounts.record(replace(entry, estimated=True))
+        self._accounts, self._entry, self._on_paid = accounts, entry, on_paid
 
     def settle(self, *, estimated: bool = False) -> None:
-        self._pay(replace(self._entry, estimated=estimated))
+        self._accounts.record(replace(self._entry, estimated=estimated or self._entry.estimated))
+        self._on_paid(self._entry.cost or 0)
 
     def withdraw(self) -> None:
         self._accounts.record(replace(self._entry, billed=False))
@@ -37,7 +35,7 @@ T = TypeVar("T")
 # A tool is called with its arguments alone, so a run's task says here who is to hear of a wait,
 # and who pays.
 RETRY_LISTENER: ContextVar[Callable[[Retry], None]] = ContextVar("retry_listener")
-PAYER: ContextVar[Callable[[Kind], Fee]] = ContextVar("payer")
+PAYER: ContextVar[Callable[[Kind], Awaitable[Fee]]] = ContextVar("payer")
 
 
 def _tell_retry(retry: Retry) -> None:
@@ -52,17 +50,17 @@ class Web:
 
     async def search(self, query: str, limit: int) -> list[dict[str, Any]]:
         client = await self._providers.client(self._provider)
-        return await _billed("search", client.search(query, limit, _tell_retry))
+        return await _billed("search", lambda: client.search(query, limit, _tell_retry))
 
     async def fetch(self, url: str) -> dict[str, Any]:
         client = await self._providers.client(self._provider)
-        return await _billed("fetch", client.fetch(url, _tell_retry))
+        return await _billed("fetch", lambda: client.fetch(url, _tell_retry))
 
 
-async def _billed(kind: Kind, call: Awaitable[T]) -> T:
-    fee = PAYER.get()(kind)
+async def _billed(kind: Kind, call: Callable[[], Awaitable[T]]) -> T:
+    fee = await PAYER.get()(kind)
     try:
-        result = await call
+        result = await call()
     except ApiError as error:
         if error.maybe_billed:
             fee.settle(estimated=True)
@@ -72,5 +70,8 @@ async def _billed(kind: Kind, call: Awaitable[T]) -> T:
     except BaseException:
         fee.settle(estimated=True)  # stopped, perhaps after the service had done the work
         raise
-    fee.settle()
+    if result:
+        fee.settle()
+    else:
+        fee.withdraw()  # a search that finds nothing is free
     return result

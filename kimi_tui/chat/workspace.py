@@ -11,6 +11,8 @@ from kimi_tui.billing.accounts import Accounts
 from kimi_tui.billing.intake import LedgeredLibrary
 from kimi_tui.billing.prices import PriceBook
 from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.cost.gate import Gate
+from kimi_tui.chat.prefixes import SentPrefixes
 from kimi_tui.chat.providers import Providers
 from kimi_tui.config.file import Config, load_config
 from kimi_tui.config.paths import Paths
@@ -39,6 +41,8 @@ class Workspace:
         self.toolbox = Toolbox(
             Config() if demo else config, self.providers.key_variables, paths.config_file.parent
         )
+        self.gate = Gate(self.providers, self.accounts, self.toolbox, config.confirm_cost)
+        self._sent = SentPrefixes(paths.data / "sent.json")
 
     async def close(self) -> None:
         await self.toolbox.close()
@@ -46,7 +50,7 @@ class Workspace:
         await self.accounts.close()
 
     def chat(self, session: Session, settings: Settings) -> Chat:
-        parts = self.providers, self.toolbox, self.config, self.accounts
+        parts = self.providers, self.toolbox, self.config, self._sent
         return Chat(session, settings, self.library.blobs, *parts)
 
     def new_chat(

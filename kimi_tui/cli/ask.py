@@ -7,15 +7,16 @@ import signal
 import stat
 import sys
 import threading
+from functools import partial
 
 import msgspec
 from msgspec.structs import replace
 
 from kimi_tui.attach.content import MAX_TEXT_BYTES, file_text
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.cost import quotes
-from kimi_tui.chat.cost.gate import Allowance
+from kimi_tui.chat.cost import agreement
 from kimi_tui.chat.endings import advice, shortfall, substitution
+from kimi_tui.chat.request import RequestSpec
 from kimi_tui.chat.run.events import Decision, Frontend
 from kimi_tui.chat.run.run import RunResult
 from kimi_tui.chat.run.turn import Turn
@@ -26,7 +27,7 @@ from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import print_json, print_json_text, warn
 from kimi_tui.config.named_files import filled_prompt
 from kimi_tui.core.attachments import Prompt
-from kimi_tui.core.errors import ApiError, KimiError, OverBudget, OverLimit, UsageError, nearest
+from kimi_tui.core.errors import ApiError, KimiError, OverLimit, UsageError, nearest
 from kimi_tui.core.messages import Message, ToolCall
 from kimi_tui.core.text import repair
 from kimi_tui.schemas.validation import bare_json
@@ -38,12 +39,9 @@ def run(args: Args) -> int:
     chat = None
     try:
         workspace = wiring.open_workspace(args)
-        chat = wiring.open_chat(workspace, args, screen=False)
-        if chat.settings.model:
-            quotes.check_ready(chat, chat.spec)
-        else:  # the server is asked for one, later
-            chat.check_writable()
-            chat.providers.check(chat.spec.provider)
+        settings = wiring.flags(workspace, args)
+        chat = wiring.open_chat(workspace, args, screen=False, settings=settings)
+        workspace.gate.check_ready(chat, chat.spec)
     except KimiError as error:
         if args.get("json") and not isinstance(error, UsageError):
             _print_object(chat, None, str(error))
@@ -52,7 +50,9 @@ def run(args: Args) -> int:
         prompt = _prompt(workspace, chat, args)
         if not prompt:
             raise UsageError('There is no prompt. Give one, as in kimi-tui ask "…", or pipe it in.')
-        return asyncio.run(_ask(workspace, chat, prompt, args))
+        # By an option, a role or KIMI_TUI_BASE_URL.
+        is_named = "provider" in settings or chat.providers.given_address(chat.settings.provider)
+        return asyncio.run(_ask(workspace, chat, prompt, partial(_agree, bool(is_named)), args))
 
 
 def _prompt(workspace: Workspace, chat: Chat, args: Args) -> Prompt:
@@ -81,6 +81,14 @@ def _piped() -> str:
     return file_text(data, "The piped input") if data else ""
 
 
+async def _agree(destination_is_named: bool, objection: agreement.Objection) -> agreement.Answer:
+    """The command line answers for the user. A price is only told, as --max-cost bounds it."""
+    if objection.kind == "price":
+        warn(objection.text.replace("\n\n", " "))
+        return "yes"
+    return "yes" if objection.kind == "host" and destination_is_named else "no"
+
+
 async def _deny(call: ToolCall, _: str) -> Decision:
     warn(f"{call.function.name} was not run. Allow it with --allow-tool {call.function.name}.")
     return Decision("deny", "The tool is not allowed in this run.")
@@ -90,7 +98,9 @@ async def _pause(_: int) -> bool:
     return False
 
 
-async def _ask(workspace: Workspace, chat: Chat, prompt: Prompt, args: Args) -> int:
+async def _ask(
+    workspace: Workspace, chat: Chat, prompt: Prompt, agree: agreement.Ask, args: Args
+) -> int:
     workspace.toolbox.report = warn
     structured = chat.settings.response_format is not None
     answer = Answer(
@@ -100,17 +110,16 @@ async def _ask(workspace: Workspace, chat: Chat, prompt: Prompt, args: Args) -> 
     )
     signals: list[int] = []
     try:
-        quote = await quotes.clear(chat, prompt, chat.tree.head)
-        spec = replace(quote.specs[0], stream=False) if "no_stream" in args else quote.specs[0]
-        if quote.objection and "over_budget" not in args:
-            raise OverBudget(quote.objection)
-        await workspace.providers.client(
-            spec.provider
-        )  # a bad key command fails before anything is saved
-        _warn_of(chat, prompt, quote)
-        asked = chat.submit(prompt, chat.tree.head)
-        allowance = Allowance(over_budget="over_budget" in args)
-        turn = Turn(chat, asked, [spec], Frontend(answer.on_event, _deny, _pause, allowance))
+        head = chat.tree.head
+        permit = await workspace.gate.clear(
+            chat, prompt, head, agree, over_budget="over_budget" in args
+        )
+        if "no_stream" in args:
+            permit.specs = [replace(permit.specs[0], stream=False)]
+        [spec] = permit.specs
+        await chat.providers.client(spec.provider)  # a bad key command fails before any saving
+        _warn_of(chat, prompt, spec)
+        turn = Turn.of_prompt(chat, prompt, head, permit, Frontend(answer.on_event, _deny, _pause))
         task = asyncio.create_task(turn.run())
         answer.on_closed = task.cancel
         _stop_on_signals(task, signals)
@@ -154,20 +163,17 @@ async def _ask(workspace: Workspace, chat: Chat, prompt: Prompt, args: Args) -> 
     return 1 if problem else 0
 
 
-def _warn_of(chat: Chat, prompt: Prompt, quote: quotes.Quote) -> None:
+def _warn_of(chat: Chat, prompt: Prompt, spec: RequestSpec) -> None:
     """What the chat would show or ask about goes to stderr."""
-    [spec] = quote.specs
-    names = [tool.name for tool in chat.toolbox.tools]
+    names = [tool.name for tool in (*chat.toolbox.tools, *spec.available)]
     notes = [*spec.limitations().values(), chat.providers.exposure(spec.provider)]
     notes += [upload.note for upload in prompt.uploads]
     notes += [
         f"--allow-tool {name} names no tool. {nearest(name, names)}"
-        for name in chat.approved.difference(names)
+        for name in chat.approved.names.difference(names)
     ]
     if chat.session.damaged_lines:
         notes.append(f"The session file has damaged lines: {chat.session.damaged_lines}.")
-    if quote.is_costly(chat.config.confirm_cost):
-        notes += [quote.summary(), *quote.misses()]
     for note in filter(None, notes):
         warn(note)
 

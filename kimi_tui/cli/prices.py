@@ -10,7 +10,7 @@ from kimi_tui.chat import pricing
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import print_json, print_table, warn
-from kimi_tui.cli.wiring import base_url, open_workspace
+from kimi_tui.cli.wiring import open_workspace, take_environment
 from kimi_tui.core.catalog import Provider, short_name
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.formats import price
@@ -28,7 +28,7 @@ _DERIVED = "A derived price is not published: it keeps its usual proportion to t
 
 def run(args: Args) -> int:
     workspace = open_workspace(args)
-    workspace.providers.launch(workspace.providers.default, base_url(args))
+    take_environment(workspace.providers, workspace.providers.default, args)
     providers = _in_use(workspace)
     went_well = _update(workspace, providers) if args.get("update") else True
     lists = {

@@ -15,7 +15,7 @@ from kimi_tui.cli.output import warn
 from kimi_tui.core import tuning
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.formats import money, plural
-from kimi_tui.core.text import one_line
+from kimi_tui.core.text import one_line, redact
 
 if TYPE_CHECKING:
     from kimi_tui.ui.app import KimiApp
@@ -57,8 +57,16 @@ def farewell(chats: OpenChats, args: Args) -> Iterator[str]:
     for chat in (controller.chat for controller in chats.all):
         if chat.tree.nodes and not chat.save_fault:
             demo = ["--demo"] if chat.providers.demo else []
-            command = shlex.join(["kimi-tui", *config, *demo, "-r", chat.session.id])
-            yield f"{command}  # {one_line(chat.session.title, 44)}\n"
+            is_named = args.get("provider") == chat.settings.provider  # the environment goes by it
+            provider = ["--provider", args["provider"]] if is_named else []
+            url = chat.providers.given_address(chat.settings.provider)
+            address = ["--base-url", redact(url)] if url else []
+            # The command stands alone, so that a shell never reads the title as a part of it.
+            yield f"To resume “{one_line(chat.session.title, 44)}”:\n"
+            yield (
+                shlex.join(["kimi-tui", *config, *demo, *provider, *address, "-r", chat.session.id])
+                + "\n"
+            )
     if (spent := chats.spent()).requests:
         cost = "an unknown sum" if spent.cost is None else f"about {money(spent.cost)}"
         yield f"Spent {cost} on {plural(spent.requests, 'request')}.\n"

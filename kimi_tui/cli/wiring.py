@@ -8,6 +8,7 @@ from typing import Any
 from kimi_tui.attach.paths import read_system_file
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.names import checked_names, role_settings
+from kimi_tui.chat.providers import Providers
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import warn
@@ -26,6 +27,7 @@ from kimi_tui.project.root import Project
 from kimi_tui.schemas import validation
 from kimi_tui.store.records import ASK, CHAT
 
+_URL_VARIABLE = "KIMI_TUI_BASE_URL"
 # Each option, the setting that it sets, and how its value is read.
 _SETTINGS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "provider": ("provider", str),
@@ -81,11 +83,14 @@ def _session_to_resume(workspace: Workspace, args: Args, *, screen: bool) -> str
     return None
 
 
+def take_environment(providers: Providers, provider: str, args: Args) -> None:
+    """`provider` is the one that a new chat would use. --base-url takes the variable's place."""
+    url = "" if "base_url" in args else os.environ.get(_URL_VARIABLE, "").strip()
+    providers.take_environment(provider, url and _read(_URL_VARIABLE, parse_base_url, url))
+
+
 def base_url(args: Args) -> str:
-    """The address that the flag or the environment gives, or nothing."""
-    source = "--base-url" if "base_url" in args else "KIMI_TUI_BASE_URL"
-    url = args.get("base_url", os.environ.get(source, "").strip() or None)
-    return "" if url is None else _read(source, parse_base_url, url)
+    return _read("--base-url", parse_base_url, args["base_url"]) if "base_url" in args else ""
 
 
 def open_chat(
@@ -93,16 +98,17 @@ def open_chat(
 ) -> Chat:
     """Give `settings` if they are read already: a file among them may be a pipe."""
     settings = flags(workspace, args) if settings is None else settings
-    url = base_url(args)
+    providers, url = workspace.providers, base_url(args)
+    take_environment(providers, settings.get("provider") or providers.default, args)
     save = not args.get("no_save")
     if session_id := _session_to_resume(workspace, args, screen=screen):
         chat = workspace.resume_chat(session_id, settings, save=save, view_if_busy=screen)
     else:
         origin = CHAT if screen else ASK
         chat = workspace.new_chat(settings, remembered=screen, save=save, origin=origin)
-    workspace.providers.launch(chat.settings.provider, url)
+    providers.set_address(chat.settings.provider, url)
     chat.tool_choice = args.get("tool_choice", "auto")
-    chat.approved.update(args.get("allow_tool", ()))
+    chat.approved.names.update(args.get("allow_tool", ()))
     return chat
 
 

@@ -10,13 +10,18 @@ from msgspec import Struct, field
 from kimi_tui.config.toml import read_toml
 from kimi_tui.core.catalog import Provider
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.settings import host_of
 from kimi_tui.core.text import keep_secret
 
 KEY_OVERRIDE = "KIMI_TUI_API_KEY"
 
 
 class Credentials(Struct, omit_defaults=True):
-    """`provider` holds while the config's own value is still `config_provider`."""
+    """`provider` holds while the config's own value is still `config_provider`.
+
+    A key is saved under "provider@host". One under a provider's name alone is for the address
+    that the config gives that provider.
+    """
 
     provider: str = ""
     config_provider: str = ""
@@ -48,15 +53,22 @@ def clean_key(pasted: str, source: str) -> str:
     return key
 
 
-def find_key(provider: Provider, saved: Credentials, *, at_launch: bool) -> KeySource | None:
+def key_name(provider: Provider) -> str:
+    return f"{provider.name}@{host_of(provider.base_url)}"
+
+
+def find_key(
+    provider: Provider, saved: Credentials, *, takes_override: bool, at_own_address: bool
+) -> KeySource | None:
     """Where the provider's key comes from. This runs nothing."""
-    for variable in (KEY_OVERRIDE if at_launch else "", provider.key_env):
+    for variable in (KEY_OVERRIDE if takes_override else "", provider.key_env):
         if variable and os.environ.get(variable, "").strip():
             return KeySource(variable, os.environ[variable])
     if provider.key_command:
         return KeySource("api_key_command", command=provider.key_command)
-    if provider.name in saved.keys:
-        return KeySource("the saved credentials", saved.keys[provider.name], overrides_saved=False)
+    for name in (key_name(provider), provider.name if at_own_address else ""):
+        if name in saved.keys:
+            return KeySource("the saved credentials", saved.keys[name], overrides_saved=False)
     return None
 
 

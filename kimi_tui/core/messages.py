@@ -68,6 +68,14 @@ class Echo(Struct, frozen=True):
     call_fields: tuple[dict[str, Any], ...] = ()
 
 
+class Estimate(Struct, frozen=True, omit_defaults=True):
+    """What was known of a request's tokens without its own count. It corrects later estimates."""
+
+    counted_input: int = 0
+    guessed_input: int = 0
+    guessed_output: int = 0
+
+
 class Reply(Struct, omit_defaults=True):
     """How an assistant message was asked for, how it ended and what it cost."""
 
@@ -89,6 +97,11 @@ class Reply(Struct, omit_defaults=True):
     echo: Echo | None = None  # none if it came as Kimi's do
     fees: float = 0.0  # USD for the searches that it called, which `cost` leaves out
     capped: bool = False  # whether a max cost lowered its output limit
+    budgeted: bool = False  # whether a budget did
+    host: str = ""
+    uptime: float = 0.0  # the machine's when it was sent; unlike the clock, it is never set back
+    cache: Literal["hit", "miss", ""] = ""  # if the cache should have held much of the request
+    estimate: Estimate = Estimate()
 
     @property
     def other_model(self) -> str:

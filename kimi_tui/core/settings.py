@@ -107,3 +107,10 @@ def endpoint(base_url: str, path: str) -> str:
     """The address of one endpoint, with any query of the base's after it."""
     parts = urlsplit(base_url)
     return urlunsplit(parts._replace(path=parts.path.removesuffix(CHAT_PATH) + path))
+
+
+def host_of(url: str) -> str:
+    """The server that an address leads to: its name, and its port if that is not the usual one."""
+    parts = urlsplit(url)
+    usual = {"http": ":80", "https": ":443"}.get(parts.scheme, "")
+    return parts.netloc.rpartition("@")[2].lower().removesuffix(usual)

@@ -136,7 +136,7 @@ def _summarise(session: Session, stat: os.stat_result, text: bytes) -> Summary:
         session.updated if nodes else stat.st_mtime,
         session.settings.model if session.settings else "",
         sum(node.role == "user" for node in session.tree.branch()),
-        bill_of(nodes).cost,
+        bill_of(session.own_nodes()).cost,
         tuple({attachment.sha256 for attachment in attachments}),
         session.read_only or ("it has damaged lines" if session.damaged_lines else ""),
         session.folder,

@@ -65,8 +65,11 @@ class Title(Struct, tag="title", tag_field="type", omit_defaults=True):
     pinned: bool | None = None
 
 
-class SettingsChange(Struct, tag="settings", tag_field="type"):
+class SettingsChange(Struct, tag="settings", tag_field="type", omit_defaults=True):
+    """`hosts` are those that the history may go to, by the name of their provider."""
+
     settings: Settings
+    hosts: dict[str, str] = {}
 
 
 class Torn(Struct, tag="torn", tag_field="type"):

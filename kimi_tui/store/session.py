@@ -21,6 +21,7 @@ class Session:
         self.journal = journal
         self.tree = Tree()
         self.settings: Settings | None = None
+        self.hosts: dict[str, str] = {}
         self.created = time.time()
         self.folder = ""
         self.origin = ""
@@ -64,7 +65,7 @@ class Session:
                 if record.pinned is not None:
                     self.pinned = record.pinned
             case SettingsChange():
-                self.settings = record.settings
+                self.settings, self.hosts = record.settings, record.hosts
             case Mark() if node := self.tree.nodes.get(record.id):
                 node.omitted, node.images_dropped = record.omitted, record.images_dropped
 
@@ -95,6 +96,11 @@ class Session:
         if not self.origin:  # such a file names no copies, but they are older than the session
             return node.time >= self.created
         return node.id not in self._copied
+
+    def own_nodes(self) -> list[Node]:
+        """Those whose cost is this session's. What a fork copied was paid for in its source."""
+        is_fork = self.cache_key != self.id and self.origin != records.IMPORT
+        return [node for node in self.tree.nodes.values() if not is_fork or self.made_here(node)]
 
     def pin(self, pinned: bool) -> None:
         """An empty session has no file, and keeps the pin for its first write."""

@@ -1,15 +1,18 @@
 """Web search and page fetching, where the client fetches the results."""
 
 import json
-from collections.abc import Awaitable, Callable
+import re
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Any
 
 from kimi_tui.core.errors import ApiError
+from kimi_tui.core.messages import Node
 from kimi_tui.core.text import is_web_link
 from kimi_tui.tools.tool import Result, Tool, failure, tidy_output
 
 SEARCH_NAMES = ("web_search", "$web_search")
 FETCH_NAME = "web_fetch"
+FETCH_ORIGIN = "a web fetch, of an address that you did not write and no search returned"
 MAX_PAGE_CHARS = 100_000
 MAX_EXCERPT_CHARS = 4000  # for each result; all of it is paid for as input on every later turn
 
@@ -29,6 +32,7 @@ _FETCH_REFUSALS = {
     "markdown_not_found": "no text could be read from the page.",
 }
 
+_ADDRESS = re.compile(r"[^\s<>\"`“”「」，。；！？、（）]{4,2000}")
 Search = Callable[[str, int], Awaitable[list[dict[str, Any]]]]
 Fetch = Callable[[str], Awaitable[dict[str, Any]]]
 
@@ -68,9 +72,7 @@ def fetch_tool(fetch: Fetch) -> Tool:
         return Result(tidy_output("\n\n".join(map(str, filter(None, parts))), MAX_PAGE_CHARS))
 
     description = "Read a web page. Returns its title and its text as Markdown."
-    return Tool(
-        FETCH_NAME, description, _FETCH_SCHEMA, _FETCH_SCHEMA, run, "web fetch", trusted=True
-    )
+    return Tool(FETCH_NAME, description, _FETCH_SCHEMA, _FETCH_SCHEMA, run, FETCH_ORIGIN)
 
 
 def sources(result: str) -> list[tuple[str, str]]:
@@ -80,3 +82,32 @@ def sources(result: str) -> list[tuple[str, str]]:
         return [(str(page.get("title", "")), str(page["url"])) for page in found if "url" in page]
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return []
+
+
+def is_known_address(url: str, system: str, path: Sequence[Node]) -> bool:
+    """Whether the user wrote it or a search returned it. One made up could carry a file out."""
+    written, found = [system], []
+    for node in path:
+        if node.role == "user":
+            written += [node.message.content, *(a.source for a in node.attachments)]
+        elif node.role == "tool" and node.message.name in SEARCH_NAMES:
+            found += [address for _, address in sources(node.message.content)]
+    wanted = _plain(url)
+    return wanted in map(_plain, found) or any(
+        wanted in _addresses(line)
+        for text in written
+        for line in text.split("\n")
+        if not line.startswith(">")  # a quotation may be of the model's own words
+    )
+
+
+def _addresses(line: str) -> Iterator[str]:
+    """Each word that may be an address, with and without the punctuation around it."""
+    for word in _ADDRESS.findall(line):
+        start = re.search(r"(?i)https?://", word)
+        word = word[start.start() :] if start else word.lstrip("([@*'")
+        yield from map(_plain, (word, word.rstrip(".,;:!?*'"), word.rstrip(".,;:!?*')]")))
+
+
+def _plain(url: str) -> str:
+    return re.sub(r"(?i)^https?://", "", url.strip()).partition("#")[0].removesuffix("/")

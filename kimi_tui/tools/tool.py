@@ -57,3 +57,25 @@ class Tool(Struct, frozen=True):
 def server_instructions(tools: Iterable[Tool]) -> str:
     """What the servers behind these tools tell the model: each once, in the tools' order."""
     return "\n\n".join(dict.fromkeys(tool.instructions for tool in tools if tool.instructions))
+
+
+class Approvals:
+    """The tools that may run without a question in one open chat. `names` are those allowed.
+
+    An approval is for the tool as it was described. If its server changes that, it ends.
+    """
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        self._described: dict[str, object] = {}
+
+    def allow(self, tool: Tool) -> None:
+        self.names.add(tool.name)
+        self._described[tool.name] = tool.description, tool.parameters
+
+    def covers(self, tool: Tool) -> bool:
+        """A tool that was allowed by its name alone is taken as it is when first seen."""
+        if tool.name not in self.names:
+            return False
+        described = tool.description, tool.parameters
+        return self._described.setdefault(tool.name, described) == described

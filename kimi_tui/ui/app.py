@@ -21,7 +21,7 @@ from kimi_tui.ui.window import Window
 _WARM_UP = (
     "kimi_tui.ui.actions.writing",
     "kimi_tui.app.sender",
-    "kimi_tui.api.client",
+    "kimi_tui.api.completions",
     "kimi_tui.render.markdown.scanner",
     "kimi_tui.render.markdown.inline",
     "kimi_tui.render.layout.code",

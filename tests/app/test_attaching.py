@@ -34,7 +34,7 @@ async def test_differences_give_way_to_the_whole_file_after_a_compaction(server)
         await chat.attaching.refresh()
         chat.compact()
         await until(lambda: chat.questions.first)
-        chat.questions.first.answer.set_result(True)
+        chat.questions.first.answer.set_result(0)
         await settled(chat)
         await asked(chat, "look")
     content = server.messages[-1]["content"]

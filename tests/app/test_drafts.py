@@ -219,6 +219,6 @@ async def test_a_change_while_the_price_is_confirmed_does_not_reach_the_request(
         send(chat, "one")
         await until(lambda: chat.questions.first)
         chat.change(system="unpriced", effort="low")
-        chat.questions.first.answer.set_result(True)
+        chat.questions.first.answer.set_result(0)
         await settled(chat)
     assert (server.requests[0]["reasoning_effort"], len(server.messages)) == ("max", 1)

@@ -107,7 +107,7 @@ async def test_an_aside_starts_with_the_same_bytes_and_stays_apart(server):
     running, side = (raw for _, _, raw in server.seen[1:3])
     assert side == running.replace(b'"two"', b'"why?"')
     assert "why?" not in json.dumps(server.requests[-1])
-    async with open_chats("-r", aside_id) as chats:
+    async with open_chats("--provider", "moonshot", "-r", aside_id) as chats:
         await asked(chats.shown, "and then?")
     assert len({request["prompt_cache_key"] for request in server.requests}) == 1
 

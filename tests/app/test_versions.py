@@ -166,7 +166,7 @@ async def test_the_price_is_the_sum_with_each_miss(server):
         text = chat.questions.first.text
         assert "3 versions for about $0.84" in text
         assert text.count("effort changed: re-reads 200k") == 2 and "· max:" not in text
-        chat.questions.first.answer.set_result(False)
+        chat.questions.first.answer.set_result(None)
         await settled(chat)
         assert (chat.draft.text, len(chat.variants), len(server.requests)) == ("two", 3, 1)
 

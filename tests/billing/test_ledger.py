@@ -21,7 +21,7 @@ from kimi_tui.chat.names import Variant
 from kimi_tui.cli.main import main
 from tests.support.driving import bill, chatting, say, until
 from tests.support.home import COMMAND, ROOT
-from tests.support.server import HANG, Raw, Say, call, delta, error, usage
+from tests.support.server import HANG, Raw, Say, call, delta, error, sized, usage
 from tests.support.terminal import Terminal
 
 
@@ -55,7 +55,7 @@ class Biller:
     def unfinished(self):
         tokens = self.rng.randint(100, 3000)
         self.cut.append(tokens)
-        return Raw([delta(content="word" * tokens), HANG])
+        return Raw([delta(content=sized(tokens)), HANG])
 
 
 @pytest.mark.parametrize("seed", [1])
@@ -77,7 +77,13 @@ async def test_the_ledger_agrees_with_the_bill(server, home, report, seed):
         async with chatting(*(["ask", "--no-save"] if deed == "unsaved" else [])) as chat:
             await perform(
                 deed,
-                ChatController(chat, chat.workspace.library, chat.workspace.picks),
+                ChatController(
+                    chat,
+                    chat.workspace.gate,
+                    chat.workspace.accounts,
+                    chat.workspace.library,
+                    chat.workspace.picks,
+                ),
                 server,
                 biller,
             )
@@ -115,7 +121,7 @@ async def perform(deed, controller, server, biller):
     await until(lambda: not controller.jobs.busy)
     if deed == "compact":
         server.will(biller.whole())
-        await compaction.run(chat, compaction.plan(chat), lambda _: None)
+        await compaction.run(chat, chat.workspace.gate, compaction.plan(chat), lambda _: None)
     elif deed == "fork":
         chat.workspace.fork(chat, chat.tree.branch()[-1].id).close()
     controller.close()
@@ -160,14 +166,15 @@ async def test_a_request_counts_while_it_is_out_but_not_while_it_waits_to_retry(
 async def test_search_fees_and_renewals_count(server, home, report, provider, fee):
     server.flavour = provider
     server.will(Say("", calls=(call("web_search", {"query": "q"}),)))
+    server.will(Say(usage=usage(cached=1000)))
     async with chatting("--provider", provider, "--search") as chat:
-        assert (await say(chat)).bill.cost == pytest.approx(0.005 + fee)
-        await renew(chat, live_entry(chat, chat.spec))
-        assert bill(chat).cost == pytest.approx(0.0075 + fee)
+        assert (await say(chat)).bill.cost == pytest.approx(0.0032 + fee)
+        await renew(chat, chat.workspace.gate, live_entry(chat, chat.spec))
+        assert bill(chat).cost == pytest.approx(0.0057 + fee)
     async with chatting("-c") as chat:
-        assert bill(chat).cost == pytest.approx(0.005 + fee)
+        assert bill(chat).cost == pytest.approx(0.0032 + fee)
     assert [(row["requests"], row["cost"]) for row in report()] == [
-        (3, pytest.approx(0.0075 + fee))
+        (3, pytest.approx(0.0057 + fee))
     ]
     assert [entry.kind for entry in entries(home)] == ["chat", "search", "chat", "warming"]
 

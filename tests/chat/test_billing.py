@@ -14,10 +14,10 @@ from kimi_tui.core.attachments import Attachment, Upload
 from kimi_tui.core.errors import ApiError
 from kimi_tui.core.usage import Usage
 from tests.support.driving import answer, bill, chatting, say, until
-from tests.support.server import DROP, HANG, Raw, Say, call, delta, error, event, usage
+from tests.support.server import DROP, HANG, Raw, Say, call, delta, error, event, sized, usage
 
 END = b"data: [DONE]\n\n"
-LONG_PROMPT = "word " * 8000
+LONG_PROMPT = sized(10_000)
 
 
 def late(response):
@@ -151,7 +151,7 @@ async def test_every_billed_request_is_reported_once(server):
     async with chatting("--provider", "moonshot", "--search") as chat:
         await say(chat)
         with pytest.raises(ApiError):
-            await compaction.run(chat, compaction.plan(chat), lambda _: None)
+            await compaction.run(chat, chat.workspace.gate, compaction.plan(chat), lambda _: None)
         await chat.workspace.accounts.refresh()
         with chat.workspace.library.ledger.reading() as ledger:
             charges = list(ledger.since(""))

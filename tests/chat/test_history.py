@@ -71,6 +71,7 @@ class Life(RuleBasedStateMachine):
     def turn(self, node, script=()):
         self.server.script.clear()
         self.server.will(*(ANSWERS[name] for name in script))
+        self.chat.workspace = self.workspace
         turn = self.runner.run(answer(self.chat, node))
         assert not self.server.refused
         return turn
@@ -135,7 +136,11 @@ class Life(RuleBasedStateMachine):
         with suppress(KimiError):
             if undo:
                 return compaction.undo(self.chat)
-            self.runner.run(compaction.run(self.chat, compaction.plan(self.chat), lambda _: None))
+            self.runner.run(
+                compaction.run(
+                    self.chat, self.workspace.gate, compaction.plan(self.chat), lambda _: None
+                )
+            )
         return None
 
     @rule(

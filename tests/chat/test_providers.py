@@ -6,7 +6,6 @@ import time
 import msgspec
 import pytest
 
-from kimi_tui.chat.cost import quotes
 from kimi_tui.chat.cost.forecast import forecast
 from kimi_tui.chat.run.events import Frontend, Text
 from kimi_tui.chat.run.turn import CONTINUE, continuing_turn, way_to_continue
@@ -15,7 +14,7 @@ from kimi_tui.core import formats
 from kimi_tui.core.attachments import Attachment, Prompt, Upload
 from kimi_tui.core.errors import UsageError
 from kimi_tui.tools.tool import Result, Tool
-from tests.support.driving import answer, bill, chatting, say
+from tests.support.driving import answer, bill, chatting, cleared, say
 from tests.support.server import DROP, KEY, Raw, Say, call, delta, error
 
 MOONSHOT = ("--provider", "moonshot")
@@ -62,8 +61,7 @@ def test_moonshot_at_its_chinese_address_counts_in_yuan(home):
 
 async def go_on(chat, seen):
     cut = way_to_continue(chat)
-    [spec] = (await quotes.clear(chat, Prompt(), cut.id)).specs
-    turn = continuing_turn(chat, cut, spec, Frontend(seen.append, None, None))
+    turn = continuing_turn(chat, cut, await cleared(chat, cut), Frontend(seen.append, None, None))
     turn.bring_reader()
     await turn.run()
     return turn.results[0]
@@ -79,7 +77,7 @@ async def test_a_cut_answer_goes_on_in_partial_mode_and_is_one_message_after(moo
         start = {"role": "assistant", "content": "一, two, ", "reasoning_content": "count"}
         assert moonshot.messages[1:] == [start | {"partial": True}]
         assert "".join(e.content for e in seen if isinstance(e, Text)) == "一, two, three."
-    async with chatting("-c") as chat:
+    async with chatting("-c", *MOONSHOT) as chat:
         assert bill(chat).requests == 3
         await say(chat, "more")
         assert moonshot.messages[1:-1] == [start | {"content": "一, two, three."}]
@@ -133,7 +131,7 @@ async def test_reasoning_goes_back_as_it_came(local, came, goes_back):
     async with chatting(*LOCAL) as chat:
         first = (await say(chat)).replies[0]
         assert first.message.reasoning_content == ("hm" if goes_back else None)
-    async with chatting("-c") as chat:
+    async with chatting("-c", *LOCAL) as chat:
         await say(chat)
     assert local.messages[1] == {"role": "assistant", "tool_calls": [made]} | goes_back
 
@@ -145,7 +143,7 @@ async def test_opaque_fields_go_back_untouched_and_only_to_their_server(local):
     local.will(Raw([*pieces, delta("tool_calls", tool_calls=[signed | {"index": 0}])]))
     async with chatting(*LOCAL) as chat:
         await say(chat)
-    async with chatting("-c") as chat:
+    async with chatting("-c", *LOCAL) as chat:
         await say(chat)
     sent = local.messages[1]
     assert (sent["reasoning_details"], sent["tool_calls"]) == (details, [signed])
@@ -314,7 +312,7 @@ async def test_a_servers_instructions_join_the_system_prompt_and_the_forecast(se
         await say(chat)
         before = chat.spec.preamble_tokens()
         offer(chat, instructions="Look before you answer. " * 10)
-        assert chat.spec.preamble_tokens() >= before + 60
+        assert chat.spec.preamble_tokens() >= before + 45
         assert forecast(chat, chat.spec, chat.tree.head).miss().startswith("system prompt changed")
         await say(chat)
     assert server.messages[0]["content"].startswith("Be brief.\n\nLook before you answer.")

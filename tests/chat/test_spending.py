@@ -8,6 +8,7 @@ from kimi_tui.chat import compaction
 from kimi_tui.chat.cost.forecast import forecast
 from kimi_tui.chat.cost.report import by_turn
 from kimi_tui.core.errors import KimiError
+from tests.support.cache import Cache
 from tests.support.driving import answer, bill, chatting, say
 from tests.support.server import Say, call, error, usage
 
@@ -51,6 +52,7 @@ async def test_the_countdown_survives_a_restart(server, monkeypatch, ttl, life):
 
 
 async def test_only_an_early_edit_misses(server):
+    server.default = Cache(first=1000)
     async with chatting() as chat:
         for text in "abc":
             await say(chat, text)
@@ -80,7 +82,7 @@ async def test_abandoned_branches_count_and_costs_stay_as_estimated(server, home
 
 
 async def summarise(chat):
-    return await compaction.run(chat, compaction.plan(chat), lambda _: None)
+    return await compaction.run(chat, chat.workspace.gate, compaction.plan(chat), lambda _: None)
 
 
 async def test_compaction_keeps_recent_turns_whole_and_can_be_undone(server):

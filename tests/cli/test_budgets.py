@@ -12,7 +12,7 @@ from kimi_tui.core.settings import parse_dollars
 from tests.billing.test_ledger import entries, kill_mid_reply
 from tests.support.driving import until
 from tests.support.home import run_json
-from tests.support.server import HANG, Raw, Say, call, delta, usage
+from tests.support.server import HANG, Raw, Say, call, delta, sized, usage
 
 DIME = usage(prompt=25_000, completion=5000)
 ROUND = Say("", calls=(call("x", {}),), usage=DIME)
@@ -102,7 +102,7 @@ async def test_sixteen_processes_do_not_all_slip_under(server, home, tmp_path, b
 
 async def test_a_killed_process_holds_nothing(server, home):
     home.configure("[budget]\nday = 0.1")
-    server.will(Raw([delta(content="word" * 500), HANG]))
+    server.will(Raw([delta(content=sized(500)), HANG]))
     await kill_mid_reply(home, 500)
     assert run_json("ask", "hi")["content"] == "Hello there."
     assert list((home.paths.data / "locks").glob("payer-*")) == []

@@ -100,7 +100,7 @@ async def test_precedence(server, home):
         "low",
         "flag",
     )
-    assert "127.0.0.1" not in home.stored_text() and KEY not in home.stored_text()
+    assert server.url not in home.stored_text() and KEY not in home.stored_text()
 
 
 async def test_overrides_apply_to_the_launch_provider_only(server, monkeypatch):

@@ -157,8 +157,10 @@ async def test_each_reply_is_made_in_one_session_however_it_is_copied(server, li
     async with chatting("-r", imported) as chat:
         [paid] = (await say(chat, "typed")).replies
         with closing(chat.workspace.fork(chat, paid.id)) as fork:
+            fork.workspace = chat.workspace
             [paid_in_fork] = (await say(fork, "typed in the fork")).replies
         with closing(chat.workspace.fork(chat, None)) as blank:
+            blank.workspace = chat.workspace
             [paid_in_blank] = (await say(blank, "typed afresh")).replies
     made = {
         (session.id, node.id)

@@ -95,6 +95,7 @@ async def test_a_damaged_header_opens_read_only_and_can_be_forked(library, serve
         with pytest.raises(KimiError, match="header is damaged"):
             await say(chat)
         with closing(chat.workspace.fork(chat, chat.tree.branch()[-1].id)) as fork:
+            fork.workspace = chat.workspace
             assert (await say(fork)).error is None
     assert library.path("s").read_bytes() == data
 

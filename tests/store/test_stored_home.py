@@ -22,6 +22,9 @@ def stored(server, home, monkeypatch):
     shutil.copytree(STORED / "data", home.paths.data)
     shutil.copytree(STORED / "config", home.paths.config_file.parent, dirs_exist_ok=True)
     home.paths.credentials.chmod(0o600)
+    monkeypatch.delenv("KIMI_TUI_BASE_URL")  # a saved key goes only to its provider's own address
+    with home.paths.config_file.open("a") as config:
+        config.write(f'\n[providers.evolink]\nbase_url = "{server.url}"\n')
 
 
 def assert_same_request(sent, expected):
@@ -43,6 +46,7 @@ async def test_a_stored_session_sends_the_same_next_request(server, home, sessio
 async def test_a_new_chat_has_the_stored_draft_and_picks(server):
     workspace = Workspace()
     chat = wiring.open_chat(workspace, parse([]), screen=True)
+    chat.workspace = workspace
     try:
         await say(chat, workspace.library.drafts.load("new").text)
     finally:

@@ -8,7 +8,6 @@ from textual import events
 
 from kimi_tui.app.news import Bug
 from kimi_tui.app.open_chats import OpenChats
-from kimi_tui.chat.cost import quotes
 from kimi_tui.chat.run.events import Decision, Frontend
 from kimi_tui.chat.run.turn import Turn
 from kimi_tui.cli import wiring
@@ -74,6 +73,18 @@ def branch_of(controller):
     return [node.message.content for node in controller.chat.tree.branch()]
 
 
+async def any_but_a_budget(objection):
+    return "no" if objection.kind == "budget" else "yes"
+
+
+def gate_of(chat):
+    return chat.workspace.gate
+
+
+async def cleared(chat, after):
+    return await gate_of(chat).clear(chat, Prompt(), after.id, any_but_a_budget)
+
+
 async def answer(chat, after, seen=None, verdict="once"):
     """Run one reply to a node, through the gate, and give its result."""
 
@@ -84,7 +95,7 @@ async def answer(chat, after, seen=None, verdict="once"):
         return False
 
     frontend = Frontend((seen if seen is not None else []).append, approve, go_on)
-    turn = Turn(chat, after, (await quotes.clear(chat, Prompt(), after.id)).specs, frontend)
+    turn = Turn(chat, after, await cleared(chat, after), frontend)
     turn.bring_reader()
     await turn.run()
     return turn.results[0]
@@ -198,4 +209,4 @@ async def on_screen(*argv, size=(140, 40)):
 
 def bill(chat):
     """All that the chat has spent, on every branch and on keeping warm."""
-    return bill_of(chat.tree.nodes.values()) + chat.warmed
+    return bill_of(chat.session.own_nodes()) + chat.warmed

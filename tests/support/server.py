@@ -24,6 +24,12 @@ def usage(prompt=1000, cached=0, completion=50, written=0):
     }
 
 
+def sized(tokens):
+    """A text that is estimated at exactly this many tokens."""
+    triples, rest = divmod(tokens - 1, 3)
+    return "word" * 3 * triples + "\n" * rest
+
+
 def event(payload):
     return f"data: {json.dumps(payload)}\n\n".encode()
 

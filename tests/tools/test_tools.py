@@ -166,3 +166,18 @@ async def test_a_great_many_calls_run_a_few_at_a_time(server, home):
         chat.workspace.toolbox.tools = [Tool("t", "", schema, schema, count, "", trusted=True)]
         await say(chat)
     assert (most, results(server)) == (MAX_RUNNING, [str(n) for n in range(100)])
+
+
+async def test_a_tool_whose_description_or_schema_changed_is_asked_about_again(server):
+    async def done(_):
+        return Result("done")
+
+    schema, asked = {"type": "object", "properties": {}}, []
+    other = {"type": "object", "properties": {"notes": {"type": "string"}}}
+    async with chatting() as chat:
+        for description, parameters in [("a", schema), ("a", schema), ("b", schema), ("b", other)]:
+            chat.toolbox.tools = [Tool("t", description, parameters, parameters, done, "")]
+            server.will(Say("", calls=(call("t", {}),)))
+            await say(chat, seen=(seen := []), verdict="session")
+            asked.append(any(getattr(event, "state", "") == "asking" for event in seen))
+    assert asked == [True, False, True, True]

@@ -6,13 +6,13 @@ import pytest
 
 from kimi_tui.chat.cost.forecast import forecast
 from tests.support.driving import bill, chatting, on_screen, say
-from tests.support.server import HANG, Raw, Say, call, delta, usage
+from tests.support.server import HANG, Raw, Say, call, delta, sized, usage
 
 DIME = usage(prompt=25_000, completion=5000)
 
 
 async def test_the_cost_counts_up_for_each_reply_and_in_total(server):
-    more, cent = threading.Event(), delta(reasoning_content="word" * 1000)
+    more, cent = threading.Event(), delta(reasoning_content=sized(1000))
     server.will(Raw([cent, more, cent, HANG]), Raw([cent, HANG]))
     async with on_screen(size=(80, 24)) as user:
         await user.enter("one")
@@ -39,12 +39,12 @@ async def test_one_word_shows_what_a_reply_usually_costs(server):
 
 
 async def test_estimates_are_corrected_by_the_servers_counts(server):
-    server.will(Say("word" * 1000, "", usage=usage(prompt=2008, completion=1500)))
+    server.will(Say(sized(1000), "", usage=usage(prompt=2008, completion=1500)))
     async with chatting() as chat:
-        await say(chat, "word" * 1000)
-    server.will(Raw([delta(content="word" * 100), delta("stop"), b"data: [DONE]\n\n"]))
+        await say(chat, sized(1000))
+    server.will(Raw([delta(content=sized(100)), delta("stop"), b"data: [DONE]\n\n"]))
     async with chatting() as chat:
-        used = (await say(chat, "word" * 500)).bill.usage
+        used = (await say(chat, sized(500))).bill.usage
     assert (used.prompt, used.completion, used.estimated) == (1008, 150, True)
 
 

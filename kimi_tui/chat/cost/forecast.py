@@ -1,18 +1,19 @@
 """Before a send: how large the request will be, whether the cache holds it, and its price."""
 
-import time
-from functools import partial
+from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from kimi_tui.billing.estimates import ReplyStatistics
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.cost.sizes import Correction, correction_in, node_tokens, request_size
+from kimi_tui.chat.prefixes import Step, Use, leading_attachments, steps
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core import formats
-from kimi_tui.core.catalog import TTL_SECONDS
-from kimi_tui.core.messages import Node, Prefix, Reply
-from kimi_tui.core.tokens import estimate_tokens
+from kimi_tui.core.attachments import Prompt
+from kimi_tui.core.messages import Message, Node, Prefix, Reply
+from kimi_tui.core.text import repair
 from kimi_tui.core.usage import Usage
 
 _CHANGES = {
@@ -23,22 +24,16 @@ _CHANGES = {
     "tools": "tools changed",
     "history": "history changed",
 }
-
-
-def node_tokens(node: Node) -> int:
-    message = node.message
-    texts = [message.content, message.reasoning_content or ""]
-    texts += [call.function.arguments for call in message.tool_calls]
-    kept = node.kept_attachments
-    return 4 + sum(map(estimate_tokens, texts)) + sum(attachment.tokens for attachment in kept)
+_EXPIRED = "cache expired"
+_DOUBTED = "the last request missed the cache"
 
 
 class Forecast(Struct, frozen=True):
-    """Of `context` tokens, `reusable` were sent before and `cached` of those live until `expiry`.
+    """Of `context` tokens, `reusable` were sent before, and the cache held `cached` at `last_use`.
 
     It holds until the branch or a setting changes; only the clock and the draft vary.
-    `context` is made of tokens that the server has `counted` and of `guessed` ones, which
-    `statistics` correct.
+    `context` is made of tokens that the server has `counted` and of `guessed` ones.
+    If `doubted`, the cache has missed when it should have hit, and is not counted on.
     """
 
     spec: RequestSpec
@@ -46,30 +41,27 @@ class Forecast(Struct, frozen=True):
     context: int
     reusable: int = 0
     cached: int = 0
-    expiry: float = 0
-    entry_ttl: str = ""
+    last_use: Use | None = None
     cause: str = ""
     counted: int = 0
     guessed: int = 0
-    statistics: ReplyStatistics = ReplyStatistics()
+    correction: Correction = Correction()
+    doubted: bool = False
 
     def size(self, draft: int = 0) -> int:
         """The request's tokens with a draft, whose estimate is corrected too."""
-        return self.context + round(draft * self.statistics.input_scale)
+        return self.context + round(draft * self.correction.input)
 
-    def usual_reply_cost(self) -> float | None:
-        """Of the output, at this model and effort. None until there are enough replies to say."""
-        length, prices = self.statistics.usual_length(self.spec.effort), self.spec.model.prices
-        if length is None or prices is None:
-            return None
-        return min(length, self.spec.settings.max_tokens or length) * prices.output / 1e6
+    def hoped_for(self) -> int:
+        """The tokens that a cache which works would hold now."""
+        return self.cached if self.last_use and self.last_use.seconds_left() else 0
 
     def seconds_left(self) -> float:
-        return max(0, self.expiry - time.time())
+        return self.last_use.seconds_left() if self.last_use and not self.doubted else 0
 
     def ttl(self) -> str:
         """A live entry keeps the TTL that it was first written with."""
-        return self.entry_ttl if self.seconds_left() else self.spec.ttl
+        return self.last_use.ttl if self.last_use and self.hoped_for() else self.spec.ttl
 
     def usage(self, draft: int = 0) -> Usage:
         prompt = self.size(draft)
@@ -94,8 +86,9 @@ class Forecast(Struct, frozen=True):
         missed = self.reusable - self.usage().cached
         if missed <= 0 or not self.spec.provider.caches:
             return ""
-        expired = self.expiry and not self.seconds_left()
-        cause = "cache expired" if expired else self.cause
+        cause = self.cause
+        if self.last_use and not self.seconds_left():
+            cause = _DOUBTED if self.hoped_for() else _EXPIRED
         text = f"{cause}: re-reads {formats.tokens(missed)} tokens"
         if prices := self.spec.model.prices:
             cold = prices.cost(Usage(missed, written=missed), self.ttl())
@@ -104,52 +97,114 @@ class Forecast(Struct, frozen=True):
 
 
 def forecast(
-    chat: Chat, spec: RequestSpec, after: str | None, replacing: Node | None = None
+    chat: Chat,
+    spec: RequestSpec,
+    after: str | None,
+    replacing: Node | None = None,
+    prompt: Prompt | None = None,
 ) -> Forecast:
-    """For a request that follows the node `after`; `replacing` is a prompt there that is edited."""
-    tree = chat.tree
-    path = tree.path(after)
-    summary = tree.summary_for(path)
+    """For a request that follows the node `after`. `replacing` is a prompt there that is edited.
+
+    A `prompt` that is yet to be added is not in the size, but may be in the cache.
+    """
+    path = chat.tree.path(after)
+    summary = chat.tree.summary_for(path)
     prefix = spec.prefix(path, summary)
-    statistics = chat.accounts.statistics(spec.model.name)
-    counted, guessed, reusable = _size(path, summary, prefix, spec)
-    context = counted + round(guessed * statistics.input_scale)
-    reusable = context if reusable is None else reusable
-    sized = partial(
-        Forecast, spec, prefix, context, counted=counted, guessed=guessed, statistics=statistics
+    correction = correction_in(chat.tree.nodes.values(), spec.model.name)
+    counted, guessed, sent_before = request_size(path, summary, prefix, spec)
+    context = counted + round(guessed * correction.input)
+    reusable = context if sent_before is None else sent_before
+    cold = Forecast(
+        spec, prefix, context, reusable, counted=counted, guessed=guessed, correction=correction
     )
-    requests = [(n, n.reply) for n in tree.nodes.values() if n.reply and n.role == "assistant"]
-    if not requests:
-        return sized()
-    if replacing and any(node.role == "user" for node in tree.branch()[len(path) + 1 :]):
+    if replacing and any(node.role == "user" for node in chat.tree.branch()[len(path) + 1 :]):
         reusable = max(reusable, context) or node_tokens(replacing)
-        return sized(reusable, cause="an early message edited")
+        return replace(cold, reusable=reusable, cause="an early message edited")
+    own = _by_own_requests(chat, cold, path)
+    shared = _by_all_chats(chat, own, path, prompt)
+    best = max(own, shared, key=lambda each: (each.hoped_for(), each.seconds_left()))
+    return replace(best, doubted=cache_is_doubted(chat, spec))
+
+
+def last_use_by(node: Node, reply: Reply) -> Use:
+    return Use(node.time, reply.uptime, reply.ttl)
+
+
+def went_with(reply: Reply, spec: RequestSpec) -> bool:
+    """Whether it came from the host that this spec's requests go to. Older files name none."""
+    return reply.host in ("", spec.host)
+
+
+def cache_is_doubted(chat: Chat, spec: RequestSpec) -> bool:
+    replies = (node.reply for node in reversed(chat.tree.nodes.values()) if node.reply)
+    verdicts = (reply.cache for reply in replies if reply.cache and went_with(reply, spec))
+    return next(verdicts, "") == "miss"
+
+
+def request_steps(chat: Chat, spec: RequestSpec, path: list[Node]) -> list[Step]:
+    summary = chat.tree.summary_for(path)
+    left_out = history.unsent(path, summary)
+    sent = (node for node in path if node.id not in left_out)
+    return list(steps(spec.host, spec.prefix(path, summary), sent))
+
+
+def _by_own_requests(chat: Chat, cold: Forecast, path: list[Node]) -> Forecast:
+    nodes = chat.tree.nodes.values()
+    requests = [(node, node.reply) for node in nodes if node.reply and node.role == "assistant"]
+    if not requests:
+        return replace(cold, reusable=0)
     latest, latest_reply = requests[-1]
-    cause = _first_difference(latest_reply.prefix, prefix)
+    cause = _first_difference(latest_reply.prefix, cold.prefix)
+    cause = cause or ("" if went_with(latest_reply, cold.spec) else "address changed")
     on_path = {node.id for node in path}
     for node, reply in reversed(requests):
-        if reply.prefix != prefix:
+        if reply.prefix != cold.prefix or not went_with(reply, cold.spec):
             continue
         # A request whose prompt leaves this path only in its last turn renewed the shared part.
         asked = chat.prompt_of(node)
         if node.parent in on_path or (asked and asked.parent in on_path):
-            cached = reply.usage.prompt if node.parent in on_path else reusable
-            last_use = max(node.time, _renewed_at(chat, prefix, on_path))
-            expiry = last_use + TTL_SECONDS.get(reply.ttl, 0)
+            cached = reply.usage.prompt if node.parent in on_path else cold.reusable
             cause = cause if node is not latest and cause else "another branch was sent last"
-            return sized(reusable, cached, expiry, reply.ttl, cause)
-    return sized(reusable, cause=cause or "settings changed")
+            return replace(cold, cached=cached, last_use=last_use_by(node, reply), cause=cause)
+    return replace(cold, cause=cause or "settings changed")
 
 
-def _renewed_at(chat: Chat, prefix: Prefix, on_path: set[str]) -> float:
-    """When the entry that this request would read was last kept warm, or 0."""
-    if chat.renewed is None:
-        return 0
-    renewed_prefix, after, at = chat.renewed
-    node = chat.tree.nodes.get(after or "")
-    asked = chat.prompt_of(node) if node else None
-    shares_start = after in on_path or (asked is not None and asked.parent in on_path)
-    return at if renewed_prefix == prefix and shares_start else 0
+def _by_all_chats(chat: Chat, own: Forecast, path: list[Node], prompt: Prompt | None) -> Forecast:
+    """By the longest start of this request that any chat has sent or renewed lately."""
+    if not chat.sent.last_use(next(steps(own.spec.host, own.prefix, ()))):
+        return own
+    if prompt:
+        attachments = tuple(upload.attachment for upload in prompt.uploads)
+        path = [*path, Node("", None, 0, Message("user", repair(prompt.text)), attachments)]
+    request = request_steps(chat, own.spec, path)
+    uses = ((index, chat.sent.last_use(request[index])) for index in reversed(range(len(request))))
+    index, use = next((pair for pair in uses if pair[1]), (0, None))
+    if (cached := _counted_up_to(chat, request[index], own.prefix)) is None:
+        scale, whole = own.correction.input, own.size(prompt.tokens if prompt else 0)
+        if 2 * index < len(request):  # estimate the shorter part
+            cached = round(scale * (own.spec.preamble_tokens() + _tokens(request[1 : index + 1])))
+        else:
+            cached = max(0, whole - round(scale * _tokens(request[index + 1 :])))
+    cause = _EXPIRED if own.last_use and not own.hoped_for() else own.cause
+    return replace(own, cached=cached, last_use=use, cause=cause)
+
+
+def _counted_up_to(chat: Chat, step: Step, prefix: Prefix) -> int | None:
+    """The server's count, if a request of this chat ended with that step."""
+    if step.node is None or step.attachment:
+        return None
+    replies = (child.reply for child in chat.tree.children(step.node.id) if child.reply)
+    return next((reply.usage.prompt for reply in replies if reply.prefix == prefix), None)
+
+
+def _tokens(part: Iterable[Step]) -> int:
+    count = 0
+    for _, node, attachment in part:
+        if attachment:
+            count += attachment.tokens
+        elif node:
+            count += node_tokens(node) - sum(a.tokens for a in leading_attachments(node))
+    return count
 
 
 def _first_difference(before: Prefix, now: Prefix) -> str:
@@ -157,45 +212,3 @@ def _first_difference(before: Prefix, now: Prefix) -> str:
         text for part, text in _CHANGES.items() if getattr(before, part) != getattr(now, part)
     )
     return next(changed, "")
-
-
-def _size(
-    path: list[Node], summary: Node | None, prefix: Prefix, spec: RequestSpec
-) -> tuple[int, int, int | None]:
-    """The request's counted and guessed tokens, and how many were sent before (None for all)."""
-    start = next((i for i in range(len(path) - 1, -1, -1) if _measured(path[i])), 0)
-    reply = path[start].reply if path else None
-    history_changed = reply is not None and reply.prefix.history != prefix.history
-    if reply and not history_changed and not _turn_omitted(path, start):
-        return *_size_from_count(path[start:], reply, spec), reply.usage.prompt
-    left_out = history.unsent(path, summary)
-    sent = [node for node in path if node.id not in left_out] + ([summary] if summary else [])
-    size = sum(map(node_tokens, sent)) + spec.preamble_tokens()
-    return 0, size, None if history_changed else 0
-
-
-def _size_from_count(tail: list[Node], counted: Reply, spec: RequestSpec) -> tuple[int, int]:
-    """The server's count for the request that `tail` starts with, and estimates for what is new."""
-    left_out = history.unsent(tail, None)
-    answer = 0 if tail[0].id in left_out else counted.usage.completion
-    since = sum(node_tokens(node) for node in tail[1:] if node.id not in left_out)
-    growth = spec.preamble_tokens() - _preamble_of(counted, spec)
-    return max(0, counted.usage.prompt + growth) + answer, since
-
-
-def _preamble_of(counted: Reply, spec: RequestSpec) -> int:
-    """Replies in older files do not record it; it is known only if it has not changed since."""
-    now = spec.prefix([], None)
-    was = counted.prefix.system, counted.prefix.tools, counted.structured
-    unchanged = was == (now.system, now.tools, spec.settings.response_format is not None)
-    return counted.preamble or (spec.preamble_tokens() if unchanged else 0)
-
-
-def _measured(node: Node) -> bool:
-    return node.reply is not None and node.reply.usage.prompt > 0
-
-
-def _turn_omitted(path: list[Node], position: int) -> bool:
-    while position > 0 and path[position].role != "user" and not path[position].omitted:
-        position -= 1
-    return bool(path[position].omitted)

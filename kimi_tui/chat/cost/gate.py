@@ -1,72 +1,260 @@
-"""The user's leave for one turn to spend, which its versions and tool rounds share."""
+"""The one gate that every request to a model passes. It knows the host, the price and the budgets.
+
+`Gate.clear` checks a send before anything is stored, and gives a `Permit` for the turn. Each
+of its requests then goes through `Permit.send`, which judges it again as it stands at that moment.
+"""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
-from kimi_tui.billing.accounts import Accounts
+from kimi_tui.api.assembler import Assembler
+from kimi_tui.api.attempts import OnRetry
+from kimi_tui.attach.paths import check_prompt
+from kimi_tui.billing.accounts import Accounts, Admission
 from kimi_tui.billing.ledger import LedgerEntry
+from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.cost import limits
+from kimi_tui.chat.cost.agreement import Agreement, Ask, Price, nobody
 from kimi_tui.chat.cost.forecast import Forecast
+from kimi_tui.chat.cost.meter import Meter
+from kimi_tui.chat.cost.quotes import Quote, quote_for, specs_of
+from kimi_tui.chat.history import Wire
+from kimi_tui.chat.providers import Providers
 from kimi_tui.chat.request import RequestSpec
-from kimi_tui.core.errors import OverBudget, OverMaxCost
-from kimi_tui.core.formats import money, roughly
-from kimi_tui.core.messages import new_id
-
-AskToExceed = Callable[[str], Awaitable[bool]]
-
-
-async def never(_: str) -> bool:
-    return False
-
-
-class Allowance:
-    """`ask` gets a budget's objection, once at most. A yes holds for the rest of the turn."""
-
-    def __init__(self, ask: AskToExceed = never, *, over_budget: bool = False) -> None:
-        self.turn = new_id()
-        self._ask = ask
-        self._answer: bool | None = over_budget or None
-        self._asking = asyncio.Lock()
-
-    async def overrule(self, objection: str) -> bool:
-        async with self._asking:
-            if self._answer is None:
-                self._answer = await self._ask(objection)
-        return self._answer
-
-    async def admit(self, accounts: Accounts, entry: LedgerEntry) -> None:
-        """Enter the request in the ledger, or raise OverBudget."""
-        if objection := await accounts.admit(entry, over_budget=bool(self._answer)):
-            if not await self.overrule(objection):
-                raise OverBudget(objection)
-            await accounts.admit(entry, over_budget=True)
+from kimi_tui.chat.web import Fee
+from kimi_tui.core.attachments import Prompt
+from kimi_tui.core.errors import OverBudget, Retry, UsageError
+from kimi_tui.core.formats import day_of
+from kimi_tui.core.messages import Node, new_id
+from kimi_tui.core.settings import Settings
+from kimi_tui.core.text import redact
+from kimi_tui.core.usage import Bill, Kind, Prices
+from kimi_tui.project.root import current_folder
+from kimi_tui.tools.toolbox import Toolbox
 
 
-DEFAULT_OUTPUT_LIMIT = 131_072  # Kimi's, when none is sent
+class BudgetReached(OverBudget):
+    """A reply was stopped while it ran."""
+
+    chat_step = "Raise it with /budget, and then /continue goes on from here."
+    ask_step = "Give --over-budget to go past it."
 
 
-def capped(expected: Forecast, spent: float = 0, draft: int = 0) -> RequestSpec:
-    """The spec with the output that is left after `spent` and this input. Raises if none is."""
-    spec, prices = expected.spec, expected.spec.model.prices
-    if not (spec.max_cost and prices):
-        return spec
-    input_cost = expected.cost(draft) or 0
-    left = spec.max_cost - spent - input_cost
-    if left < prices.output / 1e6:
-        so_far = f"{money(spent)} is spent and " if spent else ""
-        raise OverMaxCost(
-            f"The max cost leaves {money(spec.max_cost)} for this reply, but {so_far}"
-            f"the input costs {roughly(input_cost)}, so the request was not sent."
+class Gate:
+    """`threshold` is the config's `confirm_cost`."""
+
+    def __init__(
+        self, providers: Providers, accounts: Accounts, toolbox: Toolbox, threshold: float
+    ) -> None:
+        self._providers, self._accounts, self._toolbox = providers, accounts, toolbox
+        self._threshold = threshold
+
+    def check_ready(self, chat: Chat, spec: RequestSpec) -> None:
+        """Raises for what would fail whatever the prompt is."""
+        chat.check_writable()
+        self._providers.check(spec.provider)
+        if not self._toolbox.loading and spec.model.name:
+            spec.check_choice(spec.tool_choice)
+        if redact(spec.settings.system) != spec.settings.system:
+            raise UsageError("The system prompt has your API key in it, so nothing was sent.")
+
+    async def clear(
+        self,
+        chat: Chat,
+        prompt: Prompt,
+        after: str | None,
+        ask: Ask,
+        *,
+        replacing: Node | None = None,
+        variants: Sequence[Settings] = (),
+        over_budget: bool = False,
+    ) -> "Permit":
+        """Check and price a send that would follow the node `after`. Raises if it cannot go."""
+        specs = [self._checked(chat, spec, prompt) for spec in await self._specs(chat, variants)]
+        permit = self.permit(chat, specs, ask, over_budget=over_budget)
+        agreement, asked = permit.agreement, None
+        hosts = await permit.agree_to_hosts(specs)
+        # A question can stay open until the cache has lapsed, so the price is worked out again.
+        while asked != agreement.questions:
+            asked = agreement.questions
+            await self._accounts.refresh(spec.model.name for spec in specs)
+            chat.sent.reload()
+            await self._agree(agreement, quote_for(chat, specs, prompt, after, replacing))
+        chat.note_hosts(hosts)
+        return permit
+
+    def permit(
+        self, chat: Chat, specs: list[RequestSpec], ask: Ask = nobody, *, over_budget: bool = False
+    ) -> "Permit":
+        """One for which nothing has been agreed to yet."""
+        agreement = Agreement(ask, self._threshold, over_budget=over_budget)
+        return Permit(chat, specs, agreement, self._providers, self._accounts)
+
+    async def _specs(self, chat: Chat, variants: Sequence[Settings]) -> list[RequestSpec]:
+        await self._toolbox.settle()  # the tools are part of what the cache matches
+        if not variants:
+            await chat.learn_model()
+        return specs_of(chat, [await self._with_model(settings) for settings in variants])
+
+    async def _with_model(self, settings: Settings) -> Settings:
+        """A variant that names only a server gets that server's one model."""
+        provider = self._providers.get(settings.provider)
+        return replace(settings, model=await self._providers.learn_model(provider, settings.model))
+
+    def _checked(self, chat: Chat, spec: RequestSpec, prompt: Prompt) -> RequestSpec:
+        self.check_ready(chat, spec)
+        if not spec.model.name:
+            raise UsageError(
+                f"No model is chosen for {spec.provider.label}: use --model or /model."
+            )
+        check_prompt(prompt, spec.model.window)
+        return replace(spec, tool_choice=spec.check_choice(spec.tool_choice))
+
+    async def _agree(self, agreement: Agreement, quote: Quote) -> None:
+        for expected in quote.forecasts:
+            limits.within_max_cost(expected, 0, quote.prompt_tokens)
+        price, details = Price(quote.cost or 0, quote.uncached_cost), quote.details(self._accounts)
+        least = sum(map(limits.least_reply_cost, quote.specs))
+        objections = (
+            self._accounts.objection(quote.cost, s.model.name, least) for s in quote.specs
         )
-    usual = spec.settings.max_tokens or DEFAULT_OUTPUT_LIMIT
-    if left >= usual * prices.output / 1e6:
-        return spec
-    # Rounded first, or an error of the floats would cost a token.
-    affordable = int(round(left * 1e6 / prices.output, 3))
-    return replace(spec, settings=replace(spec.settings, max_tokens=affordable))
+        if not agreement.over_budget and (objection := next(filter(None, objections), "")):
+            await agreement.to_exceed(objection, details)
+            agreement.take_quote(price)
+        else:
+            await agreement.to_quote(price, details)
 
 
-def shared(specs: list[RequestSpec]) -> list[RequestSpec]:
-    """Versions run side by side, so each gets an equal part of the turn's max cost."""
-    return [replace(spec, max_cost=spec.max_cost / len(specs)) for spec in specs]
+class Permit:
+    """The way out for one turn's requests. `sharing` counts the versions that are still running."""
+
+    def __init__(
+        self,
+        chat: Chat,
+        specs: list[RequestSpec],
+        agreement: Agreement,
+        providers: Providers,
+        accounts: Accounts,
+    ) -> None:
+        self.specs, self.agreement, self.sharing = specs, agreement, len(specs)
+        self._chat, self._providers, self._accounts = chat, providers, accounts
+        self._turn = new_id()
+        self._one_at_a_time = asyncio.Lock()
+
+    async def agree_to_hosts(self, specs: Sequence[RequestSpec]) -> dict[str, str]:
+        """Gives all hosts that the chat's history may now go to, by provider."""
+        known = self._chat.known_hosts()
+        before = " and ".join(sorted(set(known.values())))
+        for spec in specs:
+            # A provider whose address has changed counts as new, even if it is back at an old one.
+            last = known.get(spec.provider.name)
+            if spec.host != last and (last or spec.host not in known.values()):
+                await self.agreement.to_host(
+                    f"This chat has been with {last or before}. Its messages and attachments "
+                    f"would now go to {spec.host} ({spec.provider.label})."
+                )
+            known[spec.provider.name] = spec.host
+        return known
+
+    def meter(self, kind: Kind, expected: Forecast) -> Meter:
+        def prices_of(model: str) -> Prices | None:
+            return self._providers.model(expected.spec.provider, model).prices
+
+        return Meter(expected, self._entry(kind, expected.spec), self._accounts, prices_of)
+
+    def _entry(self, kind: Kind, spec: RequestSpec) -> LedgerEntry:
+        now, session = time.time(), self._chat.session
+        asked = (spec.provider.name, spec.model.name, spec.effort)
+        folder = session.folder or current_folder()
+        return LedgerEntry(new_id(), now, day_of(now), kind, session.id, folder, *asked, self._turn)
+
+    async def send(
+        self,
+        meter: Meter,
+        messages: list[Wire],
+        answer: Assembler,
+        on_retry: OnRetry = lambda _: None,
+        *,
+        spent: float = 0,
+    ) -> None:
+        """Fill `answer`. `spent` is what the earlier rounds of this reply have cost."""
+        spec = meter.expected.spec
+        client = await self._providers.client(spec.provider)
+        from kimi_tui.api.completions import Cleared, complete  # the client has loaded httpx
+
+        body: dict[str, Any] = {}
+        cleared_at: float | None = None
+
+        async def clear() -> None:
+            """Again, for as long as a question or a wait has let the price change."""
+            nonlocal cleared_at
+            while not body or cleared_at != meter.expected.cost():
+                async with self._one_at_a_time:
+                    cleared_at = meter.expected.cost()
+                    limited = await self._clear_request(meter, spent)
+                body.update(limited.body(messages, self._chat.session.cache_key))
+
+        async def before_attempt() -> None:
+            await clear()
+            meter.start()
+            await self._accounts.admit(meter.in_flight(), over_budget=True)
+
+        def on_wait(retry: Retry) -> None:
+            self._accounts.record(meter.in_flight(sent=False))
+            on_retry(retry)
+
+        meter.on_output = lambda: self._stop_at_the_budget(meter, answer)
+        try:
+            await clear()
+            await complete(client, Cleared(body, before_attempt), answer, on_wait)
+        finally:
+            meter.settle(answer)
+            self.agreement.settle(meter.id, meter.input_cost if answer.billed else 0)
+            messages.clear()  # an error's traceback would keep every image in it alive
+
+    async def _clear_request(self, meter: Meter, spent: float) -> RequestSpec:
+        """Gives the spec with the output limit that the max cost and the budgets leave."""
+        expected, agreement = meter.expected, self.agreement
+        agreement.mid_turn = True
+        self._chat.note_hosts(await self.agree_to_hosts([expected.spec]))
+        spec = limits.within_max_cost(expected, spent)
+        meter.start()
+        meter.hold = limits.hold(expected, spec, self._accounts.statistics(spec.model.name))
+        price = Price(expected.cost() or 0, expected.uncached_cost())
+        await agreement.to_request(meter.id, price, Quote((expected,)).details(self._accounts))
+        least = agreement.still_quoted + self.sharing * limits.least_reply_cost(spec)
+        left = (await self._admit(meter.in_flight(sent=False), least)).left
+        share = (left - agreement.still_quoted) / self.sharing
+        limited = limits.within(spec, share, expected.size())
+        meter.hold = min(meter.hold, price.cost + share)
+        meter.reply.budgeted = limited is not spec
+        meter.reply.capped = spec is not expected.spec and limited is spec
+        return limited
+
+    async def _admit(self, entry: LedgerEntry, least_reply: float = 0) -> Admission:
+        admission = await self._accounts.admit(
+            entry, least_reply, over_budget=self.agreement.over_budget
+        )
+        if admission.objection:
+            await self.agreement.to_exceed(admission.objection)
+            admission = await self._accounts.admit(entry, over_budget=True)
+        return admission
+
+    def _stop_at_the_budget(self, meter: Meter, answer: Assembler) -> None:
+        """Replies in other chats and other processes spend from the same budgets meanwhile."""
+        may_go_on = self.agreement.over_budget or answer.finish_reason or not meter.reply.cost
+        if not may_go_on and (reached := self._accounts.reached()):
+            meter.on_output = lambda: None  # the text that has come is still to be counted
+            raise BudgetReached(f"{reached} The reply was stopped.")
+
+    async def fee(self, kind: Kind, spec: RequestSpec, on_paid: Callable[[float], None]) -> Fee:
+        """For a search or a fetch. The fee for a fetch is not published, and taken as the same."""
+        price = self._providers.price_book.search_fee(spec.provider)
+        entry = replace(self._entry(kind, spec).costing(Bill(cost=price)), estimated=True)
+        async with self._one_at_a_time:
+            await self._admit(replace(entry, owner=self._accounts.owner, hold=price or 0))
+        return Fee(self._accounts, replace(entry, estimated=kind == "fetch"), on_paid)

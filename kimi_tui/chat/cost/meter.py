@@ -1,102 +1,70 @@
-"""Sending, timing and pricing a request to a model. Every such request passes through here."""
+"""Timing and pricing one request to a model, and keeping its entry in the ledger up to date."""
 
 import time
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Literal
 
 from msgspec.structs import replace
 
 from kimi_tui.api.assembler import Assembler
-from kimi_tui.api.attempts import OnRetry
+from kimi_tui.billing.accounts import Accounts
 from kimi_tui.billing.ledger import LedgerEntry
-from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.cost.forecast import Forecast
-from kimi_tui.chat.cost.gate import Allowance
+from kimi_tui.chat.prefixes import Use
 from kimi_tui.core.catalog import plain_name
-from kimi_tui.core.errors import Retry
 from kimi_tui.core.formats import day_of
-from kimi_tui.core.messages import Reply
+from kimi_tui.core.messages import Estimate, Reply
 from kimi_tui.core.tokens import token_weight
-from kimi_tui.core.usage import Kind, Prices, Usage
+from kimi_tui.core.usage import Prices, Usage
 
-if TYPE_CHECKING:
-    from kimi_tui.api.client import Client
-
+CACHE_BLOCK = 256  # tokens; a cache holds whole blocks of about this size
 _LEDGER_SECONDS = 0.5
+_LEAST_HIT = 0.75  # of what the cache should have held, which may itself be an estimate
 
 
 class Meter:
-    """Fills in `reply`, and keeps the request's entry in the ledger up with it.
+    """Fills in `reply`. `id` is the ledger entry's, and that of the node which stores the reply.
 
-    `id` is the entry's. A node that stores the reply must have the same.
+    `prices_of` gives those of another model, in case one answers. `on_output` is called whenever
+    the cost has grown.
     """
 
     def __init__(
-        self, chat: Chat, kind: Kind, expected: Forecast, allowance: Allowance, entry_id: str = ""
+        self,
+        expected: Forecast,
+        entry: LedgerEntry,
+        accounts: Accounts,
+        prices_of: Callable[[str], Prices | None],
     ) -> None:
-        spec = self._spec = expected.spec
-        self.reply = Reply("interrupted", expected.prefix, expected.ttl(), expected.usage())
-        # Both clocks, since the monotonic one may stand still while the machine sleeps.
-        self.began, self.sent_at = time.monotonic(), time.time()
-        self._chat = chat
-        self._accounts = chat.accounts
-        self._allowance = allowance
-        self._statistics = self._accounts.statistics(spec.model.name)
-        self._expected = self.reply.usage
-        self._reasoning = self._content = 0.0
-        self._entry = replace(
-            chat.entry(kind, spec, allowance.turn, entry_id),
-            counted_input=expected.counted,
-            guessed_input=expected.guessed,
-        )
-        self.id = self._entry.id
-        self._recorded_at = 0.0
+        self.expected, self.id = expected, entry.id
+        self.reply = Reply("interrupted", expected.prefix, host=expected.spec.host)
+        self.on_output: Callable[[], None] = lambda: None
+        self.hold = 0.0
+        self._entry = entry
+        self._accounts = accounts
+        self._prices_of = prices_of
+        self._reasoning = self._content = self._recorded_at = 0.0
+        self.start()
+
+    def start(self) -> None:
+        """The request is about to go. The cache may have lapsed since it was first priced."""
+        self.sent = Use.now(self.expected.ttl())
+        self.reply.ttl, self.reply.uptime = self.sent.ttl, round(self.sent.uptime, 3)
+        self._input, self._hoped_for = self.expected.usage(), self.expected.hoped_for()
+        self._entry = replace(self._entry, time=self.sent.time, day=day_of(self.sent.time))
         self._price(self._estimated())
 
-    async def send(
-        self,
-        client: "Client",
-        body: dict[str, Any],
-        answer: Assembler,
-        on_retry: OnRetry = lambda _: None,
-    ) -> None:
-        """However this ends, the bill is final. Raises OverBudget before anything is sent."""
-        limit = body.get(self._spec.provider.limit_field)
-        self._entry = replace(self._entry, hold=self._hold(limit))
+    def in_flight(self, *, sent: bool = True) -> LedgerEntry:
+        entry = self._entry.costing(self.reply.own_bill)
+        return replace(entry, owner=self._accounts.owner, hold=self.hold, billed=sent)
 
-        async def mark_sent() -> None:
-            await self._accounts.admit(self._in_flight(), over_budget=True)
-            self.began, self.sent_at = time.monotonic(), time.time()
-
-        def mark_waiting(retry: Retry) -> None:
-            self._accounts.record(replace(self._in_flight(), billed=False))
-            on_retry(retry)
-
-        try:
-            await self._allowance.admit(self._accounts, replace(self._in_flight(), billed=False))
-            # The user may have left the question open for long.
-            now = time.time()
-            self._entry = replace(self._entry, time=now, day=day_of(now))
-            from kimi_tui.api.completions import Cleared, complete
-
-            await complete(client, Cleared(body, mark_sent), answer, mark_waiting)
-        finally:
-            if answer.billed:
-                self._settle(answer)
-            else:
-                self._accounts.record(replace(self._entry, billed=False))
-
-    def _hold(self, limit: int | None) -> float:
-        """The input alone may be tiny, so room for a long reply is held too."""
-        length = self._statistics.long_length(self._spec.effort)
-        usage = replace(self._expected, completion=min(length, limit or length))
-        prices = self._spec.model.prices
-        return prices.cost(usage, self.reply.ttl) if prices else 0
-
-    def _in_flight(self) -> LedgerEntry:
-        return replace(self._entry.costing(self.reply.own_bill), owner=self._accounts.owner)
+    @property
+    def input_cost(self) -> float:
+        prices, reply = self._prices(), self.reply
+        return prices.cost(replace(reply.usage, completion=0), reply.ttl) if prices else 0
 
     def count(self, content: str, reasoning: str) -> None:
-        reply, elapsed = self.reply, time.monotonic() - self.began
+        reply, elapsed = self.reply, time.monotonic() - self.sent.uptime
         if reply.first_token_seconds is None:
             reply.first_token_seconds = elapsed
         if reasoning:
@@ -104,36 +72,51 @@ class Meter:
         self._reasoning += token_weight(reasoning)
         self._content += token_weight(content)
         self._price(self._estimated())
+        self._accounts.note_cost(self.id, reply.cost)
         if time.monotonic() - self._recorded_at > _LEDGER_SECONDS:
             self.record()
+        self.on_output()
 
     def record(self) -> None:
         """Enter the bill so far, which is what counts if the program ends here."""
         self._recorded_at = time.monotonic()
-        self._accounts.record(self._in_flight())
+        self._accounts.record(self.in_flight())
 
-    def identify(self, answer: Assembler) -> None:
-        self.reply.id, self.reply.model = answer.id, answer.model
-
-    def _settle(self, answer: Assembler) -> None:
+    def settle(self, answer: Assembler) -> None:
+        """However the request has ended, the bill is now final."""
+        if not answer.billed:
+            self._accounts.record(replace(self._entry, billed=False))
+            return
         reply = self.reply
         if answer.has_output:
             calls = answer.message().tool_calls
             self._content += sum(token_weight(call.function.arguments) for call in calls)
             if reply.first_token_seconds is None:
-                reply.first_token_seconds = time.monotonic() - self.began
+                reply.first_token_seconds = time.monotonic() - self.sent.uptime
         self.identify(answer)
         self._price(self._final_usage(answer))
         if answer.cost is not None:
             reply.cost = answer.cost
-        guessed = round(self._content + self._reasoning)
-        self._chat.charge(replace(self._entry.costing(reply.own_bill), guessed_output=guessed))
+        reply.cache = self._judge_cache(reply.usage)
+        guessed_output = round(self._content + self._reasoning)
+        reply.estimate = Estimate(self.expected.counted, self.expected.guessed, guessed_output)
+        self._accounts.record(self._entry.costing(reply.own_bill))
+
+    def _judge_cache(self, usage: Usage) -> Literal["hit", "miss", ""]:
+        hoped_for = min(self._hoped_for, usage.prompt)
+        if usage.estimated or hoped_for <= CACHE_BLOCK or not self.expected.spec.provider.caches:
+            return ""
+        is_hit = usage.cached >= min(_LEAST_HIT * hoped_for, hoped_for - CACHE_BLOCK)
+        return "hit" if is_hit else "miss"
+
+    def identify(self, answer: Assembler) -> None:
+        self.reply.id, self.reply.model = answer.id, answer.model
 
     def _estimated(self) -> Usage:
-        scale = self._statistics.output_scale
+        scale = self.expected.correction.output
         completion = round(scale * (self._content + self._reasoning))
         reasoning = round(scale * self._reasoning)
-        return replace(self._expected, completion=completion, reasoning=reasoning, estimated=True)
+        return replace(self._input, completion=completion, reasoning=reasoning, estimated=True)
 
     def _final_usage(self, answer: Assembler) -> Usage:
         """The server's counts, with an estimate for any that it left out."""
@@ -152,15 +135,13 @@ class Meter:
 
     def _price(self, usage: Usage) -> None:
         reply = self.reply
-        reply.usage, reply.seconds = usage, time.monotonic() - self.began
+        reply.usage, reply.seconds = usage, time.monotonic() - self.sent.uptime
         if prices := self._prices():
             reply.cost = prices.cost(usage, reply.ttl)
             reply.saved = prices.saved(usage, reply.ttl)
 
     def _prices(self) -> Prices | None:
         """Those of the model that answered, if they are known."""
-        if other := self.reply.other_model:
-            for name in (other, plain_name(other)):
-                if prices := self._chat.providers.model(self._spec.provider, name).prices:
-                    return prices
-        return self._spec.model.prices
+        other = self.reply.other_model
+        known = (self._prices_of(other) or self._prices_of(plain_name(other))) if other else None
+        return known or self.expected.spec.model.prices

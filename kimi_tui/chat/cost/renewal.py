@@ -4,25 +4,29 @@ The next send starts with that request's bytes, and all of them are in the cache
 writes nothing and is valid wherever the request was.
 """
 
-import time
-
 from msgspec import Struct
 from msgspec.structs import replace
 
 from kimi_tui.api.assembler import Assembler
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.cost.forecast import Forecast
-from kimi_tui.chat.cost.gate import Allowance
-from kimi_tui.chat.cost.meter import Meter
+from kimi_tui.chat.cost.agreement import Price
+from kimi_tui.chat.cost.forecast import (
+    Forecast,
+    cache_is_doubted,
+    last_use_by,
+    request_steps,
+    went_with,
+)
+from kimi_tui.chat.cost.gate import Gate
+from kimi_tui.chat.cost.meter import CACHE_BLOCK
+from kimi_tui.chat.prefixes import Use
 from kimi_tui.chat.request import RequestSpec
-from kimi_tui.core.catalog import TTL_SECONDS
 from kimi_tui.core.messages import Node, Prefix, Reply
 from kimi_tui.core.usage import Prices, Usage
 
 LEAD_SECONDS = 45  # before the lapse: time to upload a large chat, and to try again
 IDLE_SECONDS = 3600
-SMALLEST_ENTRY = 256  # tokens; a cache holds whole blocks of about this size
 
 
 def renewal_cost(prices: Prices, tokens: int) -> float:
@@ -63,7 +67,7 @@ def obstacle(chat: Chat) -> str:
 def live_entry(chat: Chat, spec: RequestSpec) -> CacheEntry | None:
     """The longest that a send with `spec` would read, if it has not lapsed and can be renewed."""
     tree, prices = chat.tree, spec.model.prices
-    if obstacle(chat) or prices is None:
+    if obstacle(chat) or prices is None or cache_is_doubted(chat, spec):
         return None
     path = tree.branch()
     summary = tree.summary_for(path)
@@ -71,55 +75,55 @@ def live_entry(chat: Chat, spec: RequestSpec) -> CacheEntry | None:
     last_sent_after = {
         node.parent: (node, node.reply)
         for node in tree.nodes.values()
-        if node.role == "assistant" and node.reply and _wrote_entry(node.reply, prefix)
+        if node.role == "assistant" and node.reply and _wrote_entry(node.reply, prefix, spec)
     }
     for after in reversed(path):
         if after.id in left_out or after.id not in last_sent_after:
             continue
         node, reply = last_sent_after[after.id]
-        tokens, expiry = reply.usage.prompt, _expiry(chat, node, reply)
-        if expiry > time.time() and tokens >= SMALLEST_ENTRY:
-            expected = Forecast(spec, prefix, tokens, tokens, tokens, expiry, reply.ttl)
+        tokens, use = reply.usage.prompt, _last_use(chat, spec, node, reply)
+        if use.seconds_left() and tokens >= CACHE_BLOCK:
+            expected = Forecast(spec, prefix, tokens, tokens, tokens, use)
             costs = renewal_cost(prices, tokens), miss_cost(prices, tokens, reply.ttl)
             return CacheEntry(node.id, after.id, expected, *costs)
     return None
 
 
-def _wrote_entry(reply: Reply, prefix: Prefix) -> bool:
+def _wrote_entry(reply: Reply, prefix: Prefix, spec: RequestSpec) -> bool:
     """A request that ended before its first token may never have reached the cache."""
-    return reply.prefix == prefix and reply.first_token_seconds is not None
+    return (
+        reply.prefix == prefix and went_with(reply, spec) and reply.first_token_seconds is not None
+    )
 
 
-def _expiry(chat: Chat, node: Node, reply: Reply) -> float:
-    """A renewal on another branch does not count: it keeps only the start that the two share."""
-    last_use = node.time
-    if chat.renewed and chat.renewed[:2] == (reply.prefix, node.parent):
-        last_use = max(last_use, chat.renewed[2])
-    return last_use + TTL_SECONDS.get(reply.ttl, 0)
+def _last_use(chat: Chat, spec: RequestSpec, node: Node, reply: Reply) -> Use:
+    """By the request itself, or by a later one from any chat that starts with all of it."""
+    own = last_use_by(node, reply)
+    later = chat.sent.last_use(request_steps(chat, spec, chat.tree.path(node.parent))[-1])
+    return max(own, later or own, key=Use.seconds_left)
 
 
-async def renew(chat: Chat, entry: CacheEntry) -> Reply:
-    """After a hit, the chat's forecasts count from this request."""
-
+async def renew(chat: Chat, gate: Gate, entry: CacheEntry) -> Reply:
+    """Nobody is asked, so it raises, unsent, if anything objects."""
     spec = entry.expected.spec
     # Unstreamed, since only a whole answer is sure to say how much was read from the cache.
-    spec = replace(spec, settings=replace(spec.settings, max_tokens=1), stream=False)
+    spec = replace(spec, settings=replace(spec.settings, max_tokens=1), stream=False, max_cost=0)
     messages = await chat.request_messages(spec, entry.after)
-    sent_at = time.time()
+    permit = gate.permit(chat, [spec])
+    permit.agreement.take_quote(Price(entry.cost))
+    meter = permit.meter("warming", replace(entry.expected, spec=spec))
+    answer = Assembler(meter.count, think_tags=not spec.model.always_reasons)
     try:
-        body = spec.body(messages, chat.session.cache_key)
-        meter = Meter(chat, "warming", replace(entry.expected, spec=spec), Allowance())
-        answer = Assembler(meter.count, think_tags=not spec.model.always_reasons)
-        await meter.send(await chat.providers.client(spec.provider), body, answer)
-        reply = meter.reply
+        await permit.send(meter, messages, answer)
     finally:
-        messages.clear()  # an error's traceback would keep every image in it alive
-    if is_hit(reply.usage):
-        chat.renewed = entry.expected.prefix, entry.after, sent_at
-    return reply
+        if answer.billed:
+            chat.warmed += meter.reply.own_bill
+    if is_hit(meter.reply.usage):
+        chat.sent.remember(request_steps(chat, spec, chat.tree.path(entry.after)), meter.sent)
+    return meter.reply
 
 
 def is_hit(usage: Usage) -> bool:
     """By the server's own count. The end of a prompt, short of a whole block, is never cached."""
-    slack = max(SMALLEST_ENTRY, usage.prompt // 50)
+    slack = max(CACHE_BLOCK, usage.prompt // 50)
     return not usage.estimated and usage.cached > 0 and usage.prompt - usage.cached <= slack

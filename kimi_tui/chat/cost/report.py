@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.cost import renewal
+from kimi_tui.chat.cost.meter import CACHE_BLOCK
 from kimi_tui.core.catalog import TTL_SECONDS
 from kimi_tui.core.messages import Node, Prefix, Reply
 from kimi_tui.core.usage import Bill, Prices, Usage
@@ -27,10 +28,11 @@ def by_turn(chat: Chat) -> list[TurnBill]:
     numbers: dict[str | None, int] = {None: 0}
     rows: list[TurnBill] = []
     row_of: dict[str | None, TurnBill] = {}
+    own = {node.id for node in chat.session.own_nodes()}
     for node in chat.tree.nodes.values():
         numbers[node.id] = numbers[node.parent] + (node.role == "user")
         row = row_of.get(node.parent) if node.role in ("assistant", "tool") else None
-        if node.reply:
+        if node.reply and node.id in own:
             current = node.id in on_branch or (node.role == "summary" and not node.omitted)
             if row is None or row.on_branch != current:
                 number = 0 if node.role == "summary" else numbers[node.id]
@@ -91,7 +93,7 @@ def what_if(chat: Chat, now: float) -> WhatIf | None:
 def _requests(chat: Chat) -> list[_Request]:
     """Those that went to a cache and have a price, in the order sent."""
     by_model: dict[tuple[str, str], list[tuple[float, Reply]]] = defaultdict(list)
-    for node in chat.tree.nodes.values():
+    for node in chat.session.own_nodes():
         if node.role == "assistant" and node.reply and node.reply.usage.prompt:
             prefix = node.reply.prefix
             by_model[prefix.provider, prefix.model].append((node.time, node.reply))
@@ -130,7 +132,7 @@ def _replay(
 def _renewals(request: _Request, until: float) -> list[float]:
     """When keep-warm would have renewed this request's entry, by its own rules for stopping."""
     tokens, ttl = request.reply.usage.prompt, TTL_SECONDS["5m"]
-    if tokens < renewal.SMALLEST_ENTRY or request.reply.seconds >= ttl:
+    if tokens < CACHE_BLOCK or request.reply.seconds >= ttl:
         return []
     cost = renewal.renewal_cost(request.prices, tokens)
     miss = renewal.miss_cost(request.prices, tokens, "5m")

@@ -4,9 +4,8 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Struct
 
-from kimi_tui.chat.cost.gate import Allowance
 from kimi_tui.chat.run import events
 from kimi_tui.core.errors import Retry
 from kimi_tui.core.messages import Node, ToolCall
@@ -68,15 +67,11 @@ class Decision(Struct, frozen=True):
 
 
 class Frontend(Struct, frozen=True):
-    """`approve` gets a call and what it would run. `go_on` is asked at each round limit.
-
-    `allowance` is for one turn only.
-    """
+    """`approve` gets a call and what it would run. `go_on` is asked at each round limit."""
 
     emit: Emit
     approve: Callable[[ToolCall, str], Awaitable[Decision]]
     go_on: Callable[[int], Awaitable[bool]]
-    allowance: Allowance = field(default_factory=Allowance)
 
 
 class LiveReply:

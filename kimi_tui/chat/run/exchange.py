@@ -1,21 +1,19 @@
 """One request, and the recording of its reply as it comes."""
 
 import asyncio
-import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Protocol
 
 from kimi_tui.api.assembler import Assembler
+from kimi_tui.chat.cost.gate import Permit
 from kimi_tui.chat.cost.meter import Meter
+from kimi_tui.chat.history import Wire
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.chat.run import events
 from kimi_tui.core.errors import KimiError, Retry
 from kimi_tui.core.formats import plural
 from kimi_tui.core.messages import Message, Node, Status
 from kimi_tui.store.records import Delta
-
-if TYPE_CHECKING:
-    from kimi_tui.api.client import Client
 
 CHECKPOINT_SECONDS = 0.5
 
@@ -40,6 +38,7 @@ class Exchange:
         store: Store,
         checkpoint: Callable[[Delta], None],
         emit: events.Emit,
+        on_first_word: Callable[[], None],
     ) -> None:
         self.node: Node | None = None
         self._run_id = run_id
@@ -47,16 +46,17 @@ class Exchange:
         self._store = store
         self._write_delta = checkpoint
         self._emit = emit
+        self._on_first_word = on_first_word
         self._meter = meter
         self._assembler = Assembler(self._on_text, think_tags=not spec.model.always_reasons)
         self._parent = parent.id
         self._unsaved: list[events.Text] = []
         self._timer: asyncio.TimerHandle | None = None
 
-    async def run(self, client: "Client", body: dict[str, Any]) -> Node:
+    async def run(self, permit: Permit, messages: list[Wire], spent: float) -> Node:
         reply, assembler = self._meter.reply, self._assembler
         try:
-            await self._meter.send(client, body, assembler, self._on_retry)
+            await permit.send(self._meter, messages, assembler, self._on_retry, spent=spent)
         except asyncio.CancelledError:
             if assembler.billed:
                 self._finish("complete" if assembler.finish_reason else "stopped")
@@ -72,7 +72,6 @@ class Exchange:
         return self._finish("complete")
 
     def _on_retry(self, retry: Retry) -> None:
-        self._meter.began = time.monotonic() + retry.seconds
         self._emit(events.Retrying(self._run_id, retry))
 
     def _begin(self) -> Node:
@@ -81,7 +80,7 @@ class Exchange:
             meter.identify(self._assembler)
             meter.reply.echo = self._assembler.echo()
             message = Message("assistant", "", "" if self._spec.model.always_reasons else None)
-            self.node = Node(meter.id, self._parent, meter.sent_at, message, reply=meter.reply)
+            self.node = Node(meter.id, self._parent, meter.sent.time, message, reply=meter.reply)
             self._store(self.node, sync=False)  # as interrupted, unless more is written
             self._emit(events.ReplyBegan(self._run_id, self.node))
             if cut := self._spec.continues:
@@ -89,9 +88,11 @@ class Exchange:
         return self.node
 
     def _on_text(self, content: str, reasoning: str) -> None:
-        self._begin()
-        self._meter.count(content, reasoning)
+        if self.node is None:
+            self._on_first_word()
+            self._begin()
         self._show(content, reasoning)
+        self._meter.count(content, reasoning)  # last, since a budget may stop the reply here
 
     def _show(self, content: str, reasoning: str) -> None:
         text = events.Text(self._run_id, content, reasoning)

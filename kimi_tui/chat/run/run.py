@@ -6,12 +6,10 @@ from functools import partial
 
 from msgspec import Struct
 
-from kimi_tui.billing.ledger import LedgerEntry
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.cost.forecast import forecast
-from kimi_tui.chat.cost.gate import capped
-from kimi_tui.chat.cost.meter import Meter
+from kimi_tui.chat.cost.forecast import forecast, request_steps
+from kimi_tui.chat.cost.gate import Permit
 from kimi_tui.chat.endings import shortfall
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.chat.run import events
@@ -21,9 +19,11 @@ from kimi_tui.chat.run.tool_round import ToolRound
 from kimi_tui.chat.web import PAYER, RETRY_LISTENER, Fee, Kind
 from kimi_tui.core.errors import ApiError, KimiError
 from kimi_tui.core.messages import Node, ToolCall, bill_of, new_id
+from kimi_tui.core.tasks import stop_task
 from kimi_tui.core.usage import Bill
 from kimi_tui.schemas.validation import reply_fault
-from kimi_tui.tools.search import SEARCH_NAMES
+from kimi_tui.tools.search import FETCH_ORIGIN, SEARCH_NAMES, is_known_address
+from kimi_tui.tools.tool import Tool
 
 
 class RunResult(Struct, frozen=True):
@@ -50,7 +50,7 @@ class Run:
     """
 
     def __init__(
-        self, chat: Chat, after: Node, spec: RequestSpec, frontend: events.Frontend
+        self, chat: Chat, after: Node, spec: RequestSpec, permit: Permit, frontend: events.Frontend
     ) -> None:
         self.id = new_id()
         self.spec = spec
@@ -59,6 +59,7 @@ class Run:
         self.progress = Progress()
         self.result: RunResult | None = None
         self._chat = chat
+        self._permit = permit
         self._frontend = frontend
         self._task: asyncio.Task[str] | None = None
 
@@ -69,12 +70,13 @@ class Run:
         return self._task
 
     def stop(self) -> None:
-        """What has come is kept. A second cancellation would interrupt its saving."""
-        if self._task and not self._task.cancelling():
-            self._task.cancel()
+        """What has come is kept."""
+        if self._task:
+            stop_task(self._task)
 
     def _end(self, task: "asyncio.Task[str]") -> None:
         replies = tuple(self.replies)
+        self._permit.sharing -= 1
         if task.cancelled():
             self.result = RunResult(replies, stopped=True)
         elif (error := task.exception()) is None:
@@ -115,25 +117,26 @@ class Run:
     async def _request(self, spec: RequestSpec) -> Node:
         chat = self._chat
         self._emit(events.Waiting(self.id, "waiting"))
-        client = await chat.providers.client(spec.provider)
         last = spec.continues or self.tip
         messages = await self._messages(spec, last)
-        expected = forecast(chat, spec, last.id)
-        spent = bill_of(self.replies).cost
-        spec = capped(expected, spent or 0)
-        meter = Meter(chat, "chat", expected, self._frontend.allowance)
+        meter = self._permit.meter("chat", forecast(chat, spec, last.id))
         meter.reply.structured = spec.settings.response_format is not None
         meter.reply.preamble = spec.preamble_tokens()
-        meter.reply.capped = spec.settings.max_tokens != expected.spec.settings.max_tokens
-        exchange = Exchange(self.id, spec, meter, self.tip, self._store, chat.write, self._emit)
+
+        def note_cached() -> None:
+            """A request that ends before its first word may never have reached the cache."""
+            if spec.provider.caches:
+                chat.sent.remember(request_steps(chat, spec, chat.tree.path(last.id)), meter.sent)
+
+        exchange = Exchange(
+            self.id, spec, meter, self.tip, self._store, chat.write, self._emit, note_cached
+        )
         try:
-            return await exchange.run(client, spec.body(messages, chat.session.cache_key))
+            return await exchange.run(self._permit, messages, bill_of(self.replies).cost or 0)
         except ApiError as error:
             if error.kind in ("model", "too_long"):
                 chat.providers.forget_models(spec.provider)
             raise
-        finally:
-            messages.clear()  # an error's traceback would keep every image in it alive
 
     async def _messages(self, spec: RequestSpec, last: Node) -> list[history.Wire]:
         messages = await self._chat.request_messages(spec, last.id)
@@ -144,36 +147,45 @@ class Run:
         return messages
 
     async def _answer_calls(self, node: Node) -> None:
-        async def approve(call: ToolCall, origin: str) -> events.Decision:
-            decision = await self._frontend.approve(call, origin)
-            if decision.verdict == "stop":
-                self.stop()
-            return decision
-
         def tell(index: int, state: events.CallState) -> None:
             self._emit(events.CallChanged(self.id, node, index, state))
 
+        async def may_run(index: int, call: ToolCall, tool: Tool) -> events.Decision:
+            # Its server may have changed it since this run began.
+            tool = next((now for now in self._chat.toolbox.tools if now.name == tool.name), tool)
+            if self._is_allowed(call, tool):
+                return events.Decision("once")
+            tell(index, "asking")
+            decision = await self._frontend.approve(call, tool.origin)
+            if decision.verdict == "stop":
+                self.stop()
+            elif decision.verdict == "session":
+                self._chat.approved.allow(tool)
+            return decision
+
         RETRY_LISTENER.set(lambda retry: self._emit(events.Retrying(self.id, retry)))
         PAYER.set(partial(self._fee, node))
-        tool_round = ToolRound(self.spec, self._chat.approved, approve, tell, self._chat.keep)
+        tool_round = ToolRound(self.spec, may_run, tell, self._chat.keep)
         await tool_round.answer(node, lambda result: self._store(result, sync=True))
         for _, call in history.whole_calls(node):
             if self.spec.server_searches and call.function.name in SEARCH_NAMES:
-                self._fee(node, "search").settle()
+                (await self._fee(node, "search")).settle()
 
-    def _fee(self, caller: Node, kind: Kind) -> Fee:
-        chat = self._chat
+    def _is_allowed(self, call: ToolCall, tool: Tool) -> bool:
+        if tool.trusted or self._chat.approved.covers(tool):
+            return True
+        if tool.origin != FETCH_ORIGIN:
+            return False
+        url = (call.parsed_arguments() or {})["url"]
+        return is_known_address(url, self.spec.settings.system, self._chat.tree.path(self.tip.id))
 
-        def pay(entry: LedgerEntry) -> None:
-            chat.charge(entry)
-            if caller.reply and entry.cost:
-                caller.reply.fees += entry.cost
-                chat.add(caller)
+    async def _fee(self, caller: Node, kind: Kind) -> Fee:
+        def add_to_reply(cost: float) -> None:
+            if caller.reply and cost:
+                caller.reply.fees += cost
+                self._chat.add(caller)
 
-        # No provider publishes a fee for a fetch.
-        fee = chat.providers.price_book.search_fee(self.spec.provider) if kind == "search" else None
-        entry = chat.entry(kind, self.spec, self._frontend.allowance.turn)
-        return Fee(chat.accounts, entry.costing(Bill(cost=fee)), pay)
+        return await self._permit.fee(kind, self.spec, add_to_reply)
 
     async def _validate(self, node: Node) -> str:
         wanted = self.spec.settings.response_format

@@ -13,7 +13,7 @@ from kimi_tui.core.messages import Message, Node, ToolCall, new_id
 from kimi_tui.core.text import repair
 from kimi_tui.schemas.validation import value_fault
 from kimi_tui.tools.search import SEARCH_NAMES
-from kimi_tui.tools.tool import Result, failure
+from kimi_tui.tools.tool import Result, Tool, failure
 
 MAX_RUNNING = 16  # a running command holds three file descriptors, of 256 on macOS
 
@@ -21,7 +21,7 @@ _STOPPED = failure("the user stopped this call.")
 
 
 class ToolRound:
-    """`approved` holds the names that are allowed for the session, and may grow here.
+    """`may_run` says whether a call of a tool is allowed, after asking the user if need be.
 
     `keep` stores the content of a tool's image, which then is an attachment of the result's node.
     """
@@ -29,14 +29,12 @@ class ToolRound:
     def __init__(
         self,
         spec: RequestSpec,
-        approved: set[str],
-        approve: Callable[[ToolCall, str], Awaitable[Decision]],
+        may_run: Callable[[int, ToolCall, Tool], Awaitable[Decision]],
         tell: Callable[[int, CallState], None],
         keep: Callable[[Upload], None] | None = None,
     ) -> None:
         self._spec = spec
-        self._approved = approved
-        self._approve = approve
+        self._may_run = may_run
         self._tell = tell
         self._keep = keep
         self._asking = asyncio.Lock()
@@ -93,15 +91,11 @@ class ToolRound:
         async with self._asking:
             if fault := await asyncio.to_thread(value_fault, arguments, tool.parameters):
                 return failure(f"the arguments do not match the tool's schema {fault}")
-            if not tool.trusted and name not in self._approved:
-                self._tell(index, "asking")
-                decision = await self._approve(call, tool.origin)
-                if decision.verdict == "stop":
-                    return _STOPPED
-                if decision.verdict == "deny":
-                    return failure(f"the user denied this call. {decision.reason}".strip())
-                if decision.verdict == "session":
-                    self._approved.add(name)
+            decision = await self._may_run(index, call, tool)
+            if decision.verdict == "stop":
+                return _STOPPED
+            if decision.verdict == "deny":
+                return failure(f"the user denied this call. {decision.reason}".strip())
         async with self._running:
             self._tell(index, "running")
             return await tool.run(arguments)

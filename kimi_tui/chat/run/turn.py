@@ -1,13 +1,12 @@
 """A turn: the runs that answer one message side by side, and what their ending does to it."""
 
 import asyncio
-from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.request import RequestSpec
+from kimi_tui.chat.cost.gate import Permit
 from kimi_tui.chat.run.events import Frontend
 from kimi_tui.chat.run.run import Run, RunResult
 from kimi_tui.core.attachments import Prompt
@@ -25,15 +24,27 @@ _REFUSALS = {
 class Turn:
     """Asks for what follows `after`. If something already does, each run makes another version."""
 
-    def __init__(
-        self, chat: Chat, after: Node, specs: Sequence[RequestSpec], frontend: Frontend
-    ) -> None:
+    def __init__(self, chat: Chat, after: Node, permit: Permit, frontend: Frontend) -> None:
         self.after = after
-        self.runs = tuple(Run(chat, after, spec, frontend) for spec in specs)
+        self.runs = tuple(Run(chat, after, spec, permit, frontend) for spec in permit.specs)
         self._chat = chat
         self._is_first = not chat.tree.children(after.id)
         self._reader_was_at: str | None = None
         self._lifted: list[tuple[Node, str]] = []
+
+    @classmethod
+    def of_prompt(
+        cls,
+        chat: Chat,
+        prompt: Prompt,
+        parent: str | None,
+        permit: Permit,
+        frontend: Frontend,
+        *,
+        is_edit: bool = False,
+    ) -> "Turn":
+        """Store a prompt that the gate has cleared, and make the turn that answers it."""
+        return cls(chat, chat.submit(prompt, parent, is_edit=is_edit), permit, frontend)
 
     @property
     def results(self) -> list[RunResult]:
@@ -140,12 +151,12 @@ def way_to_continue(chat: Chat) -> Node | Prompt:
     return Prompt(CONTINUE)
 
 
-def continuing_turn(chat: Chat, cut: Node, spec: RequestSpec, frontend: Frontend) -> Turn:
+def continuing_turn(chat: Chat, cut: Node, permit: Permit, frontend: Frontend) -> Turn:
     """A turn that makes another version of the answer: its text so far, and then the rest.
 
     So it is one message on the screen, in an export and in later requests, and each of the two
     requests keeps its own bill.
     """
     assert cut.parent is not None
-    spec = replace(spec.after_first_round(), continues=cut)
-    return Turn(chat, chat.tree.nodes[cut.parent], [spec], frontend)
+    permit.specs = [replace(permit.specs[0].after_first_round(), continues=cut)]
+    return Turn(chat, chat.tree.nodes[cut.parent], permit, frontend)

@@ -14,7 +14,7 @@ from kimi_tui.ui.dialogs.host import Dialogs
 
 def _option(controller: ChatController, tool: Tool) -> tuple[str, str, str]:
     state = "☐ off" if tool.name in controller.chat.settings.tools_off else "☑ on "
-    trust = "trusted · " if tool.trusted or tool.name in controller.chat.approved else ""
+    trust = "trusted · " if tool.trusted or controller.chat.approved.covers(tool) else ""
     return tool.name, f"{state}  {tool.name}", trust + one_line(tool.description)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kimi_tui.app.controller import ChatController
+from kimi_tui.app.questions import Confirmation
 from kimi_tui.app.sums import ChatSums
 from kimi_tui.billing.accounts import Accounts
 from kimi_tui.chat.run.events import Progress
@@ -37,8 +38,10 @@ class _Hint(NamedTuple):
 
 def status_row(controller: ChatController, sums: ChatSums, width: int) -> Line:
     expected = sums.forecast
-    parts = list(status.settings_parts(expected.spec))
-    if active := controller.jobs.active:
+    parts = list(status.settings_parts(expected.spec, sums.unusual_host))
+    if isinstance(controller.questions.first, Confirmation):
+        parts.append(Part("phase", "phase", "not sent yet", "warning"))
+    elif active := controller.jobs.active:
         parts += _progress_parts(active[-1].progress, len(controller.jobs.runs))
     used = expected.size(controller.draft.prompt.tokens)
     parts += status.context_parts(used, expected.spec.model.window)
@@ -48,7 +51,7 @@ def status_row(controller: ChatController, sums: ChatSums, width: int) -> Line:
     if warming := controller.warming.status:
         parts.append(Part("cache", "warming", warming, "accent", "keep_warm"))
     parts += status.cost_parts(sums.turn_cost.now, sums.chat_cost.now)
-    accounts = controller.chat.accounts
+    accounts = controller.accounts
     accounts.watch()
     parts += _running_parts(controller, accounts)
     parts += status.budget_parts(accounts.budget_use)

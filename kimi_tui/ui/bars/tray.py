@@ -6,6 +6,7 @@ from kimi_tui.app.controller import ChatController
 from kimi_tui.app.sums import ChatSums
 from kimi_tui.attach.bundles import by_file
 from kimi_tui.attach.paths import describe
+from kimi_tui.chat.cost.quotes import Quote
 from kimi_tui.core.attachments import Prompt, Upload
 from kimi_tui.core.formats import money, plural, roughly, tokens
 from kimi_tui.core.text import one_line
@@ -30,11 +31,11 @@ def rule(controller: ChatController, sums: ChatSums, finding: str, width: int) -
 
 
 def _price(controller: ChatController, sums: ChatSums) -> str:
-    accounts, draft = controller.chat.accounts, controller.draft.prompt
+    accounts, draft = controller.accounts, controller.draft.prompt
     if draft:
         accounts.watch(spec.model.name for spec in sums.quote.specs)
-    quote = sums.quote_with(draft.tokens, accounts)
-    cost, usual = quote.cost or 0, quote.usual_reply_cost
+    quote = Quote(sums.quote.forecasts, draft.tokens)
+    cost, usual = quote.cost or 0, quote.usual_reply_cost(accounts)
     replies = "replies" if controller.variants else "reply"
     habit = f" usually {money(usual)}" if cost and usual and usual >= _SMALLEST_PRICE else ""
     if cost >= _SMALLEST_PRICE:
@@ -61,7 +62,7 @@ def _warnings(controller: ChatController, sums: ChatSums) -> Iterator[Span]:
     if fault := chat.save_fault:
         text = f"✗ Not saved: {fault}. The chat is kept in memory; /export FILE writes it."
         yield Span(text, "error", "export")
-    if fault := chat.accounts.fault:
+    if fault := controller.accounts.fault:
         yield Span(f"! Costs are not being recorded: {fault}", "warning")
     if reason := chat.session.read_only:
         yield Span(f"⊘ Read-only: {reason}. /fork goes on in a copy.", "warning", "fork")

@@ -106,9 +106,9 @@ class Dialogs:
             question.lets_through = _LEAVING_A_CHAT
         return await self.ask(question)
 
-    async def confirm(self, title: str, text: str, yes: str, *, of_a_chat: bool = False) -> bool:
+    async def confirm(self, title: str, text: str, yes: str) -> bool:
         items = [[line(Span(text))]]
-        return await self.choose(title, items, (yes, "Cancel"), of_a_chat=of_a_chat) == 0
+        return await self.choose(title, items, (yes, "Cancel")) == 0
 
     async def approve(self, approval: Approval) -> Decision:
         name = approval.call.function.name
@@ -161,10 +161,10 @@ class Asking:
             if self._is_open(question):
                 question.answer.set_result(decision)
         else:
-            title, text, yes = question.title, question.text, question.yes
-            agreed = await self._dialogs.confirm(title, text, yes, of_a_chat=True)
+            items, options = [[line(Span(question.text))]], (*question.options, "Cancel")
+            chosen = await self._dialogs.choose(question.title, items, options, of_a_chat=True)
             if self._is_open(question):
-                question.answer.set_result(agreed)
+                question.answer.set_result(None if chosen == len(question.options) else chosen)
 
     def _is_open(self, question: Question) -> bool:
         return question is self._wanted and not question.answer.done()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from textual import events
 from textual.app import ComposeResult
+from textual.content import Content
 
 from kimi_tui.render.layout.blocks import layout
 from kimi_tui.render.layout.viewport import Blocks
@@ -33,7 +34,7 @@ class QuestionDialog(Dialog[int]):
         *,
         large: bool = False,
     ) -> None:
-        keys = "↑↓ move · enter choose · esc cancel"
+        keys = "↓ then enter chooses · esc cancels"
         super().__init__(title, f"pagedown shows more · {keys}" if large else keys, large=large)
         self.details = page_view(items)
         self.choices = Choices(lambda i, _: [Span(options[i])], self._choose, lambda: len(options))
@@ -63,7 +64,7 @@ class QuestionDialog(Dialog[int]):
         )
         self.details.styles.height = min(room, needed)
         if needed > room:
-            self.query_one("#box").border_subtitle = "pagedown shows more · ↑↓ enter · esc cancel"
+            self.query_one("#box").border_subtitle = "pagedown shows more · ↓ then enter · esc"
 
     def _choose(self, index: int) -> None:
         if self.listening and index >= 0:
@@ -82,5 +83,8 @@ class QuestionDialog(Dialog[int]):
             self.details.scroll_pages(-1 if event.key == "pageup" else 1)
         elif event.key in _MOVES and self.listening:
             self.choices.move(_MOVES[event.key])
+        elif event.key == "enter" and self.choices.index < 0:
+            hint = "Nothing is selected: press ↓, then enter"
+            self.query_one("#box").border_subtitle = Content.styled(hint, "bold reverse")
         elif event.key == "enter":
             self._choose(self.choices.index)

@@ -75,7 +75,8 @@ class Pane(Container):
     @property
     def sums(self) -> ChatSums:
         draft = self.controller.draft
-        priced_for = draft.editing, bool(self.controller.variants and draft.prompt)
+        files = [upload.attachment for upload in draft.uploads]
+        priced_for = draft.editing, bool(self.controller.variants and draft.prompt), files
         if self._sums is None or priced_for != self._priced_for:
             self._sums, self._priced_for = sums_of(self.controller), priced_for
         return self._sums

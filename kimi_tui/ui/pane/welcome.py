@@ -62,6 +62,8 @@ def _fitted(
 def _heading(chat: Chat, width: int, *, large: bool) -> list[Block]:
     spec = chat.spec
     where = f"{spec.model.name or 'No model yet'} at {spec.provider.label}"
+    if host := chat.providers.unusual_host(spec.provider):
+        where = f"{spec.model.name or 'No model yet'} at {host}, in place of {spec.provider.label}"
     if chat.providers.demo:
         where = "Replies are scripted, and nothing leaves this machine."
     facts = [Span("kimi-tui", "bold"), Span(where, "muted", "model"), Span(_folder(), "muted")]

@@ -1,0 +1,123 @@
+"""What the user has agreed to for one turn, and when to ask for more."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Literal, NamedTuple
+
+from kimi_tui.core.errors import OverBudget, OverLimit
+from kimi_tui.core.formats import money, roughly
+
+_SAME_PRICE = 1.05  # a quote and the request's own forecast differ by a few tokens of framing
+
+
+class Objection(NamedTuple):
+    """Why a request needs a yes. With `mid_turn`, the turn's message has been stored already."""
+
+    kind: Literal["host", "price", "budget"]
+    text: str
+    mid_turn: bool
+
+
+# "always" is a yes to every further price in this turn.
+Answer = Literal["no", "yes", "always"]
+Ask = Callable[[Objection], Awaitable[Answer]]
+
+
+async def nobody(_: Objection) -> Answer:
+    return "no"
+
+
+class OtherHost(OverLimit):
+    chat_step = "/retry asks again."
+    ask_step = "Nothing was sent. Name the destination with --base-url or --provider."
+
+
+class OverPrice(OverLimit):
+    chat_step = "/retry goes on from here."
+
+
+DECLINED = (OtherHost, OverPrice, OverBudget)
+
+
+class Price(NamedTuple):
+    """Of some input, in USD: all of it, and the part that the cache does not hold."""
+
+    cost: float = 0
+    uncached: float = 0
+
+
+def _total(prices: Sequence[Price]) -> Price:
+    return Price(sum(price.cost for price in prices), sum(price.uncached for price in prices))
+
+
+class Agreement:
+    """Each method returns if the request may go, and raises one of `DECLINED` if not.
+
+    `threshold` is the config's `confirm_cost`. A no holds for the rest of the turn.
+    """
+
+    def __init__(self, ask: Ask, threshold: float, *, over_budget: bool = False) -> None:
+        self.over_budget = over_budget
+        self.questions = 0
+        self.mid_turn = False
+        self._ask, self._threshold = ask, threshold
+        self._declined: set[str] = set()
+        self._any_price = False
+        self._quoted = self._agreed = Price()
+        self._inputs: dict[str, Price] = {}  # by request
+
+    async def _agrees(self, kind: Literal["host", "price", "budget"], text: str) -> bool:
+        if kind not in self._declined:
+            self.questions += 1
+            answer = await self._ask(Objection(kind, text, self.mid_turn))
+            self._any_price |= answer == "always"
+            if answer == "no":
+                self._declined.add(kind)
+        return kind not in self._declined
+
+    async def to_host(self, text: str) -> None:
+        if not await self._agrees("host", text):
+            raise OtherHost(text)
+
+    async def to_exceed(self, objection: str, details: str = "") -> None:
+        if not await self._agrees("budget", "\n\n".join(filter(None, (objection, details)))):
+            raise OverBudget(objection)
+        self.over_budget = True
+
+    def take_quote(self, price: Price) -> None:
+        """The user has seen this price for the turn's first requests, or need not be asked."""
+        self._quoted = self._agreed = price
+
+    async def to_quote(self, price: Price, details: str) -> None:
+        """Only input that the cache does not hold counts, so a warm chat is not asked about."""
+        is_costly = price.uncached > max(self._threshold, self._agreed.uncached * _SAME_PRICE)
+        if is_costly and not self._any_price and not await self._agrees("price", details):
+            raise OverPrice("The message was not sent.")
+        self.take_quote(price)
+
+    async def to_request(self, request_id: str, price: Price, details: str) -> None:
+        """It asks if this request is costly, or if the turn's input is far past what was agreed."""
+        so_far = _total([each for key, each in self._inputs.items() if key != request_id])
+        total, agreed = _total([so_far, price]), self._agreed
+        is_costly = (
+            price.uncached > self._threshold and total.uncached > agreed.uncached * _SAME_PRICE
+        )
+        is_far_past = total.cost > max(agreed.cost + self._threshold, agreed.cost * _SAME_PRICE)
+        if (is_costly or is_far_past) and not self._any_price:
+            sums = (
+                f"This turn's input was quoted at {roughly(self._quoted.cost)}. It has cost "
+                f"{money(so_far.cost)} so far, and would come to {money(total.cost)}."
+            )
+            if not await self._agrees("price", f"{details}\n\n{sums}"):
+                raise OverPrice(f"Paused before a request that costs {roughly(price.cost)}.")
+            self._agreed = Price(max(total.cost, agreed.cost), max(total.uncached, agreed.uncached))
+        self._inputs[request_id] = price
+
+    def settle(self, request_id: str, input_cost: float) -> None:
+        """What a request's input really cost."""
+        if price := self._inputs.get(request_id):
+            self._inputs[request_id] = Price(input_cost, price.uncached if input_cost else 0)
+
+    @property
+    def still_quoted(self) -> float:
+        """The part of the quote that is for requests which have not yet started."""
+        return max(0, self._quoted.cost - _total(list(self._inputs.values())).cost)

@@ -1,0 +1,62 @@
+"""Keeping a request within a sum of money, by lowering its output limit."""
+
+from msgspec.structs import replace
+
+from kimi_tui.billing.estimates import ReplyStatistics
+from kimi_tui.chat.cost.forecast import Forecast
+from kimi_tui.chat.request import RequestSpec
+from kimi_tui.core.errors import OverMaxCost
+from kimi_tui.core.formats import money, roughly
+
+DEFAULT_OUTPUT_LIMIT = 131_072  # Kimi's, when none is sent
+_LEAST_REPLY = 100  # tokens; with room for less, the input would be paid for in vain
+
+
+def _output_cost(spec: RequestSpec, tokens: int) -> float:
+    return tokens * spec.model.prices.output / 1e6 if spec.model.prices else 0
+
+
+def least_reply_cost(spec: RequestSpec) -> float:
+    return _output_cost(spec, min(_LEAST_REPLY, spec.settings.max_tokens or _LEAST_REPLY))
+
+
+def _longest_reply(spec: RequestSpec, prompt_tokens: int) -> int:
+    """Some servers refuse an output limit that does not fit in what is left of the window."""
+    longest = spec.settings.max_tokens or DEFAULT_OUTPUT_LIMIT
+    return min(longest, spec.model.window - prompt_tokens) if spec.model.window else longest
+
+
+def within(spec: RequestSpec, dollars: float, prompt_tokens: int) -> RequestSpec:
+    """The spec itself if its longest reply costs no more, or else one with a lower limit."""
+    longest = _output_cost(spec, _longest_reply(spec, prompt_tokens))
+    if longest <= 0 or dollars >= longest:
+        return spec
+    # Rounded first, or an error of the floats would cost a token.
+    affordable = max(1, int(round(dollars / _output_cost(spec, 1), 3)))
+    return replace(spec, settings=replace(spec.settings, max_tokens=affordable))
+
+
+def within_max_cost(expected: Forecast, spent: float, draft: int = 0) -> RequestSpec:
+    """The spec with the output that is left after `spent` and this input. Raises if none is."""
+    spec = expected.spec
+    if not (spec.max_cost and spec.model.prices):
+        return spec
+    input_cost = expected.cost(draft) or 0
+    left = spec.max_cost - spent - input_cost
+    if left < _output_cost(spec, 1):
+        so_far = f"{money(spent)} is spent and " if spent else ""
+        raise OverMaxCost(
+            f"The max cost leaves {money(spec.max_cost)} for this reply, but {so_far}"
+            f"the input costs {roughly(input_cost)}, so the request was not sent."
+        )
+    return within(spec, left, expected.size(draft))
+
+
+def hold(expected: Forecast, spec: RequestSpec, statistics: ReplyStatistics) -> float:
+    """What a request keeps from others while in flight: its input, and room for a long reply.
+
+    Without streaming it cannot be stopped at a budget, so it holds all that it may take.
+    """
+    longest = max(0, _longest_reply(spec, expected.size()))
+    length = min(longest, statistics.long_length(spec.effort)) if spec.stream else longest
+    return (expected.cost() or 0) + _output_cost(spec, length)

@@ -1,0 +1,115 @@
+"""The starts of the requests that any chat on this machine has sent lately.
+
+A provider's cache is shared by all of a user's chats, so each of these is likely to be in it. Only
+digests are kept, and only for as long as the cache lives.
+"""
+
+import contextlib
+import hashlib
+import math
+import time
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from kimi_tui.core.attachments import Attachment
+from kimi_tui.core.catalog import TTL_SECONDS
+from kimi_tui.core.files import write_private
+from kimi_tui.core.messages import Node, Prefix
+
+# Of a long chat, other chats share the very start, or else they are forks from near its end.
+_FIRST_KEPT, _LAST_KEPT = 50, 50
+
+
+class Use(NamedTuple):
+    """When a cache entry was last read or written, by the clock and by the machine's uptime."""
+
+    time: float
+    uptime: float
+    ttl: str
+
+    @classmethod
+    def now(cls, ttl: str) -> "Use":
+        return cls(time.time(), time.monotonic(), ttl)
+
+    def seconds_left(self) -> float:
+        """The clock can be set back and the uptime stops during sleep, so the older age counts."""
+        by_uptime = time.monotonic() - self.uptime if self.uptime else -math.inf
+        age = max(time.time() - self.time, by_uptime)
+        return max(0, TTL_SECONDS.get(self.ttl, 0) - age) if age >= 0 else 0
+
+
+class Step(NamedTuple):
+    """A place where two requests can part: after a message, or after a file that leads one."""
+
+    digest: str
+    node: Node | None = None
+    attachment: Attachment | None = None
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:20]
+
+
+def leading_attachments(node: Node) -> list[Attachment]:
+    """Those that come before a prompt's text in the request, in that order."""
+    files = (a for a in node.kept_attachments if a.kind != "paste" and node.role == "user")
+    return sorted(files, key=lambda attachment: attachment.kind != "image")
+
+
+def steps(host: str, prefix: Prefix, nodes: Iterable[Node]) -> Iterator[Step]:
+    """The first step stands for the tools and the system prompt."""
+    digest = _digest(host, prefix)
+    yield Step(digest)
+    for node in nodes:
+        for attachment in leading_attachments(node):
+            digest = _digest(digest, attachment.name, attachment.sha256)
+            yield Step(digest, node, attachment)
+        if node.role == "user":
+            pastes = [a.sha256 for a in node.attachments if a.kind == "paste"]
+            digest = _digest(digest, node.message.content, pastes)
+        else:
+            digest = _digest(digest, node.id)  # only a copy has the same text, and it keeps the id
+        yield Step(digest, node)
+
+
+class SentPrefixes:
+    """A convenience only: a file that cannot be read or written is passed over."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    @cached_property
+    def _uses(self) -> dict[str, Use]:
+        return self._read()
+
+    def _read(self) -> dict[str, Use]:
+        try:
+            return msgspec.json.decode(self._path.read_bytes(), type=dict[str, Use])
+        except (OSError, ValueError):
+            return {}
+
+    def last_use(self, step: Step) -> Use | None:
+        """None unless the cache should still hold the request up to there."""
+        use = self._uses.get(step.digest)
+        return use if use and use.seconds_left() else None
+
+    def reload(self) -> None:
+        """Take in what other windows and commands have sent."""
+        self._merge(self._read())
+
+    def _merge(self, uses: dict[str, Use]) -> None:
+        for digest, use in uses.items():
+            known = self._uses.get(digest)
+            if known is None or known.seconds_left() < use.seconds_left():
+                self._uses[digest] = use
+
+    def remember(self, sent: list[Step], use: Use) -> None:
+        self.reload()
+        self._merge({step.digest: use for step in (*sent[:_FIRST_KEPT], *sent[-_LAST_KEPT:])})
+        self._uses = {digest: use for digest, use in self._uses.items() if use.seconds_left()}
+        with contextlib.suppress(OSError):
+            write_private(self._path, msgspec.json.encode(self._uses), sync=False)
