@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 import tests.support.guard.sitecustomize as guard
 from kimi_tui.core.formats import use_currency
-from tests.support.home import Home
+from tests.support.home import Home, user_folders
 from tests.support.server import KEY, Server
 
 settings.register_profile(
@@ -18,7 +18,17 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-_INHERITED = ("KIMI", "EVOLINK", "MOONSHOT", "XDG_", "SSH_", "TEXTUAL", "NO_COLOR", "FORCE_COLOR")
+_INHERITED = (
+    "KIMI",
+    "EVOLINK",
+    "MOONSHOT",
+    "XDG_",
+    "WIN_PD_",
+    "SSH_",
+    "TEXTUAL",
+    "NO_COLOR",
+    "FORCE_COLOR",
+)
 _DESKTOP = ("DISPLAY", "WAYLAND_DISPLAY", "VISUAL", "EDITOR", "COLUMNS", "LINES")
 
 
@@ -29,9 +39,7 @@ def home(tmp_path, monkeypatch):
         if name.startswith(_INHERITED) or name in _DESKTOP or name.upper().endswith("_PROXY"):
             monkeypatch.delenv(name)
     for name, value in {
-        "HOME": tmp_path,
-        "XDG_CONFIG_HOME": tmp_path / "config",
-        "XDG_DATA_HOME": tmp_path / "data",
+        **user_folders(tmp_path),
         "PYTHONPATH": Path(guard.__file__).parent,
         "TERM": "xterm-256color",
         "COLORTERM": "truecolor",
@@ -40,7 +48,7 @@ def home(tmp_path, monkeypatch):
     use_currency("USD", None)  # it holds for the whole process
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
-    return Home()
+    return Home(tmp_path)
 
 
 @pytest.fixture

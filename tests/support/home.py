@@ -5,15 +5,38 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+from msgspec.structs import astuple
+
 from kimi_tui.config.paths import Paths
 
 ROOT = Path(__file__).parents[2]
 COMMAND = str(Path(sys.executable).with_name("kimi-tui"))
 
 
+def user_folders(root):
+    """The variables that move a user's folders into `root`, on every system."""
+    return {
+        "HOME": root,
+        "XDG_CONFIG_HOME": root / "config",
+        "XDG_DATA_HOME": root / "data",
+        # Windows reads none of those, and platformdirs there reads only its own overrides.
+        "USERPROFILE": root,
+        "APPDATA": root / "roaming",
+        "LOCALAPPDATA": root / "local",
+        "WIN_PD_OVERRIDE_APPDATA": root / "roaming",
+        "WIN_PD_OVERRIDE_LOCAL_APPDATA": root / "local",
+    }
+
+
 class Home:
-    def __init__(self):
+    """Tests overwrite and delete these files, so none runs unless all of them are in `root`."""
+
+    def __init__(self, root):
         self.paths = Paths.find()
+        for path in (*astuple(self.paths), Path.home()):
+            if isinstance(path, Path) and not path.resolve().is_relative_to(root.resolve()):
+                pytest.exit(f"The tests would change {path}, which is outside {root}.", 3)
         self.sessions = self.paths.data / "sessions"
 
     def configure(self, text=""):
