@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test monkey bench test-real screenshot
+.PHONY: run test test-lowest monkey bench test-real screenshot
 
 run: $(VENV)/.run
 	@$(BIN)/kimi-tui $(ARGS)
@@ -13,6 +13,10 @@ test: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2
+
+# The tests, on the lowest version that pyproject.toml allows of each dependency. ARGS picks tests.
+test-lowest: .venv-lowest/.ready
+	.venv-lowest/bin/pytest $(or $(ARGS),-n 2)
 
 # The first seed, how many, and the steps in each.
 MONKEY ?= 0,40,300
@@ -48,3 +52,11 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/python
 .venv-real/bin/transformers:
 	$(PYTHON) -m venv .venv-real
 	.venv-real/bin/python -m pip install --quiet torch==2.13.0 'transformers[serving]' requests pillow
+
+# Only uv can pick the lowest versions. The test tools go in first, at their newest.
+.venv-lowest/.ready: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-lowest
+	.venv-lowest/bin/python -m pip install --quiet uv
+	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest -e '.[dev,mcp]'
+	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest -e '.[mcp]' --upgrade --resolution lowest-direct
+	@touch $@

@@ -9,6 +9,8 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
+from kimi_tui.ui.terminal.private_names import replace_in
+
 Chops = Sequence[Mapping[int, Strip]]
 
 
@@ -78,4 +80,5 @@ class SparingCompositor(Compositor):
 
 def use_sparing_compositor() -> None:
     """For every screen that is made from here on."""
-    vars(textual.screen)["Compositor"] = SparingCompositor
+    assert "_render_chops" in vars(Compositor), "Textual has renamed the method that we override."
+    replace_in(textual.screen, Compositor=SparingCompositor)

@@ -9,6 +9,7 @@ from textual import _xterm_parser, events
 from textual.message import Message
 
 from kimi_tui.ui.terminal.pastes import Input, Pasted, PasteSplitter
+from kimi_tui.ui.terminal.private_names import replace_in
 
 _ALT_LETTER = re.compile("\x1b([ac-eg-z])")  # alt+b and alt+f are Textual's moves by a word
 
@@ -60,14 +61,14 @@ def tame_keyboard_protocol() -> None:
     is longer than 32 characters, which garbles a commit from a CJK input method. Asking only for
     unambiguous modifiers keeps shift+enter and lets text arrive as text.
     """
-    vars(_xterm_parser)["_MAX_SEQUENCE_SEARCH_THRESHOLD"] = 2048
+    replace_in(_xterm_parser, _MAX_SEQUENCE_SEARCH_THRESHOLD=2048)
     if sys.platform == "win32":
         from textual.drivers import _writer_thread, win32
 
         # Windows keeps Textual's driver, with our parser and a queue that is never full.
-        vars(win32)["XTermParser"] = InputParser
-        vars(_writer_thread)["MAX_QUEUED_WRITES"] = 0
+        replace_in(win32, XTermParser=InputParser)
+        replace_in(_writer_thread, MAX_QUEUED_WRITES=0)
     else:
         from textual.drivers import linux_driver
 
-        vars(linux_driver).update(KITTY_REPORT_ALL_KEYS=0, KITTY_REPORT_ASSOCIATED_TEXT=0)
+        replace_in(linux_driver, KITTY_REPORT_ALL_KEYS=0, KITTY_REPORT_ASSOCIATED_TEXT=0)
