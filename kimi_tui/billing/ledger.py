@@ -146,7 +146,8 @@ class Ledger:
 
     @contextlib.contextmanager
     def reading(self) -> Iterator["Transaction"]:
-        with self._transaction("BEGIN") as ledger:
+        """Each query stands alone, since a reader's transaction would hold up every writer."""
+        with self._transaction(None) as ledger:
             yield ledger
 
     @contextlib.contextmanager
@@ -156,14 +157,15 @@ class Ledger:
             yield ledger
 
     @contextlib.contextmanager
-    def _transaction(self, begin: str) -> Iterator["Transaction"]:
+    def _transaction(self, begin: str | None) -> Iterator["Transaction"]:
         import sqlite3
 
         with self._in_use:
             try:
                 connection = self._connection = self._connection or self._connect()
                 with connection:
-                    connection.execute(begin)
+                    if begin:
+                        connection.execute(begin)
                     yield Transaction(connection, self.presence)
             except (sqlite3.Error, OSError) as error:
                 self._disconnect()  # the file may be mended or moved away before the next call
@@ -173,18 +175,18 @@ class Ledger:
     def _connect(self) -> "Connection":
         import sqlite3
 
-        # SQLite does not wait for a busy file while it changes the journal mode.
+        # One process at a time creates the tables or changes the journal mode.
         with contextlib.ExitStack() as held:
             held.callback(take_lock(self.presence.folder / "ledger.lock", PATIENCE).release)
             # SQLite would make the file readable by all. It gives its side files this one's mode.
             with contextlib.suppress(FileExistsError):
                 os.close(open_private(self.path, os.O_CREAT | os.O_EXCL))
+            self._leave_wal_mode()
             connection = sqlite3.connect(
                 self.path, timeout=PATIENCE, isolation_level=None, check_same_thread=False
             )
             try:
-                # A commit then outlasts a kill without waiting for the disk.
-                connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+                connection.execute("PRAGMA synchronous = NORMAL")  # one wait less for the disk
                 if not connection.execute("PRAGMA user_version").fetchone()[0]:
                     connection.executescript(f"BEGIN; {SCHEMA} PRAGMA user_version = 1; COMMIT")
             except sqlite3.Error:
@@ -193,6 +195,21 @@ class Ledger:
         # Nothing waits for the intake of older sessions, which may connect again after `close`.
         weakref.finalize(self, connection.close).atexit = False
         return connection
+
+    def _leave_wal_mode(self) -> None:
+        """Earlier versions left the file in WAL mode, which fails on a network folder.
+
+        That mode needs shared memory, except under an exclusive lock. While another process has
+        the file open, the lock is refused, and the mode stays until a later start.
+        """
+        import sqlite3
+
+        with (
+            contextlib.closing(sqlite3.connect(self.path, timeout=0)) as connection,
+            contextlib.suppress(sqlite3.OperationalError),
+        ):
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+            connection.execute("PRAGMA journal_mode = DELETE")
 
     def _disconnect(self) -> None:
         if self._connection:
@@ -237,7 +254,7 @@ class Transaction:
         """This reads a month's daily totals at most. A turn holds nothing against itself."""
         query = "SELECT day, cost FROM days WHERE day BETWEEN ? AND ?"
         days = dict(self._db.execute(query, [day[:8] + "01", day[:8] + "31"]))
-        query = """SELECT total(max(0, iif(turn = ?, ifnull(cost, 0), hold)
+        query = """SELECT total(max(0, CASE turn WHEN ? THEN ifnull(cost, 0) ELSE hold END
                    - billed * ifnull(cost, 0))) FROM requests WHERE owner != ''"""
         [held] = self._db.execute(query, [own_turn]).fetchone()
         return Spent(round(days.get(day, 0.0), 9), round(sum(days.values()), 9), held)
@@ -251,7 +268,7 @@ class Transaction:
         return self._entries("billed AND day >= ?", day)
 
     def _entries(self, where: str, *values: object) -> Iterator[LedgerEntry]:
-        rows = self._db.execute(f"SELECT * FROM requests WHERE {where}", values)
+        rows = self._db.execute(f"SELECT * FROM requests WHERE {where}", values).fetchall()
         return (LedgerEntry(*row) for row in rows)
 
     def taken(self) -> dict[str, int]:
