@@ -1,5 +1,6 @@
 """The `mcpServers` JSON that other MCP clients read."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,11 @@ from kimi_tui.core.settings import parse_url
 from kimi_tui.core.text import parse_json, read_unicode
 
 _MAX_BYTES = 32 << 20  # some clients keep their history in the same file
+
+# Both patterns match strings too, so that what only looks like a comment inside one is kept.
+_STRING = r'"(?:[^"\\]++|\\.)*+"?'
+_COMMENT = re.compile(rf"(?s)({_STRING})|//[^\r\n]*|/\*.*?(?:\*/|\Z)")
+_TRAILING_COMMA = re.compile(rf"(?s)({_STRING}|[{{\[]\s*+,)|,(?=\s*+[}}\]])")
 
 
 class _Entry(Struct, rename="camel"):
@@ -32,10 +38,10 @@ class _Entry(Struct, rename="camel"):
 def read_mcp_file(path: Path) -> tuple[dict[str, McpConfig], list[str]]:
     """The servers, and a sentence for each entry that cannot be used."""
     try:
-        document = parse_json(read_unicode(path, _MAX_BYTES))
+        document = parse_json(_plain_json(read_unicode(path, _MAX_BYTES)))
     except ValueError as error:
         raise UsageError(
-            f"{path} is not valid JSON: {error}. Remove any comments and trailing commas."
+            f"{path} is not valid JSON: {error}. Correct it and start kimi-tui again."
         ) from None
     entries = None
     if isinstance(document, dict):
@@ -51,6 +57,13 @@ def read_mcp_file(path: Path) -> tuple[dict[str, McpConfig], list[str]]:
         except (msgspec.ValidationError, UsageError) as error:
             faults.append(f"MCP server {name} in {path} is left out: {str(error).rstrip('.')}.")
     return servers, faults
+
+
+def _plain_json(text: str) -> str:
+    """Comments and trailing commas become spaces, so that an error keeps its line and column."""
+    for pattern in (_COMMENT, _TRAILING_COMMA):
+        text = pattern.sub(lambda match: match[1] or re.sub(".", " ", match[0]), text)
+    return text
 
 
 def _server(entry: _Entry) -> McpConfig:

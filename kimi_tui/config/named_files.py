@@ -1,5 +1,6 @@
 """The Markdown files in one of the config's folders, known by their names: roles and prompts."""
 
+import re
 from pathlib import Path
 
 from kimi_tui.core.errors import UsageError, nearest
@@ -27,7 +28,8 @@ def find_named(folder: Path, name: str, kind: str) -> Path:
 
 
 def read_text(path: Path) -> str:
-    return read_unicode(path, MAX_BYTES).replace("\r\n", "\n").strip()
+    # A file that was converted to Windows line endings twice has two carriage returns.
+    return re.sub(r"\r\r?\n|\r", "\n", read_unicode(path, MAX_BYTES)).strip()
 
 
 PLACE = "$ARGUMENTS"
