@@ -5,15 +5,20 @@ import contextlib
 import os
 import signal
 import sys
-from collections.abc import Callable, Collection, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from typing import Literal, NamedTuple, cast
 
+from kimi_tui.core.lifeline import Lifeline
 from kimi_tui.core.text import redact
 
 # Is given each piece of output and its stream's number. Returns whether more is wanted.
 Sink = Callable[[int, bytes], bool]
 
+STDOUT, STDERR = 1, 2
+
 _LINGER_SECONDS = 0.5
+_GRACE_SECONDS = 0.2  # for each of the two ways in which a program is asked to end
+_NO_CONSOLE = 0x08000000 if sys.platform == "win32" else 0
 
 
 class Ending(NamedTuple):
@@ -23,25 +28,75 @@ class Ending(NamedTuple):
     cause: Literal["exit", "timeout", "enough"]
 
 
-class _Watcher(asyncio.SubprocessProtocol):
+class Program(asyncio.SubprocessProtocol):
+    """`ended` is set once it has exited and its output has come, or once no more is wanted."""
+
     def __init__(self, sink: Sink) -> None:
         self.enough = False
         self.ended = asyncio.Event()
-        self.exited = asyncio.Event()
+        self.output_closed = asyncio.Event()
+        self._exited = asyncio.Event()
         self._sink = sink
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._process = cast(asyncio.SubprocessTransport, transport)
+        self._stdin = cast(asyncio.WriteTransport | None, self._process.get_pipe_transport(0))
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if not self._sink(fd, data):
             self.enough = True
             self.ended.set()
 
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd == STDOUT:
+            self.output_closed.set()
+
     def process_exited(self) -> None:
-        self.exited.set()
+        self._exited.set()
         # A child left in the background may hold the pipes open for ever.
         asyncio.get_running_loop().call_later(_LINGER_SECONDS, self.ended.set)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.ended.set()
+
+    @property
+    def status(self) -> int:
+        return self._process.get_returncode() or 0
+
+    def write(self, data: bytes) -> None:
+        if self._stdin and not self._stdin.is_closing():
+            self._stdin.write(data)
+
+    def close_input(self) -> None:
+        if self._stdin:
+            self._stdin.close()
+
+    async def ask_to_end(self) -> None:
+        """Give it a moment to clean up: first after the end of its input, then after a signal."""
+        self.close_input()
+        if not await self._ends_soon():
+            self._signal_group("SIGTERM")
+            await self._ends_soon()
+
+    async def kill(self) -> None:
+        self._signal_group("SIGKILL")
+        try:
+            await self._exited.wait()
+        finally:
+            self._process.close()
+
+    async def _ends_soon(self) -> bool:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_GRACE_SECONDS):
+                await self.ended.wait()
+        return self.ended.is_set()
+
+    def _signal_group(self, name: str) -> None:
+        if sys.platform == "win32":
+            self._process.close()  # its children end with the lifeline
+        else:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.get_pid(), signal.Signals[name])
 
 
 def keyless_environment(key_variables: Collection[str]) -> dict[str, str]:
@@ -50,6 +105,51 @@ def keyless_environment(key_variables: Collection[str]) -> dict[str, str]:
         for name, value in os.environ.items()
         if name not in key_variables and redact(value) == value
     }
+
+
+@contextlib.asynccontextmanager
+async def running(
+    command: Sequence[str],
+    environment: dict[str, str],
+    sink: Sink,
+    *,
+    has_input: bool = True,
+    merge_stderr: bool = False,
+    cwd: str | None = None,
+) -> AsyncIterator[Program]:
+    """The program and its children end with this block, or with our process if that is killed.
+
+    Raises OSError or ValueError if it cannot start.
+    """
+    pipes = asyncio.subprocess
+
+    async def start() -> Program:
+        process, program = await asyncio.get_running_loop().subprocess_exec(
+            lambda: Program(sink),
+            *command,
+            stdin=pipes.PIPE if has_input else pipes.DEVNULL,
+            stderr=pipes.STDOUT if merge_stderr else pipes.PIPE,
+            env=environment,
+            cwd=cwd,
+            start_new_session=True,  # which also keeps it from the terminal
+            creationflags=_NO_CONSOLE,
+        )
+        lifeline.attach(process.get_pid())
+        return program
+
+    with contextlib.closing(Lifeline()) as lifeline:
+        starting = asyncio.create_task(start())
+        try:
+            # Cancelled during the start, asyncio would end the program but not its children.
+            program = await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            with contextlib.suppress(OSError, ValueError):
+                await (await starting).kill()
+            raise
+        try:
+            yield program
+        finally:
+            await program.kill()
 
 
 async def run_process(
@@ -62,47 +162,16 @@ async def run_process(
     merge_stderr: bool = False,
 ) -> Ending:
     """However this ends, so does the group. Raises OSError or ValueError if it cannot start."""
-    pipes = asyncio.subprocess
-    start = asyncio.get_running_loop().subprocess_exec(
-        lambda: _Watcher(sink),
-        *command,
-        stdin=pipes.DEVNULL if stdin is None else pipes.PIPE,
-        stderr=pipes.STDOUT if merge_stderr else pipes.PIPE,
-        env=environment,
-        start_new_session=True,  # which also keeps it from the terminal
-    )
-    starting = asyncio.create_task(start)
-    try:
-        # If the start itself were cancelled, asyncio would end the program but not its children.
-        process, watcher = await asyncio.shield(starting)
-    except asyncio.CancelledError:
-        with contextlib.suppress(OSError, ValueError):
-            await _end_group(*await starting)
-        raise
     cause: Literal["exit", "timeout", "enough"]
-    try:
-        if stdin is not None:
-            pipe = process.get_pipe_transport(0)
-            assert isinstance(pipe, asyncio.WriteTransport)
-            pipe.write(stdin)
-            pipe.close()
-        async with asyncio.timeout(timeout):
-            await watcher.ended.wait()
-        cause = "enough" if watcher.enough else "exit"
-    except TimeoutError:
-        cause = "timeout"
-    finally:
-        await _end_group(process, watcher)
-    return Ending(process.get_returncode() or 0, cause)
-
-
-async def _end_group(process: asyncio.SubprocessTransport, watcher: _Watcher) -> None:
-    if sys.platform != "win32":
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.get_pid(), signal.SIGKILL)
-    else:
-        process.close()
-    try:
-        await watcher.exited.wait()
-    finally:
-        process.close()
+    async with running(
+        command, environment, sink, has_input=stdin is not None, merge_stderr=merge_stderr
+    ) as program:
+        program.write(stdin or b"")
+        program.close_input()
+        try:
+            async with asyncio.timeout(timeout):
+                await program.ended.wait()
+            cause = "enough" if program.enough else "exit"
+        except TimeoutError:
+            cause = "timeout"
+    return Ending(program.status, cause)

@@ -8,11 +8,9 @@ from functools import partial
 from typing import Any
 
 from kimi_tui.config.tools import ToolConfig
-from kimi_tui.core.process import keyless_environment, run_process
+from kimi_tui.core.process import STDERR, STDOUT, keyless_environment, run_process
 from kimi_tui.schemas.dialect import wire_schema
 from kimi_tui.tools.tool import Result, Tool, failure, tidy_output
-
-_STDOUT, _STDERR = 1, 2
 
 
 def command_tool(name: str, config: ToolConfig, key_variables: Collection[str]) -> Tool:
@@ -23,7 +21,7 @@ def command_tool(name: str, config: ToolConfig, key_variables: Collection[str]) 
 
 
 async def _run(config: ToolConfig, key_variables: Collection[str], arguments: Any) -> Result:
-    streams = {_STDOUT: bytearray(), _STDERR: bytearray()}
+    streams = {STDOUT: bytearray(), STDERR: bytearray()}
     room = config.max_output * 4 + 1024  # a character takes up to four bytes
 
     def collect(stream: int, data: bytes) -> bool:
@@ -31,7 +29,7 @@ async def _run(config: ToolConfig, key_variables: Collection[str], arguments: An
         if len(streams[stream]) <= room:
             streams[stream] += data
             return True
-        return stream != _STDOUT
+        return stream != STDOUT
 
     def output(*wanted: int, cut: bool = False) -> str:
         text = "".join(streams[stream].decode(errors="replace") for stream in wanted)
@@ -45,9 +43,9 @@ async def _run(config: ToolConfig, key_variables: Collection[str], arguments: An
     except (OSError, ValueError) as error:
         return failure(f"{config.command[0]} could not be started: {error}")
     if ending.cause == "timeout":
-        reason = f"the tool timed out after {config.timeout:g} s.\n{output(_STDOUT)}"
+        reason = f"the tool timed out after {config.timeout:g} s.\n{output(STDOUT)}"
     elif ending.cause == "exit" and ending.status:
-        reason = f"the tool exited with status {ending.status}.\n{output(_STDERR, _STDOUT)}"
+        reason = f"the tool exited with status {ending.status}.\n{output(STDERR, STDOUT)}"
     else:
-        return Result(output(_STDOUT, cut=ending.cause == "enough"))
+        return Result(output(STDOUT, cut=ending.cause == "enough"))
     return failure(reason.rstrip())

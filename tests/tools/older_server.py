@@ -3,8 +3,10 @@
 import json
 import os
 import queue
+import signal
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -14,6 +16,8 @@ class Core:
     def __init__(self):
         self.tools = ["echo", "grow", "die"]
         self.ran = []
+        self.client = None
+        self.pages = None  # by cursor: the tools, and the next cursor
 
     def answer(self, message):
         """The messages that go back."""
@@ -21,16 +25,32 @@ class Core:
             return []
         method, params, notes = message["method"], message.get("params", {}), []
         if method == "initialize":
+            self.client = params["clientInfo"]
             result = {
                 "protocolVersion": "2025-03-26",
                 "capabilities": {"tools": {"listChanged": True}},
                 "serverInfo": {"name": "older", "version": "1"},
                 "instructions": "Echo first.",
             }
+        elif method == "tools/list" and self.pages:
+            if params.get("cursor") not in self.pages:
+                error = {"code": -32602, "message": "Invalid cursor"}
+                return [{"jsonrpc": "2.0", "id": message["id"], "error": error}]
+            names, cursor = self.pages[params.get("cursor")]
+            tools = [{"name": name, "inputSchema": {"type": "object"}} for name in names]
+            result = {"tools": tools, "nextCursor": cursor}
         elif method == "tools/list":
             result = {"tools": [{"name": n, "inputSchema": {"type": "object"}} for n in self.tools]}
         elif method == "tools/call":
             self.ran.append(params["name"])
+            if params["name"] == "ignore":
+                return []
+            if params["name"] == "freeze":
+                signal.signal(signal.SIGTERM, signal.SIG_IGN)
+                open("frozen", "w").close()
+                time.sleep(params["arguments"].pop("seconds", 60))
+            if params["name"] == "odd":
+                params["arguments"] = {"content": [{"type": "text", "text": "half \ud83d"}]}
             if params["name"] == "grow":
                 self.tools.append("grown")
                 notes.append({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"})
@@ -55,6 +75,7 @@ class Web(ThreadingHTTPServer):
         self.expired_status = 404
         self.token = None
         self.on_die = lambda _: None
+        self.on_delete = lambda: None
         self.events = queue.Queue()
         threading.Thread(target=self.serve_forever, args=[0.01]).start()
 
@@ -83,6 +104,7 @@ class Handler(BaseHTTPRequestHandler):
         return refused
 
     def do_DELETE(self):
+        self.server.on_delete()
         self.start(200)
 
     def do_GET(self):

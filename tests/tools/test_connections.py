@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from kimi_tui import __version__
 from kimi_tui.config.file import load_config
 from kimi_tui.tools.mcp import server as mcp_server
 from kimi_tui.tools.tool import server_instructions
@@ -199,3 +200,32 @@ async def test_instructions_images_and_new_tools_reach_the_model(server, home, w
     assert [len(request["tools"]) for request in server.requests] == [3, 3, 4]
     assert "Echo first." in server.requests[0]["messages"][0]["content"]
     assert f"data:image/png;base64,{encoded()}" in json.dumps(server.requests[1])
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        {None: ("a", ""), "": ("b", "2"), "2": ("c", None)},
+        {None: ("", ""), "": ("abc", None)},
+        # These servers end their list with an empty cursor, and start again or refuse it.
+        {None: ("abc", ""), "": ("abc", "")},
+        {None: ("a", "2"), "2": ("bc", ""), "": ("a", "2")},
+        {None: ("abc", "")},
+    ],
+)
+async def test_an_empty_cursor_is_followed_as_far_as_it_leads(home, web, pages):
+    web.core.pages = pages
+    async with opened(home, at(web, "/mcp")) as toolbox:
+        assert [tool.name for tool in toolbox.tools] == ["s__a", "s__b", "s__c"]
+    assert web.core.client == {"name": "kimi-tui", "version": __version__}
+
+
+async def test_noise_and_broken_text_on_stdout_lose_no_answer(home):
+    script = (
+        'printf "starting \\377\\n[1]\\n"; "$@" | while read -r l; do printf "%s\\r\\n" "$l"; done'
+    )
+    command = json.dumps(["sh", "-c", script, "sh", *COMMAND])
+    async with opened(home, f"[mcp.s]\ncommand = {command}") as toolbox:
+        answer = {"content": [{"type": "text", "text": "甲\u2028" * 30_000}]}
+        assert (await use(toolbox, "s__echo", answer)).text.count("甲") == 30_000
+        assert (await toolbox.servers[0].call("odd", {})).text == "half \ufffd"

@@ -3,13 +3,14 @@
 import asyncio
 import contextlib
 import logging
+import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import Any
 
 from mcp import Client, ConnectionClosedError, MCPError
 from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
-from mcp.shared.exceptions import SessionNotFoundError
+from mcp.shared.exceptions import RequestTimeoutError, SessionNotFoundError
 from mcp.types import Tool, ToolListChangedNotification
 
 from kimi_tui.config.tools import McpConfig
@@ -19,6 +20,8 @@ from kimi_tui.tools.mcp.transport import Delivery, Transport, delivery
 from kimi_tui.tools.tool import Result, failure
 
 _MAX_PAGES = 1000
+CHECK_SECONDS = 2.0  # for a server that has left a call unanswered to show that it is alive
+_HUNG = "it stopped answering, so it will be started or connected again when it is needed"
 _LIST_PAUSE = 0.2  # seconds; a server may announce a change in answer to every listing
 
 # With no handler, what the SDK logs would be printed over the screen.
@@ -43,6 +46,11 @@ class Connection:
         self._stale = asyncio.Event()
         self._calls = 0
         self._idle = asyncio.Event()
+        self._deadlines: list[float] = []  # of the calls that have not been answered
+        self._timeouts = 0  # in a row
+        self._in_doubt = asyncio.Event()
+        self._checked = asyncio.Event()
+        self._checked.set()
 
     async def serve(self, on_ready: "Callable[[Connection], None]") -> None:
         """Returns if the session merely expired. Raises KimiError with any other end's reason."""
@@ -59,23 +67,37 @@ class Connection:
             self._reason = self._transport.describe(error)
         finally:
             self._lose()
-            last_words = self._transport.close()
         if self._reason:
+            last_words = self._transport.last_words
             raise KimiError(self._reason + (f" ({last_words})" if last_words else ""))
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> Result | None:
         """None if the call did not reach a session, and so is safe to send again."""
+        await self._checked.wait()
         if self._client is None or self.lost.is_set():
             return None
         self._calls += 1
         self._idle.clear()
         sent = Delivery()
         token = delivery.set(sent)
+        deadline = time.monotonic() + self._config.timeout
+        self._deadlines.append(deadline)
+        earlier_timeouts = self._timeouts
         try:
             async with asyncio.timeout(self._config.timeout):
                 answer = await self._client.call_tool(tool, arguments)
-        except Exception as error:
+        except asyncio.CancelledError:
+            self._doubt()
+            raise
+        except (TimeoutError, RequestTimeoutError) as error:
+            self._timeouts = earlier_timeouts + 1  # calls made together count as one
+            self._doubt()
             return self._failed(error, sent)
+        except Exception as error:
+            self._answered(deadline)
+            return self._failed(error, sent)
+        else:
+            self._answered(deadline)
         finally:
             delivery.reset(token)
             self._calls -= 1
@@ -90,19 +112,57 @@ class Connection:
         reason = self._transport.describe(error)
         if isinstance(error, ConnectionClosedError):
             self._lose(reason)
-        if isinstance(error, ConnectionClosedError | TimeoutError):
+        if isinstance(error, ConnectionClosedError | TimeoutError | RequestTimeoutError):
             reason += ". The call may have run, so it was not sent again."
         return failure(f"the MCP server {self._name} failed: {reason}")
+
+    def _answered(self, deadline: float) -> None:
+        self._timeouts = 0
+        self._deadlines = [other for other in self._deadlines if other != deadline]
+
+    def _doubt(self) -> None:
+        """Further calls wait until the server has been checked."""
+        if not self.lost.is_set():
+            self._checked.clear()
+            self._in_doubt.set()
+
+    async def _check_when_in_doubt(self, client: Client) -> None:
+        """A server whose tool was only slow keeps running, and so keeps its state."""
+        while await self._in_doubt.wait():
+            self._in_doubt.clear()
+            # Some servers still list their tools when every call hangs.
+            if self._timeouts > 1 or not await self._answers(client):
+                self._lose(_HUNG)
+            self._deadlines = [later for later in self._deadlines if later > time.monotonic()]
+            if not self._in_doubt.is_set():
+                self._checked.set()
+
+    async def _answers(self, client: Client) -> bool:
+        """A server that does one thing at a time may first use up the time of its calls."""
+        busy_for = max(0, max(self._deadlines, default=0) - time.monotonic())
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(busy_for + CHECK_SECONDS):
+                while True:
+                    try:
+                        await client.list_tools()  # the newest protocol has no ping
+                    except RequestTimeoutError:
+                        continue  # the SDK's time limit came before ours
+                    except (MCPError, ValueError):
+                        pass  # a refusal is an answer too
+                    return True
+        return False
 
     def _lose(self, reason: str = "") -> None:
         if not self.lost.is_set():
             self._reason = self._reason or reason
             self.lost.set()
+            self._checked.set()
             self.listed.set()
 
     async def _until_lost(self, client: Client) -> None:
         async with asyncio.TaskGroup() as group:
-            watchers = [group.create_task(job(client)) for job in (self._relist, self._subscribe)]
+            jobs = self._relist, self._subscribe, self._check_when_in_doubt
+            watchers = [group.create_task(job(client)) for job in jobs]
             await self.lost.wait()
             for watcher in watchers:
                 watcher.cancel()
@@ -138,6 +198,8 @@ class Connection:
                 await self._list_tools(client)
             except (ConnectionClosedError, SessionNotFoundError):
                 self._lose()
+            except RequestTimeoutError:
+                self._doubt()
             except (MCPError, ValueError):
                 pass  # the last list stands
             self.listed.set()
@@ -145,11 +207,30 @@ class Connection:
 
     async def _list_tools(self, client: Client) -> None:
         self._stale.clear()
-        tools: list[Tool] = []
-        cursor = None
-        for _ in range(_MAX_PAGES):
+        self._on_list(await _all_tools(client), client.instructions or "")
+
+
+async def _all_tools(client: Client) -> list[Tool]:
+    """An empty cursor is a cursor like any other, though some servers end their list with one.
+
+    Those refuse it or start the list again when they get it back, and either ends the list.
+    """
+    tools: dict[str, Tool] = {}
+    cursor: str | None = None
+    used: set[str] = set()
+    for _ in range(_MAX_PAGES):
+        try:
             page = await client.list_tools(cursor=cursor)
-            tools += page.tools
-            if not (cursor := page.next_cursor):
-                return self._on_list(tools, client.instructions or "")
-        raise ValueError("its list of tools does not end")
+        except (ConnectionClosedError, SessionNotFoundError, RequestTimeoutError):
+            raise
+        except MCPError:
+            if cursor != "":
+                raise
+            return list(tools.values())
+        has_news = any(tool.name not in tools for tool in page.tools)
+        tools |= {tool.name: tool for tool in page.tools}
+        cursor = page.next_cursor
+        if cursor is None or (cursor in used and not has_news):
+            return list(tools.values())
+        used.add(cursor)
+    raise ValueError("its list of tools does not end")

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _INSTALL = "MCP needs the `mcp` extra: reinstall kimi-tui from its folder as '.[mcp]'"
 # Seconds until a send tries a failing server again. The pause doubles with each failure.
 FIRST_PAUSE, _LONGEST_PAUSE = 2.0, 600.0
+_CLOSING_SECONDS = 0.5
 
 
 class McpServer:
@@ -52,9 +53,11 @@ class McpServer:
     async def close(self) -> None:
         self._closed = True
         self._attempted.set()  # a task that is cancelled before its first step would not set it
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        patience = _CLOSING_SECONDS
+        while tasks := [task for task in self._tasks if task.cancel()]:
+            # Cancelling again ends the SDK's own wait for a server that does not answer.
+            await asyncio.wait(tasks, timeout=patience)
+            patience = 0.02
 
     async def catch_up(self) -> None:
         """Connect again if that is due, and wait for a list of tools that is on its way."""
@@ -110,6 +113,9 @@ class McpServer:
                 await asyncio.to_thread(importlib.import_module, module)
             from kimi_tui.tools.mcp.connection import Connection
 
+            if self.config.command and (earlier := self._tasks - {asyncio.current_task()}):
+                # The program before it may still hold a port or a lock.
+                await asyncio.wait(earlier, timeout=_CLOSING_SECONDS)
             await Connection(self.name, self.config, self._take_list).serve(on_ready)
         except ImportError:
             on_failure(_INSTALL)

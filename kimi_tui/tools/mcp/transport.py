@@ -1,24 +1,26 @@
 """The way to an MCP server: stdio, streamable HTTP or the older SSE, and what went wrong on it."""
 
 import asyncio
-import os
 import re
-import tempfile
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from contextvars import ContextVar
-from typing import IO, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 import anyio
 import httpx2
-from mcp import Client, ConnectionClosedError, MCPError, StdioServerParameters, stdio_client
+from mcp import Client, ConnectionClosedError, MCPError
 from mcp.client.session import MessageHandlerFnT
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
+from mcp.shared.exceptions import RequestTimeoutError
+from mcp.types import Implementation
 
-from kimi_tui.config.tools import McpConfig, McpConfigInFolder, with_variables
+from kimi_tui import __version__
+from kimi_tui.config.tools import McpConfig, with_variables
 from kimi_tui.core.text import redact
+from kimi_tui.tools.mcp.stdio import StdioServer
 
 Streams = AbstractAsyncContextManager[Any]
 
@@ -63,7 +65,7 @@ class Transport:
         self._status = 200  # of the latest answer to a message
         self._headers: dict[str, str] = {}
         self._relay: asyncio.Task[None] | None = None
-        self._log: IO[bytes] | None = None
+        self._stdio = StdioServer(config)
 
     async def connect(self, stack: AsyncExitStack, on_message: MessageHandlerFnT) -> Client:
         async def enter(streams: Streams) -> Client:
@@ -71,6 +73,7 @@ class Transport:
                 self._watched(streams),
                 read_timeout_seconds=self._config.timeout,
                 message_handler=on_message,
+                client_info=Implementation(name="kimi-tui", version=__version__),
                 cache=None,
                 validate_tool_results=False,  # the model can use a result that is off its schema
             )
@@ -79,7 +82,7 @@ class Transport:
             return client
 
         if not self._config.url:
-            return await enter(self._stdio())
+            return await enter(self._stdio.streams())
         self._headers = with_variables(self._config.headers)
         ways: list[Callable[[], Streams]] = [self._streamable, self._sse]
         if urlsplit(self._config.url).path.rstrip("/").endswith("/sse"):
@@ -95,7 +98,7 @@ class Transport:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         cause = error.__cause__ if isinstance(error, MCPError) and error.__cause__ else error
-        if isinstance(cause, TimeoutError | httpx2.TimeoutException):
+        if isinstance(cause, TimeoutError | RequestTimeoutError | httpx2.TimeoutException):
             return "it timed out"
         if isinstance(cause, httpx2.ConnectError):
             return f"it cannot be reached: {cause}"
@@ -110,32 +113,16 @@ class Transport:
         status = f" (HTTP {self._status})" if self._status >= 400 else ""
         return redact(str(error) or type(error).__name__) + status
 
-    def close(self) -> str:
-        """Returns the last line that a stdio server wrote to stderr."""
-        if self._log is None:
-            return ""
-        with self._log as log:
-            log.seek(max(0, log.seek(0, os.SEEK_END) - 4096))
-            return log.read().decode(errors="replace").strip().rpartition("\n")[2]
-
-    def _stdio(self) -> Streams:
-        config = self._config
-        folder = config.cwd if isinstance(config, McpConfigInFolder) else ""
-        # The SDK passes on only a few plain variables, and so no API key.
-        parameters = StdioServerParameters(
-            command=os.path.expanduser(config.command[0]),
-            args=list(config.command[1:]),
-            env=with_variables(config.env),
-            cwd=os.path.expanduser(folder) or None,
-        )
-        log: Any = tempfile.TemporaryFile()  # noqa: SIM115 (`close` reads and closes it)
-        self._log = log
-        return stdio_client(parameters, errlog=log)
+    @property
+    def last_words(self) -> str:
+        """The last line that a stdio server wrote to stderr."""
+        return self._stdio.last_words
 
     def _http_client(self) -> httpx2.AsyncClient:
         return httpx2.AsyncClient(
             headers={name: value.strip() for name, value in self._headers.items()},
             timeout=httpx2.Timeout(self._config.timeout, read=None),
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
             event_hooks={"request": [self._note_request], "response": [self._note]},
         )
 
@@ -167,7 +154,9 @@ class Transport:
             self._config.url, httpx_client_factory=http_client, max_sse_event_size=_MAX_EVENT_BYTES
         )
 
-    async def _note_request(self, _: httpx2.Request) -> None:
+    async def _note_request(self, request: httpx2.Request) -> None:
+        if request.method == "DELETE":  # a hung server would never confirm the session's end
+            request.extensions["timeout"] = httpx2.Timeout(self._config.timeout).as_dict()
         if current := delivery.get():
             current.attempted = True
 

@@ -1,0 +1,96 @@
+"""An MCP server that we start as a program, with a message on each line of its stdin and stdout.
+
+The SDK's own transport hides the process, so that it could not be tied to our life, and it
+waits up to four seconds for the process to end.
+"""
+
+import asyncio
+import contextlib
+import math
+import os
+import sys
+from collections.abc import AsyncIterator
+from typing import Any
+
+import anyio
+from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
+from mcp.client.stdio import get_default_environment
+from mcp.shared.message import SessionMessage
+from mcp.types import jsonrpc_message_adapter
+
+from kimi_tui.config.tools import McpConfig, McpConfigInFolder, with_variables
+from kimi_tui.core.process import STDERR, Program, running
+from kimi_tui.core.text import parse_json
+
+_LOG_BYTES = 4096
+
+
+class StdioServer:
+    def __init__(self, config: McpConfig) -> None:
+        self._config = config
+        self._log = b""  # the end of its stderr
+
+    @property
+    def last_words(self) -> str:
+        return self._log.decode(errors="replace").strip().rpartition("\n")[2]
+
+    @contextlib.asynccontextmanager
+    async def streams(self) -> AsyncIterator[Any]:
+        """The server's messages and ours, as the SDK takes them."""
+        config = self._config
+        # The SDK's default is a few plain variables, and so has no API key.
+        environment = get_default_environment() | with_variables(config.env)
+        folder = os.path.expanduser(config.cwd) if isinstance(config, McpConfigInFolder) else ""
+        received, incoming = anyio.create_memory_object_stream[SessionMessage](math.inf)
+        outgoing, to_send = anyio.create_memory_object_stream[SessionMessage]()
+        open_line = bytearray()
+
+        def take(stream: int, data: bytes) -> bool:
+            if stream == STDERR:
+                self._log = (self._log + data)[-_LOG_BYTES:]
+                return True
+            open_line.extend(data)
+            if b"\n" in data:
+                *lines, open_line[:] = open_line.split(b"\n")
+                for line in lines:
+                    _pass_on(line, received)
+            return True
+
+        with received, incoming, outgoing, to_send:
+            async with running(self._command(), environment, take, cwd=folder or None) as program:
+                writing = asyncio.create_task(_write(to_send, program))
+                ending = asyncio.create_task(program.output_closed.wait())
+                ending.add_done_callback(lambda _: received.close())
+                try:
+                    yield incoming, outgoing
+                finally:
+                    writing.cancel()
+                    ending.cancel()
+                    await program.ask_to_end()
+
+    def _command(self) -> list[str]:
+        name, *arguments = self._config.command
+        name = os.path.expanduser(name)
+        if sys.platform == "win32":
+            from mcp.os.win32.utilities import get_windows_executable_command
+
+            name = get_windows_executable_command(name)  # `npx` is npx.cmd there
+        return [name, *arguments]
+
+
+def _pass_on(line: bytearray, received: MemoryObjectSendStream[SessionMessage]) -> None:
+    """A line that is no message is left out, since servers also print banners and logs there."""
+    with contextlib.suppress(ValueError, anyio.BrokenResourceError, anyio.ClosedResourceError):
+        text = line.decode("utf-8-sig", "replace")
+        try:
+            message = jsonrpc_message_adapter.validate_json(text, by_name=False)
+        except ValueError:  # the SDK refuses half an emoji, which `parse_json` repairs
+            message = jsonrpc_message_adapter.validate_python(parse_json(text), by_name=False)
+        received.send_nowait(SessionMessage(message))
+
+
+async def _write(to_send: MemoryObjectReceiveStream[SessionMessage], program: Program) -> None:
+    with contextlib.suppress(anyio.ClosedResourceError):
+        async for item in to_send:
+            text = item.message.model_dump_json(by_alias=True, exclude_unset=True)
+            program.write(f"{text}\n".encode())
