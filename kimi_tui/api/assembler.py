@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from kimi_tui.api import faults
-from kimi_tui.api.pieces import Calls, Text, ThinkBlock, storable, string
+from kimi_tui.api.pieces import Calls, ReasoningDetails, Text, ThinkBlock, storable, string
 from kimi_tui.core.messages import Echo, Message
 from kimi_tui.core.text import one_line, repair
 from kimi_tui.core.usage import Usage, reported_number
@@ -53,6 +53,7 @@ class Assembler:
         self._think.passed = not think_tags
         self._reasoning_in = ""
         self._calls_grew = self._has_reasoning = False
+        self._details = ReasoningDetails()
         self._opaque: dict[str, Any] = {}
 
     def feed(self, data: str) -> None:
@@ -116,6 +117,8 @@ class Assembler:
             self.finish_reason = one_line(repair(str(reason)), 60)
         if "usage" in choice:
             self._usage(choice["usage"])
+        if choice.get("error"):  # where OpenRouter reports one without streaming
+            raise faults.from_document(200, choice)
 
     def _delta(self, delta: dict[str, Any], *, whole: bool) -> None:
         # This runs for each token, and a delta seldom has more than one field.
@@ -133,6 +136,8 @@ class Assembler:
                     self._parts(value)
             elif name == "tool_calls" and isinstance(value, list):
                 self._fragments(value, whole=whole)
+            elif name == "reasoning_details" and isinstance(value, list) and not whole:
+                self._details.add(value)
             elif name in _OPAQUE_FIELDS:
                 self._add_opaque(name, value)
 
@@ -187,7 +192,9 @@ class Assembler:
         return Message("assistant", self._content.whole(), reasoning, self._calls.whole())
 
     def echo(self) -> Echo | None:
-        echo = Echo(self._reasoning_in or "nowhere", storable(self._opaque), self._calls.opaque())
+        details = self._details.whole()
+        fields = self._opaque | ({"reasoning_details": details} if details else {})
+        echo = Echo(self._reasoning_in or "nowhere", storable(fields), self._calls.opaque())
         return None if echo == Echo() else echo
 
 

@@ -11,6 +11,7 @@ from kimi_tui.api import faults
 from kimi_tui.api.attempts import Attempts, OnRetry
 from kimi_tui.api.body import read_text
 from kimi_tui.api.payload import Payload
+from kimi_tui.api.quirks import Quirks
 from kimi_tui.api.throttle import Throttle
 from kimi_tui.api.transport import make_transport
 from kimi_tui.core.catalog import Provider
@@ -38,8 +39,8 @@ class Client:
     ) -> None:
         self._provider = provider
         self.timeout = timeout
-        self._retry_delay = retry_delay
-        self.takes_stream_options = True
+        self.retry_delay = retry_delay
+        self.quirks = Quirks()
         # Searches have a limit of their own, which must not hold up the chats.
         self._chat_throttle, self._tool_throttle = Throttle(), Throttle()
         headers = {"user-agent": f"kimi-tui/{__version__}", "content-type": "application/json"}
@@ -58,7 +59,7 @@ class Client:
             await http.aclose()
 
     def chat_attempts(self) -> Attempts:
-        return Attempts(self._provider, self._retry_delay, self._chat_throttle)
+        return Attempts(self._provider, self.retry_delay, self._chat_throttle)
 
     @asynccontextmanager
     async def request(
@@ -112,7 +113,7 @@ class Client:
                 judge_billing(error, payload, accepted=error.kind == "cut")
                 raise
 
-        attempts = Attempts(self._provider, self._retry_delay, self._tool_throttle)
+        attempts = Attempts(self._provider, self.retry_delay, self._tool_throttle)
         return await attempts.run(send, on_retry)
 
     async def models(self, timeout: float = 30) -> dict[str, int]:

@@ -8,6 +8,7 @@ from kimi_tui.api.assembler import Assembler
 from kimi_tui.api.attempts import Attempts, OnRetry
 from kimi_tui.api.body import read_reply
 from kimi_tui.api.client import LONG_WAIT, Client, judge_billing
+from kimi_tui.api.minute_limit import MinuteLimit
 from kimi_tui.api.payload import Payload
 from kimi_tui.core.errors import ApiError
 from kimi_tui.core.settings import CHAT_PATH
@@ -25,19 +26,26 @@ class Cleared(NamedTuple):
 
 async def complete(client: Client, request: Cleared, reply: Assembler, on_retry: OnRetry) -> None:
     """Fill `reply`. What may have been billed is marked there, and is never sent again."""
-    attempts, body = client.chat_attempts(), request.body
+    attempts = client.chat_attempts()
+    minute_limit = MinuteLimit(request.body, 60 * client.retry_delay)
+    wanted = request.body
+    if wanted["stream"]:
+        wanted = wanted | {"stream_options": {"include_usage": True}}
 
     async def send(base: str) -> None:
-        await request.before_attempt()
-        if body["stream"] and client.takes_stream_options:
-            with_usage = body | {"stream_options": {"include_usage": True}}
+        # There are only a few quirks to learn, and the request goes again only for a new one.
+        while True:
+            await request.before_attempt()
+            body = client.quirks.adapted(wanted)
             try:
-                return await _attempt(client, base, with_usage, reply, attempts)
+                return await _attempt(client, base, body, reply, attempts)
             except ApiError as error:
-                if reply.billed or "stream_options" not in error.detail:
+                if reply.billed:
                     raise
-                client.takes_stream_options = False
-        return await _attempt(client, base, body, reply, attempts)
+                await minute_limit.check(error)
+                client.quirks.learn(error, body)
+                if error.kind == "rate" or client.quirks.adapted(wanted) == body:
+                    raise
 
     await attempts.run(send, on_retry)
 

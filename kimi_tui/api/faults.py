@@ -78,8 +78,11 @@ def not_an_answer(body: str) -> ApiError:
 
 def from_document(status: int, document: Any, retry_after: str | None = None) -> ApiError:
     error = _error_table(document)
-    message = str(error.get("message") or error.get("detail") or error.get("msg") or "")
-    names = [str(error.get(field) or "") for field in ("code", "type")]
+    message, names = _message(error), _names(error)
+    if isinstance(metadata := error.get("metadata"), dict):
+        explanation, its_names = _behind_gateway(metadata)
+        message = ": ".join(filter(None, (message, explanation)))
+        names += its_names
     known = [name for name in names if name in _BY_CODE]
     # A code that only repeats the status says less than the type does.
     telling = [name for name in names if name and name != str(status)]
@@ -98,6 +101,26 @@ def from_document(status: int, document: Any, retry_after: str | None = None) ->
     if kind == "rate" and _DAILY.search(message):
         kind = "daily_limit"
     return ApiError(kind, detail, _seconds(retry_after), status=status, code=code)
+
+
+def _message(error: dict[str, Any]) -> str:
+    return str(error.get("message") or error.get("detail") or error.get("msg") or "")
+
+
+def _names(error: dict[str, Any]) -> list[str]:
+    return [str(error.get(field) or "") for field in ("code", "type")]
+
+
+def _behind_gateway(metadata: dict[str, Any]) -> tuple[str, list[str]]:
+    """OpenRouter says only "Provider returned error", and puts the real error in `metadata`."""
+    if isinstance(reasons := metadata.get("reasons"), list) and reasons:  # its own moderation
+        return ", ".join(map(str, reasons)), ["moderation_blocked"]
+    raw = metadata.get("raw")
+    error = _error_table(_document(raw) if isinstance(raw, str) else raw)
+    message, provider = _message(error), metadata.get("provider_name")
+    # A code about a key or a balance would be about the gateway's account, not the user's.
+    names = [name for name in _names(error) if _BY_CODE.get(name) in ("filter", "too_long")]
+    return f"{provider}: {message}" if provider and message else message, names
 
 
 def _error_table(document: Any) -> dict[str, Any]:

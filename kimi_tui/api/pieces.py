@@ -1,4 +1,4 @@
-"""The parts of a message that arrive in pieces: text, a `<think>` block, and tool calls."""
+"""The parts of a message that arrive in pieces: its text, its reasoning and its tool calls."""
 
 import json
 from typing import Any
@@ -9,6 +9,7 @@ from kimi_tui.core.messages import Function, ToolCall
 from kimi_tui.core.text import parse_json, repair
 
 _OPEN, _CLOSE = "<think>", "</think>"
+_DETAIL_TEXTS = ("text", "summary")
 _CALL_FIELDS = ("index", "id", "type", "function")
 
 
@@ -78,6 +79,55 @@ class ThinkBlock:
         """What is still held when the reply ends."""
         held, self._held = self._held, ""
         return ("", held) if self.found else (held, "")
+
+
+class _Detail:
+    """One block of `reasoning_details`."""
+
+    def __init__(self) -> None:
+        self._fields: dict[str, Any] = {}
+        self._texts: dict[str, list[str]] = {}
+
+    def goes_on_in(self, fragment: dict[str, Any]) -> bool:
+        """Some models give every block the index 0, so the index alone does not tell."""
+        fields = self._fields
+        for name in ("type", "id", "signature", "data"):
+            if fields.get(name) and fragment.get(name) and fields[name] != fragment[name]:
+                return False
+        is_signed = fields.get("signature") and any(map(any, self._texts.values()))
+        return not (is_signed and fragment.get("text") and not fragment.get("signature"))
+
+    def add(self, fragment: dict[str, Any]) -> None:
+        for name, value in fragment.items():
+            if name in _DETAIL_TEXTS and isinstance(value, str):
+                self._texts.setdefault(name, []).append(value)
+            if not self._fields.get(name):
+                self._fields[name] = value
+
+    def whole(self) -> dict[str, Any]:
+        return self._fields | {name: "".join(pieces) for name, pieces in self._texts.items()}
+
+
+class ReasoningDetails:
+    """OpenRouter streams a block a token at a time, and its signature holds only for the whole."""
+
+    def __init__(self) -> None:
+        self._blocks: list[_Detail] = []
+        self._latest_at: dict[int | None, _Detail] = {}
+
+    def add(self, fragments: list[Any]) -> None:
+        for fragment in fragments:
+            if isinstance(fragment, dict):
+                index = fragment.get("index")
+                index = index if isinstance(index, int) else None
+                block = self._latest_at.get(index)
+                if block is None or not block.goes_on_in(fragment):
+                    block = self._latest_at[index] = _Detail()
+                    self._blocks.append(block)
+                block.add(fragment)
+
+    def whole(self) -> list[dict[str, Any]]:
+        return [block.whole() for block in self._blocks]
 
 
 class _Call(Struct):

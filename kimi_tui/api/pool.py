@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from kimi_tui.config.credentials import KeySource, read_key
+from kimi_tui.config.credentials import KeySource, read_key, refuse_subscription_key
 from kimi_tui.config.file import Config
 from kimi_tui.core.catalog import Provider
 
@@ -25,6 +25,9 @@ class ProviderPool:
 
     async def client(self, provider: Provider, source: KeySource | None) -> "Client":
         key = await self._key(source) if source else ""
+        table = self._config.providers.get(provider.name)
+        if not (table and table.base_url):  # an address of the user's own may take any key
+            refuse_subscription_key(key, provider)
         # Learning of another model must not make a second client, with a rate limit of its own.
         provider = replace(provider, models=(), default_model="")
         async with self._connecting[provider]:

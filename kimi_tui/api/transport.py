@@ -11,6 +11,9 @@ import httpx
 from kimi_tui.api.chunks import JoiningBackend
 from kimi_tui.core.errors import UsageError
 
+# By default, httpx makes requests past the hundredth wait where nobody can see it.
+_LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
+
 
 def _in_listed_network(host: str, no_proxy: str) -> bool:
     """urllib matches names only, not networks such as 10.0.0.0/8 or a bare IPv6 address."""
@@ -42,7 +45,7 @@ def make_transport(url: str) -> httpx.AsyncBaseTransport:
     else:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # unused, and so spared the roots
     try:
-        transport = httpx.AsyncHTTPTransport(verify=context, proxy=_proxy_for(url))
+        transport = httpx.AsyncHTTPTransport(verify=context, proxy=_proxy_for(url), limits=_LIMITS)
     except (ValueError, httpx.InvalidURL):
         raise UsageError(
             "The proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not an http, https or socks5 "

@@ -116,12 +116,13 @@ def _remove_nul(wire: Wire) -> None:
 
 
 def _echo_for(node: Node, provider: Provider | None) -> Echo:
-    """Opaque fields mean something only to the server that made them."""
-    if node.reply is None or node.reply.echo is None or provider is None:
+    """Kimi's services read any reasoning. Another server may refuse what it did not write."""
+    if provider is None:
         return Echo()
-    echo = node.reply.echo
-    if node.reply.prefix.provider != provider.name:
-        echo = Echo(echo.reasoning_in)
+    reply = node.reply
+    if reply is None or reply.prefix.provider != provider.name:
+        return Echo() if provider.needs_reasoning_content else Echo("nowhere")
+    echo = reply.echo or Echo()
     if provider.needs_reasoning_content:
         return Echo(fields=echo.fields, call_fields=echo.call_fields)
     return echo

@@ -48,6 +48,17 @@ def clean_key(pasted: str, source: str) -> str:
     return key
 
 
+def refuse_subscription_key(key: str, provider: Provider) -> None:
+    """A provider that the user has added has no key page, and may take any key."""
+    if key.startswith("sk-kimi-") and provider.key_page:
+        raise UsageError(
+            "A key that starts with sk-kimi- belongs to a Kimi Code subscription, which works "
+            f"only in the programs that Kimi Code lists. It was not sent. {provider.label} needs "
+            f"a pay-as-you-go key: get one at {provider.key_page}, then enter it with /login "
+            f"or set {provider.key_env}."
+        )
+
+
 def find_key(provider: Provider, saved: Credentials, *, at_launch: bool) -> KeySource | None:
     """Where the provider's key comes from. This runs nothing."""
     for variable in (KEY_OVERRIDE if at_launch else "", provider.key_env):

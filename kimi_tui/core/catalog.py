@@ -15,6 +15,7 @@ EFFORT_ALIASES = {"medium": "high", "xhigh": "max", "minimal": "low", "none": "l
 EFFORT_SCALE = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 TTL_SECONDS = {"5m": 300, "1h": 3600}
 KIMI_WINDOW = 1_048_576
+KIMI_OUTPUT_LIMIT = 131_072  # what the server assumes if a request has none
 PRICES_AS_OF = "2026-12"
 DEFAULT_PROVIDER = "evolink"
 

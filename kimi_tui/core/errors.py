@@ -57,6 +57,7 @@ Fault = Literal[
     "image",
     "request",
     "rate",
+    "minute_limit",
     "temporary",
     "connection",
     "stall",
@@ -127,6 +128,11 @@ _ADVICE: dict[Fault, tuple[str, str, str]] = {
         "The service is busy or the rate limit was reached.",
         "Wait a little, then /retry.",
         "Wait a little and try again.",
+    ),
+    "minute_limit": (
+        "This request is more than the account may send in a minute, so waiting will not help.",
+        "Send less, start a /new session, or raise the account's limit at the provider.",
+        "Send less, or raise the account's limit at the provider.",
     ),
     "temporary": ("The service is failing for now.", "/retry in a moment.", "Try again shortly."),
     "connection": (
@@ -202,6 +208,22 @@ class ApiError(KimiError):
     def would_recur(self) -> bool:
         """Whether the content was refused, so that keeping it would fail every later turn."""
         return self.kind in ("filter", "too_long", "too_large", "image", "request")
+
+
+class OverMinuteLimit(ApiError):
+    """A request's prompt and output limit together are over the limit on tokens a minute."""
+
+    def __init__(self, refusal: ApiError, limit: int, prompt: int, output: int) -> None:
+        super().__init__("minute_limit", refusal.detail, status=refusal.status, code=refusal.code)
+        counted = f"The limit is {limit:,} tokens, and the prompt has about {prompt:,}."
+        # The prompt's count may be an estimate, so some room is left.
+        room = int(limit - prompt * 1.02) // 1000 * 1000
+        if 0 < room < output:
+            counted += f" The output limit of {output:,} counts too."
+            otherwise = "or raise the account's limit at the provider."
+            self.chat_step = f"Set /max-tokens {room} and /retry, {otherwise}"
+            self.ask_step = f"Give --max-tokens {room}, {otherwise}"
+        self.chat_step, self.ask_step = f"{counted} {self.chat_step}", f"{counted} {self.ask_step}"
 
 
 class Retry(NamedTuple):

@@ -44,13 +44,18 @@ class Usage(Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def from_wire(cls, wire: dict[str, Any]) -> "Usage":
-        prompt = wire.get("prompt_tokens_details")
+        prompt, completion = _count(wire, "prompt_tokens"), _count(wire, "completion_tokens")
+        details = wire.get("prompt_tokens_details")
+        # Gemini bills thinking as output, but counts it only in the total.
+        thinking = max(0, _count(wire, "total_tokens") - prompt - completion) if prompt else 0
         return cls(
-            _count(wire, "prompt_tokens"),
-            _count(wire, "completion_tokens"),
-            _count(prompt, "cached_tokens") or _count(wire, "cached_tokens"),
-            _count(prompt, "cache_write_tokens"),
-            _count(wire.get("completion_tokens_details"), "reasoning_tokens"),
+            prompt,
+            completion + thinking,
+            _count(details, "cached_tokens")
+            or _count(wire, "cached_tokens")
+            or _count(wire, "prompt_cache_hit_tokens"),
+            _count(details, "cache_write_tokens"),
+            _count(wire.get("completion_tokens_details"), "reasoning_tokens") or thinking,
         )
 
     def to_wire(self) -> dict[str, Any]:
