@@ -1,6 +1,10 @@
 """Markdown drawn in a terminal's scrollback: finished blocks once, and the rest in place."""
 
 import asyncio
+import signal
+from collections.abc import Iterable
+from concurrent.futures import CancelledError, Future
+from contextlib import suppress
 
 from rich.console import Console
 from rich.live import Live
@@ -12,6 +16,8 @@ from kimi_tui.render.document import Document
 from kimi_tui.render.layout.blocks import layout, picture_wanted
 from kimi_tui.render.model import Block, Span, line
 from kimi_tui.render.palette import Palette
+
+_STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
 class LiveMarkdown:
@@ -39,20 +45,20 @@ class LiveMarkdown:
         rows = (row for block in blocks for row in layout(block, self._console.width - 1).rows)
         return [self._palette.segments(row.spans) for row in rows]
 
-    def _before_undrawn(self, end: int, *, wait: bool) -> int:
-        """The first block before `end` whose diagram is not ready: what is printed stays."""
-        for index in range(self._printed, end):
-            if wanted := picture_wanted(self._document[index], self._console.width - 1):
-                drawing = pictures.start(*wanted)
-                if wait:
-                    drawing.result()  # the drawing has its own time limit
-                elif not drawing.done():
-                    return index
-        return end
+    def _start_drawings(self, end: int) -> dict[int, Future[pictures.Picture | None]]:
+        """The diagrams before `end` that are not ready yet, by their block's index."""
+        drawings = {
+            index: pictures.start(*wanted)
+            for index in range(self._printed, end)
+            if (wanted := picture_wanted(self._document[index], self._console.width - 1))
+        }
+        return {index: drawing for index, drawing in drawings.items() if not drawing.done()}
 
     def _draw(self, *, last: bool = False) -> None:
         self._frame, document = None, self._document
-        final = self._before_undrawn(len(document) if last else document.settled(), wait=last)
+        end = len(document) if last else document.settled()
+        # What is printed stays, so printing stops before a diagram that is still being drawn.
+        final = end if last else min(self._start_drawings(end), default=end)
         rows = self._rows([document[index] for index in range(self._printed, final)])
         self._printed = max(self._printed, final)
         room = max(1, self._console.height - 2)
@@ -69,5 +75,24 @@ class LiveMarkdown:
         self._stop_listening()
         if self._frame:
             self._frame.cancel()
+        if drawings := self._start_drawings(len(self._document)):
+            self._draw()
+            _wait_unless_stopped(drawings.values())
         self._draw(last=True)
         self._live.stop()
+
+
+def _wait_unless_stopped(drawings: Iterable[Future[pictures.Picture | None]]) -> None:
+    """The event loop stands still meanwhile, so its own signal handlers would come too late."""
+    task = asyncio.current_task()
+    if task and task.cancelling():
+        pictures.cancel()
+        return
+    handlers = {number: signal.signal(number, lambda *_: pictures.cancel()) for number in _STOPS}
+    try:
+        for drawing in drawings:
+            with suppress(CancelledError):
+                drawing.result()  # a drawing has its own time limit
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

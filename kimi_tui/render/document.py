@@ -18,12 +18,16 @@ _FORMULA_ROWS = 40  # how many of a table's rows have their formulas drawn just 
 
 
 class CodeBlock(NamedTuple):
-    """`name` is the file that the answer gave, if any. It is outside text, and can be any path."""
+    """`name` is the file that the answer gave, if any. It is outside text, and can be any path.
+
+    A block is `whole` if its end was seen. Half a block must not be written to a file or run.
+    """
 
     number: int
     language: str
     source: str
     name: str
+    whole: bool
 
 
 def _cut(text: str, start: int) -> int:
@@ -167,17 +171,23 @@ class Document:
         spans = prose.prose_spans(cell)
         return "".join(s.text.replace(" ", "_") if s.source else s.text for s in spans)
 
-    def listings(self) -> list[CodeBlock]:
-        """The code blocks, numbered as they are drawn."""
+    def listings(self, *, finished: bool = True) -> list[CodeBlock]:
+        """The code blocks, numbered as they are drawn. A cut or growing text is not `finished`."""
         if self._mode == "source":
-            return Document(self.text).listings()
+            return Document(self.text).listings(finished=finished)
         found: list[tuple[Block, list[str]]] = []
         for block in self:
             if block.kind == "code" and block.opens:
                 found.append((block, [block.text]))
             elif block.kind == "code":
                 found[-1][1].append(block.text if block.joined else "\n" + block.text)
+        if self._scanner is None:
+            return []
+        partial = self._partial.removesuffix("\r")
+        cut = self._scanner.cut_code(partial, joined=self._joined, finished=finished)
         return [
-            CodeBlock(number, first.info, "".join(pieces), listing.file_name(first))
+            CodeBlock(
+                number, first.info, "".join(pieces), listing.file_name(first), number not in cut
+            )
             for number, (first, pieces) in enumerate(found, 1)
         ]

@@ -9,9 +9,10 @@ from kimi_tui.core.text import is_web_link, safe
 from kimi_tui.render.diagrams import drawing
 from kimi_tui.render.document import Document
 from kimi_tui.render.layout.code import code_spans
-from kimi_tui.render.layout.listing import DIFFS, caption, tint
+from kimi_tui.render.layout.listing import caption, tint
 from kimi_tui.render.markdown import table
 from kimi_tui.render.markdown.delimiters import display_tex
+from kimi_tui.render.markdown.fences import DIFFS
 from kimi_tui.render.markdown.inline import parse
 from kimi_tui.render.markdown.pieces import is_diagram
 from kimi_tui.render.maths.formulas import mathml

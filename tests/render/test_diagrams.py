@@ -4,10 +4,14 @@ import subprocess
 import pytest
 
 from kimi_tui.core.text import safe
-from kimi_tui.render.diagrams import drawing
+from kimi_tui.render.diagrams import drawing, pictures
 from kimi_tui.render.diagrams.drawing import draw
 from kimi_tui.render.diagrams.labels import has_every_label
+from kimi_tui.render.diagrams.truth import Edge, lines_are_clear
+from kimi_tui.render.document import Document
+from kimi_tui.render.layout.viewport import Viewport
 from kimi_tui.render.wrap import width_of
+from tests.support.driving import until
 
 
 @pytest.fixture
@@ -78,11 +82,30 @@ def test_a_source_past_a_limit_starts_nothing(source, started):
     assert not started
 
 
+def runaway(seed=1):
+    pick = random.Random(seed).randrange
+    edges = (f"n{pick(60)} --> n{pick(60)} & n{pick(60)} & n{pick(60)}" for _ in range(190))
+    return "graph TD\n" + "\n".join(edges)
+
+
+async def test_drawings_say_that_they_are_under_way_and_can_be_stopped(started, monkeypatch):
+    monkeypatch.setattr(drawing, "MAX_SECONDS", 600)
+    viewport = Viewport([Document(f"```mermaid\n{runaway(seed)}\n```") for seed in (2, 3)])
+    viewport.height = 500
+
+    def count(words):
+        return sum(words in span.text for row in viewport.visible() for span in row.row.spans)
+
+    assert count("drawing…") == 2
+    await until(lambda: started)
+    pictures.cancel()
+    await until(lambda: started[0].returncode is not None)
+    assert (count("drawing stopped"), len(started)) == (2, 1)
+
+
 def test_a_runaway_layout_ends_itself_and_is_not_tried_again(started, monkeypatch):
     monkeypatch.setattr(drawing, "MAX_SECONDS", 0.3)
-    pick = random.Random(1).randrange
-    edges = (f"n{pick(60)} --> n{pick(60)} & n{pick(60)} & n{pick(60)}" for _ in range(190))
-    source = "graph TD\n" + "\n".join(edges)
+    source = runaway()
     assert draw(source, 100_000) is None
     assert draw(source, 100_000) is None
     assert len(started) == 1
@@ -117,3 +140,47 @@ def test_each_label_and_no_syntax_is_asked_of_a_drawing(source, shown):
     assert has_every_label(source, shown)
     for index in range(len(words)):
         assert not has_every_label(source, " ".join(words[:index] + words[index + 1 :]))
+
+
+@pytest.mark.parametrize(
+    "series",
+    [
+        "bar [-12, -3, 18]",
+        "bar [1, 2, 3]\n line [-5, 0, 5]",
+        "y-axis -10 --> 10\n bar [1, 2, 3]",
+        'y-axis "收入" 0 --> 10\n bar [1, 20, 300]',
+        "bar [1, 2, 3]\n bar [3, 2, 1]",
+        "line [1, 2e999, 3]",
+    ],
+)
+def test_a_chart_that_would_show_other_values_stays_source(series):
+    assert draw(f"xychart-beta\n x-axis [一月, Apr, Jul]\n {series}", 80) is None
+
+
+@pytest.mark.parametrize("series", ["bar [12, 0, 18]\n line [1, 2, 3]", "line [-12, -3, 18]"])
+def test_other_charts_are_drawn(series):
+    assert draw(f"xychart-beta\n x-axis [Jan, Apr, Jul]\n {series}", 80)
+
+
+@pytest.mark.parametrize("labels", [("One", "Two", "Three"), ("甲", "乙", "丙")])
+def test_a_label_is_drawn_below_the_forks_to_other_branches(labels):
+    branches = "".join(f"\n C -->|{label}| n{at}[Goal {at}]" for at, label in enumerate(labels))
+    rows = draw(f"graph TD\n C{{Let me think about this}}{branches}", 80)
+    last_fork = max(at for at, row in enumerate(rows) if set(row) & set("├┤┼"))
+    assert next(at for at, row in enumerate(rows) if labels[1] in row) > last_fork
+
+
+def test_lines_may_fork_join_and_cross_but_suggest_no_other_edge():
+    down, fork = Edge("A", "X", [(0, 0), (0, 9)]), Edge("A", "Y", [(0, 0), (0, 4), (9, 4), (9, 9)])
+    join, cross = Edge("B", "Y", [(9, 0), (9, 9)]), Edge("C", "Z", [(-5, 2), (5, 2)])
+    assert lines_are_clear("", "", [down, fork, cross]) and lines_are_clear("", "", [fork, join])
+    assert not lines_are_clear("", "", [down, fork, join])  # B would seem to lead to X
+    for row, is_clear in ((2, False), (6, True)):
+        labelled = Edge("A", "X", down.corners, "yes", [(-1, row)])
+        assert lines_are_clear("", "", [labelled, fork]) == is_clear
+
+
+def test_blocks_whose_arrows_run_together_stay_source():
+    blocks = "block-beta\ncolumns 3\na b c\nd e f\n"
+    assert draw(blocks + "a --> d", 80)
+    assert draw(blocks + "a --> f\nb --> d\nc --> e", 80) is None

@@ -196,7 +196,7 @@ async def test_a_diagram_that_cannot_be_drawn_stays_source():
     before = _window(viewport)
     await until(lambda: told)
     stop()
-    assert _window(viewport) == before
+    assert _window(viewport).split("\n")[1:] == before.split("\n")[1:]
 
 
 @pytest.mark.parametrize(("maths_source", "formula"), [(False, "x²"), (True, "$x^2$")])

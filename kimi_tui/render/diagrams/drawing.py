@@ -7,8 +7,12 @@ import sys
 from functools import lru_cache
 from pathlib import Path
 
+import msgspec
+
+from kimi_tui.core.detached import interruptible
 from kimi_tui.core.text import safe
 from kimi_tui.render.diagrams.labels import has_every_label, title_of
+from kimi_tui.render.diagrams.truth import Edge, can_be_charted, lines_are_clear
 from kimi_tui.render.wrap import width_of
 
 MAX_CHARACTERS = 8000
@@ -26,6 +30,7 @@ _SPACINGS = (
     {"padding_x": 0, "gap": 1, "max_label_width": 13},
     {"padding_x": 0, "gap": 1, "max_label_width": 10},
 )
+_SPREAD_OUT = {"gap": 6}  # which often parts lines that ran together
 
 
 @lru_cache(maxsize=256)
@@ -33,7 +38,7 @@ def draw(source: str, width: int) -> tuple[str, ...] | None:
     """The diagram's rows, or None where its source should be shown. It blocks, so use a thread."""
     source = source.replace("\r\n", "\n").strip()
     is_large = len(source) > MAX_CHARACTERS or source.count("\n") >= MAX_LINES
-    if is_large or not source or safe(source) != source:
+    if is_large or not source or safe(source) != source or not can_be_charted(source):
         return None
     # -P keeps the working folder, which may hold anything, off the module path.
     command = [sys.executable, "-P", str(_PROGRAM), str(MAX_SECONDS)]
@@ -42,23 +47,38 @@ def draw(source: str, width: int) -> tuple[str, ...] | None:
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         ) as process:
             try:
-                return _first_fit(process, source, width)
+                with interruptible(process.kill):
+                    return _first_fit(process, source, width)
             finally:
                 process.kill()
-    except (OSError, ValueError):  # it did not start, failed, or ran out of time
+    except (
+        OSError,
+        ValueError,
+        msgspec.DecodeError,
+    ):  # it did not start, failed, or ran out of time
         return None
 
 
 def _first_fit(process: subprocess.Popen[bytes], source: str, width: int) -> tuple[str, ...] | None:
-    assert process.stdin and process.stdout
     for attempt in _attempts(source):
-        process.stdin.write(json.dumps(attempt).encode() + b"\n")
-        process.stdin.flush()
-        rows = _rows(json.loads(process.stdout.readline()), title_of(source))
-        fits = 0 < len(rows) <= MAX_ROWS and max(map(width_of, rows)) <= width
-        if fits and has_every_label(source, "\n".join(rows)):
-            return rows
+        for request in (attempt, attempt | _SPREAD_OUT):
+            text, edges = _lay_out(process, request)
+            rows = _rows(text, title_of(source))
+            fits = 0 < len(rows) <= MAX_ROWS and max(map(width_of, rows)) <= width
+            if not (fits and has_every_label(source, "\n".join(rows))):
+                break
+            if lines_are_clear(source, text, edges):
+                return rows
     return None
+
+
+def _lay_out(
+    process: subprocess.Popen[bytes], request: dict[str, object]
+) -> tuple[str, list[Edge]]:
+    assert process.stdin and process.stdout
+    process.stdin.write(json.dumps(request).encode() + b"\n")
+    process.stdin.flush()
+    return msgspec.json.decode(process.stdout.readline(), type=tuple[str, list[Edge]])
 
 
 def _attempts(source: str) -> list[dict[str, object]]:

@@ -1,18 +1,22 @@
 """Diagrams, drawn on a thread and remembered. Until one is ready, its source is shown."""
 
 import asyncio
+import atexit
+import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
-from functools import cache
+from functools import partial
 
+from kimi_tui.core.detached import Detached
 from kimi_tui.render.wrap import width_of
 
 Picture = tuple[str, ...]
 _REMEMBERED = 256
 
-_drawings: dict[tuple[str, int], Future[Picture | None]] = {}
+_drawings: dict[tuple[str, int], Detached[Picture | None]] = {}
 _listeners: list[Callable[[], object]] = []
+_turn = threading.Lock()
 
 
 def on_ready(callback: Callable[[], object]) -> Callable[[], None]:
@@ -24,33 +28,48 @@ def on_ready(callback: Callable[[], object]) -> Callable[[], None]:
 def ready(source: str, width: int) -> Picture | None:
     """The drawing for this width or, while there is none, one for another width that fits."""
     drawing = _drawings.get((source, width))
-    if drawing and drawing.done():
-        return drawing.result()
+    if drawing and drawing.future.done() and not drawing.cancelled:
+        return _picture(drawing)
     for (other, _), drawing in reversed(_drawings.items()):
-        picture = drawing.result() if other == source and drawing.done() else None
+        picture = _picture(drawing) if other == source else None
         if picture and max(map(width_of, picture)) <= width:
             return picture
     return None
 
 
+def _picture(drawing: Detached[Picture | None]) -> Picture | None:
+    return drawing.future.result() if drawing.future.done() and not drawing.cancelled else None
+
+
+def progress(source: str, width: int) -> str:
+    """What to say beside the source of a diagram that has no picture."""
+    drawing = _drawings.get((source, width))
+    if drawing and drawing.cancelled:
+        return "drawing stopped"
+    return "" if drawing and drawing.future.done() else "drawing…"
+
+
 def start(source: str, width: int) -> Future[Picture | None]:
-    """Have a diagram drawn, unless it is or is about to be. The result is None if it cannot be."""
+    """Have a diagram drawn, unless it is or is about to be. The future is done when that ends."""
     if (source, width) not in _drawings:
         # Resizing a window asks for many widths, and only the last is wanted.
         for key in [key for key in _drawings if key[0] == source]:
-            if _drawings[key].cancel():
+            if _drawings[key].future.cancel():
                 del _drawings[key]
         if len(_drawings) >= _REMEMBERED:
-            del _drawings[next(iter(_drawings))]
-        drawing = _drawings[source, width] = _worker().submit(_draw, source, width)
+            _drawings.pop(next(iter(_drawings))).cancel()
+        drawing = _drawings[source, width] = Detached(partial(_draw, source, width), _turn)
         with suppress(RuntimeError):  # with no event loop there is nobody to tell
-            asyncio.wrap_future(drawing, loop=asyncio.get_running_loop()).add_done_callback(_tell)
-    return _drawings[source, width]
+            drawing.future.add_done_callback(partial(_tell_on, asyncio.get_running_loop()))
+    return _drawings[source, width].future
 
 
-@cache
-def _worker() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(1, thread_name_prefix="diagrams")
+@atexit.register
+def cancel() -> None:
+    """Stop every drawing that has not ended. Each stays source until the width changes."""
+    for drawing in reversed(_drawings.values()):  # those that wait first, so that none starts
+        if not drawing.future.done():
+            drawing.cancel()
 
 
 def _draw(source: str, width: int) -> Picture | None:
@@ -59,6 +78,11 @@ def _draw(source: str, width: int) -> Picture | None:
     return draw(source, width)
 
 
-def _tell(_: object) -> None:
+def _tell_on(loop: asyncio.AbstractEventLoop, _: object) -> None:
+    with suppress(RuntimeError):  # the loop has closed
+        loop.call_soon_threadsafe(_tell)
+
+
+def _tell() -> None:
     for listener in _listeners.copy():
         listener()

@@ -104,7 +104,10 @@ def picture_wanted(block: Block, width: int) -> tuple[str, int] | None:
 def layout(block: Block, width: int) -> Laid:
     """A diagram is its source until its picture is ready. Laying it out starts no drawing."""
     wanted = picture_wanted(block, width)
-    return _layout(block, width, pictures.ready(*wanted) if wanted else None)
+    picture = pictures.ready(*wanted) if wanted else None
+    if wanted and not picture and (progress := pictures.progress(*wanted)):
+        block = block._replace(remark=progress)
+    return _layout(block, width, picture)
 
 
 @lru_cache(1024)

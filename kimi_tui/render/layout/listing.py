@@ -3,11 +3,10 @@
 from functools import lru_cache
 
 from kimi_tui.core.text import one_line, safe
-from kimi_tui.render.markdown.fences import name_in_comment
+from kimi_tui.render.markdown.fences import DIFFS, name_in_comment
 from kimi_tui.render.model import Block, Laid, Row, Span
 from kimi_tui.render.wrap import clip, row_width, wrap
 
-DIFFS = ("diff", "patch", "udiff")
 _WRAPPED = " ↳ "
 
 

@@ -9,6 +9,8 @@ from kimi_tui.render.markdown.containers import dedent
 OPENER = re.compile(r"( {0,3})(`{3,}(?=[^`]*$)|~{3,4}(?![~^])(?=[^~]*$))(.*)")
 _MARKDOWN = ("markdown", "md", "mdx", "gfm")
 _PLAIN = ("", "text", "txt", "plain", "plaintext")
+DIFFS = ("diff", "patch", "udiff", "git-diff", "gitdiff")
+_DIFF_HEADER = re.compile(r"( *)(?:diff --git |--- \S|@@ )")
 _HEREDOC = re.compile(r"<<-? ?['\"]?([A-Z]+)\b")
 
 _FILE = (
@@ -46,7 +48,8 @@ class Fence(NamedTuple):
     """`inner` says that another fence is open inside this one.
 
     `doubtful` is a bare fence that either closes this one or opens another. The next line tells:
-    a blank line or the end of the text follows a closer.
+    a blank line or the end of the text follows a closer. In a diff, `signs` is the column of the
+    pluses and minuses: a fence further right than that is a line of the file.
     """
 
     marker: str
@@ -54,15 +57,27 @@ class Fence(NamedTuple):
     language: str
     inner: bool = False
     doubtful: str = ""
+    signs: int | None = None
+
+    @property
+    def holds_text(self) -> bool:
+        """Whether any fence inside this one may open another."""
+        return self.language in _MARKDOWN + _PLAIN
 
     def after(self, line: str, above: list[str]) -> "Fence | None":
         """The fence once it has taken a line, or None if that line closes it."""
         bare = line.strip()
         if not bare.startswith(self.marker):
+            header = _DIFF_HEADER.match(line) if self.signs is None else None
+            if header and (self.language in DIFFS or bare.startswith(("@@ -", "diff --git"))):
+                return self._replace(signs=len(header[1]))
+            return self
+        is_diff = self.signs is not None or self.language in DIFFS
+        if is_diff and len(line) - len(line.lstrip()) > max(self.signs or 0, self.indent):
             return self
         info = bare.lstrip(self.marker[0])
         if info:
-            opens = not self.inner and "`" not in info and self._can_nest(above)
+            opens = not self.inner and "`" not in info and (is_diff or self._can_nest(above))
             return self._replace(inner=True) if opens else self
         if self.inner:
             return self._replace(inner=False)
@@ -74,7 +89,7 @@ class Fence(NamedTuple):
 
     def _can_nest(self, above: list[str]) -> bool:
         """Whether a fence here is content, and not a sign that this one was left unclosed."""
-        if self.language in _MARKDOWN + _PLAIN:
+        if self.holds_text:
             return True
         code = "\n".join(above)
         in_heredoc = any(word not in above for word in _HEREDOC.findall(code))

@@ -35,6 +35,7 @@ class Scanner:
         self._fence: fences.Fence | None = None
         self._closer = ""  # of the open formula
         self._code_blocks = 0
+        self._unclosed: tuple[int, ...] = ()  # the code blocks that ended with no closing fence
         self._above = ""  # the last line of a paragraph or heading, if nothing else came since
         self._unfenced = Unfenced()
         self._verbatim = mode != "markdown"
@@ -56,6 +57,20 @@ class Scanner:
             ending.feed(partial, joined=joined)
         ending._leave(0)
         return ending
+
+    def cut_code(self, partial: str, *, joined: bool, finished: bool) -> set[int]:
+        """The numbers of the code blocks that may lack their end, if `partial` ends the text.
+
+        In a text that is not `finished`, indented code may go on, and a fence on the last line may
+        yet turn out to open an inner block.
+        """
+        ending = self.ending(partial, joined=joined)
+        cut = set(ending._unclosed)
+        if not finished:
+            cut.update(range(self._code_blocks + 1, ending._code_blocks + 1))
+            if self._out.kind == "code" and (self._fence is None or self._fence.holds_text):
+                cut.add(self._code_blocks)
+        return cut
 
     def feed(self, text: str, *, joined: bool = False) -> None:
         """Take a line, or with `joined` a further piece of the last one."""
@@ -139,6 +154,8 @@ class Scanner:
     def _leave(self, depth: int) -> None:
         if self._fence is None and not self._verbatim and self._out.kind in ("code", "maths"):
             self._out.trim()
+        if self._fence and not self._fence.doubtful:
+            self._unclosed += (self._code_blocks,)
         self._fence, self._closer = None, ""
         self._out.leave(depth)
 

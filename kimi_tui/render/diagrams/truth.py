@@ -1,0 +1,98 @@
+"""Whether a drawing says what its source says. One that could mislead is not shown."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise, product
+
+from msgspec import Struct
+
+Cell = tuple[int, int]
+
+_CHART = re.compile(r"^\s*xychart", re.MULTILINE)
+_BLOCKS = re.compile(r"^\s*block(?:-beta)?\s*$", re.MULTILINE)
+_SERIES = re.compile(r"^\s*(bar|line)\b[^\[\n]*\[(.*)\]", re.MULTILINE | re.IGNORECASE)
+_RANGE = re.compile(r"^\s*y-axis\b.*?\s(-?[\d.]+)\s*-->\s*(-?[\d.]+)", re.MULTILINE | re.IGNORECASE)
+
+
+class Edge(Struct):
+    """An edge of a flowchart or a state diagram as it was drawn. A cell is a column and a row."""
+
+    source: str
+    target: str
+    corners: list[Cell]
+    label: str = ""
+    label_cells: list[Cell] = []
+
+
+def can_be_charted(source: str) -> bool:
+    """termaid draws every bar up from the foot of the chart, and over any other bar in its place.
+
+    It also draws a value that is off the scale at the scale's end, and one that is no number at 0.
+    """
+    if not _CHART.search(source):
+        return True
+    series, scale = _SERIES.findall(source), _RANGE.search(source)
+    try:
+        values = [float(value) for _, listed in series for value in listed.split(",")]
+        low, high = map(float, scale.groups()) if scale else (min([0, *values]), math.inf)
+    except ValueError:
+        return False
+    bars = sum(kind.lower() == "bar" for kind, _ in series)
+    on_scale = all(low <= value <= high and math.isfinite(value) for value in values)
+    return on_scale and (bars == 0 or (bars == 1 and low >= 0))
+
+
+def lines_are_clear(source: str, drawing: str, edges: list[Edge]) -> bool:
+    """Whether the lines suggest no edge that does not exist, and each label is on its own line."""
+    if _BLOCKS.search(source):  # its edges are not known here, and have this mark where they meet
+        return "┼" not in drawing
+    users: dict[Cell, set[int]] = defaultdict(set)
+    runs: dict[Cell, list[tuple[int, str]]] = defaultdict(list)
+    for number, edge in enumerate(edges):
+        for cell, run in _cells(edge.corners):
+            users[cell].add(number)
+            runs[cell].append((number, run))
+    real = {(edge.source, edge.target) for edge in edges}
+    for bundle in _bundles(runs):
+        sources, targets = {edges[n].source for n in bundle}, {edges[n].target for n in bundle}
+        if not real.issuperset(product(sources, targets)):
+            return False
+    return all(_label_is_clear(edge, edges, users) for edge in edges if edge.label)
+
+
+def _cells(corners: list[Cell]) -> Iterator[tuple[Cell, str]]:
+    """A line's cells, each with the way that it runs. Its two ends are the borders of boxes."""
+    for index, ((x1, y1), (x2, y2)) in enumerate(pairwise(corners)):
+        if index:
+            yield (x1, y1), "corner"
+        yield from (((x, y1), "across") for x in range(min(x1, x2) + 1, max(x1, x2)))
+        yield from (((x1, y), "down") for y in range(min(y1, y2) + 1, max(y1, y2)))
+
+
+def _bundles(runs: dict[Cell, list[tuple[int, str]]]) -> set[frozenset[int]]:
+    """The sets of edges whose lines are joined. Lines that only cross are not."""
+    bundle_of: dict[int, frozenset[int]] = {}
+    for passing in runs.values():
+        turns = any(run == "corner" for _, run in passing)
+        for way in ("across", "down"):
+            joined = {number for number, run in passing if turns or run == way}
+            if len(joined) > 1:
+                bundle = frozenset(joined).union(*(bundle_of.get(number, ()) for number in joined))
+                bundle_of.update(dict.fromkeys(bundle, bundle))
+    return set(bundle_of.values())
+
+
+def _label_is_clear(edge: Edge, edges: list[Edge], users: dict[Cell, set[int]]) -> bool:
+    """A label is read as that of the nearest line, which no edge with another label may use."""
+    for distance in range(4):
+        near = {
+            (x + dx, y + dy)
+            for x, y in edge.label_cells
+            for dx, dy in product(range(-distance, distance + 1), repeat=2)
+            if abs(dx) + abs(dy) == distance
+        }
+        if numbers := {number for cell in near for number in users.get(cell, ())}:
+            return all(edges[number].label == edge.label for number in numbers)
+    return False
