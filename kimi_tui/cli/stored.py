@@ -2,6 +2,7 @@
 
 import sys
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from kimi_tui.billing.intake import LedgeredLibrary
@@ -11,11 +12,12 @@ from kimi_tui.cli.output import print_json, print_json_text, warn
 from kimi_tui.config.file import load_config
 from kimi_tui.config.paths import Paths
 from kimi_tui.core import formats
-from kimi_tui.core.errors import UsageError
-from kimi_tui.core.files import user_path
+from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import repair
 from kimi_tui.project.root import Project
+
+_OPEN_FILES = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 
 
 def _iso(timestamp: float) -> str:
@@ -75,6 +77,7 @@ def _described(hit: stored.Hit) -> dict[str, Any]:
 
 def export(args: Args) -> int:
     from kimi_tui.cli.wiring import open_workspace
+    from kimi_tui.project.files import chosen_path
     from kimi_tui.transfer import export as exports
 
     workspace = open_workspace(args)
@@ -88,19 +91,35 @@ def export(args: Args) -> int:
     chat = workspace.resume_chat(session_id, {}, save=False)
     if damaged := chat.session.damaged_lines:
         warn(f"These lines of the session file are damaged and left out: {damaged}.")
-    path = user_path(args["output"]) if args.get("output", "-") != "-" else None
+    path = chosen_path(args["output"]) if args.get("output", "-") != "-" else None
     kind = args.get("format") or exports.format_of(path)
     part: dict[str, Any] = {
         "reasoning": "no_reasoning" not in args,
         "attachments": "no_attachments" not in args,
         "answer": _answer_of(chat.tree.branch(), args["answer"]) if "answer" in args else None,
     }
+    text = exports.export(chat, kind, **part)
     if path:
-        exports.write_export(chat, kind, path, **part)
+        _write_export(text, path, workspace.paths.data)
     else:
-        text = exports.export(chat, kind, **part).rstrip("\n")
-        (print_json_text if kind == "json" else print)(text)
+        (print_json_text if kind == "json" else print)(text.rstrip("\n"))
     return 0
+
+
+def _write_export(text: str, path: Path, data_folder: Path) -> None:
+    from kimi_tui.project.writer import WriteError, Writer
+    from kimi_tui.transfer.export import plan_export
+
+    try:
+        # A pipe or a device has no content to replace, and /dev/stdout is already open.
+        if path.is_fifo() or path.is_char_device() or str(path).startswith(_OPEN_FILES):
+            path.write_bytes(text.encode())
+        else:
+            Writer(data_folder).write(plan_export(text, path), "export")
+    except OSError as error:
+        raise KimiError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+    except WriteError as error:
+        raise KimiError(str(error)) from None  # a failure to write is not a wrong option
 
 
 def _answer_of(branch: list[Node], wanted: str) -> Node:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,9 +29,18 @@ def open_private(path: str | Path, flags: int) -> int:
 
 
 def write_whole(
-    path: Path, data: bytes, mode: int | None, *, executable: bool = False, sync: bool = True
+    path: Path,
+    data: bytes,
+    mode: int | None,
+    *,
+    executable: bool = False,
+    sync: bool = True,
+    prepare: Callable[[Path], object] | None = None,
 ) -> None:
-    """A crash leaves the old content or the new. With no `mode`, the umask decides."""
+    """A crash leaves the old content or the new. With no `mode`, the umask decides.
+
+    `prepare` is given the finished copy before that takes the file's place.
+    """
     temporary = path.with_name(f".kimi-tui.{os.urandom(6).hex()}")
     widest = 0o777 if executable else 0o666
 
@@ -43,6 +53,8 @@ def write_whole(
             if sync:
                 file.flush()
                 os.fsync(file.fileno())
+        if prepare:
+            prepare(temporary)
         if mode not in (None, PRIVATE):
             temporary.chmod(mode or 0)
         temporary.replace(path)

@@ -3,16 +3,29 @@
 import re
 from typing import NamedTuple
 
+from kimi_tui.core.errors import UsageError
+
 _DIFF_LANGUAGES = ("diff", "patch", "udiff", "git-diff", "gitdiff")
 _DIFF_START = re.compile(r"\s*(?:diff --git |--- \S.*\n\+\+\+ \S|@@ -\d)")
 
 
 class CodeBlock(NamedTuple):
-    """`name` is the file that the answer named for it, if any. It is not to be trusted."""
+    """`name` is the file that the answer named for it, if any. It is not to be trusted.
+
+    A block is not `whole` if its end has not arrived, or if it is the rest of one that was cut.
+    """
 
     language: str
     text: str
     name: str = ""
+    whole: bool = True
+
+    def check_whole(self) -> None:
+        if not self.whole:
+            raise UsageError(
+                "This code block is not whole, so nothing was written. Wait for it if it is still "
+                "arriving, or else ask for all of it again. /copy-code copies the part that came."
+            )
 
     @property
     def is_diff(self) -> bool:

@@ -6,10 +6,10 @@ import re
 from pathlib import Path
 
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.files import user_path, write_whole
 from kimi_tui.core.text import repair
 from kimi_tui.project.block import CodeBlock
-from kimi_tui.project.files import existing_mode, inside
+from kimi_tui.project.files import chosen_path, inside
+from kimi_tui.project.writer import Draft, Plan
 
 _NAMING_COMMENT = re.compile(
     r"\s*(?:#|//|--|;|/\*|<!--)\s*(?:(?:file(?:name)?|path|文件名?)\s*[:：]\s*)?"
@@ -18,10 +18,6 @@ _NAMING_COMMENT = re.compile(
 )
 _WHOLE_NAMES = {"dockerfile": "Dockerfile", "make": "Makefile", "makefile": "Makefile"}
 _EXTENSIONS = {"console": "txt", "jsonc": "jsonc", "jsonl": "jsonl", "rust": "rs", "yml": "yml"}
-
-
-class FileExists(UsageError):
-    """The file is there already: ask the user, then save with `overwrite`."""
 
 
 def suggest_name(block: CodeBlock, root: Path) -> str:
@@ -34,7 +30,7 @@ def suggest_name(block: CodeBlock, root: Path) -> str:
         try:
             if not os.path.isdir(inside(root, name)):
                 return name
-        except UsageError:
+        except (UsageError, ValueError):
             continue
     language = block.language.lower()
     return _unused(_WHOLE_NAMES.get(language) or f"snippet.{_extension(language)}", root)
@@ -60,25 +56,17 @@ def _unused(name: str, root: Path) -> str:
     return next(one for one in itertools.chain([name], numbered) if not os.path.lexists(root / one))
 
 
-def save_block(block: CodeBlock, name: str, root: Path, *, overwrite: bool = False) -> Path:
-    """`name` is the user's own choice, so it may be anywhere. Returns the file's path.
+def plan_save(block: CodeBlock, name: str) -> tuple[Path, Plan]:
+    """The file's path, and the plan that writes it. `name` is the user's own choice.
 
-    A folder gets the suggested name. Raises FileExists, or UsageError for any other failure.
+    A folder gets the suggested name. Raises UsageError.
     """
+    draft = Draft([block])
+    path = chosen_path(name.strip())
+    if os.path.isdir(path) or name.strip().endswith("/"):
+        path /= Path(suggest_name(block, path)).name
     text = repair(block.text)
     if text and not text.endswith("\n"):
         text += "\n"
-    path = root / user_path(name.strip())
-    try:
-        if path.is_dir() or name.strip().endswith("/"):
-            path /= Path(suggest_name(block, path)).name
-        real = Path(os.path.realpath(path))  # a link stays a link
-        mode = existing_mode(real)
-        if mode is not None and not overwrite:
-            raise FileExists(f"{path} exists already.")
-        real.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(real, text.encode(), mode)
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise UsageError(f"Cannot write {path}: {reason}. Choose another name.") from None
-    return path
+    draft.put(draft.open_for_user(path), text.encode())
+    return path, draft.plan()

@@ -1,23 +1,40 @@
 """Choosing an export's format, and writing it."""
 
+import re
 from pathlib import Path
 
 from kimi_tui.chat.chat import Chat
 from kimi_tui.core.errors import KimiError, UsageError
-from kimi_tui.core.files import open_private
+from kimi_tui.core.files import PRIVATE
 from kimi_tui.core.messages import Node
-from kimi_tui.core.text import redact
+from kimi_tui.core.text import one_line, redact
+from kimi_tui.project.writer import Draft, Plan
 from kimi_tui.transfer.archive import to_json
 from kimi_tui.transfer.html import to_html
 from kimi_tui.transfer.markdown import to_markdown
 from kimi_tui.transfer.outline import EVERYTHING, Scope
 
-FORMATS = ("md", "json", "html")
+_FORMATS = {
+    "md": "md",
+    "markdown": "md",
+    "txt": "md",
+    "html": "html",
+    "htm": "html",
+    "json": "json",
+}
 
 
 def format_of(path: Path | None) -> str:
-    suffix = path.suffix.lower().removeprefix(".") if path else ""
-    return suffix if suffix in FORMATS else "html" if suffix == "htm" else "md"
+    """The format that a file's ending asks for. With no ending, it is Markdown."""
+    _, dot, ending = path.name.rstrip(". ").lower().rpartition(".") if path else ("", "", "")
+    if not dot or not re.search("[a-z]", ending):  # a date or a version is no ending
+        return "md"
+    if ending not in _FORMATS:
+        raise UsageError(
+            f"A chat cannot be exported as .{one_line(ending, 20)}. "
+            "Give a name that ends in .md, .html or .json."
+        )
+    return _FORMATS[ending]
 
 
 def export(
@@ -37,18 +54,11 @@ def export(
     return redact(to_json(chat))
 
 
-def write_export(
-    chat: Chat,
-    kind: str,
-    path: Path,
-    *,
-    reasoning: bool = True,
-    attachments: bool = True,
-    answer: Node | None = None,
-) -> None:
-    data = export(chat, kind, reasoning=reasoning, attachments=attachments, answer=answer).encode()
-    try:
-        with open(path, "wb", opener=open_private) as file:
-            file.write(data)
-    except OSError as error:
-        raise KimiError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+def plan_export(text: str, path: Path) -> Plan:
+    """A new file can be read only by its owner, like the session itself."""
+    draft = Draft()
+    real = draft.open_for_user(path)
+    if not real.parent.is_dir():
+        raise KimiError(f"Cannot write {path}: there is no such folder. Choose another place.")
+    draft.put(real, text.encode(), PRIVATE)
+    return draft.plan()

@@ -1,4 +1,7 @@
-"""The Markdown export. No message can open HTML, or a code fence that swallows the next one."""
+"""The Markdown export.
+
+No message can open HTML, load an image, or open a code fence that swallows the next one.
+"""
 
 import re
 from itertools import pairwise
@@ -9,12 +12,17 @@ from kimi_tui.chat.chat import Chat
 from kimi_tui.render.markdown.delimiters import formula_at
 from kimi_tui.transfer.outline import EVERYTHING, Part, Scope, outline
 
-_VIEWER = MarkdownIt("commonmark", {"html": False})
+_VIEWER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+# Viewers with and without tables disagree on where a piece of code ends.
+_LIVE_VIEWERS = (MarkdownIt("commonmark"), MarkdownIt("commonmark").enable("table"))
 _KEPT_OR_OPENER = re.compile(
-    r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|\\[^(\[]|<https?://[^\s<>]+>"
-    r"|(?<=[^\s>.)*+-]) ?<br ?/?>|<(sub|sup|kbd)>[^<`\\]*</\2>"  # these leave nothing open
-    r"|(?P<maths>[$\\])|(?P<tag><(?=[A-Za-z/!?]))"
+    r"(?P<code>(?P<ticks>`++).+?(?<!`)(?P=ticks)(?!`))|\\[^(\[]|<https?://[^\s<>`]+>"
+    r"|(?<=[^\s>.)*+-]) ?<br ?/?>"
+    r"|<(?P<pair>sub|sup|kbd)>[^<`\\|\[]*</(?P=pair)>"  # these leave nothing open
+    r"|(?P<maths>[$\\])|(?P<opener><(?=[A-Za-z/!?])|!(?=\[)|`+)"
 )
+_HARMLESS_TAG = re.compile(r"</?(?:su[bp]|kbd|summary|details(?: open)?|br ?/?)>")
+_MARKUP_IN_SOME_VIEWERS = re.compile(r"[\[<$~\\]|==|^[ \t]", re.MULTILINE)
 _SUMMARY = r"<summary>[^<]*</summary>"
 _DETAILS = re.compile(rf"(?:<details(?: open)?>(?:{_SUMMARY})?|{_SUMMARY}|</details>)\s*")
 
@@ -25,7 +33,7 @@ def to_markdown(chat: Chat, scope: Scope = EVERYTHING) -> str:
 
 
 def _literal(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>&~#]", r"\\\g<0>", text)
+    return re.sub(r"[\\`*_\[\]<>&~#$]", r"\\\g<0>", text)
 
 
 def _part(part: Part) -> str:
@@ -36,21 +44,68 @@ def _part(part: Part) -> str:
     if part.kind == "image":
         return f"![{_literal(part.label)}]({part.text})"
     if part.kind == "verbatim":
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", part.text))])
-        body = f"{fence}\n{part.text}\n{fence}"
+        body = _fenced(part.text)
+    elif part.kind == "typed":
+        body = _as_typed(part.text)
     else:
         body = _contained(part.text)
     if not part.label:
         return body
-    return f"**{_literal(part.label)}**\n\n" + "\n".join(f"> {line}" for line in body.split("\n"))
+    return f"**{_literal(part.label)}**\n\n{_quoted(body)}"
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
+
+
+def _as_typed(text: str) -> str:
+    """A prompt is not Markdown. It goes in a fence if a viewer would change any of it."""
+    if not _MARKUP_IN_SOME_VIEWERS.search(text):
+        tokens = _VIEWER.parse(text)
+        inline = [child for token in tokens for child in token.children or ()]
+        shown = [child.content for child in inline if child.type != "softbreak"]
+        is_prose = all(token.type.startswith(("paragraph", "inline")) for token in tokens)
+        if is_prose and shown == [line.rstrip() for line in text.split("\n") if line]:
+            return re.sub(r"(?<=[^\n])\n(?=[^\n])", "  \n", text)  # two spaces keep a line break
+    return _fenced(text)
 
 
 def _contained(text: str) -> str:
+    """If escaping has left anything live after all, the whole text is shown as source."""
     lines = _spaced(text.split("\n"))
     code, closer = _code_lines(lines)
-    kept = code | _paired_details(lines, code)
-    escaped = (line if number in kept else _escaped(line) for number, line in enumerate(lines))
-    return "\n".join([*escaped, *closer])
+    kept, rows = code | _paired_details(lines, code), _table_rows(lines)
+    escaped = (
+        line if number in kept else _escaped(line, in_table=number in rows)
+        for number, line in enumerate(lines)
+    )
+    # A quotation's marks change what a tab indents, so the text is also checked as one.
+    body = "\n".join([*escaped, *closer])
+    return body if _is_inert(body) and _is_inert(_quoted(body)) else _fenced(text)
+
+
+def _quoted(text: str) -> str:
+    return "\n".join(f"> {line}" for line in text.split("\n"))
+
+
+def _is_inert(text: str) -> bool:
+    if "<" not in text and "![" not in text:
+        return True
+    for viewer in _LIVE_VIEWERS:
+        for block in viewer.parse(text):
+            for token in (block, *(block.children or ())):
+                is_html = token.type.startswith("html")
+                if token.type == "image" or (
+                    is_html and "<" in _HARMLESS_TAG.sub("", token.content)
+                ):
+                    return False
+    return True
+
+
+def _table_rows(lines: list[str]) -> set[int]:
+    tokens = _VIEWER.parse("\n".join(lines)) if any("|" in line for line in lines) else []
+    return {token.map[0] for token in tokens if token.type == "tr_open" and token.map}
 
 
 def _code_lines(lines: list[str]) -> tuple[set[int], list[str]]:
@@ -97,16 +152,20 @@ def _paired_details(lines: list[str], code: set[int]) -> set[int]:
     return paired
 
 
-def _escaped(line: str) -> str:
+def _escaped(line: str, *, in_table: bool) -> str:
+    """A backtick with no partner on its own line is escaped, so that it finds none on another."""
     parts, position = [], 0
     while match := _KEPT_OR_OPENER.search(line, position):
-        found = match[0]
-        parts.append(line[position : match.start()])
-        if match["maths"] and (formula := formula_at(line, match.start(), len(line))):
+        found = written = match[0]
+        formula = formula_at(line, match.start(), len(line)) if match["maths"] else None
+        if formula and "`" not in formula.source:
             found = formula.source
-            # A viewer that knows no maths would read a tag inside it.
-            parts.append(re.sub(r"<(?=[A-Za-z/!?][^<>]*>)", r"\\<", found))
-        else:
-            parts.append("\\<" if match["tag"] else found)
+            # A viewer that knows no maths would read a tag or an image inside it.
+            written = re.sub(r"<(?=[A-Za-z/!?][^<>]*>)", r"\\<", found).replace("![", "! [")
+        elif match["opener"]:
+            written = "".join(f"\\{character}" for character in found)
+        elif match["code"] and in_table:
+            written = re.sub(r"(?<!\\)\|", r"\\|", found)  # or the bar would end the cell
+        parts += [line[position : match.start()], written]
         position = match.start() + len(found)
     return "".join([*parts, line[position:]])

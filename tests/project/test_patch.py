@@ -6,10 +6,13 @@ import subprocess
 
 import pytest
 
+from kimi_tui.config.paths import Paths
+from kimi_tui.project import files as project_files
 from kimi_tui.project.block import CodeBlock
-from kimi_tui.project.patch import changes
 from kimi_tui.project.patch.diffs import PatchError
 from kimi_tui.project.patch.plan import plan_patch
+from kimi_tui.project.preview import preview
+from kimi_tui.project.writer import WriteError, Writer
 
 APP = "import os\n\ndef one():\n    x = 0\n    return 1\n\ndef two():\n    x = 0\n    return 2\n"
 HEAD = "--- a/app.py\n+++ b/app.py\n"
@@ -27,6 +30,15 @@ def root(tmp_path):
 
 def plan(root, *texts):
     return plan_patch([CodeBlock("diff", text) for text in texts], root)
+
+
+def apply(planned):
+    Writer(Paths.find().data).write(planned, "apply")
+
+
+def undoing():
+    writer = Writer(Paths.find().data)
+    return writer, writer.plan_undo(writer.kept.latest("apply"))
 
 
 def snapshot(root):
@@ -55,11 +67,11 @@ def snapshot(root):
 )
 def test_what_models_write_is_applied_and_previewed_as_it_really_is(root, diff):
     planned = plan(root, diff)
-    [file] = planned.files
+    [file] = preview(planned, root)
     assert (file.name, file.kind, file.added, file.removed) == ("app.py", "changed", 1, 1)
     assert file.diff.startswith(HEAD + "@@ -2,7 +2,7 @@\n")
     assert (root / "app.py").read_text() == APP
-    planned.apply()
+    apply(planned)
     assert (root / "app.py").read_text() == EDITED
 
 
@@ -71,7 +83,7 @@ def test_blocks_are_found_named_and_taken_in_turn(root):
         CodeBlock("", EDIT),
         CodeBlock("patch", "@@\n def two():\n+    a = 1\n\n+    b = 2\n     x = 0"),
     ]
-    plan_patch(blocks, root).apply()
+    apply(plan_patch(blocks, root))
     expected = EDITED.replace("os\n\n", "re\n\nimport sys\n")
     assert (root / "app.py").read_text() == expected.replace(
         "two():\n", "two():\n    a = 1\n\n    b = 2\n"
@@ -82,7 +94,7 @@ def test_blocks_are_found_named_and_taken_in_turn(root):
     "lead", ["@@ -8,1 +8,1 @@\n", "@@ -70 +70 @@ def two():\n", "@@\n def two():\n+#\n@@\n"]
 )
 def test_a_line_number_a_heading_or_the_order_tells_twins_apart(root, lead):
-    plan(root, HEAD + lead + "-    x = 0\n+    x = 5\n").apply()
+    apply(plan(root, HEAD + lead + "-    x = 0\n+    x = 5\n"))
     assert re.findall(r"x = (\d)", (root / "app.py").read_text()) == ["0", "5"]
 
 
@@ -105,6 +117,19 @@ def test_a_line_number_a_heading_or_the_order_tells_twins_apart(root, lead):
         (NEW.format(".git/hooks/x"), "git's own"),
         (NEW.format("sub/.GIT/x"), "git's own"),
         (NEW.format("meta/x"), "git's own"),
+        (NEW.format("GIT~1/hooks/x"), "git's own"),
+        (NEW.format("sub/git~2. /x"), "git's own"),
+        (NEW.format(".git::$INDEX_ALLOCATION/x"), "git's own"),
+        (NEW.format(".git . :$I30:$INDEX_ALLOCATION/x"), "git's own"),
+        (NEW.format("sub\\.git\\x"), "git's own"),
+        (NEW.format(".g\u200cit/x"), "not a file name"),
+        pytest.param(NEW.format("d/" * 1200 + "x"), "100 folders deep", id="deep"),
+        ("--- a/app.py\n+++ /dev/null\n@@ -1 +0,0 @@\n-import os", "does not list"),
+        ("--- a/app.py\n+++ /dev/null\n@@ -1 +0,0 @@\n-import re", "does not match"),
+        ("--- a/app.py\n+++ /dev/null\n@@ -1 +0,0 @@\n 别的文件", "does not list"),
+        ("diff --git a/app.py b/app.py\ndeleted file mode 100644", "does not list"),
+        (HEAD + "@@ -5 +5 @@ def two():\n-    return 1\n+    return 3", "another part"),
+        (HEAD + "@@ -4,0 +5 @@ def two():\n+    y = 1", "does not say where"),
         (NEW.replace("b/{}", "{root}/x"), "absolute"),
         ("--- a/link.py\n+++ /dev/null\n", "is a link"),
     ],
@@ -139,7 +164,7 @@ def test_a_file_keeps_its_mark_its_line_ends_its_other_bytes_and_its_mode(root, 
     path = root / "app.py"
     path.write_bytes(before)
     path.chmod(0o751)
-    plan(root, HEAD + "@@\n-a\n+A\n b\n+c\n").apply()
+    apply(plan(root, HEAD + "@@\n-a\n+A\n b\n+c\n"))
     assert (path.read_bytes(), path.stat().st_mode & 0o777) == (after, 0o751)
 
 
@@ -165,52 +190,55 @@ def test_gits_own_diff_of_every_kind_of_change_applies_and_is_undone(root):
     diff, after = git("diff", "--cached", "-M", tree).decode(), files()
     git("read-tree", "--reset", "-u", tree)
     planned = plan(root, diff)
-    assert sorted(file.kind for file in planned.files) == [
+    assert sorted(file.kind for file in preview(planned, root)) == [
         *("changed", "changed", "deleted", "new", "renamed")
     ]
-    applied = planned.apply()
+    apply(planned)
     assert files() == after
-    applied.undo()
+    writer, back = undoing()
+    writer.undo(back)
     assert files() == before
 
 
 def test_neither_applying_nor_undoing_overwrites_a_later_edit(root):
     planned = plan(root, NEW.format("sub/n.txt"), EDIT)
     (root / "app.py").write_text(APP + "# mine\n")
-    with pytest.raises(PatchError, match=r"app\.py has changed since the preview"):
-        planned.apply()
+    with pytest.raises(WriteError, match=r"app\.py has changed since the preview"):
+        apply(planned)
     assert list(snapshot(root)) == ["app.py"]
-    applied = plan(root, NEW.format("sub/n.txt"), EDIT).apply()
+    apply(plan(root, NEW.format("sub/n.txt"), EDIT))
+    writer, back = undoing()
     (root / "sub" / "n.txt").write_text("mine")
     edited = snapshot(root)
-    with pytest.raises(PatchError, match=r"n\.txt has changed"):
-        applied.undo()
+    with pytest.raises(WriteError, match=r"n\.txt has changed"):
+        writer.undo(back)
+    assert undoing()[1].edited and not back.edited
     assert snapshot(root) == edited
 
 
 def test_a_folder_that_became_a_link_since_the_preview(root):
     planned = plan(root, NEW.format("sub/n.txt"))
     (root / "sub").symlink_to(root.parent)
-    with pytest.raises(PatchError, match="has changed"):
-        planned.apply()
+    with pytest.raises(WriteError, match="has changed"):
+        apply(planned)
 
 
 def test_a_failure_halfway_restores_everything(root, monkeypatch):
-    def write(path, *more, real=changes.write_whole, **options):
+    def write(path, *more, real=project_files.write_whole, **options):
         if path.name == "last":
             raise OSError(errno.ENOSPC, "No space left on device")
         real(path, *more, **options)
 
     before = snapshot(root)
-    monkeypatch.setattr(changes, "write_whole", write)
-    with pytest.raises(PatchError, match=r"No space left on device\. Nothing was changed"):
-        plan(root, EDIT, NEW.format("x/y/first"), NEW.format("z/last")).apply()
+    monkeypatch.setattr(project_files, "write_whole", write)
+    with pytest.raises(WriteError, match=r"No space left on device\. Nothing was changed"):
+        apply(plan(root, EDIT, NEW.format("x/y/first"), NEW.format("z/last")))
     assert snapshot(root) == before
 
 
 def test_an_addition_is_not_applied_twice(root):
     diff = HEAD + "@@\n import os\n+from collections import Counter\n"
-    plan(root, diff).apply()
+    apply(plan(root, diff))
     with pytest.raises(PatchError, match="applied already"):
         plan(root, diff)
 
@@ -230,3 +258,50 @@ def test_any_correct_diff_gives_exactly_its_file(root):
         if diff:
             (root / "app.py").write_text("".join(old))
             assert plan(root, diff).steps[0].after.data.decode() == "".join(new), diff
+
+
+DOOR = 'function open() {\n  log("busy");\n}\n\nfunction close() {\n  log("busy");\n}\n'
+METHODS = (
+    "class Door:\n    def open(self):\n  X\n\n    async def close(\n        self,\n    ):\n  X\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "heading"),
+    [
+        (DOOR, "function close() {"),
+        (DOOR, "function close()"),
+        (DOOR, "close"),
+        (DOOR.replace(") {", ")\n{"), "function close()"),
+        (DOOR.replace("open", "close_all"), "function close"),
+        (DOOR.replace("close", "关门"), "function 关门() {"),
+        (DOOR[:-3] + "  \n}\n", "function close() {"),
+        (METHODS.replace("X", '      log("busy");'), "def close("),
+        ('## 开门\nlog("busy");\n\n## 关门\nlog("busy");\n', "## 关门"),
+    ],
+)
+def test_the_heading_is_trusted_before_the_line_number(root, text, heading):
+    lines = text.split("\n")
+    wrong = next(number for number, line in enumerate(lines, 1) if "busy" in line)
+    old = lines[wrong - 1]
+    diff = f"{HEAD}@@ -{wrong},1 +{wrong},1 @@ {heading}\n-{old}\n+{old.replace('busy', 'shut')}"
+    (root / "app.py").write_text(text)
+    apply(plan(root, diff))
+    assert re.findall("busy|shut", (root / "app.py").read_text()) == ["busy", "shut"]
+    with pytest.raises(PatchError, match="applied already"):
+        plan(root, diff)
+
+
+@pytest.mark.parametrize("context", range(4))
+def test_gits_headings_never_move_its_hunks(root, context):
+    chance = random.Random(context)
+    words = ["def a():\n", "def b():\n", "    x = 0\n", "    x = 0\n", "\n", "# c\n", "Y = 1\n"]
+    for _ in range(25):
+        old = chance.choices(words, k=30)
+        new = [chance.choice(words) if chance.random() < 0.1 else line for line in old]
+        (root / "app.py").write_text("".join(old))
+        (root / "new").write_text("".join(new))
+        command = ["git", "diff", "--no-index", f"-U{context}", "app.py", "new"]
+        if diff := subprocess.run(command, cwd=root, capture_output=True, text=True).stdout:
+            [step] = plan(root, diff.replace("b/new", "b/app.py")).steps
+            assert step.after.data.decode() == "".join(new), diff

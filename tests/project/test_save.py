@@ -4,7 +4,8 @@ import pytest
 
 from kimi_tui.core.errors import UsageError
 from kimi_tui.project.block import CodeBlock
-from kimi_tui.project.save import FileExists, save_block, suggest_name
+from kimi_tui.project.save import plan_save, suggest_name
+from kimi_tui.project.writer import Writer
 
 CODE = CodeBlock("python", "print('好')")
 
@@ -40,21 +41,29 @@ def test_a_suggestion_stays_in_the_project(root, block, name):
     assert suggest_name(block, root) == name
 
 
-def test_saving_makes_folders_and_asks_before_it_overwrites(root):
-    path = save_block(CodeBlock("", "old"), "a/b.py", root)
+def test_saving_makes_folders_and_keeps_a_link_and_a_mode(root, home):
+    def save(block, name):
+        path, plan = plan_save(block, str(root / name))
+        Writer(home.paths.data).write(plan, "save")
+        return path
+
+    path = save(CodeBlock("", "old"), "a/b.py")
     path.chmod(0o750)
     (root / "link.py").symlink_to(path)
-    with pytest.raises(FileExists):
-        save_block(CODE, "link.py", root)
+    assert plan_save(CODE, str(root / "link.py"))[1].replaces
     assert path.read_text() == "old\n"
-    save_block(CODE, "link.py", root, overwrite=True)
+    save(CODE, "link.py")
     assert (path.read_text(), path.stat().st_mode & 0o777) == ("print('好')\n", 0o750)
     assert (root / "link.py").is_symlink() and os.listdir(root / "a") == ["b.py"]
-    assert save_block(CODE, "a", root) == root / "a" / "snippet.py"
+    assert save(CODE, "a") == root / "a" / "snippet.py"
 
 
-@pytest.mark.parametrize("name", ["pipe", "snippet.js/x", "x" * 300, "a\0"])
+@pytest.mark.parametrize(
+    "name",
+    ["pipe", "snippet.js/x", "x" * 300, "a\0", "d/" * 1200 + "x"],
+    ids=["pipe", "file", "long", "null", "deep"],
+)
 def test_what_cannot_be_written_is_named(root, name):
     os.mkfifo(root / "pipe")
     with pytest.raises(UsageError, match="Cannot write"):
-        save_block(CODE, name, root, overwrite=True)
+        plan_save(CODE, str(root / name))

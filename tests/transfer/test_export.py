@@ -8,10 +8,12 @@ from markdown_it import MarkdownIt
 
 from kimi_tui.attach.paths import attach
 from kimi_tui.core.errors import UsageError
-from kimi_tui.transfer.export import export, write_export
+from kimi_tui.transfer.export import export
 from kimi_tui.transfer.html_answer import answer_html
+from kimi_tui.transfer.markdown import _as_typed, _contained
 from tests.render.test_fidelity import KEPT, MONEY
 from tests.support.driving import answer, chatting, say
+from tests.support.home import run
 from tests.support.server import Say, call
 
 
@@ -103,8 +105,8 @@ async def test_an_export_can_leave_things_out(server, kind):
     words = {"question", "private.txt", "contents", "pondering", "looking", "found", "later"}
 
     def missing(**options):
-        write_export(chat, kind, Path("out"), **options)
-        return {word for word in words if word not in Path("out").read_text()}
+        text = export(chat, kind, **options)
+        return {word for word in words if word not in text}
 
     async with chatting() as chat:
         await say(chat, "question", attach("private.txt"))
@@ -148,3 +150,70 @@ async def test_code_beside_a_kept_tag_stays_code_in_a_viewer(server, text):
         await say(chat)
         viewed = MarkdownIt().render(export(chat, "md"))
     assert viewed.count("&lt;script&gt;") == text.count("<script>")
+
+
+VIEWERS = (MarkdownIt(), MarkdownIt().enable("table"))
+
+
+def is_inert(markdown):
+    return not any(
+        tag in viewer.render(markdown) for viewer in VIEWERS for tag in ("<img", "<script")
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "one `tick\nand `<script>` more",
+        "一个 ``\n`` <script> ``",
+        "| a | b |\n|-|-|\n| `x | <script>` |",
+        "$a`b$ `<script>` c",
+        "![图](https://a.test/p.png?q=secret)",
+        "![a][r] and ![r]\n\n[r]: https://a.test/p.png",
+        "<sub>![a](https://a.test/p.png)</sub> $n![a](https://a.test/p.png)_1$",
+    ],
+)
+async def test_markdown_leaves_no_tag_live_and_loads_no_image(server, text):
+    server.will(Say(f"**bold**\n\n{text}", text))
+    async with chatting() as chat:
+        await say(chat, text)
+        markdown = export(chat, "md")
+    assert is_inert(markdown)
+    assert "<strong>bold</strong>" in MarkdownIt().render(markdown)
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from([*_PARTS, "|", "\t", "``", "](", ")"]), max_size=25).map("".join))
+def test_any_answer_or_prompt_is_inert_as_markdown(text):
+    assert is_inert(f"{_contained(text)}\n\n{_as_typed(text)}\n\n[x]: https://a.test")
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Is 2*3*4 the same as 2**3**4?",
+        r"Open C:\Users\_me\*.txt and \\server\share",
+        "解释 __init__ 和 *args*，以及 &amp;",
+        "# not a title\n1) one\n---\n    indented",
+        "```py\nx = 1\n```",
+        "two\nlines of snake_case & 2 * 3",
+    ],
+)
+async def test_a_viewer_shows_a_prompt_as_it_was_typed(server, prompt):
+    async with chatting() as chat:
+        await say(chat, prompt)
+        viewed = Page(MarkdownIt("commonmark", {"xhtmlOut": False}).render(export(chat, "md")))
+    texts = (data for data, path in viewed.texts if path in ("p", "pre code"))
+    assert prompt in "".join(texts).replace("\n\n", "\n")
+
+
+def test_an_ending_that_is_not_written_is_refused_unless_a_format_is_given(server):
+    run("ask", "hi")
+    for name in ("findings.xlsx", "报告.DOCX", "a.md.pdf"):
+        assert "cannot be exported as" in run("export", "-o", name, status=2).stderr
+        assert not Path(name).exists()
+    run("export", "-o", "a.csv", "--format", "html")
+    run("export", "-o", "notes-1.2")
+    assert Path("a.csv").read_text().startswith("<!doctype")
+    assert Path("notes-1.2").read_text() == run("export", "-o", "/dev/stdout").stdout
+    assert Path("notes-1.2").stat().st_mode & 0o777 == 0o600

@@ -13,7 +13,9 @@ from kimi_tui.project.block import CodeBlock
 
 NO_FILE = "/dev/null"
 
-_HUNK = re.compile(r"@@+(?: *-(?P<start>\d{1,9})[^@]*|[^@]*(?=@@))?(?:@@+)?(?P<heading>.*)")
+_HUNK = re.compile(
+    r"@@+(?: *-(?P<start>\d{1,9})(?:,(?P<count>\d{1,9}))?[^@]*|[^@]*(?=@@))?(?:@@+)?(?P<heading>.*)"
+)
 _GIT = re.compile(r'diff --git (?P<old>"?a/.*?|\S+) (?P<new>"?b/.*|\S+)')
 _SIGNATURE = re.compile(r"\n-- \n\d[^\n]*\s*\Z")  # of `git format-patch`
 _BETWEEN_FILES = re.compile(r"diff -|Index: |={20}|index [0-9a-f]+\.\.")
@@ -28,7 +30,7 @@ _UNSUPPORTED = {
 
 
 class PatchError(UsageError):
-    """A diff cannot be applied or undone. Nothing was changed, unless the message says so."""
+    """A diff cannot be applied. Nothing was changed."""
 
 
 class Line(NamedTuple):
@@ -40,10 +42,15 @@ class Line(NamedTuple):
 
 
 class Hunk(Struct):
-    """`start` and `heading` are hints, used only to choose between places that match."""
+    """`start` is only a hint, and `heading` names the function or section that the hunk is in.
+
+    It `ends_early` if its block ended before it had as many lines as its header promised.
+    """
 
     start: int | None = None
     heading: str = ""
+    promised: int = 0
+    ends_early: bool = False
     lines: list[Line] = []
     old_unterminated: bool = False
     new_unterminated: bool = False
@@ -89,6 +96,10 @@ class _Reader:
             else:
                 self._take(line, is_body=not has_marks or bool(self._files))
             index += 1
+        if last := self._hunk:
+            last.ends_early = sum(line.sign != "+" for line in last.lines) < last.promised
+            if last.ends_early and not _changes(last):
+                raise PatchError("The diff ends in the middle of a hunk. Ask for a new diff.")
         for file in self._files:
             file.hunks = [hunk for hunk in map(_trimmed, file.hunks) if _changes(hunk)]
         return self._files
@@ -117,7 +128,7 @@ class _Reader:
             self._hunk, self._in_git_header = None, True
         elif header := _HUNK.match(line):
             start = int(header["start"]) if header["start"] else None
-            self._start_hunk(Hunk(start, header["heading"].strip()))
+            self._start_hunk(Hunk(start, header["heading"].strip(), int(header["count"] or 0)))
         elif self._in_git_header:
             _read_git_header(line, self._files[-1])
         elif _BETWEEN_FILES.match(line):

@@ -8,14 +8,8 @@ from typing import NamedTuple
 
 from kimi_tui.core.text import one_line
 from kimi_tui.project.patch.diffs import Hunk, Line, PatchError
+from kimi_tui.project.patch.places import Places, indent_of, overlaps
 
-# From the most exact comparison to the least: how lines are read, and whether blank ones count.
-_LEVELS: tuple[tuple[Callable[[str], str], bool], ...] = (
-    (str, True),
-    (str.rstrip, True),
-    (str.rstrip, False),
-    (str.strip, False),
-)
 _TELLING_LENGTH = 20  # added text this long is not in the file already by chance
 
 
@@ -29,15 +23,21 @@ class Edit(NamedTuple):
 
 def find_edits(name: str, lines: list[str], hunks: list[Hunk]) -> list[Edit]:
     """One edit for each hunk, all in terms of the lines as they are. Raises PatchError."""
+    file = Places(lines)
     edits: list[Edit] = []
     removed: set[int] = set()
     added: set[int] = set()
     drift = 0  # how far the last hunk was from where it said
     for number, hunk in enumerate(hunks, 1):
         try:
-            start = _place(lines, hunk, edits[-1].end if edits else 0, drift)
+            start = _place(file, hunk, edits[-1].end if edits else 0, drift)
             edit = _edit(lines, hunk, start)
-            if edit.removed & removed or edit.added.keys() & added:
+            if hunk.ends_early and "".join(lines[edit.end : edit.end + 1]).startswith("```"):
+                raise PatchError(
+                    "stops where the file has a code fence, which ended the reply's block early. "
+                    "Ask for the diff inside a fence of four backticks."
+                )
+            if not (removed.isdisjoint(edit.removed) and added.isdisjoint(edit.added)):
                 raise PatchError("changes the same lines as an earlier one. Ask for a new diff.")
         except PatchError as error:
             raise PatchError(f"{name}: hunk {number} of {len(hunks)} {error}") from None
@@ -52,20 +52,35 @@ def _side(hunk: Hunk, other_sign: str) -> list[str]:
     return [line.text for line in hunk.lines if line.sign != other_sign]
 
 
-def _place(lines: list[str], hunk: Hunk, after: int, drift: int) -> int:
-    old = _side(hunk, "+")
+def _place(file: Places, hunk: Hunk, after: int, drift: int) -> int:
+    lines, old = file.lines, _side(hunk, "+")
     if not lines and not "".join(old).strip():
         return 0
+    # A model's line numbers are often wrong, so the heading is trusted before them.
+    is_exact = hunk.start and file.is_as_git_says(old, hunk.start - bool(old), hunk.heading)
+    sections = [] if is_exact else file.sections(hunk.heading)
     if not old:
-        if hunk.start is None or hunk.start > len(lines):
+        start = hunk.start
+        if (
+            start is None
+            or start > len(lines)
+            or (sections and not overlaps(sections, start - 1, 1))
+        ):
             raise PatchError("does not say where its lines go. Ask for a diff with context.")
-        return hunk.start
-    places = _matches(lines, old)
-    if _is_applied(lines, hunk, places):
+        return start
+    places = file.of(old, sections)
+    if sections and not _heading_binds(lines, hunk, places, sections):
+        places, sections = file.of(old), []
+    if _is_applied(file, hunk, places, sections):
         raise PatchError("seems to be applied already.")
+    if not places and file.of(old):
+        raise PatchError(
+            f'is headed "{one_line(hunk.heading, 60)}", but its lines are only in another part '
+            "of the file. Ask for a new diff."
+        )
     if not places:
         raise PatchError(f"does not match the file: {_mismatch(lines, old)}. Ask for a new diff.")
-    for narrowed in _narrowings(lines, hunk, places, after, drift):
+    for narrowed in _narrowings(hunk, places, after, drift):
         if len(narrowed) == 1:
             return narrowed[0]
     numbers = ", ".join(str(place + 1) for place in places[:5]) + (", …" if places[5:] else "")
@@ -74,65 +89,39 @@ def _place(lines: list[str], hunk: Hunk, after: int, drift: int) -> int:
     )
 
 
-def _narrowings(
-    lines: list[str], hunk: Hunk, places: list[int], after: int, drift: int
-) -> Iterator[list[int]]:
+def _heading_binds(lines: list[str], hunk: Hunk, places: list[int], sections: list[range]) -> bool:
+    """Whether the heading must be obeyed.
+
+    A hunk that starts with a line as far out as the heading, such as a function's first, names its
+    own place. Git heads it with whatever comes before that line.
+    """
+    first = next((line for line in _side(hunk, "+") if any(map(str.isalpha, line))), None)
+    if places or first is None:
+        return True
+    heading = lines[sections[0].start]
+    if heading.startswith(("#", "[")):  # a title, under which nothing is indented
+        return first[0] != heading[0]
+    return len(indent_of(first)) > len(indent_of(heading))
+
+
+def _narrowings(hunk: Hunk, places: list[int], after: int, drift: int) -> Iterator[list[int]]:
     """Ways to tell matching places apart, the most certain first."""
     yield places
     if hunk.start:
         yield [place for place in places if place == hunk.start - 1 + drift]
         yield [place for place in places if place == hunk.start - 1]
-    if hunk.heading:
-        headings = [at for at, line in enumerate(lines) if line.strip().startswith(hunk.heading)]
-        if len(headings) == 1:
-            end = _section_end(lines, headings[0])
-            yield [place for place in places if headings[0] <= place < end]
     yield [place for place in places if place >= after]
 
 
-def _section_end(lines: list[str], heading: int) -> int:
-    """The next line that is indented no further than the heading, brackets aside."""
-    depth = len(_indent(lines[heading]))
-    for index in range(heading + 1, len(lines)):
-        if any(map(str.isalpha, lines[index])) and len(_indent(lines[index])) <= depth:
-            return index
-    return len(lines)
-
-
-def _matches(lines: list[str], wanted: list[str]) -> list[int]:
-    """Where `wanted` starts, at the most exact level at which it is found at all."""
-    for read, blanks_count in _LEVELS:
-        numbers = [index for index, line in enumerate(lines) if blanks_count or line.strip()]
-        have = [read(lines[index]) for index in numbers]
-        want = [read(line) for line in wanted if blanks_count or line.strip()]
-        places = [
-            numbers[at]
-            for at, first in enumerate(have if want else ())
-            if first == want[0] and have[at : at + len(want)] == want
-        ]
-        if places:
-            return places if blanks_count else [_with_blanks(lines, at, wanted) for at in places]
-    return []
-
-
-def _with_blanks(lines: list[str], start: int, wanted: list[str]) -> int:
-    """The start, moved back over as many of the hunk's leading blank lines as the file has."""
-    for line in wanted:
-        if line.strip() or start == 0 or lines[start - 1].strip():
-            break
-        start -= 1
-    return start
-
-
-def _is_applied(lines: list[str], hunk: Hunk, places: list[int]) -> bool:
+def _is_applied(file: Places, hunk: Hunk, places: list[int], sections: list[range]) -> bool:
     """An addition at the edge of its context still matches once made, and would be doubled."""
     added = "".join(line.text.strip() for line in hunk.lines if line.sign == "+")
     if not places:
-        return bool(added and _matches(lines, _side(hunk, "-")))
+        return bool(added and file.of(_side(hunk, "-"), sections))
     only_adds = all(line.sign != "-" for line in hunk.lines)
     at_edge = "+" in (hunk.lines[0].sign, hunk.lines[-1].sign)
     is_doubtful = only_adds and at_edge and len(added) >= _TELLING_LENGTH
-    return is_doubtful and bool(_matches(lines, _side(hunk, "-")))
+    return is_doubtful and bool(file.of(_side(hunk, "-"), sections))
 
 
 def _mismatch(lines: list[str], old: list[str]) -> str:
@@ -176,17 +165,13 @@ def _borders_addition(hunk: Hunk, index: int) -> bool:
     return bool(previous and following and "+" in (previous.sign, following.sign))
 
 
-def _indent(line: str) -> str:
-    return line[: len(line) - len(line.lstrip())]
-
-
 def _reindent(pairs: list[tuple[Line, str]]) -> Callable[[str], str]:
     """If the hunk is indented otherwise than the file, its new lines must move by as much."""
     filled = [(line, actual) for line, actual in pairs if line.text.strip()]
     removals = [(line, actual) for line, actual in filled if line.sign == "-"]
     shifts = set()
     for line, actual in removals or filled:
-        written, real = _indent(line.text), _indent(actual)
+        written, real = indent_of(line.text), indent_of(actual)
         if written == real or (line.sign == " " and real == " " + written):  # it lacks its sign
             shifts.add(("", ""))
         elif real.endswith(written):

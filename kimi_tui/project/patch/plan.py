@@ -1,55 +1,31 @@
 """A reply's diffs, planned against the project's files. Planning writes nothing."""
 
 import codecs
-import difflib
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
 
-from msgspec import Struct
+from msgspec.structs import replace
 
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.text import lines_with_ends, safe
+from kimi_tui.core.text import lines_with_ends
 from kimi_tui.project.block import CodeBlock
-from kimi_tui.project.files import inside
-from kimi_tui.project.patch.changes import Applied, Content, Step, carry_out, read_content
+from kimi_tui.project.files import Content
 from kimi_tui.project.patch.diffs import NO_FILE, FileDiff, Hunk, PatchError, read_diffs
 from kimi_tui.project.patch.hunks import find_edits
-
-Kind = Literal["changed", "new", "deleted", "renamed"]
-
-
-class FilePreview(Struct, frozen=True):
-    """`diff` is what would really change, as a correct unified diff that is safe to show."""
-
-    name: str
-    kind: Kind
-    diff: str
-    added: int
-    removed: int
-    old_name: str = ""
-
-
-class Plan(Struct, frozen=True):
-    root: Path
-    files: tuple[FilePreview, ...]
-    steps: tuple[Step, ...]
-
-    def apply(self) -> Applied:
-        """All or nothing. Raises PatchError, also if a file has changed since the preview."""
-        return carry_out(self.root, self.steps, "has changed since the preview. Use /apply again")
+from kimi_tui.project.writer import Draft, Plan
 
 
 def plan_patch(blocks: Iterable[CodeBlock], root: Path) -> Plan:
     """Blocks that are no diffs are passed over. Raises PatchError."""
-    diffs = read_diffs(blocks)
-    if not diffs:
-        raise PatchError("The reply has no diff. Ask for the change as a unified diff.")
-    draft = _Draft(Path(os.path.realpath(root)))
+    blocks = [block for block in blocks if block.is_diff]
     try:
+        draft = Draft(blocks)
+        if not (diffs := read_diffs(blocks)):
+            raise PatchError("The reply has no diff. Ask for the change as a unified diff.")
+        patcher = _Patcher(draft, Path(os.path.realpath(root)))
         for diff in diffs:
-            draft.take(diff)
+            patcher.take(diff)
     except UsageError as error:
         raise PatchError(str(error)) from None
     plan = draft.plan()
@@ -58,40 +34,50 @@ def plan_patch(blocks: Iterable[CodeBlock], root: Path) -> Plan:
     return plan
 
 
-class _Draft:
-    """The files as the diffs so far would leave them, by their real names in the project."""
+class _Patcher:
+    """Puts diffs into a draft, each on top of those before it."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, draft: Draft, root: Path) -> None:
+        self._draft = draft
+        self._after = draft.after
         self._root = root
-        self._before: dict[str, Content | None] = {}
-        self._after: dict[str, Content | None] = {}
-        self._moved_from: dict[str, str] = {}
 
     def take(self, diff: FileDiff) -> None:
-        old, new = self._names(diff)
+        old, new = self._paths(diff)
+        old_name, new_name = (p.relative_to(self._root).as_posix() if p else "" for p in (old, new))
         source = self._after[old] if old else None
         is_addition = all(line.sign == "+" or line.bare for h in diff.hunks for line in h.lines)
         if old and source is None and not (old == new and diff.hunks and is_addition):
-            raise PatchError(f"There is no file {old} in {self._root}. Ask for its right path.")
+            raise PatchError(
+                f"There is no file {old_name} in {self._root}. Ask for its right path."
+            )
         if new and new != old and (present := self._after[new]) and (present.data or old):
-            raise PatchError(f"{new} exists already. Move it, or ask for a diff against it.")
+            raise PatchError(f"{new_name} exists already. Move it, or ask for a diff against it.")
         if source is None:
             source = self._after[new] if new else None
             data = _new_file(diff.hunks)
         else:
-            data = _patched(old, source.data, diff.hunks)
+            data = _patched(old_name, source.data, diff.hunks)
+        if not new and data.removeprefix(codecs.BOM_UTF8).strip():
+            raise PatchError(
+                f"The diff deletes {old_name}, but the file has lines that the diff does not "
+                "list. Delete it yourself, or ask for a diff against the file as it is now."
+            )
         if old:
             self._after[old] = None
         if new:
             self._after[new] = _content(data, source, diff.executable)
         if old and new and old != new:
-            self._moved_from[new] = self._moved_from.pop(old, old)
+            self._draft.moved_from[new] = self._draft.moved_from.pop(old, old)
 
-    def _names(self, diff: FileDiff) -> tuple[str, str]:
-        """The file before and after. A name is empty on the side where there is no file."""
+    def _paths(self, diff: FileDiff) -> tuple[Path | None, Path | None]:
+        """The file before and after, with None on the side where there is no file."""
         prefixed = diff.old.startswith(("a/", NO_FILE)) and diff.new.startswith(("b/", NO_FILE))
         written = [self._unprefixed(name, prefixed) for name in (diff.old, diff.new)]
-        old, new = (self._known(name) if name != NO_FILE else "" for name in written)
+        old, new = (
+            self._draft.open_for_reply(self._root, name) if name != NO_FILE else None
+            for name in written
+        )
         if not (old or new):
             raise PatchError("A diff in the reply names no file. Ask for a new one.")
         if old and new and not diff.renamed and not (prefixed and self._after[old]):
@@ -107,29 +93,6 @@ class _Draft:
             return name[2:]
         return name
 
-    def _known(self, written: str) -> str:
-        name = inside(self._root, written).relative_to(self._root).as_posix()
-        if name not in self._before:
-            self._before[name] = self._after[name] = read_content(self._root, name)
-        return name
-
-    def plan(self) -> Plan:
-        steps = [Step(name, before, self._after[name]) for name, before in self._before.items()]
-        steps = [step for step in steps if step.before != step.after]
-        gone = {step.name for step in steps if step.after is None}
-        moves = {
-            new: old
-            for new, old in self._moved_from.items()
-            if old in gone and self._after[new] and not self._before[new]
-        }
-        files = []
-        for name, before, after in steps:
-            if name in moves:
-                files.append(_preview(name, self._before[moves[name]], after, moves[name]))
-            elif name not in moves.values():
-                files.append(_preview(name, before, after))
-        return Plan(self._root, tuple(files), tuple(steps))
-
 
 def _content(data: bytes, source: Content | None, executable: bool | None) -> Content:
     if source is None or source.mode is None:
@@ -139,7 +102,7 @@ def _content(data: bytes, source: Content | None, executable: bool | None) -> Co
     if executable is not None:
         # Whoever may read it may run it.
         mode = mode | (mode & 0o444) >> 2 if executable else mode & ~0o111
-    return Content(data, mode)
+    return replace(source, data=data, mode=mode)
 
 
 def _new_file(hunks: list[Hunk]) -> bytes:
@@ -176,28 +139,3 @@ def _patched(name: str, data: bytes, hunks: list[Hunk]) -> bytes:
     if not terminated:
         text = text.removesuffix("\n").removesuffix("\r")
     return mark + text.encode(errors="surrogateescape")
-
-
-def _preview(
-    name: str, before: Content | None, after: Content | None, old_name: str = ""
-) -> FilePreview:
-    old, new = (
-        lines_with_ends(content.data.decode("utf-8-sig", "replace")) if content else []
-        for content in (before, after)
-    )
-    body = list(difflib.unified_diff(old, new))[2:]
-    added, removed = (sum(line.startswith(sign) for line in body) for sign in "+-")
-    header = [
-        f"--- a/{old_name or name}\n" if before else f"--- {NO_FILE}\n",
-        f"+++ b/{name}\n" if after else f"+++ {NO_FILE}\n",
-    ]
-    if after and after.executable:
-        header.insert(0, "new file mode 100755\n")
-    elif before and after and after.mode and before.mode != after.mode:
-        header.insert(0, f"new mode 100{after.mode:o}\n")
-    unterminated = "\n\\ No newline at end of file\n"
-    diff = "".join(line if line.endswith("\n") else line + unterminated for line in header + body)
-    kind: Kind = "renamed" if old_name else "changed"
-    if not (before and after):
-        kind = "new" if after else "deleted"
-    return FilePreview(name, kind, safe(diff), added, removed, old_name)

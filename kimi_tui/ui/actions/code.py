@@ -1,34 +1,52 @@
 """Taking the code out of an answer: to the clipboard, to a file, or as a diff to the project."""
 
-import asyncio
-from pathlib import Path
-from typing import TYPE_CHECKING
+from functools import partial
 
-from kimi_tui.app.controller import ChatController
 from kimi_tui.attach.paths import split_paths
+from kimi_tui.chat.run.turn import CONTINUE
 from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.formats import plural
+from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import one_of
 from kimi_tui.core.text import one_line
 from kimi_tui.project.block import CodeBlock
+from kimi_tui.project.files import working_folder
+from kimi_tui.project.patch.plan import plan_patch
+from kimi_tui.project.preview import shown_name
+from kimi_tui.project.save import plan_save, suggest_name
 from kimi_tui.render.document import Document
-from kimi_tui.render.layout.viewport import Blocks
-from kimi_tui.render.model import Span, line
+from kimi_tui.ui.actions.files import Files
 from kimi_tui.ui.actions.message import target
 from kimi_tui.ui.actions.writing import copy_text
 from kimi_tui.ui.dialogs.host import Dialogs
 from kimi_tui.ui.pane.pane import Pane
 from kimi_tui.ui.terminal.app import TerminalApp
 
-if TYPE_CHECKING:
-    from kimi_tui.project.patch.plan import FilePreview
-
 
 def _blocks(pane: Pane) -> list[CodeBlock]:
-    listings = Document(target(pane).body.text).listings()
+    entry = target(pane)
+    entry.catch_up()
+    finished = not (entry.live or _was_cut(entry.node))
+    listings = Document(entry.body.text).listings(finished=finished)
     if not listings:
         raise KimiError("This message has no code block.")
-    return [CodeBlock(code.language, code.source, code.name) for code in listings]
+    blocks = [CodeBlock(code.language, code.source, code.name, code.whole) for code in listings]
+    if _continues_a_block(pane, entry.node):
+        blocks[0] = blocks[0]._replace(whole=False)
+    return blocks
+
+
+def _was_cut(node: Node) -> bool:
+    return bool(node.reply and node.reply.was_cut)
+
+
+def _continues_a_block(pane: Pane, node: Node) -> bool:
+    """After /continue, a model may put the rest of a cut block into a new pair of fences."""
+    above = pane.controller.chat.tree.path(node.parent)[-2:]
+    if len(above) < 2 or above[1].message.content != CONTINUE:
+        return False
+    earlier = Document(above[0].message.content).listings()
+    return bool(earlier) and not earlier[-1].whole
 
 
 async def _choose(
@@ -43,8 +61,9 @@ async def _choose(
     options = []
     for position, block in enumerate(blocks, 1):
         lines = plural(block.text.count("\n") + 1, "line")
+        state = "" if block.whole else ", not whole"
         label = f"{position}  {one_line(block.name or block.text, 40)}"
-        options.append((block, label, f"{block.language} {lines}"))
+        options.append((block, label, f"{block.language} {lines}{state}"))
     return await dialogs.pick(title, options)
 
 
@@ -53,57 +72,46 @@ async def copy_code(pane: Pane, dialogs: Dialogs, app: TerminalApp, number: str)
         await copy_text(pane.controller, app, block.text)
 
 
-async def save(pane: Pane, dialogs: Dialogs, text: str) -> None:
-    from kimi_tui.project.save import FileExists, save_block, suggest_name
-
+async def save(pane: Pane, dialogs: Dialogs, files: Files, text: str) -> None:
+    if text == "undo":
+        await files.undo("save")
+        return
     first, _, rest = text.partition(" ")
     number, name = (first, rest.strip()) if first.isdecimal() else ("", text)
     if not (block := await _choose(_blocks(pane), dialogs, "Save code", number)):
         return
-    root = Path.cwd()
     if len(words := split_paths(name)) == 1:
         name = words[0]  # without the quotes or backslashes of a path that was dropped
-    intro = f"The file to write, in {root} unless you give a whole path:"
-    if not (
-        name := name or await dialogs.enter("Save code", intro, suggest_name(block, root)) or ""
-    ):
+    if not (name := name or await _ask_for_name(block, dialogs)):
         return
-    try:
-        path = await asyncio.to_thread(save_block, block, name, root)
-    except FileExists as error:
-        if not await dialogs.confirm("Replace this file?", str(error), "Replace"):
-            return
-        path = await asyncio.to_thread(save_block, block, name, root, overwrite=True)
-    pane.controller.say(f"Saved {path}")
+    if not (planned := await files.prepare(partial(plan_save, block, name))):
+        return
+    path, plan = planned
+    if not plan.steps:
+        pane.controller.say(f"{path} has exactly this code already.")
+    elif not plan.replaces or await files.agree(plan, "Replace this file?", "Replace"):
+        await files.write(plan, "save", f"Saved {shown_name(path)}")
 
 
-async def apply(pane: Pane, dialogs: Dialogs, word: str) -> None:
-    from kimi_tui.project.patch.plan import plan_patch
+async def _ask_for_name(block: CodeBlock, dialogs: Dialogs) -> str:
+    block.check_whole()  # the writer would refuse it, but only after the user had typed a name
+    root = working_folder()
+    intro = f"The file to write, in {root} unless you give a whole path:"
+    return await dialogs.enter("Save code", intro, suggest_name(block, root)) or ""
 
-    controller = pane.controller
+
+async def apply(pane: Pane, files: Files, word: str) -> None:
+    root = working_folder()
     if word:
         one_of(word, ("undo",))
-        await _undo(controller)
+        await files.undo("apply")
         return
     if target(pane).live:
         raise KimiError("This reply is still arriving, so its diff may not be whole. Wait for it.")
-    plan = await asyncio.to_thread(plan_patch, _blocks(pane), Path.cwd())
-    files = plural(len(plan.files), "file")
-    items = [item for file in plan.files for item in _preview(file)]
-    if await dialogs.choose(f"Change {files}?", items, ("Apply", "Cancel"), large=True) == 0:
-        controller.applied.append(await asyncio.to_thread(plan.apply))
-        controller.say(f"Changed {files}. /apply undo takes it back.", "success")
-        await controller.attaching.check()
-
-
-def _preview(file: "FilePreview") -> list[Blocks]:
-    was = f" from {file.old_name}" if file.old_name else ""
-    facts = Span(f"  {file.kind}{was}  +{file.added} −{file.removed}", "muted")
-    return [[line(Span(file.name, "bold"), facts)], Document(file.diff, "diff"), [line()]]
-
-
-async def _undo(controller: ChatController) -> None:
-    if not controller.applied:
-        raise KimiError("No diff has been applied since this chat was opened.")
-    await asyncio.to_thread(controller.applied[-1].undo)
-    controller.say(f"Restored {plural(len(controller.applied.pop().names), 'file')}.")
+    is_part = _was_cut(target(pane).node)
+    warning = "The reply was cut short, so it may have meant more changes." if is_part else ""
+    if not (plan := await files.prepare(partial(plan_patch, _blocks(pane), root))):
+        return
+    count = plural(len(plan.steps) - len(plan.moves), "file")
+    if await files.agree(plan, f"Change {count}?", "Apply", warning):
+        await files.write(plan, "apply", f"Changed {count}")

@@ -1,19 +1,21 @@
 """Opening, renaming and exporting sessions."""
 
-import asyncio
-import os
 import re
+from functools import partial
+from typing import TYPE_CHECKING
 
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.core.errors import KimiError
-from kimi_tui.core.files import user_path
 from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import one_of
 from kimi_tui.core.text import one_line
 from kimi_tui.ui.actions.message import target
 from kimi_tui.ui.dialogs.host import Dialogs
 from kimi_tui.ui.pane.pane import Pane
+
+if TYPE_CHECKING:
+    from kimi_tui.ui.actions.files import Files
 
 _OPTION = re.compile(r"(?<!\S)--\S+")
 _EXPORT_OPTIONS = ("--no-reasoning", "--no-attachments", "--answer")
@@ -52,9 +54,10 @@ async def rename(controller: ChatController, dialogs: Dialogs, title: str) -> No
         controller.rename(chosen)
 
 
-async def export(pane: Pane, dialogs: Dialogs, text: str) -> None:
+async def export(pane: Pane, dialogs: Dialogs, files: "Files", text: str) -> None:
     """The options are those of the command line, but `--answer` is the selected or last one."""
-    from kimi_tui.transfer.export import format_of, write_export
+    from kimi_tui.project.files import chosen_path
+    from kimi_tui.transfer import export as exports
 
     controller, chat = pane.controller, pane.controller.chat
     if not chat.tree.nodes:
@@ -66,21 +69,20 @@ async def export(pane: Pane, dialogs: Dialogs, text: str) -> None:
     options = {one_of(word, _EXPORT_OPTIONS) for word in _OPTION.findall(text)}
     if not (name := _OPTION.sub("", text).strip()) and not options:
         return
-    path = user_path(name.strip("'\"") or f"kimi-{chat.session.id}.md").absolute()
-    if os.path.exists(path) and not await dialogs.confirm(
-        "Replace this file?", str(path), "Replace"
-    ):
-        return
-    await asyncio.to_thread(
-        write_export,
+    path = chosen_path(name.strip("'\"") or f"kimi-{chat.session.id}.md")
+    render = partial(
+        exports.export,
         chat,
-        format_of(path),
-        path,
+        exports.format_of(path),
         reasoning="--no-reasoning" not in options,
         attachments="--no-attachments" not in options,
         answer=_answer(pane) if "--answer" in options else None,
     )
-    controller.say(f"Exported to {path}")
+    plan = await files.prepare(lambda: exports.plan_export(render(), path), "Making the export…")
+    if plan and (
+        not plan.replaces or await dialogs.confirm("Replace this file?", str(path), "Replace")
+    ):
+        await files.write(plan, "export", f"Exported to {path}")
 
 
 def _answer(pane: Pane) -> Node:

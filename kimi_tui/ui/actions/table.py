@@ -7,6 +7,7 @@ import importlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from kimi_tui.render.diagrams import pictures
 from kimi_tui.ui.action import Action, Later
 from kimi_tui.ui.actions.context import Context
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from kimi_tui.ui.actions import (
         chats,
         code,
+        files,
         general,
         message,
         models,
@@ -43,12 +45,23 @@ else:
     chips, instructions, settings, spending = _modules(
         "app", "chips instructions settings spending"
     )
-    writing, reading, message, code = _modules("ui.actions", "writing reading message code")
+    writing, reading, message = _modules("ui.actions", "writing reading message")
+    code, files = _modules("ui.actions", "code files")
     chats, sessions, general, tools = _modules("ui.actions", "chats sessions general tools")
     models, roles, providers, usage = _modules("ui.actions", "models roles providers usage")
 
 Handler = Callable[[Context], Later]
 _Rows = dict[Action, Handler]
+
+
+def _files(c: Context) -> "files.Files":
+    return files.Files(c.controller, c.dialogs, c.workspace.paths.data)
+
+
+def _stop(c: Context) -> None:
+    pictures.cancel()
+    writing.stop(c.pane, c.text)
+
 
 _WRITING: _Rows = {
     Action("send", "Send the draft", "enter"):
@@ -56,7 +69,7 @@ _WRITING: _Rows = {
     Action("newline", "New line (also \\ then enter)", "ctrl+j,shift+enter"):
         lambda c: c.box.type("\n"),
     Action("stop", "Stop the reply or one version, or go back", "escape", "[NUMBER]"):
-        lambda c: writing.stop(c.pane, c.text),
+        _stop,
     Action("interrupt", "Copy, else stop, else clear; twice quits", "ctrl+c"):
         lambda c: writing.interrupt(c.pane, c.box.composer, c.leaving, c.keys, c.terminal),
     Action("editor", "Write the draft in $VISUAL or $EDITOR", "ctrl+g"):
@@ -107,10 +120,10 @@ _MESSAGE: _Rows = {
         lambda c: message.copy(c.pane, c.terminal),
     Action("copy_code", "Copy one code block", "b", "[NUMBER]", hint="code"):
         lambda c: code.copy_code(c.pane, c.dialogs, c.terminal, c.text),
-    Action("save", "Write a code block to a file", "s", "[NUMBER] [FILE]"):
-        lambda c: code.save(c.pane, c.dialogs, c.text),
+    Action("save", "Write a code block to a file, or undo that", "s", "[NUMBER] [FILE]"):
+        lambda c: code.save(c.pane, c.dialogs, _files(c), c.text),
     Action("apply", "Apply the reply's diff to the project", "a", "[undo]"):
-        lambda c: code.apply(c.pane, c.dialogs, c.text),
+        lambda c: code.apply(c.pane, _files(c), c.text),
     Action("edit", "Edit the prompt and resend", "e", hint="edit"):
         lambda c: message.edit(c.pane),
     Action("regenerate", "Get another version of the reply", "r", "[VARIANT]", hint="regenerate"):
@@ -204,7 +217,9 @@ _SESSIONS: _Rows = {
     Action("rename", "Rename this session", argument="[TITLE]"):
         lambda c: sessions.rename(c.controller, c.dialogs, c.text),
     Action("export", "Export as .md, .html or .json", argument="[FILE]"):
-        lambda c: sessions.export(c.pane, c.dialogs, c.text),
+        lambda c: sessions.export(c.pane, c.dialogs, _files(c), c.text),
+    Action("restore", "Take back a /save, /apply or /export"):
+        lambda c: _files(c).restore(),
 }  # fmt: skip
 
 _SPENDING: _Rows = {

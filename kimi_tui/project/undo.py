@@ -1,0 +1,103 @@
+"""What the writer replaced or deleted, kept in the data folder for a week.
+
+Each write has one private file. Its first line is the `Record`, and its second the old contents.
+"""
+
+import contextlib
+import hashlib
+import os
+import time
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from kimi_tui.core.errors import KimiError
+from kimi_tui.core.files import write_private
+from kimi_tui.project.files import Content
+from kimi_tui.project.root import Project
+
+KEPT_DAYS = 7
+
+Command = Literal["save", "apply", "export", "restore"]
+
+
+class Kept(Struct, frozen=True):
+    """A file as it was, and the fingerprint of what was written in its place."""
+
+    path: bytes
+    before: Content | None
+    written: str
+
+
+class Record(Struct, frozen=True):
+    """Paths are bytes, because a file's name need not be valid Unicode."""
+
+    id: str
+    time: float
+    command: Command
+    project: str
+    paths: list[bytes]
+    made_folders: list[bytes]
+
+
+def fingerprint(content: Content | None) -> str:
+    return hashlib.sha256(content.data).hexdigest() if content else ""
+
+
+class UndoStore:
+    def __init__(self, data_folder: Path) -> None:
+        self.folder = data_folder / "undo"
+
+    def add(self, command: Command, files: list[Kept], made_folders: list[Path]) -> Record:
+        self.remove_expired()
+        record = Record(
+            os.urandom(8).hex(),
+            time.time(),
+            command,
+            str(Project.here().root),
+            [file.path for file in files],
+            [bytes(folder) for folder in made_folders],
+        )
+        write_private(self.folder / record.id, msgspec.json.Encoder().encode_lines([record, files]))
+        return record
+
+    def records(self) -> list[Record]:
+        """Newest first."""
+        self.remove_expired()
+        found = []
+        for path in self._paths():
+            with contextlib.suppress(OSError, msgspec.DecodeError), path.open("rb") as file:
+                record = msgspec.json.decode(file.readline(), type=Record)
+                if record.id == path.name:  # else it is a copy that a crash left half written
+                    found.append(record)
+        return sorted(found, key=lambda record: -record.time)
+
+    def latest(self, command: Command) -> Record | None:
+        """The last write by this command in this project."""
+        wanted = command, str(Project.here().root)
+        return next((one for one in self.records() if (one.command, one.project) == wanted), None)
+
+    def files(self, record: Record) -> list[Kept]:
+        path = self.folder / record.id
+        try:
+            return msgspec.json.decode(path.read_bytes().partition(b"\n")[2], type=list[Kept])
+        except (OSError, msgspec.DecodeError):
+            raise KimiError(f"The copy in {path} is missing or damaged.") from None
+
+    def remove(self, record: Record) -> None:
+        with contextlib.suppress(OSError):
+            (self.folder / record.id).unlink()
+
+    def remove_expired(self) -> None:
+        for path in self._paths():
+            with contextlib.suppress(OSError):
+                if time.time() - path.stat().st_mtime > KEPT_DAYS * 86_400:
+                    path.unlink()
+
+    def _paths(self) -> list[Path]:
+        try:
+            return list(self.folder.iterdir())
+        except OSError:
+            return []

@@ -1,0 +1,227 @@
+"""The one way in which /save, /apply and exports change the user's files.
+
+A `Draft` takes only whole code blocks, and keeps a reply's names inside the project. It gives a
+`Plan`, which can be shown. The `Writer` carries a plan out for all its files or for none, and only
+once it has kept what the plan replaces.
+"""
+
+import contextlib
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.text import one_line
+from kimi_tui.project.block import CodeBlock
+from kimi_tui.project.files import MAX_DEPTH, Content, inside, put_content, read_content
+from kimi_tui.project.undo import Command, Kept, Record, UndoStore, fingerprint
+
+MAX_PATCHED_BYTES = 10 << 20
+MAX_REPLACED_BYTES = 200 << 20
+
+
+class WriteError(UsageError):
+    """Nothing was changed, unless the message says so."""
+
+
+class Step(NamedTuple):
+    """`path` has no link in it. None stands for no file."""
+
+    path: Path
+    before: Content | None
+    after: Content | None
+
+
+class Plan(NamedTuple):
+    """`moves` gives the old path of each renamed file."""
+
+    steps: tuple[Step, ...]
+    moves: dict[Path, Path]
+
+    @property
+    def replaces(self) -> bool:
+        return any(step.before for step in self.steps)
+
+
+class Draft:
+    """Files as they are, and in `after` as they are to be. Drafting writes nothing.
+
+    `blocks` are the parts of a reply that the new content is made from.
+    """
+
+    def __init__(self, blocks: Iterable[CodeBlock] = ()) -> None:
+        for block in blocks:
+            block.check_whole()
+        self._before: dict[Path, Content | None] = {}
+        self.after: dict[Path, Content | None] = {}
+        self.moved_from: dict[Path, Path] = {}
+
+    def open_for_reply(self, root: Path, name: str) -> Path:
+        """A file that the model named, which must be in the project."""
+        return self._open(inside(root, name), MAX_PATCHED_BYTES)
+
+    def open_for_user(self, path: Path) -> Path:
+        """A file that the user named, which may be anywhere."""
+        return self._open(path, MAX_REPLACED_BYTES)
+
+    def _open(self, path: Path, limit: int) -> Path:
+        try:
+            if len(path.parts) > 2 * MAX_DEPTH:  # a project's own depth, and as much inside it
+                raise OSError(0, "It is too many folders deep")
+            real = Path(os.path.realpath(path))  # a link stays a link
+            if real not in self._before:
+                self._before[real] = self.after[real] = read_content(real, limit)
+        except (OSError, ValueError) as error:
+            raise _cannot_write(path, error) from None
+        return real
+
+    def put(self, path: Path, data: bytes, mode: int | None = None) -> None:
+        """Give an opened file other data. `mode` is for a file that is new."""
+        present = self.after[path]
+        self.after[path] = replace(present, data=data) if present else Content(data, mode)
+
+    def plan(self) -> Plan:
+        steps = [Step(path, before, self.after[path]) for path, before in self._before.items()]
+        moves = {
+            new: old
+            for new, old in self.moved_from.items()
+            if self._before[old] and not self.after[old] and self.after[new]
+            if not self._before[new]
+        }
+        return Plan(tuple(step for step in steps if step.before != step.after), moves)
+
+
+class Undoing(NamedTuple):
+    """`edited` says that the plan would also take back changes that were made since the write."""
+
+    record: Record
+    plan: Plan
+    edited: bool
+
+
+class Writer:
+    def __init__(self, data_folder: Path) -> None:
+        self.kept = UndoStore(data_folder)
+
+    def write(self, plan: Plan, command: Command) -> None:
+        """Raises WriteError, also if a file is no longer as the plan found it."""
+        _check_unchanged(plan.steps)
+        folders = _missing_folders(plan.steps)
+        record = self._keep(plan, command, folders)
+        try:
+            _carry_out(plan.steps, folders)
+        except WriteError:
+            # If a file could not be put back, the record holds its only copy.
+            if record and all(map(_is_unchanged, plan.steps)):
+                self.kept.remove(record)
+            raise
+
+    def _keep(self, plan: Plan, command: Command, folders: list[Path]) -> Record | None:
+        if not plan.steps or (command == "export" and not plan.replaces):
+            return None
+        files = [Kept(bytes(path), old, fingerprint(new)) for path, old, new in plan.steps]
+        try:
+            return self.kept.add(command, files, folders)
+        except OSError as error:
+            if not plan.replaces:
+                return None  # a new file loses nothing, and may be the way out of a full disk
+            raise WriteError(
+                f"Nothing was changed, because no copy to undo it with could be kept in "
+                f"{self.kept.folder}: {error.strerror}. Make room there, or write to a new file."
+            ) from None
+
+    def plan_undo(self, record: Record) -> Undoing:
+        draft, edited = Draft(), False
+        for file in self.kept.files(record):
+            path = Path(os.fsdecode(file.path))
+            if draft.open_for_user(path) != path:
+                raise WriteError(f"Nothing was changed, because {path} now leads through a link.")
+            edited |= fingerprint(draft.after[path]) not in (file.written, fingerprint(file.before))
+            draft.after[path] = file.before
+        return Undoing(record, draft.plan(), edited)
+
+    def undo(self, undoing: Undoing) -> None:
+        """Later edits are kept in their turn, so that undoing loses nothing either."""
+        record, plan, edited = undoing
+        if edited:
+            self.write(plan, "restore")
+        else:
+            _check_unchanged(plan.steps)
+            _carry_out(plan.steps, _missing_folders(plan.steps))
+        _remove_if_empty([Path(os.fsdecode(folder)) for folder in record.made_folders])
+        self.kept.remove(record)
+
+
+def _cannot_write(path: Path, error: Exception, outcome: str = "Nothing was changed") -> WriteError:
+    reason = getattr(error, "strerror", None) or error
+    return WriteError(f"Cannot write {one_line(str(path))}: {reason}. {outcome}.")
+
+
+def _check_unchanged(steps: Sequence[Step]) -> None:
+    for step in steps:
+        if not _is_unchanged(step):
+            raise WriteError(
+                f"Nothing was changed, because {step.path} has changed since the preview. "
+                "Give the command again."
+            )
+
+
+def _is_unchanged(step: Step) -> bool:
+    try:
+        is_in_place = Path(os.path.realpath(step.path)) == step.path  # a folder may now be a link
+        return is_in_place and read_content(step.path, MAX_REPLACED_BYTES) == step.before
+    except OSError:
+        return False
+
+
+def _missing_folders(steps: Sequence[Step]) -> list[Path]:
+    """Outermost first."""
+    parents = {folder for step in steps if step.after for folder in step.path.parents}
+    return sorted(folder for folder in parents if not os.path.isdir(folder))
+
+
+def _carry_out(steps: Sequence[Step], folders: list[Path]) -> None:
+    begun: list[Step] = []
+    try:
+        for path in folders:
+            path.mkdir()
+        # Deletions come last, so that even a crash loses no renamed file.
+        for step in sorted(steps, key=lambda step: step.after is None):
+            begun.append(step)
+            path = step.path
+            _put(path, step.after)
+    except OSError as error:
+        stuck = _roll_back(begun)
+        _remove_if_empty(folders)
+        if stuck:
+            outcome = f"{', '.join(stuck)} could not be put back; /restore tries again"
+            raise _cannot_write(path, error, outcome) from None
+        raise _cannot_write(path, error) from None
+
+
+def _put(path: Path, content: Content | None) -> None:
+    if content is None:
+        path.unlink()
+    else:
+        put_content(path, content)
+
+
+def _roll_back(begun: list[Step]) -> list[str]:
+    """Returns the names that could not be restored."""
+    stuck = []
+    for step in reversed(begun):
+        try:
+            if not _is_unchanged(step):
+                _put(step.path, step.before)
+        except OSError:
+            stuck.append(step.path.name)
+    return stuck
+
+
+def _remove_if_empty(folders: Sequence[Path]) -> None:
+    for folder in reversed(folders):
+        with contextlib.suppress(OSError):
+            folder.rmdir()

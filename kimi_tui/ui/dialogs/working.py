@@ -1,0 +1,59 @@
+"""Waiting for slow work, which escape cancels."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TypeVar
+
+from textual import events
+from textual.app import ComposeResult
+
+from kimi_tui.app.controller import ChatController
+from kimi_tui.core.detached import Detached
+from kimi_tui.render.model import Span
+from kimi_tui.ui.dialogs.base import Dialog
+from kimi_tui.ui.dialogs.host import Dialogs
+from kimi_tui.ui.widgets.composer import typed_text
+from kimi_tui.ui.widgets.lines import Lines, wrapped
+
+T = TypeVar("T")
+
+_UNNOTICED_SECONDS = 0.2
+
+
+class Working(Dialog[None]):
+    """`on_typing` gets the text of someone who goes on writing meanwhile."""
+
+    def __init__(self, text: str, on_typing: Callable[[str], object]) -> None:
+        super().__init__("Working", "esc cancel")
+        self._text = text
+        self._on_typing = on_typing
+        self.edits_draft_with = ("backspace",)
+
+    def contents(self) -> ComposeResult:
+        yield Lines(lambda width: [*wrapped(width, Span(self._text)), ()]).add_class("text")
+
+    def take_paste(self, text: str) -> None:
+        self._on_typing(text)
+
+    async def take_key(self, event: events.Key) -> None:
+        if text := typed_text(event):
+            self.take_paste(text)
+
+
+async def wait_for(
+    function: Callable[[], T], text: str, dialogs: Dialogs, controller: ChatController
+) -> T | None:
+    """Run a function that changes nothing. The result is None if the user cancelled it."""
+    work, draft = asyncio.create_task(Detached(function).result()), controller.draft
+    try:
+        await asyncio.wait([work], timeout=_UNNOTICED_SECONDS)
+        if not work.done():
+            dialog = Working(text, lambda typed: draft.put_text(draft.text + typed))
+            work.add_done_callback(lambda _: dialog.answer(None))
+            await dialogs.ask(dialog)
+        if work.done():
+            return work.result()
+        controller.say("Cancelled. Nothing was changed.")
+        return None
+    finally:
+        work.cancel()
