@@ -13,6 +13,7 @@ from kimi_tui.render.markdown.delimiters import formula_at
 from kimi_tui.transfer.outline import EVERYTHING, Part, Scope, outline
 
 _VIEWER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
 # Viewers with and without tables disagree on where a piece of code ends.
 _LIVE_VIEWERS = (MarkdownIt("commonmark"), MarkdownIt("commonmark").enable("table"))
 _KEPT_OR_OPENER = re.compile(
@@ -21,6 +22,7 @@ _KEPT_OR_OPENER = re.compile(
     r"|<(?P<pair>sub|sup|kbd)>[^<`\\|\[]*</(?P=pair)>"  # these leave nothing open
     r"|(?P<maths>[$\\])|(?P<opener><(?=[A-Za-z/!?])|!(?=\[)|`+)"
 )
+_MAY_BE_LIVE = re.compile(r"<[A-Za-z/!?]|!\[")
 _HARMLESS_TAG = re.compile(r"</?(?:su[bp]|kbd|summary|details(?: open)?|br ?/?)>")
 _MARKUP_IN_SOME_VIEWERS = re.compile(r"[\[<$~\\]|==|^[ \t]", re.MULTILINE)
 _SUMMARY = r"<summary>[^<]*</summary>"
@@ -80,9 +82,10 @@ def _contained(text: str) -> str:
         line if number in kept else _escaped(line, in_table=number in rows)
         for number, line in enumerate(lines)
     )
-    # A quotation's marks change what a tab indents, so the text is also checked as one.
     body = "\n".join([*escaped, *closer])
-    return body if _is_inert(body) and _is_inert(_quoted(body)) else _fenced(text)
+    # Reasoning is printed as a quotation, whose marks change how far a tab indents.
+    forms = [body, _quoted(body)] if "\t" in body else [body]
+    return body if all(map(_is_inert, forms)) else _fenced(text)
 
 
 def _quoted(text: str) -> str:
@@ -90,7 +93,7 @@ def _quoted(text: str) -> str:
 
 
 def _is_inert(text: str) -> bool:
-    if "<" not in text and "![" not in text:
+    if not _MAY_BE_LIVE.search(text):
         return True
     for viewer in _LIVE_VIEWERS:
         for block in viewer.parse(text):
@@ -104,7 +107,7 @@ def _is_inert(text: str) -> bool:
 
 
 def _table_rows(lines: list[str]) -> set[int]:
-    tokens = _VIEWER.parse("\n".join(lines)) if any("|" in line for line in lines) else []
+    tokens = _BLOCKS.parse("\n".join(lines)) if any("|" in line for line in lines) else []
     return {token.map[0] for token in tokens if token.type == "tr_open" and token.map}
 
 
@@ -112,7 +115,7 @@ def _code_lines(lines: list[str]) -> tuple[set[int], list[str]]:
     """The lines that a viewer shows as code, and the fence to add if the last is still open."""
     code: set[int] = set()
     closer = []
-    for token in _VIEWER.parse("\n".join([*lines, "", "end"])):
+    for token in _BLOCKS.parse("\n".join([*lines, "", "end"])):
         if token.type in ("fence", "code_block") and token.map:
             code.update(range(*token.map))
             if token.map[1] > len(lines) + 1:  # it took the added word, so it was never closed

@@ -93,10 +93,11 @@ def test_a_fence_among_a_diffs_lines_does_not_end_it(writer, reply):
     assert FILE.read_text() == MANUAL.replace("安装", "用法").replace("old", "new")
 
 
-def test_a_diff_that_a_fence_with_no_space_has_ended_is_refused(writer):
+@pytest.mark.parametrize("header", ["@@ -3,3 +3,3 @@", "@@"])
+def test_a_diff_that_a_fence_with_no_space_has_ended_is_refused(writer, header):
     FILE.write_text(MANUAL)
     with pytest.raises(UsageError, match="ended the reply's block early"):
-        apply(writer, f"```diff\n{HEAD}@@ -3,3 +3,3 @@\n-pip\n+uv\n```\n-old\n+new\n```")
+        apply(writer, f"```diff\n{HEAD}{header}\n-pip\n+uv\n```\n-old\n+new\n```")
 
 
 def test_writes_are_undone_in_turn_by_a_later_run_from_private_copies(writer, home):

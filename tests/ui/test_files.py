@@ -42,15 +42,20 @@ async def test_half_a_block_is_refused(server, reply, command):
     assert FILE.read_text() == OLD and not Path("new.py").exists()
 
 
-async def test_the_rest_of_a_cut_block_in_new_fences_is_refused(server):
-    server.will(Say("```py\none = 1\n", finish="length"), Say("```py\ntwo = 2\n```"))
+@pytest.mark.parametrize(
+    ("prompt", "again", "outcome"),
+    [("/continue", "", "not whole"), ("继续", "", "not whole"), ("go on", "one = 1\n", "Saved")],
+)
+async def test_the_rest_of_a_cut_block_in_new_fences_is_refused(server, prompt, again, outcome):
+    server.will(Say("```py\none = 1\n", finish="length"), Say(f"```py\n{again}two = 2\n```"))
     async with on_screen() as user:
         await user.say("hi")
-        await user.say("/continue")
+        await user.say(prompt)
         await user.sees("two = 2")
         await user.idle()
         await user.enter("/save new.py")
-        await user.sees("not whole")
+        await user.sees(outcome)
+    assert Path("new.py").exists() == bool(again)
 
 
 async def test_a_whole_diff_in_a_cut_reply_comes_with_a_warning(server):

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -44,7 +44,8 @@ class Line(NamedTuple):
 class Hunk(Struct):
     """`start` is only a hint, and `heading` names the function or section that the hunk is in.
 
-    It `ends_early` if its block ended before it had as many lines as its header promised.
+    It `ends_early` if there is a sign that its block was closed by a fence among its own lines:
+    its header promised more of them, or the reply's last fence has no partner.
     """
 
     start: int | None = None
@@ -66,13 +67,15 @@ class FileDiff(Struct):
     executable: bool | None = None
 
 
-def read_diffs(blocks: Iterable[CodeBlock]) -> list[FileDiff]:
+def read_diffs(blocks: Sequence[CodeBlock]) -> list[FileDiff]:
     """Raises PatchError. A block that is given twice counts once."""
     diffs: list[FileDiff] = []
     for block in dict.fromkeys(block for block in blocks if block.is_diff):
         # A block with no name of its own goes on with the file of the block before it.
         name = block.name.strip() or (diffs[-1].new if diffs else "")
         diffs += _Reader(name).read(block.text)
+        if diffs and diffs[-1].hunks and not blocks[-1].whole:
+            diffs[-1].hunks[-1].ends_early = True
     return diffs
 
 

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,11 +16,10 @@ from kimi_tui.project.patch.hunks import find_edits
 from kimi_tui.project.writer import Draft, Plan
 
 
-def plan_patch(blocks: Iterable[CodeBlock], root: Path) -> Plan:
+def plan_patch(blocks: Sequence[CodeBlock], root: Path) -> Plan:
     """Blocks that are no diffs are passed over. Raises PatchError."""
-    blocks = [block for block in blocks if block.is_diff]
     try:
-        draft = Draft(blocks)
+        draft = Draft(block for block in blocks if block.is_diff)
         if not (diffs := read_diffs(blocks)):
             raise PatchError("The reply has no diff. Ask for the change as a unified diff.")
         patcher = _Patcher(draft, Path(os.path.realpath(root)))

@@ -1,5 +1,6 @@
 """Taking the code out of an answer: to the clipboard, to a file, or as a diff to the project."""
 
+import re
 from functools import partial
 
 from kimi_tui.attach.paths import split_paths
@@ -22,6 +23,10 @@ from kimi_tui.ui.dialogs.host import Dialogs
 from kimi_tui.ui.pane.pane import Pane
 from kimi_tui.ui.terminal.app import TerminalApp
 
+_GO_ON = re.compile(
+    r"(?:please |请)?(?:continue|go on|keep going|继续|接着写).{0,8}", re.IGNORECASE
+)
+
 
 def _blocks(pane: Pane) -> list[CodeBlock]:
     entry = target(pane)
@@ -31,7 +36,7 @@ def _blocks(pane: Pane) -> list[CodeBlock]:
     if not listings:
         raise KimiError("This message has no code block.")
     blocks = [CodeBlock(code.language, code.source, code.name, code.whole) for code in listings]
-    if _continues_a_block(pane, entry.node):
+    if _continues_a_block(blocks[0], pane.controller.chat.tree.path(entry.node.parent)):
         blocks[0] = blocks[0]._replace(whole=False)
     return blocks
 
@@ -40,13 +45,16 @@ def _was_cut(node: Node) -> bool:
     return bool(node.reply and node.reply.was_cut)
 
 
-def _continues_a_block(pane: Pane, node: Node) -> bool:
-    """After /continue, a model may put the rest of a cut block into a new pair of fences."""
-    above = pane.controller.chat.tree.path(node.parent)[-2:]
-    if len(above) < 2 or above[1].message.content != CONTINUE:
+def _continues_a_block(block: CodeBlock, above: list[Node]) -> bool:
+    """Asked to go on, a model may put the rest of a cut block into a new pair of fences."""
+    if len(above) < 2:
         return False
-    earlier = Document(above[0].message.content).listings()
-    return bool(earlier) and not earlier[-1].whole
+    answer, prompt = (node.message.content.strip() for node in above[-2:])
+    if prompt != CONTINUE and not _GO_ON.fullmatch(prompt):
+        return False
+    cut = [code.source for code in Document(answer).listings()[-1:] if not code.whole]
+    # It may also have started again from the first line.
+    return bool(cut) and not block.text.startswith(cut[0].partition("\n")[0])
 
 
 async def _choose(

@@ -30,7 +30,9 @@ class Working(Dialog[None]):
         self.edits_draft_with = ("backspace",)
 
     def contents(self) -> ComposeResult:
-        yield Lines(lambda width: [*wrapped(width, Span(self._text)), ()]).add_class("text")
+        text = Lines(lambda width: wrapped(width, Span(self._text)))
+        text.styles.margin = (1, 0)
+        yield text
 
     def take_paste(self, text: str) -> None:
         self._on_typing(text)
