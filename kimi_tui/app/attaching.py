@@ -2,9 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Coroutine, Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -13,15 +13,22 @@ from kimi_tui.app.draft import Draft, with_uploads
 from kimi_tui.attach import paths
 from kimi_tui.attach.bundles import holds_differences
 from kimi_tui.attach.content import text_upload
+from kimi_tui.attach.words import local_path
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
 from kimi_tui.core.attachments import Attachment, Prompt, Upload
-from kimi_tui.core.errors import KimiError
+from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.text import one_line
+from kimi_tui.core.threads import in_thread
+from kimi_tui.project.reader import NamedBy, absolute
 
 if TYPE_CHECKING:
     from kimi_tui.attach.tracking.changes import ChangeTracker
     from kimi_tui.attach.tracking.comparison import Changes
+
+_T = TypeVar("_T")
+_UNNOTICED_SECONDS = 0.3
+_READING = "Reading the attachment… esc stops it"
 
 
 class Read(NamedTuple):
@@ -57,8 +64,21 @@ def only_new(
     return replace(together, uploads=without_repeats(together.uploads)), changes.unchanged
 
 
-def _read_all(words: Iterable[str]) -> list[Upload]:
-    return [upload for word in words for upload in paths.attach(word)]
+def _read_each(
+    words: Iterable[str], named_by: NamedBy
+) -> tuple[dict[str, tuple[Upload, ...]], dict[str, KimiError]]:
+    """The uploads of each word that can be read, and the error of each that cannot."""
+    uploads, errors = {}, {}
+    for word in words:
+        try:
+            uploads[word] = paths.attach(word, named_by)
+        except KimiError as error:
+            errors[word] = error
+    return uploads, errors
+
+
+def _joined(errors: Iterable[KimiError]) -> str:
+    return " ".join(map(str, errors))
 
 
 def _rebased(tracker: "ChangeTracker", sent: list[Attachment], prompt: Prompt) -> Prompt:
@@ -68,9 +88,8 @@ def _rebased(tracker: "ChangeTracker", sent: list[Attachment], prompt: Prompt) -
     sources = {upload.attachment.source for upload in differences}
     held = sources & {attachment.source for attachment in sent}
     fresh = [u for u in tracker.check(sent).uploads if u.attachment.source in held] if held else []
-    others = [u for u in whole if u.attachment.source not in sources] + _read_all(
-        sorted(sources - held)
-    )
+    others = [u for u in whole if u.attachment.source not in sources]
+    others += (u for source in sorted(sources - held) for u in paths.attach(source, NamedBy.CHANGE))
     return Prompt(prompt.text, (*fresh, *tracker.only_differences(sent, others, fresh).uploads))
 
 
@@ -86,6 +105,7 @@ class Attaching:
         self.changes: Changes | None = None
         self._chat, self._draft, self._queued, self._announce = chat, draft, queued, announce
         self._command: asyncio.Task[object] | None = None
+        self._reading: set[asyncio.Task[Any]] = set()
         self._previews: set[asyncio.Task[None]] = set()
         self._refreshed: tuple[Upload, ...] = ()
         self._one_at_a_time = asyncio.Lock()
@@ -103,25 +123,73 @@ class Attaching:
     def _say(self, text: str, style: str = "warning") -> None:
         self._announce(news.Notice(text, style))
 
-    async def attach(self, words: Sequence[str]) -> None:
-        """All of them or, if one cannot be read, none."""
+    # Slow work
+
+    @property
+    def is_working(self) -> bool:
+        return bool(self._command or self._reading)
+
+    def stop(self) -> None:
+        """Stop the user's command and whatever is being read."""
+        self.stop_command()
+        for task in self._reading:
+            task.cancel()
+
+    async def stoppable(self, work: Coroutine[Any, Any, _T] | asyncio.Task[_T]) -> _T:
+        """Raises KimiError if `stop` ends the work."""
+        task = asyncio.ensure_future(work)
+        self._reading.add(task)
+        try:
+            await asyncio.wait([task])
+        finally:
+            self._reading.discard(task)
+            task.cancel()
+        if task.cancelled():
+            raise KimiError("Reading was stopped, and nothing was attached.")
+        return task.result()
+
+    async def _shown_if_slow(self, work: Coroutine[Any, Any, _T]) -> _T:
+        """Quick work neither flickers on the screen nor keeps the next message from being sent."""
+        task = asyncio.create_task(work)
+        try:
+            await asyncio.wait([task], timeout=_UNNOTICED_SECONDS)
+            if task.done():
+                return task.result()
+            with self._draft.waiting_for(_READING):
+                return await self.stoppable(task)
+        finally:
+            task.cancel()
+
+    # Adding
+
+    async def attach(self, words: Sequence[str], named_by: NamedBy = NamedBy.USER) -> None:
+        """What cannot be read is named, and the rest is attached. A role's go all or none."""
+
+        async def read() -> None:
+            found, errors = await in_thread(_read_each, words, named_by)
+            if errors and (not found or named_by is NamedBy.ROLE):
+                raise UsageError(_joined(errors.values()))
+            uploads = [upload for group in found.values() for upload in group]
+            for upload in uploads:
+                self._draft.tie(upload.attachment.source, None)
+            await self.add(uploads)
+            if errors:
+                notes = (upload.note for upload in uploads if upload.note)
+                self._say(" ".join([f"Not attached: {_joined(errors.values())}", *notes]))
+
         if words:
-            with self._draft.waiting_for("Reading the attachment…"):
-                uploads = await asyncio.to_thread(_read_all, words)
-                for upload in uploads:
-                    self._draft.tie(upload.attachment.source, None)
-                await self.add(uploads)
+            with self._draft.waiting_for(_READING):
+                await self.stoppable(read())
 
     def preview_mention(self, path: str) -> None:
         """Show the chip of a mention that was just completed, and so its price."""
-        from kimi_tui.attach.mentions import as_mention
 
         async def read() -> None:
             try:
-                uploads = await asyncio.to_thread(paths.attach, path)
-                if as_mention(path)[1:] in self._draft.text:  # or it has been sent already
+                uploads = await self._shown_if_slow(in_thread(paths.attach, path, NamedBy.MENTION))
+                if path in self._draft.text:  # or it has been sent already
                     await self.add(uploads)
-                    self._draft.tie(paths.source_of(path), as_mention(path)[1:])
+                    self._draft.tie(uploads[0].attachment.source, path)
             except KimiError as error:
                 self._say(str(error), "error")
 
@@ -133,43 +201,87 @@ class Attaching:
         """Raises, and adds nothing, if the message could then not be sent."""
         async with self._one_at_a_time:
             before = Prompt("", self._draft.uploads)
-            after, unchanged = await asyncio.to_thread(
+            after, unchanged = await in_thread(
                 only_new, self._tracker, self._sent(), before, uploads
             )
-            await asyncio.to_thread(paths.check_prompt, after, self._chat.spec.model.window)
+            await in_thread(paths.check_prompt, after, self._chat.spec.model.window)
             self._draft.swap_uploads(before.uploads, after.uploads)
         self._draft.declined -= {upload.attachment.source for upload in uploads}
         if unchanged:
             self._say(f"The model has {one_line(', '.join(unchanged))} as it is now.", "muted")
-        for note in filter(None, (upload.note for upload in uploads)):
-            self._say(note)
+        if notes := [upload.note for upload in uploads if upload.note]:
+            self._say(" ".join(notes))
+        for note in notes:
+            self._draft.hold_once(note)  # it has been told, so it need not hold up a mention
+
+    # Mentions
 
     async def read_mentions(
-        self, prompt: Prompt, after: str | None, declined: Collection[str]
+        self, prompt: Prompt, after: str | None, declined: Collection[str], typed: str
     ) -> Read:
-        """A mention gives the file as it is now, in place of any chip that was read earlier."""
+        """A mention gives the file as it is now, in place of any chip that was read earlier.
+
+        Only a mention that is also in the `typed` text may go without its chip having been shown.
+        """
         if not any(sign in prompt.text for sign in "@＠"):
             return Read(prompt)
+        read = await self._shown_if_slow(self._with_mentions(prompt, after, declined, typed))
+        if read.doubt:
+            self._draft.declined.update(declined)  # the message returns to the draft
+        return read
+
+    async def _with_mentions(
+        self, prompt: Prompt, after: str | None, declined: Collection[str], typed: str
+    ) -> Read:
         from kimi_tui.attach.mentions import find_mentions
 
-        found, missing = await asyncio.to_thread(find_mentions, prompt.text)
-        if missing and self._draft.hold_once(f"@{prompt.text}"):
-            names = one_line(", ".join(missing))
-            return Read(prompt, f"There is no file {names}. Enter again sends it all the same.")
-        words = [word for word in found if paths.source_of(word) not in declined]
-        if not words:
-            return Read(prompt)
-        uploads = await asyncio.to_thread(_read_all, words)
-        sent = attachments_sent(self._chat, after)
-        whole, _ = await asyncio.to_thread(only_new, self._tracker, sent, prompt, uploads)
-        seen = {upload.attachment.source for upload in prompt.uploads}
-        unseen = [upload for upload in whole.uploads if upload.attachment.source not in seen]
-        if any(
-            upload.attachment.files > 1 or _is_folder(upload) or upload.note for upload in unseen
-        ):
-            notes = " ".join(upload.note for upload in unseen)
-            return Read(whole, f"{notes} Check the size, then send again.".strip())
-        return Read(whole)
+        found, missing = await in_thread(find_mentions, prompt.text)
+        typed_words = (await in_thread(find_mentions, typed)).found
+        words = [w for w in found if paths.source_of(absolute(local_path(w))) not in declined]
+        files, errors = await in_thread(_read_each, words, NamedBy.MENTION)
+        if own_errors := [errors[word] for word in errors if word in typed_words]:
+            raise UsageError(_joined(own_errors))
+        faults = [f"There is no file {one_line(', '.join(missing))}."] if missing else []
+        faults += map(str, errors.values())
+        doubts = []
+        if faults and self._draft.hold_once(f"@{prompt.text}"):
+            doubts.append(f"{' '.join(faults)} Enter again sends it all the same.")
+        whole = prompt
+        if uploads := [upload for group in files.values() for upload in group]:
+            sent = attachments_sent(self._chat, after)
+            whole, _ = await in_thread(only_new, self._tracker, sent, prompt, uploads)
+            doubts += self._doubts_about(files, typed_words, prompt, whole)
+        return Read(whole, " ".join(doubts))
+
+    def _doubts_about(
+        self, files: dict[str, tuple[Upload, ...]], typed: list[str], before: Prompt, after: Prompt
+    ) -> list[str]:
+        """Why the user should see the mentioned files' chips first, if there is a reason."""
+        shown = {upload.attachment.source for upload in before.uploads}
+        going = {upload.attachment.source for upload in after.uploads}
+        notes: list[str] = []
+        not_typed, has_folder = [], False
+        for word, uploads in files.items():
+            if (source := uploads[0].attachment.source) not in going:
+                continue  # the model has it already
+            is_new = source not in shown
+            notes += (
+                u.note for u in uploads if u.note and (self._draft.hold_once(u.note) or is_new)
+            )
+            if is_new and word not in typed:
+                not_typed.append(word)
+                self._draft.tie(source, word)
+            has_folder |= is_new and any(u.attachment.files > 1 or _is_folder(u) for u in uploads)
+        if not_typed:
+            names = one_line(", ".join(not_typed))
+            return [
+                f"Not sent yet, because the text attaches {names}.",
+                *notes,
+                "Enter sends it. To leave a file out, click its ✕ or delete its @.",
+            ]
+        if has_folder:
+            return [*notes, "Check the size, then send again."]
+        return [*notes, "Check the attachment, then send again."] if notes else []
 
     # Files that change
 
@@ -178,7 +290,7 @@ class Attaching:
         if not any(upload.attachment.origin for upload in prompt.uploads):
             return prompt
         sent = attachments_sent(self._chat, after)
-        return await asyncio.to_thread(_rebased, self._tracker, sent, prompt)
+        return await self._shown_if_slow(in_thread(_rebased, self._tracker, sent, prompt))
 
     async def check(self, *, afresh: bool = False) -> None:
         """Only files that were sent from this machine are looked at, and nothing is added."""
@@ -186,15 +298,15 @@ class Attaching:
         if any(attachment.origin and attachment.origin.path for attachment in sent):
             drafted = (u for u in self._draft.uploads if not (afresh and u in self._refreshed))
             pending = [*self._queued(), *drafted]
-            changes = await asyncio.to_thread(self._tracker.check, sent, pending)
+            changes = await in_thread(self._tracker.check, sent, pending)
         before, self.changes = self.changes, changes
         if (before and before.uploads) != (changes and changes.uploads):
             self._announce(news.DraftChanged())
 
     async def refresh(self) -> None:
-        with self._draft.waiting_for("Looking for changes…"):
+        with self._draft.waiting_for("Looking for changes… esc stops it"):
             async with self._one_at_a_time:
-                await self.check(afresh=True)  # a second refresh replaces the first
+                await self.stoppable(self.check(afresh=True))  # a second refresh replaces the first
                 changes, self.changes = self.changes, None
                 if changes is None:
                     raise KimiError(
@@ -211,10 +323,6 @@ class Attaching:
             self._say(problem)
 
     # The user's own command
-
-    @property
-    def runs_command(self) -> bool:
-        return self._command is not None
 
     async def run(self, command: str) -> None:
         if self._command:

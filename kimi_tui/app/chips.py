@@ -1,13 +1,12 @@
 """The commands that add attachments to the draft, and take them out."""
 
-import asyncio
-
 from kimi_tui.app.controller import ChatController
 from kimi_tui.attach.bundles import by_file
 from kimi_tui.attach.paths import split_paths
 from kimi_tui.core import formats
 from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.settings import one_of
+from kimi_tui.core.threads import in_thread
 
 
 async def attach(controller: ChatController, text: str) -> None:
@@ -20,7 +19,7 @@ async def paste_image(controller: ChatController) -> None:
     from kimi_tui.attach.images import clipboard_images
 
     with controller.draft.waiting_for("Reading the clipboard…"):
-        content = await asyncio.to_thread(clipboard_images)
+        content = await controller.attaching.stoppable(in_thread(clipboard_images))
         if isinstance(content, list):
             await controller.attaching.attach(content)
         else:

@@ -119,22 +119,30 @@ class ChatController:
 
         return Sender(self.chat, self.questions, self.attaching, self.news.announce, set_comparison)
 
-    def send(self) -> None:
-        """Send the draft: at once, or queued if a reply is running on the reader's branch."""
+    def send(self, typed: str = "") -> None:
+        """Send the draft: at once, or queued if a reply is running on the reader's branch.
+
+        Give what was `typed` if the draft was made from it, as from a saved prompt's argument.
+        """
         draft = self.draft
         if draft.awaited:
             raise KimiError("An attachment is still on its way. Send again when its chip shows.")
         if draft.prompt:
-            edited, declined = draft.editing, set(draft.declined)
-            self._start_send(draft.take(), edited, declined, self.variants)
+            edited, declined, typed = draft.editing, set(draft.declined), typed or draft.typed_text
+            self._start_send(draft.take(), edited, declined, self.variants, typed)
         elif self.variants:
             self.regenerate(self._head(), self.variants)
 
     def _start_send(
-        self, prompt: Prompt, edited: Node | None, declined: set[str], variants: Sequence[Variant]
+        self,
+        prompt: Prompt,
+        edited: Node | None,
+        declined: set[str],
+        variants: Sequence[Variant],
+        typed: str = "",
     ) -> None:
         job = Job(self.chat.tree.head, prompt, edited, None if edited else self.job_here)
-        self._begin(job, partial(self._sender.send, variants, declined))
+        self._begin(job, partial(self._sender.send, variants, declined, typed))
         self._autosave.now()
 
     def _begin(self, job: Job, work: Work) -> None:

@@ -1,6 +1,7 @@
 """What is being written in one chat: the text, its attachments and an edit in progress."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -10,6 +11,8 @@ from kimi_tui.core.messages import Node
 from kimi_tui.core.text import safe
 
 LONGEST_TEXT = 50_000  # the text box would stall on more
+_BEFORE_MENTION = r"""(?<![`\\])[@＠]["'“「]?"""
+_AFTER_MENTION = r"(?![A-Za-z0-9_/]|:[0-9a-z])"  # a longer name, a range or a word such as :images
 
 
 def _fit_for_the_box(prompt: Prompt) -> Prompt:
@@ -23,14 +26,22 @@ def _first_word(text: str) -> str:
     return next(iter(text[:100].split()), "")
 
 
+def _shared_start(one: str, other: str) -> int:
+    """How many characters the two start with alike."""
+    lengths = range(1, min(len(one), len(other)) + 1)
+    return bisect_left(lengths, True, key=lambda length: one[:length] != other[:length])
+
+
 class Draft:
     """`declined` holds the sources of chips that were removed, which a mention must not bring back.
 
     `awaited` says what is still on its way into the draft.
+    `typed_text` is the text with a space for each character that is not known to have been typed.
     """
 
     def __init__(self, prompt: Prompt, on_change: Callable[[], None]) -> None:
         self.prompt = _fit_for_the_box(prompt)
+        self.typed_text = " " * len(self.text)
         self.editing: Node | None = None
         self.declined: set[str] = set()
         self.awaited: list[str] = []
@@ -54,8 +65,17 @@ class Draft:
         return merged([self._set_aside, self.prompt])
 
     def put(self, prompt: Prompt) -> None:
-        self.prompt = _fit_for_the_box(prompt)
+        self._become(_fit_for_the_box(prompt), by_keys=False)
         self._on_change()
+
+    def _become(self, prompt: Prompt, *, by_keys: bool) -> None:
+        old, new = self.text, prompt.text
+        start = _shared_start(old, new)
+        end = _shared_start(old[start:][::-1], new[start:][::-1])
+        added = new[start : len(new) - end]
+        before, after = self.typed_text[:start], self.typed_text[len(old) - end :]
+        self.typed_text = before + (added if by_keys else " " * len(added)) + after
+        self.prompt = prompt
 
     def put_message(self, prompt: Prompt) -> None:
         """What was once a message stays one, though it may look like a command."""
@@ -82,9 +102,13 @@ class Draft:
         self.put_text(text)
 
     def typed(self, text: str) -> None:
-        """The text box has this now."""
+        """The text box has this now, and the user typed what is new in it."""
+        self.edited(text, by_keys=True)
+
+    def edited(self, text: str, *, by_keys: bool) -> None:
+        """The text box has this now. A paste or an undo does not come `by_keys`."""
         if text != self.text:
-            self.prompt = self._without_stale_previews(Prompt(text, self.uploads))
+            self._become(self._without_stale_previews(Prompt(text, self.uploads)), by_keys=by_keys)
             self._message_start = self._message_start if text else ""
             self._on_change()
 
@@ -113,6 +137,7 @@ class Draft:
 
     def end_edit(self) -> None:
         waiting, self._set_aside, self.editing = self._set_aside, Prompt(), None
+        self.typed_text = " " * len(self.text)  # even where the two texts are alike
         self.put(waiting)
 
     def cancel_edit(self) -> None:
@@ -125,7 +150,7 @@ class Draft:
         self.put(with_uploads(self.prompt, uploads))
 
     def tie(self, source: str, mention: str | None) -> None:
-        """The source's chips go when this mention does. With None, they stay."""
+        """The source's chips go when the mention of this word does. With None, they stay."""
         if mention is None:
             self._mention_of.pop(source, None)
         else:
@@ -137,7 +162,7 @@ class Draft:
         stale = {
             source
             for source, mention in self._mention_of.items()
-            if not re.search(rf"{re.escape(mention)}(?![A-Za-z0-9_/]|:[0-9i])", prompt.text)
+            if not re.search(_BEFORE_MENTION + re.escape(mention) + _AFTER_MENTION, prompt.text)
         }
         kept = tuple(upload for upload in prompt.uploads if upload.attachment.source not in stale)
         return Prompt(prompt.text, kept)

@@ -7,6 +7,7 @@ from kimi_tui.config.roles import Role
 from kimi_tui.core import formats
 from kimi_tui.core.files import user_path
 from kimi_tui.core.tokens import estimate_tokens
+from kimi_tui.project.reader import NamedBy
 
 
 def system(controller: ChatController, text: str) -> None:
@@ -39,5 +40,5 @@ async def take_role(controller: ChatController, role: Role) -> None:
     settings = role_settings(role, providers)
     if settings.get("provider", current.provider) != current.provider:
         settings.setdefault("model", providers.default_model(settings["provider"], remembered=True))
-    await controller.attaching.attach(role.attachments)  # first, so that it is all or nothing
+    await controller.attaching.attach(role.attachments, NamedBy.ROLE)  # first: it may fail
     controller.change(f"The role is {role.path.stem}.", **settings)

@@ -49,8 +49,10 @@ class Sender:
         self._attaching = attaching
         self._announce = announce
 
-    async def send(self, variants: Sequence[Variant], declined: Collection[str], job: Job) -> bool:
-        if not await self._read_mentions(job, declined) or not await job.wait_for_turn():
+    async def send(
+        self, variants: Sequence[Variant], declined: Collection[str], typed: str, job: Job
+    ) -> bool:
+        if not await self._read_mentions(job, declined, typed) or not await job.wait_for_turn():
             return False
         parent = job.parent
         if not (prompt := await self._attaching.rebased(job.prompt or Prompt(), parent)):
@@ -108,10 +110,10 @@ class Sender:
         job.own_progress.follow(events.Waiting("", phase))
         self._announce(news.ChatChanged())
 
-    async def _read_mentions(self, job: Job, declined: Collection[str]) -> bool:
+    async def _read_mentions(self, job: Job, declined: Collection[str], typed: str) -> bool:
         try:
             prompt, after = job.prompt or Prompt(), job.parent
-            job.prompt, doubt = await self._attaching.read_mentions(prompt, after, declined)
+            job.prompt, doubt = await self._attaching.read_mentions(prompt, after, declined, typed)
         except KimiError as error:
             self._announce(news.Notice(str(error), "error"))
             return False

@@ -3,6 +3,7 @@
 The stored text is the only record of a bundle's files, so a session line does not grow with them.
 """
 
+import html
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,14 +12,17 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from kimi_tui.attach.content import text_upload
-from kimi_tui.core.attachments import Attachment, Origin, Upload
+from kimi_tui.core.attachments import Attachment, Origin, Upload, wrapped
 from kimi_tui.core.text import repair
 
 # The tags are all that tells the model what a block is.
 FILE, NEW, UPDATED = "file", "new-file", "updated-file"
 DIFF, DELETED = "diff-of-file", "deleted-file"
 
-_OPENING = re.compile(rf'<({FILE}|{NEW}|{UPDATED}|{DIFF}|{DELETED}) name="(.*)">\n')
+_OPENING = re.compile(
+    rf"<(?P<tag>{FILE}|{NEW}|{UPDATED}|{DIFF}|{DELETED})(?P<mark>-[0-9a-f]+|)"
+    r' name="(?P<name>.*)">\n'
+)
 _BETWEEN = "\n\n"
 
 
@@ -28,19 +32,14 @@ class Block(NamedTuple):
     text: str
 
     def __str__(self) -> str:
-        return f'<{self.tag} name="{self.name}">\n{self.text}\n</{self.tag}>'
+        return wrapped(self.tag, self.name, self.text)
 
 
 def bundle(
     name: str, blocks: Sequence[Block], prefix: str, remark: str = "", note: str = ""
 ) -> Upload:
-    pieces = [repair(str(block)) for block in blocks]
-    upload = text_upload("folder", name, _BETWEEN.join(pieces), len(blocks), note)
-    # In the whole piece, since the end of a text and its closing tag can form a boundary together.
-    imitated = any(
-        f"\n</{block.tag}>{_BETWEEN}<" in piece for block, piece in zip(blocks, pieces, strict=True)
-    )
-    origin = Origin(repair(prefix), cuts=tuple(map(len, pieces)) if imitated else ())
+    upload = text_upload("folder", name, _BETWEEN.join(map(str, blocks)), len(blocks), note)
+    origin = Origin(repair(prefix))
     return replace(upload, attachment=replace(upload.attachment, origin=origin, remark=remark))
 
 
@@ -49,7 +48,7 @@ def holds_differences(upload: Upload) -> bool:
     if upload.attachment.kind != "folder" or not upload.attachment.origin:
         return False
     first = _OPENING.match(upload.data[:4096].decode(errors="replace"))
-    return first is not None and first[1] != FILE
+    return first is not None and first["tag"] != FILE
 
 
 def blocks_in(attachment: Attachment, data: bytes) -> Iterator[Block]:
@@ -57,12 +56,13 @@ def blocks_in(attachment: Attachment, data: bytes) -> Iterator[Block]:
     cuts = iter(attachment.origin.cuts if attachment.origin else ())
     start = 0
     while opening := _OPENING.match(text, start):
-        closing = f"\n</{opening[1]}>"
+        closing = f"\n</{opening['tag']}{opening['mark']}>"
         if length := next(cuts, 0):
             end = start + length - len(closing)
         elif (end := text.find(f"{closing}{_BETWEEN}<", opening.end())) < 0:
             end = len(text) - len(closing)
-        yield Block(opening[1], opening[2], text[opening.end() : end])
+        name = html.unescape(opening["name"]) if opening["mark"] else opening["name"]
+        yield Block(opening["tag"], name, text[opening.end() : end])
         start = max(end, opening.end()) + len(closing) + len(_BETWEEN)
 
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from kimi_tui.core.attachments import Attachment, Origin, Upload
+from kimi_tui.core.attachments import Attachment, Origin, Upload, breaks_wrapper, wrapped
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.formats import plural
 from kimi_tui.core.text import repair
@@ -25,6 +25,7 @@ class Reading(NamedTuple):
     images: tuple[Upload, ...] = ()
     remark: str = ""  # what was left out or guessed
     advice: str = ""  # what the user can do about that
+    warning: str = ""  # for the user alone: that it may be a secret
 
 
 def too_much_text(name: str) -> UsageError:
@@ -73,6 +74,8 @@ def file_text(data: bytes, name: str) -> str:
 def text_upload(
     kind: Literal["text", "paste", "folder"], name: str, text: str, files: int = 0, note: str = ""
 ) -> Upload:
+    if kind == "text" and breaks_wrapper("file", name, text):
+        kind, text = "folder", wrapped("file", name, text)
     data = repair(text).encode()
     digest = hashlib.sha256(data).hexdigest()
     attachment = Attachment(kind, repair(name), digest, len(data), estimate_tokens(text), "", files)
@@ -85,8 +88,9 @@ def paste_upload(text: str) -> Upload:
 
 
 def note_on(reading: Reading, name: str) -> str:
-    """A sentence on what was left out or guessed, if anything was."""
-    return repair(f"{name}: {reading.remark}. {reading.advice}".strip()) if reading.remark else ""
+    """What the user should know: a warning, and what was left out or guessed."""
+    remark = f"{name}: {reading.remark}. {reading.advice}" if reading.remark else ""
+    return repair(f"{reading.warning} {remark}".strip())
 
 
 def uploads_of(reading: Reading, name: str, prefix: str | None = None) -> tuple[Upload, ...]:

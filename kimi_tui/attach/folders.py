@@ -4,7 +4,7 @@ import os
 
 from kimi_tui.attach.bundles import FILE, Block, bundle
 from kimi_tui.attach.content import MAX_TEXT_BYTES, note_on, uploads_of
-from kimi_tui.attach.sources import Source, too_many
+from kimi_tui.attach.sources import Source, is_document, too_many
 from kimi_tui.attach.words import source_of
 from kimi_tui.core.attachments import Upload
 from kimi_tui.core.errors import UsageError
@@ -28,7 +28,9 @@ def folder_uploads(source: Source, label: str) -> tuple[Upload, ...]:
         except UsageError as error:
             skipped[name] = str(error)
             continue
-        if reading.images:
+        if source.kind == "folder" and len(pictured) + len(reading.images) > MAX_IMAGES:
+            skipped[name] = f"{name} would pass the limit of {MAX_IMAGES} images."
+        elif reading.images:
             pictured += uploads_of(reading, name, source.prefix)
         else:
             blocks.append(Block(FILE, name, reading.text or ""))
@@ -68,7 +70,15 @@ def _skipped_note(source: Source, skipped: dict[str, str]) -> str:
         return ""
     if source.kind == "glob":  # it named these files, so each deserves its reason
         return f"Skipped: {_first(list(skipped.values()), ' ')}"
-    return f"Skipped as binary, secret or too large: {_first(list(skipped), ', ')}."
+    # A missing document would be missed, so every one is named, however much else was skipped.
+    documents = [name for name in skipped if is_document(name)]
+    reasons = [skipped[name] for name in documents[:_NAMED]]
+    if further := documents[_NAMED:]:
+        reasons.append(f"Also unreadable: {', '.join(further)}.")
+    notes = [f"Skipped: {' '.join(reasons)}"] if reasons else []
+    if others := [name for name in skipped if not is_document(name)]:
+        notes.append(f"Skipped as binary, secret or too large: {_first(others, ', ')}.")
+    return " ".join(notes)
 
 
 def _remark(skipped: int, remarks: list[str]) -> str:

@@ -1,8 +1,8 @@
-"""Images: upright, of a size that the model can use, in tiles if long, and otherwise untouched."""
+"""Images: upright, of a size that the model can use, in tiles if long, with no metadata."""
 
 import math
 
-from PIL import ExifTags, Image, ImageGrab, ImageOps
+from PIL import Image, ImageGrab, ImageOps
 
 from kimi_tui.attach.content import Reading, uploads_of
 from kimi_tui.core.attachments import Upload
@@ -12,6 +12,7 @@ from kimi_tui.core.images import (
     SHORT_SIDE,
     encoded,
     is_deep,
+    is_turned,
     kind_of,
     open_image,
     upload_of,
@@ -40,9 +41,8 @@ def read_image(
         return None
     kind = kind_of(image)
     try:
-        turned = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
         large = max(image.size) > LONG_SIDE or min(image.size) > SHORT_SIDE
-        if as_is or not (turned or large or is_deep(image)):
+        if not is_turned(image) and (as_is or not (large or is_deep(image))):
             image.load()
             upload = upload_of(data, name, f"image/{kind.lower()}", image.width * image.height)
             return Reading(images=(upload,))

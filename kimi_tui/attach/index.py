@@ -6,8 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from kimi_tui.attach.words import whole_path
 from kimi_tui.core.errors import UsageError
+from kimi_tui.project.reader import absolute
 
 MAX_INDEXED = 100_000
 _MAX_SCATTERED = 32  # letters; whoever types more is typing the path itself
@@ -72,11 +72,11 @@ class FileIndex:
 
         paths: list[str] = []
         try:
-            for path in itertools.islice(project_files(whole_path(root), skip=_NOISE), MAX_INDEXED):
+            for path in itertools.islice(project_files(absolute(root), skip=_NOISE), MAX_INDEXED):
                 if path.isprintable():
                     paths.append(path)
         except UsageError:
-            pass  # a broken .gitignore is reported when its folder is attached
+            pass  # a broken .gitignore or a removed folder is reported when something is attached
         return cls(paths)
 
     def __len__(self) -> int:

@@ -3,14 +3,14 @@
 import os
 import shlex
 
-from kimi_tui.attach.content import MAX_TEXT_BYTES, file_text, uploads_of
+from kimi_tui.attach.content import MAX_TEXT_BYTES, read_text, uploads_of
 from kimi_tui.attach.words import local_path, split_selection
 from kimi_tui.attach.words import source_of as source_of
 from kimi_tui.core import formats
 from kimi_tui.core.attachments import Attachment, Prompt, Upload
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.files import user_path
-from kimi_tui.core.text import is_web_link, one_line, read_file, redact, repair
+from kimi_tui.core.text import is_web_link, one_line, redact, repair
+from kimi_tui.project.reader import NamedBy, Reader, absolute
 
 MAX_UPLOAD_BYTES = 70_000_000  # 100 MB once it is in base64
 _NAME_WIDTH = 40
@@ -36,7 +36,7 @@ def dropped_paths(pasted: str) -> list[str]:
     return paths if real else []
 
 
-def attach(word: str) -> tuple[Upload, ...]:
+def attach(word: str, named_by: NamedBy = NamedBy.USER) -> tuple[Upload, ...]:
     """What a path, a glob or a URL names, ready to send. This blocks, so keep it off the loop."""
     from kimi_tui.attach.bundles import from_source
     from kimi_tui.attach.folders import folder_uploads, label_of
@@ -44,7 +44,7 @@ def attach(word: str) -> tuple[Upload, ...]:
 
     if is_web_link(word):
         return from_source(_fetched(word), source_of(word))
-    source = find_source(word)
+    source = find_source(word, named_by)
     # Taken before the files are read, so that a write in between counts as a change.
     stamp = stamp_of({path: signature(path) for path in source.paths})
     if source.kind == "file":
@@ -63,12 +63,12 @@ def _can_be_read_again(path: str) -> bool:
 
 
 def _fetched(word: str) -> tuple[Upload, ...]:
-    from kimi_tui.attach.web import read_url
+    from kimi_tui.attach.web import public_address, read_url
 
     if redact(word) != word:
         raise UsageError("The address has your API key in it, so it was not fetched.")
     url, selection = split_selection(word)
-    name = source_of(word)
+    name = repair(public_address(url) + selection.suffix)
     return uploads_of(read_url(url, name, selection), name, prefix="")
 
 
@@ -113,4 +113,6 @@ def describe(attachment: Attachment, *further: Attachment) -> str:
 
 
 def read_system_file(name: str) -> str:
-    return file_text(read_file(user_path(name), MAX_TEXT_BYTES), name).strip()
+    path = absolute(os.path.expanduser(name))
+    reading, _ = Reader(NamedBy.SYSTEM).read(path, name, MAX_TEXT_BYTES, read_text)
+    return (reading.text or "").strip()

@@ -1,28 +1,27 @@
 """The files that a path or a glob stands for, the names that they go by, and their content."""
 
-import functools
 import glob
 import hashlib
 import itertools
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from kimi_tui.attach.content import MAX_FILE_BYTES, MAX_TEXT_BYTES, Reading
 from kimi_tui.attach.reading import read_bytes, read_plain
-from kimi_tui.attach.words import WHOLE, Selection, split_selection, whole_path
+from kimi_tui.attach.words import WHOLE, Selection, split_selection
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.text import read_file, redact, repair
+from kimi_tui.core.text import repair
+from kimi_tui.project.reader import NamedBy, Reader, absolute, check_links
+from kimi_tui.project.root import Project, current_folder
 
 MAX_FILES = 10_000
 _MAX_MATCHES = 500_000  # ignored ones too
 _CLOCK_STEP_NS = 2_000_000_000  # the coarsest that file systems keep
-_PRIVATE = """.env .env.* *.env .envrc !.env.example !.env.sample *.pem *.key *.p12 *.pfx *.keystore
-    id_rsa* id_dsa* id_ecdsa* id_ed25519* .netrc .npmrc .pypirc .pgpass .git-credentials .htpasswd
-    credentials credentials.json credentials.toml secrets.json secrets.toml secrets.y*ml *.tfvars
-    *.tfstate .ssh/ .aws/ .gnupg/"""
+_DOCUMENT_STARTS = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
+_DOCUMENT_ENDINGS = ".doc .docx .epub .ipynb .odp .ods .odt .pdf .ppt .pptx .rtf .xls .xlsm .xlsx"
 
 
 class Source(NamedTuple):
@@ -31,6 +30,7 @@ class Source(NamedTuple):
     prefix: str  # the start of each path, which is left off to make its name
     paths: list[str]
     selection: Selection
+    named_by: NamedBy
 
     def key(self, path: str) -> str:
         """What tells this file, or this part of it, from every other."""
@@ -39,43 +39,43 @@ class Source(NamedTuple):
     def name(self, path: str) -> str:
         return self.key(path).removeprefix(repair(self.prefix))
 
-    def read(self, path: str) -> Reading:
+    def read(self, path: str, *, secret_agreed: bool = False) -> Reading:
         """Raises UsageError for a file that cannot be sent, or that only its own name may send."""
         name = self.name(path)
-        if self.kind == "file":
-            shown = Path(path.removeprefix(_as_prefix(whole_path("."))))
-            return read_bytes(read_file(shown, MAX_FILE_BYTES), name, self.selection)
-        self._check_shareable(path, name)
-        if self.kind == "glob":
-            reading = read_bytes(read_file(Path(path), MAX_FILE_BYTES), name, self.selection)
-        else:
-            limit = MAX_FILE_BYTES if path.endswith(".ipynb") else MAX_TEXT_BYTES
-            data = read_file(Path(path), limit)
-            if data.startswith(b"%PDF-") or b"\0\0\0\0" in data[:1024]:  # not worth a guess
-                raise UsageError(f"{name} is not text.")
-            reading = read_plain(data, name)
-        text = reading.text or ""
-        if "PRIVATE KEY-----\n" in text or redact(text) != text:
-            raise UsageError(f"{name} holds a key.")
-        return reading
-
-    def _check_shareable(self, path: str, name: str) -> None:
-        target = os.path.realpath(path)  # a link must not bring in a secret, or a file from afar
-        if not target.startswith(os.path.join(os.path.realpath(self.root), "")):
-            raise UsageError(f"{name} is a link that leads out of the folder.")
-        from_root = path.removeprefix(os.path.dirname(self.root))
-        is_private = _private_matcher()
-        if is_private(from_root.lower()) or is_private(os.path.basename(target).lower()):
-            raise UsageError(f"{name} may be a secret.")
-        if "\n" in name:
+        if self.kind != "file" and "\n" in name:
             raise UsageError(f"{name!r} has a line break in its name.")
+        limit = MAX_FILE_BYTES if self.kind != "folder" or is_document(path) else MAX_TEXT_BYTES
+
+        def convert(data: bytes, name: str) -> Reading:
+            if self.kind == "folder":
+                return _text_or_document(data, name)
+            return read_bytes(data, name, self.selection)
+
+        reading, secret = self._reader().read(
+            path, name, limit, convert, secret_agreed=secret_agreed
+        )
+        return reading._replace(warning=secret)
+
+    def _reader(self) -> Reader:
+        if self.kind != "file":
+            return Reader(NamedBy.FOLDER, self.root)
+        if self.named_by is NamedBy.CHANGE:  # the chat may have been resumed in another folder
+            return Reader(self.named_by, str(Project(self.prefix).root))
+        return Reader(self.named_by)
 
 
-@functools.cache
-def _private_matcher() -> Callable[[str], bool]:
-    from pathspec import GitIgnoreSpec
+def is_document(path: str) -> bool:
+    """Whether the name promises a document. What a file is, its content decides."""
+    return os.path.splitext(path)[1].lower() in _DOCUMENT_ENDINGS.split()
 
-    return GitIgnoreSpec.from_lines(_PRIVATE.split()).match_file
+
+def _text_or_document(data: bytes, name: str) -> Reading:
+    """A folder's images stay out, since most are icons and each has its price."""
+    if data[:1024].lstrip().startswith(_DOCUMENT_STARTS):
+        return read_bytes(data, name)
+    if b"\0\0\0\0" in data[:1024]:  # not worth a guess
+        raise UsageError(f"{name} is not text.")
+    return read_plain(data, name)
 
 
 def too_many(name: str) -> UsageError:
@@ -85,18 +85,19 @@ def too_many(name: str) -> UsageError:
     )
 
 
-def find_source(word: str) -> Source:
+def find_source(word: str, named_by: NamedBy) -> Source:
     """List what a word names, without reading it."""
     place, selection = split_selection(word)
     if not place:
         raise UsageError("The path to attach is empty. Give a file, a folder, a glob or a URL.")
     root, pattern = _split_glob(place)
-    prefix = _prefix(root)
-    root = whole_path(root)
+    typed, root = root, absolute(root)
+    prefix = _prefix(typed, root)
     if not pattern and not os.path.isdir(root):
-        return Source("file", root, prefix, [root], selection)
+        return Source("file", root, prefix, [root], selection, named_by)
     from kimi_tui.project.listing import project_files
 
+    check_links(root, word)
     if not pattern and selection != WHOLE:
         raise UsageError(f"{place} is a folder. Leave out {selection.suffix}.")
     found = _matches(root, pattern, word) if pattern else project_files(root)
@@ -105,7 +106,7 @@ def find_source(word: str) -> Source:
         raise too_many(word)
     names.sort(key=lambda name: (name.split("/")[:-1], name))  # a folder's files, then its folders
     paths = _without_second_links([_as_prefix(root) + name for name in names])
-    return Source("glob" if pattern else "folder", root, prefix, paths, selection)
+    return Source("glob" if pattern else "folder", root, prefix, paths, selection, named_by)
 
 
 def _split_glob(place: str) -> tuple[str, str]:
@@ -121,11 +122,11 @@ def _as_prefix(folder: str) -> str:
     return folder.removesuffix("/") + "/"
 
 
-def _prefix(typed: str) -> str:
+def _prefix(typed: str, root: str) -> str:
     """A name starts at the working folder. Outside it, it holds no more than the user typed."""
-    root, here = whole_path(typed), _as_prefix(whole_path("."))
-    if _as_prefix(root).startswith(here):
-        return here
+    here = current_folder().replace(os.sep, "/")
+    if here and _as_prefix(root).startswith(_as_prefix(here)):
+        return _as_prefix(here)
     named = [part for part in Path(os.path.normpath(typed)).parts if part != ".."]
     depth = 1 if os.path.isabs(typed) else max(len(named), 1)
     return _as_prefix(root.rsplit("/", depth)[0])

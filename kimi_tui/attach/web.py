@@ -1,8 +1,7 @@
 """Fetching the page, PDF or image at a URL that the user attached. No key goes with it."""
 
 import asyncio
-import ipaddress
-from concurrent.futures import ThreadPoolExecutor
+import re
 
 import httpx
 
@@ -10,18 +9,46 @@ from kimi_tui import __version__
 from kimi_tui.api.transport import make_transport
 from kimi_tui.attach.content import MAX_FILE_BYTES, MAX_TEXT_BYTES, Reading, too_much_text
 from kimi_tui.attach.reading import read_bytes, within_limit
+from kimi_tui.attach.redirects import Hop, NotOnTheWeb
 from kimi_tui.attach.words import WHOLE, Selection
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.text import is_web_link, one_line
+from kimi_tui.core.text import one_line
+from kimi_tui.core.threads import DaemonExecutor, checkpoint
 
 MAX_SECONDS = 30
 MAX_REDIRECTS = 5
+_SHORTEST_SECRET = 6  # characters; a shorter value is a page number or a language
 _HEADERS = {"User-Agent": f"kimi-tui/{__version__}", "Accept-Encoding": "gzip"}
 _PAGES = ("text/html", "application/xhtml+xml")
 
 
+def public_address(url: str) -> str:
+    """What the model may see of an address. A query often holds a signature or a token."""
+    return re.sub(r"(?<=://)[^/?#]*@|[?#].*", "", url, flags=re.S)
+
+
 def read_url(url: str, name: str, selection: Selection) -> Reading:
-    response, data = _fetch_blocking(url, name)
+    # In a thread of its own, since this one may be running a loop already.
+    response, data = DaemonExecutor().submit(asyncio.run, _fetch(url, name)).result()
+    reading = _converted(response, data, name, selection)
+    if reading.text is None:
+        return reading
+    return reading._replace(text=_without_echoes(reading.text, url, str(response.url)))
+
+
+def _without_echoes(text: str, *urls: str) -> str:
+    """A page often repeats its own query, as in the link to its next page."""
+    for url in urls:
+        for pair in url.partition("#")[0].partition("?")[2].split("&"):
+            value = pair.split("=", 1)[-1]
+            if len(value) >= _SHORTEST_SECRET:
+                echo = rf"(?<=[?&;]){re.escape(pair)}(?![\w%-])"
+                masked = pair.removesuffix(value).replace("\\", "\\\\") + "…"
+                text = re.sub(echo, masked, text, flags=re.A)
+    return text
+
+
+def _converted(response: httpx.Response, data: bytes, name: str, selection: Selection) -> Reading:
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     unlabelled_page = not kind and data.lstrip()[:14].lower().startswith((b"<!doctype", b"<html"))
     if (kind not in _PAGES and not unlabelled_page) or data.startswith(b"%PDF-"):
@@ -32,33 +59,42 @@ def read_url(url: str, name: str, selection: Selection) -> Reading:
         raise too_much_text(name)
     from kimi_tui.attach.documents.html import read_page
 
-    address = str(response.url.copy_with(userinfo=b""))
+    address = public_address(str(response.url))
     return within_limit(read_page(data, address, response.charset_encoding, name), name)
 
 
-def _fetch_blocking(url: str, name: str) -> tuple[httpx.Response, bytes]:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return asyncio.run(_fetch(url, name))
-    with ThreadPoolExecutor(1) as thread:  # a thread runs only one loop
-        return thread.submit(asyncio.run, _fetch(url, name)).result()
-
-
 async def _fetch(url: str, name: str) -> tuple[httpx.Response, bytes]:
+    asyncio.get_running_loop().set_default_executor(DaemonExecutor())  # for looking up names
     try:
         async with asyncio.timeout(MAX_SECONDS):
-            return await _follow(httpx.URL(url), name)
+            return await _unless_abandoned(asyncio.create_task(_follow(url, name)))
+    except NotOnTheWeb as error:
+        raise UsageError(
+            f"{name} redirects to {one_line(public_address(str(error)))}, which is not on the web. "
+            "If you trust that address, attach it yourself."
+        ) from None
     except TimeoutError:
         reason = f"it took longer than the limit of {MAX_SECONDS} s"
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
-        reason = one_line(str(error)).rstrip(".") or type(error).__name__
+        reason = one_line(re.sub(r"\?\S+", "", str(error))).rstrip(".") or type(error).__name__
     raise UsageError(f"Cannot fetch {name}: {reason}. Check the address, network and proxy.")
 
 
-async def _follow(url: httpx.URL, name: str) -> tuple[httpx.Response, bytes]:
+async def _unless_abandoned(
+    fetch: "asyncio.Task[tuple[httpx.Response, bytes]]",
+) -> tuple[httpx.Response, bytes]:
+    """If this raises, `asyncio.run` cancels the fetch and so closes its connection."""
+    while not fetch.done():
+        checkpoint()
+        await asyncio.wait([fetch], timeout=0.1)
+    return fetch.result()
+
+
+async def _follow(address: str, name: str) -> tuple[httpx.Response, bytes]:
+    hop = Hop(httpx.URL(address))
     cookies = httpx.Cookies()  # publishers set one and redirect to see it
     for _ in range(MAX_REDIRECTS + 1):
+        url = hop.url
         if not url.host or "%" in url.host or not 0 <= (url.port or 0) < 1 << 16:
             raise httpx.InvalidURL("it has no valid host and port")
         # Each address has its own client, since the proxy depends on the address.
@@ -69,24 +105,11 @@ async def _follow(url: httpx.URL, name: str) -> tuple[httpx.Response, bytes]:
             timeout=None,
             trust_env=False,
         )
-        async with client, client.stream("GET", url) as response:
+        async with client, client.stream("GET", url, extensions={"trace": hop.trace}) as response:
             if response.next_request is None:
                 return response, await _body(response, name)
-            target = response.next_request.url
-        if not is_web_link(str(target)) or (_is_local(target) and not _is_local(url)):
-            raise UsageError(
-                f"{name} redirects to {one_line(str(target))}, which is not on the web. "
-                "If you trust that address, attach it yourself."
-            )
-        url = target
+        hop = await hop.redirect_to(response.next_request.url)
     raise UsageError(f"{name} is past the limit of {MAX_REDIRECTS} redirects. Check the address.")
-
-
-def _is_local(url: httpx.URL) -> bool:
-    try:
-        return not ipaddress.ip_address(url.host).is_global
-    except ValueError:
-        return url.host.rpartition(".")[2] == "localhost"
 
 
 async def _body(response: httpx.Response, name: str) -> bytes:

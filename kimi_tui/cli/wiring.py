@@ -114,13 +114,16 @@ def role_files(workspace: Workspace, args: Args) -> tuple[str, ...]:
 
 def uploads(workspace: Workspace, chat: Chat, args: Args) -> tuple[Upload, ...]:
     """Of a file that a resumed chat has already, only what has changed."""
-    if not (words := [*role_files(workspace, args), *args.get("attach", ())]):
+    of_role, of_user = role_files(workspace, args), args.get("attach", ())
+    if not (of_role or of_user):
         return ()
     from kimi_tui.app.attaching import attachments_sent, only_new
     from kimi_tui.attach.paths import attach
     from kimi_tui.attach.tracking.changes import ChangeTracker
+    from kimi_tui.project.reader import NamedBy
 
-    read = [upload for word in words for upload in attach(word)]
+    read = [upload for word in of_role for upload in attach(word, NamedBy.ROLE)]
+    read += [upload for word in of_user for upload in attach(word, NamedBy.USER)]
     tracker = ChangeTracker(chat.blobs.get)
     prompt, unchanged = only_new(tracker, attachments_sent(chat, chat.tree.head), Prompt(), read)
     if unchanged:

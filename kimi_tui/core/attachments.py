@@ -1,5 +1,7 @@
 """What goes with a message besides its text, and a prompt that is not yet sent."""
 
+import hashlib
+import re
 from collections.abc import Iterable
 from pathlib import PureWindowsPath
 from typing import Annotated, Literal
@@ -19,10 +21,12 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     path: str  # what stands before a file's name in its whole path; nothing, for a URL
     stamp: str = ""  # a digest of the sizes and times of the source's files, when they were read
     part: int = 0  # its place among the pages or tiles of one file
-    cuts: tuple[int, ...] = ()  # the lengths of a bundle's blocks, if a file imitates their tags
+    cuts: tuple[int, ...] = ()  # the lengths of a bundle's blocks, in sessions without marked tags
 
 
 class Attachment(Struct, frozen=True, omit_defaults=True):
+    """The content of a "text" is wrapped when it is sent. That of a "folder" has its wrappers."""
+
     kind: Literal["text", "paste", "folder", "image"]
     name: str
     sha256: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
@@ -71,5 +75,26 @@ def merged(prompts: Iterable[Prompt]) -> Prompt:
     return Prompt("\n\n".join(prompt.text for prompt in kept if prompt.text), tuple(uploads))
 
 
+_UNSAFE_IN_NAME = re.compile('["<\n\r]')
+_ESCAPES = {"&": "amp", '"': "quot", "<": "lt", ">": "gt", "\n": "#10", "\r": "#13"}
+
+
+def breaks_wrapper(tag: str, name: str, text: str) -> bool:
+    """Whether the name or the text could be taken for the end of a wrapper with this tag."""
+    return bool(_UNSAFE_IN_NAME.search(name) or re.search(rf"<\s*+/\s*+(?i:{tag})(?![\w-])", text))
+
+
+def wrapped(tag: str, name: str, text: str) -> str:
+    """The text, unchanged, between tags that neither it nor its name can close.
+
+    Where plain tags would not do, they are marked with the text's digest, which it cannot hold.
+    """
+    if breaks_wrapper(tag, name, text):
+        tag += "-" + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+        name = "".join(f"&{_ESCAPES[c]};" if c in _ESCAPES else c for c in name)
+    return f'<{tag} name="{name}">\n{text}\n</{tag}>'
+
+
 def file_block(name: str, text: str) -> str:
+    """A stored "text" as it is sent. A file that would break these tags is stored `wrapped`."""
     return f'<file name="{name}">\n{text}\n</file>'

@@ -4,22 +4,26 @@ import hashlib
 import io
 import math
 import warnings
-import zlib
 
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 
 from kimi_tui.core.attachments import Attachment, Upload
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.metadata import without_metadata
 from kimi_tui.core.text import repair
 
 LONG_SIDE, SHORT_SIDE = 4096, 2160
 MAX_PIXELS = 64_000_000
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "BMP")
-_PNG = b"\x89PNG\r\n\x1a\n"
 _PIXELS_PER_TOKEN = 28 * 28
 
 
 def upload_of(data: bytes, name: str, media_type: str, pixels: int, remark: str = "") -> Upload:
+    """Every image for the model is made here, and so loses its metadata here."""
+    try:
+        data = without_metadata(data)
+    except ValueError as error:
+        raise UsageError(f"{name} is a damaged image ({error}). Save it again.") from None
     digest = hashlib.sha256(data).hexdigest()
     tokens = math.ceil(pixels / _PIXELS_PER_TOKEN)
     attachment = Attachment(
@@ -47,6 +51,12 @@ def is_deep(image: Image.Image) -> bool:
     return image.mode.startswith("I")
 
 
+def is_turned(image: Image.Image) -> bool:
+    """Whether only its metadata, which is not sent, says which way is up."""
+    with warnings.catch_warnings(action="ignore"):  # of damaged metadata
+        return image.getexif().get(ExifTags.Base.Orientation, 1) in range(2, 9)
+
+
 def encoded(
     image: Image.Image,
     name: str,
@@ -65,19 +75,22 @@ def encoded(
 
 def tool_image(data: bytes, stem: str) -> Upload:
     """Raises ValueError with the reason why the model cannot have it."""
-    if data.startswith(_PNG):
-        data = _without_damaged_extras(data)
     try:
-        if (image := open_image(data, stem)) is None:
+        # A damaged optional chunk makes Pillow refuse a PNG, so try it without them too.
+        image = open_image(data, stem) or open_image(without_metadata(data), stem)
+        if image is None:
             raise OSError
         image.load()
+        turned = is_turned(image)
+        data = without_metadata(data)
     except UsageError:
         raise ValueError("it is past the limit of 64 megapixels") from None
-    except (OSError, SyntaxError):
+    except (OSError, SyntaxError, ValueError):
         raise ValueError("it is damaged, or not PNG, JPEG, GIF, WebP or BMP") from None
     kind, pixels = kind_of(image).lower(), image.width * image.height
-    if pixels <= LONG_SIDE * SHORT_SIDE:
+    if pixels <= LONG_SIDE * SHORT_SIDE and not turned:
         return upload_of(data, f"{stem}.{kind}", f"image/{kind}", pixels)
+    ImageOps.exif_transpose(image, in_place=True)
     # By area, so that the screenshot of a long page stays readable.
     scale = math.sqrt(LONG_SIDE * SHORT_SIDE / pixels)
     kind = "jpeg" if kind == "jpeg" else "png"
@@ -87,18 +100,3 @@ def tool_image(data: bytes, stem: str) -> Upload:
 
 def kind_of(image: Image.Image) -> str:
     return "JPEG" if image.format == "MPO" else str(image.format)
-
-
-def _without_damaged_extras(png: bytes) -> bytes:
-    """Viewers skip an optional chunk with a wrong checksum, but Pillow refuses the whole image.
-
-    The MCP reference server's own sample has one.
-    """
-    kept, at = [_PNG], len(_PNG)
-    while at < len(png):
-        end = at + 12 + int.from_bytes(png[at : at + 4])  # length, type, content, checksum
-        chunk, at = png[at:end], end
-        is_optional = chunk[4:5].islower()
-        if not is_optional or zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):
-            kept.append(chunk)
-    return b"".join(kept)

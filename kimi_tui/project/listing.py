@@ -11,7 +11,7 @@ from pathspec import GitIgnoreSpec
 
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.text import read_file
-from kimi_tui.project.root import repository_of
+from kimi_tui.project.root import current_folder, repository_of
 
 _MAX_RULES_BYTES = 8 << 20
 _REPOSITORIES = (".git", ".hg", ".svn")
@@ -122,8 +122,9 @@ def _walk(root: str, skip: tuple[str, ...]) -> Iterator[str]:
 
 
 def _root_rules(root: str) -> _Rules:
-    """The .gitignore files from `root` up to the top of its repository, the nearest first."""
-    top = repository_of(Path(root)) or Path(root)
+    """The .gitignore files from `root` up to the top of its project, the nearest first."""
+    here = Path(current_folder() or root)
+    top = repository_of(Path(root)) or (here if Path(root).is_relative_to(here) else Path(root))
     rules = []
     for folder in (Path(root), *Path(root).parents):
         way_down = "".join(f"{part}/" for part in Path(root).relative_to(folder).parts)

@@ -69,7 +69,8 @@ class TextBox:
         if self._pane.finder:
             self._pane.find(self.composer.text)
         else:
-            self._pane.controller.draft.typed(self.composer.text)
+            draft = self._pane.controller.draft
+            draft.edited(self.composer.text, by_keys=self.composer.is_typing)
             self.update_menu()
         self._on_change()
 

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kimi_tui.attach import sources
 from kimi_tui.attach.content import paste_upload
 from kimi_tui.attach.paths import attach, describe
 from kimi_tui.attach.tracking.changes import ChangeTracker
 from kimi_tui.attach.tracking.diffs import patched, unified_diff
 from kimi_tui.attach.tracking.repeats import without_repeats
 from kimi_tui.core.attachments import Attachment, imported
+from kimi_tui.project import reader
 from tests.attach.files import backdate, git, names_in, pdf, picture, write
 
 LONG = "".join(f"line {number}\n" for number in range(100))
@@ -46,11 +46,11 @@ class Branch:
 def reads(monkeypatch):
     names = []
 
-    def read_file(path, limit, real=sources.read_file):
+    def read_file(path, limit, real=reader.read_file):
         names.append(path.name)
         return real(path, limit)
 
-    monkeypatch.setattr(sources, "read_file", read_file)
+    monkeypatch.setattr(reader, "read_file", read_file)
     return names
 
 

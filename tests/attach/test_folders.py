@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from kimi_tui.attach.bundles import blocks_in
 from kimi_tui.attach.paths import attach, describe
 from kimi_tui.attach.tracking.repeats import without_repeats
 from kimi_tui.core.attachments import imported
@@ -49,7 +50,7 @@ def test_without_git_the_ignore_files_decide(monkeypatch):
     assert names_in(*attach("src")) == names_in(*attach("src/**")) == ["src/a.py", "src/sub/b.py"]
 
 
-def test_a_glob_takes_the_documents_and_images_that_it_names_and_a_folder_does_not():
+def test_a_glob_takes_the_documents_and_images_that_it_names_and_a_folder_no_images():
     git("init")
     write(".gitignore", "*.pdf\n")
     write("papers/a.pdf", pdf("First", "Second"))
@@ -64,7 +65,7 @@ def test_a_glob_takes_the_documents_and_images_that_it_names_and_a_folder_does_n
     text, image = attach("papers/*")
     assert b"Third" in text.data and image.attachment.name == "papers/d.png"
     assert text.attachment.source == image.attachment.source
-    assert names_in(*attach("papers")) == ["papers/notes.md"]
+    assert names_in(*attach("papers")) == ["papers/c.docx", "papers/notes.md"]
 
 
 def test_brackets_in_a_real_name_are_no_pattern():
@@ -104,7 +105,8 @@ def test_no_file_is_sent_twice(words):
     Path("src/same.py").symlink_to("a.py")
     Path("link.py").symlink_to("src/a.py")
     uploads = message(*words)
-    assert sorted(names_in(*uploads)) == ["src/a.md", "src/a.py", "src/b.py"]
+    names = [block.name for u in uploads for block in blocks_in(u.attachment, u.data)]
+    assert sorted(names) == ["src/a.md", "src/a.py", "src/b.py"]
     assert sum(upload.attachment.files for upload in uploads) == 3
     assert without_repeats(uploads) == uploads
 
@@ -124,3 +126,24 @@ def test_a_file_in_tiles_counts_as_one():
     tiles = attach("long.png")
     assert message("long.png", "*.png", "long.png") == tiles
     assert describe(*(tile.attachment for tile in tiles)).endswith("~117 tokens · 3 tiles")
+
+
+def test_a_folder_takes_its_documents_and_names_each_that_cannot_be_read():
+    for number in range(7):
+        write(f"papers/{number}.bin", bytes(64))
+        write(f"papers/坏{number}.pdf", b"%PDF-1.4 oops")
+    write("papers/论文.pdf", pdf("First"))
+    write("papers/no-ending", docx(paragraph("Second")))
+    [papers] = attach("papers")
+    assert names_in(papers) == ["papers/no-ending", "papers/论文.pdf"]
+    assert b"First" in papers.data and b"Second" in papers.data
+    assert all(f"坏{number}.pdf" in papers.note for number in range(7))
+
+
+def test_outside_git_the_working_folder_s_ignore_file_counts():
+    write(".gitignore", "*.log\n/src/私人/\n")
+    write("src/.gitignore", "*.tmp\n")
+    for name in ("debug.log", "私人/a.md", "pkg/a.py", "pkg/a.tmp", "pkg/b.log"):
+        write(f"src/{name}")
+    assert names_in(*attach("src")) == ["src/.gitignore", "src/pkg/a.py"]
+    assert names_in(*attach("src/pkg")) == names_in(*attach("src/**/*.*")) == ["src/pkg/a.py"]

@@ -1,14 +1,20 @@
+import asyncio
 import gzip
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
 from kimi_tui.attach import web
 from kimi_tui.attach.paths import attach
 from kimi_tui.attach.tracking.changes import ChangeTracker
+from kimi_tui.attach.tracking.repeats import without_repeats
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.threads import in_thread
 from tests.attach.files import pdf, picture, sent, write
+from tests.support.driving import until
 from tests.support.home import run
 from tests.support.server import KEY
 
@@ -127,3 +133,89 @@ def test_limits_and_failures(site, monkeypatch, page, reason):
 def test_a_malformed_address(url):
     with pytest.raises(UsageError, match="Cannot fetch"):
         attach(url)
+
+
+def test_a_query_is_used_but_reaches_neither_the_model_nor_an_export(site, server):
+    page = b'<p><a href="?page=2&amp;token=s3cr3t">Next</a> <a href="//">here</a> text</p>'
+    site.pages["/a?token=s3cr3t"] = (302, {"Location": "/b?sig=signed99&token=s3cr3t"}, b"")
+    site.pages["/b?sig=signed99&token=s3cr3t"] = (200, HTML, page)
+    site.pages["/a.pdf?token=s3cr3t"] = (200, {}, pdf("one", "two"))
+    run("ask", "-a", f"{site.url}/a?token=s3cr3t", "-a", f"{site.url}/a.pdf?token=s3cr3t:2", "hi")
+    seen = server.messages[0]["content"]
+    assert f'name="{site.url}/a"' in seen and f'name="{site.url}/a.pdf:2"' in seen
+    for name in ("out.md", "out.html", "out.json"):
+        run("export", "-o", name)
+        seen += Path(name).read_text()
+    seen += run("ask", "-a", f"{site.url}/gone?token=s3cr3t", "hi", status=2).stderr
+    assert "Next" in seen and "s3cr3t" not in seen and "signed99" not in seen
+
+
+def test_addresses_that_differ_only_in_their_query_are_different_pages(site):
+    site.pages |= {"/watch?v=1": (200, {}, b"one"), "/watch?v=2": (200, {}, b"two")}
+    [one], [two] = attach(f"{site.url}/watch?v=1"), attach(f"{site.url}/watch?v=2")
+    assert without_repeats([one, two]) == (one, two)
+    tracker = ChangeTracker(lambda digest: one.data)
+    assert tracker.only_differences([one.attachment], [two]).uploads == (two,)
+    assert tracker.only_differences([one.attachment], [one]).uploads == ()
+
+
+@pytest.fixture
+def names(monkeypatch):
+    """Host names, each with the addresses that it resolves to in turn."""
+    table = {}
+
+    def resolve(host, port, *_, **__):
+        host = host.decode() if isinstance(host, bytes) else host
+        answers = table.get(host, [host])
+        address = answers.pop(0) if len(answers) > 1 else answers[0]
+        if address is None:
+            raise socket.gaierror
+        return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", (address, port or 0))]
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolve)
+    return table
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "::1", "::ffff:127.0.0.1"])
+def test_a_redirect_is_judged_by_what_its_name_resolves_to(site, names, monkeypatch, address):
+    monkeypatch.setenv("HTTP_PROXY", site.url)
+    names["inner.invalid"] = [address]
+    site.pages["http://docs.invalid/"] = (302, {"Location": "http://inner.invalid/?k=abc"}, b"")
+    with pytest.raises(UsageError, match=r"inner\.invalid/, which is not on the web"):
+        attach("http://docs.invalid/")
+    assert len(site.seen) == 1
+
+
+def test_a_name_that_only_the_proxy_knows_is_followed(site, names, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", site.url)
+    names["far.invalid"] = [None]
+    site.pages["http://docs.invalid/"] = (302, {"Location": "http://far.invalid/"}, b"")
+    site.pages["http://far.invalid/"] = (200, {}, b"far")
+    assert sent("http://docs.invalid/") == "far"
+
+
+def test_a_name_that_turns_local_after_its_check_gets_no_request(site, names):
+    names |= {"docs.invalid": ["127.0.0.1"], "turns.invalid": [None, "127.0.0.1"]}
+    port = site.server_port
+    site.pages["/a"] = (302, {"Location": "/b"}, b"")
+    site.pages["/b"] = (302, {"Location": f"http://turns.invalid:{port}/private"}, b"")
+    with pytest.raises(UsageError, match="not on the web"):
+        attach(f"http://docs.invalid:{port}/a")
+    assert [path for path, _ in site.seen] == ["/a", "/b"]
+
+
+async def test_stopping_a_fetch_closes_its_connection():
+    connected, closed = asyncio.Event(), asyncio.Event()
+
+    async def never_answer(reader, writer):
+        connected.set()
+        await reader.read()
+        writer.close()
+        closed.set()
+
+    async with await asyncio.start_server(never_answer, "127.0.0.1", 0) as slow:
+        url = f"http://127.0.0.1:{slow.sockets[0].getsockname()[1]}/"
+        fetch = asyncio.create_task(in_thread(attach, url))
+        await connected.wait()
+        fetch.cancel()
+        await until(closed.is_set)

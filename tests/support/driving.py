@@ -57,7 +57,8 @@ async def open_chats(*argv):
 
 
 def send(controller, text):
-    controller.draft.put_text(text)
+    controller.draft.typed(text)
+    controller.draft.put_text(text)  # which makes a chip of what is too long for the box
     controller.send()
 
 

@@ -13,6 +13,7 @@ from kimi_tui.attach.tracking.copies import Copy, ReadBlob, copies_in
 from kimi_tui.core.attachments import Attachment, Upload
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.text import repair
+from kimi_tui.project.reader import NamedBy, why_secret
 
 
 class ChangeTracker:
@@ -36,7 +37,7 @@ class ChangeTracker:
             comparison = None
             for word, old_stamp in stamps.items():
                 try:
-                    source = find_source(word)
+                    source = find_source(word, NamedBy.CHANGE)
                 except UsageError as error:
                     changes.problems.append(str(error))
                     continue
@@ -97,9 +98,14 @@ class ChangeTracker:
             if not os.path.isfile(path):
                 continue
             old_state, result = self._readings.get((word, path), ("", ""))
+            copy = comparison.copies.get(source.key(path))
+            # Whoever sent a secret by its own name may also send its changes.
+            agreed = bool(source.kind == "file" and copy and why_secret(path, copy.text or ""))
+            state = state and f"{state} {agreed}"
             if not state or state != old_state or _needs_images(result, comparison):
                 try:
-                    result = _fresh(source.read(path), source.prefix, source.name(path))
+                    reading = source.read(path, secret_agreed=agreed)
+                    result = _fresh(reading, source.prefix, source.name(path))
                 except UsageError as error:
                     result = str(error)
                 if isinstance(result, Fresh) and _model_has(result, comparison):
@@ -107,7 +113,7 @@ class ChangeTracker:
                 self._readings[word, path] = (state, result)
             if isinstance(result, Fresh):
                 files.append(result)
-            elif source.key(path) in comparison.copies:
+            elif copy:
                 comparison.changes.problems.append(result)
         return files
 

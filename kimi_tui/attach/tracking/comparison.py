@@ -101,11 +101,14 @@ class Comparison:
     def _without_links_to_copies(self, files: list[Fresh]) -> list[Fresh]:
         """A file that was left out as a repeat under another name is not new."""
         new_texts = {file.copy.text for file in files if file.copy.key not in self.copies}
-        twins = {os.path.realpath(c.key) for c in self.copies.values() if c.text in new_texts}
+        local = (copy for copy in self.copies.values() if copy.prefix)
+        twins = {os.path.realpath(copy.key) for copy in local if copy.text in new_texts}
         return [
             file
             for file in files
-            if file.copy.key in self.copies or os.path.realpath(file.copy.key) not in twins
+            if file.copy.key in self.copies
+            or not file.copy.prefix
+            or os.path.realpath(file.copy.key) not in twins
         ]
 
     def _deleted(self, source: str, files: list[Fresh]) -> list[Copy]:
@@ -145,7 +148,7 @@ def _changes_upload(blocks: list[Block], prefix: str, source: str) -> Upload:
         new=tags.count(NEW),
         deleted=tags.count(DELETED),
     )
-    inside = source.startswith(prefix)
+    inside = prefix and source.startswith(prefix)
     label = source.removeprefix(prefix) if inside else os.path.basename(source)
     return bundle(
         f"changes to {blocks[0].name if len(blocks) == 1 else label}", blocks, prefix, remark

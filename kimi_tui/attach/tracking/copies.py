@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from kimi_tui.attach.bundles import DELETED, DIFF, blocks_in, file_spans
+from kimi_tui.attach.bundles import DELETED, DIFF, Block, blocks_in, file_spans
 from kimi_tui.attach.tracking.diffs import patched
 from kimi_tui.core.attachments import Attachment
 
@@ -15,11 +15,12 @@ class Copy(NamedTuple):
     name: str
     text: str | None
     images: tuple[str, ...] = ()  # their digests
+    address: str = ""  # of a page from the web, with the query that its name leaves out
 
     @property
     def key(self) -> str:
         """The whole path with its range, or the URL."""
-        return self.prefix + self.name
+        return self.address or self.prefix + self.name
 
     def says_the_same(self, other: "Copy") -> bool:
         return (self.text, self.images) == (other.text, other.images)
@@ -34,25 +35,25 @@ def copies_in(attachments: Iterable[Attachment], read_blob: ReadBlob) -> dict[st
         if not first.origin:
             continue
         images = tuple(part.sha256 for part in listed[span] if part.kind == "image")
-        prefix = first.origin.path
+        address = "" if first.origin.path else first.source
+        file = Copy(first.origin.path, first.name, None, images, address)
         if first.kind == "image":
-            copies[prefix + first.name] = Copy(prefix, first.name, None, images)
+            copies[file.key] = file
         elif (data := read_blob(first.sha256)) is None:
             continue
         elif first.kind == "folder":
-            _take_bundle(copies, first, prefix, data)
+            _take_bundle(copies, blocks_in(first, data), file)
         else:
-            text = data.decode(errors="replace")
-            copies[prefix + first.name] = Copy(prefix, first.name, text, images)
+            copies[file.key] = file._replace(text=data.decode(errors="replace"))
     return copies
 
 
-def _take_bundle(copies: dict[str, Copy], bundle: Attachment, prefix: str, data: bytes) -> None:
-    for block in blocks_in(bundle, data):
-        key = prefix + block.name
+def _take_bundle(copies: dict[str, Copy], blocks: Iterable[Block], bundle: Copy) -> None:
+    for block in blocks:
+        file = bundle._replace(name=block.name, text=block.text)
         if block.tag == DELETED:
-            copies.pop(key, None)
+            copies.pop(file.key, None)
         elif block.tag != DIFF:
-            copies[key] = Copy(prefix, block.name, block.text)
-        elif old := copies.get(key):  # or what it builds on was compacted away
-            copies[key] = old._replace(text=patched(old.text or "", block.text))
+            copies[file.key] = file
+        elif old := copies.get(file.key):  # or what it builds on was compacted away
+            copies[file.key] = old._replace(text=patched(old.text or "", block.text))

@@ -7,7 +7,9 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from kimi_tui.attach.bundles import FILE, Block, blocks_in, bundle, by_file, from_source
+from kimi_tui.attach.content import text_upload
 from kimi_tui.core.attachments import Upload
+from kimi_tui.project.root import current_folder
 
 _Group = list[Upload]  # a bundle, or the text and images of one file
 
@@ -45,8 +47,9 @@ def _once_each(groups: list[_Group]) -> list[_Group]:
         kept.append([] if prefix is None else _blocks(group))
         for block in kept[-1]:
             if block.tag == FILE:  # each difference builds on the one before, so all are needed
-                path = f"{prefix}{block.name}"
-                places[os.path.realpath(path) if prefix else path].append((number, block))
+                address = group[0].attachment.source
+                place = os.path.realpath(prefix + block.name) if prefix else address
+                places[place].append((number, block))
     repeats = {
         (number, block.name)
         for found in places.values()
@@ -76,12 +79,12 @@ def _best(found: list[tuple[int, Block]], groups: list[_Group]) -> int:
 
     latest = content(*found[-1])
     current = [number for number, block in found if content(number, block) == latest]
-    return min(current, key=lambda number: groups[number][0].attachment.kind != "folder")
+    return min(current, key=lambda number: not groups[number][0].attachment.files)
 
 
 def _told_apart(groups: list[_Group]) -> list[_Group]:
     """Files from outside the working folder can share a name, so give them more of their path."""
-    here = os.getcwd().replace(os.sep, "/").removesuffix("/") + "/"
+    here = current_folder().replace(os.sep, "/").removesuffix("/") + "/"
     while True:
         prefixes: dict[str, set[str]] = defaultdict(set)
         names: list[list[str]] = []
@@ -106,16 +109,21 @@ def _told_apart(groups: list[_Group]) -> list[_Group]:
 
 def _with_parent(group: _Group) -> _Group:
     above, _, parent = (_prefix(group) or "").removesuffix("/").rpartition("/")
-    if group[0].attachment.kind == "folder":
-        blocks = [block._replace(name=f"{parent}/{block.name}") for block in _blocks(group)]
+    first = group[0]
+    blocks = [block._replace(name=f"{parent}/{block.name}") for block in _blocks(group)]
+    if first.attachment.files:
         return _rebuilt(group, blocks, f"{above}/")
     renamed = []
     for upload in group:
-        old = upload.attachment
+        old, name = upload.attachment, blocks[0].name
         assert old.origin
-        new = replace(
-            old, name=f"{parent}/{old.name}", origin=replace(old.origin, path=f"{above}/")
-        )
+        new = replace(old, name=name, origin=replace(old.origin, path=f"{above}/"))
+        if old.kind != "image":  # the name is part of the wrapper
+            text = blocks[0].text if old.kind == "folder" else upload.data.decode()
+            upload = text_upload("text", name, text, note=upload.note)
+            new = replace(
+                upload.attachment, source=new.source, remark=new.remark, origin=new.origin
+            )
         renamed.append(replace(upload, attachment=new))
     return renamed
 

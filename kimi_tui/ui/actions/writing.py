@@ -29,8 +29,9 @@ def send(pane: Pane, box: TextBox, perform: Callable[[str, str], None]) -> None:
     if isinstance(command, Command) and command.action.group == SAVED_PROMPTS:
         folder, name = box.prompts_folder, command.action.id
         text = filled_prompt(folder, name, command.argument, has_material=bool(draft.uploads))
+        typed = draft.typed_text
         draft.put_message(Prompt(text, draft.uploads))
-        controller.send()
+        controller.send(typed)
     elif isinstance(command, Command):
         controller.recall.last_command = draft.text
         draft.put_text("")
@@ -58,8 +59,8 @@ def stop(pane: Pane, number: str) -> None:
         pane.close_finder()
     elif pane.has_selected_message:  # before a reply, which the user may only be reading beside
         pane.select(None)
-    elif controller.attaching.runs_command:
-        controller.attaching.stop_command()
+    elif controller.attaching.is_working:
+        controller.attaching.stop()
     elif controller.jobs.busy:
         controller.jobs.stop()
     elif controller.variants:
@@ -81,8 +82,8 @@ def interrupt(
     if leaving.is_second_interrupt():
         return leaving.quit(130, keys.name("quit"))
     again = f"{keys.name('interrupt')} again quits."
-    if controller.attaching.runs_command:
-        controller.attaching.stop_command()
+    if controller.attaching.is_working:
+        controller.attaching.stop()
     elif controller.jobs.busy:
         controller.jobs.stop()
     elif controller.draft.clear():

@@ -114,7 +114,10 @@ def _tips(chat: Chat, keys: Keymap) -> list[tuple[str, str, str]]:
 
 def _project_notes() -> str:
     """The nearest such file, from this folder up to the top of its repository."""
-    here = Path(current_folder())
-    steps = len(here.relative_to(Project.here().root).parts)
-    paths = ("../" * up + _PROJECT_NOTES for up in range(steps + 1))
-    return next(filter(os.path.isfile, paths), "")
+    here, root = Path(current_folder()), Project.here().root
+    if not here.is_absolute():
+        return ""  # it has been deleted
+    paths = ("../" * up + _PROJECT_NOTES for up in range(len(here.relative_to(root).parts) + 1))
+    found = next(filter(os.path.isfile, paths), "")
+    # The reader would refuse a link that leads out of the project, so do not suggest one.
+    return found if found and (here / found).resolve().is_relative_to(root) else ""

@@ -1,6 +1,7 @@
 """The text box."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from textual import events
 from textual.binding import Binding, BindingType
@@ -32,7 +33,10 @@ def pasted(event: events.Paste) -> str:
 
 
 class Composer(TextArea):
-    """It is handed the keys that are meant for it, and calls `on_edit` at each change."""
+    """It is handed the keys that are meant for it, and calls `on_edit` at each change.
+
+    `is_typing` holds during a change that a key or an input method makes, and no other.
+    """
 
     _KEYS = editing_keys(TextArea.BINDINGS)
 
@@ -40,13 +44,23 @@ class Composer(TextArea):
         super().__init__(compact=True, highlight_cursor_line=False)
         self.cursor_blink = False
         self.match_cursor_bracket = False
+        self.is_typing = False
         self._on_edit = on_edit
 
     async def edit_with(self, event: events.Key) -> None:
         if event.key in self._KEYS:
             await self.run_action(self._KEYS[event.key])
         elif text := typed_text(event):
-            self.type(text)
+            with self._typing():
+                self.type(text)
+
+    @contextmanager
+    def _typing(self) -> Iterator[None]:
+        self.is_typing = True
+        try:
+            yield
+        finally:
+            self.is_typing = False
 
     def edit(self, edit: Edit) -> EditResult:
         result = super().edit(edit)
@@ -84,4 +98,7 @@ class Composer(TextArea):
 
     def replace_before_cursor(self, count: int, text: str) -> None:
         row, column = self.cursor_location
-        self.replace(text, (row, column - count), (row, column), maintain_selection_offset=False)
+        with self._typing():  # the user chose it from the menu
+            self.replace(
+                text, (row, column - count), (row, column), maintain_selection_offset=False
+            )

@@ -1,0 +1,174 @@
+"""The one reader that every file passes on its way to the model, whoever named it."""
+
+import enum
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple, Protocol, TypeVar
+
+from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.text import one_line, read_file
+from kimi_tui.core.threads import checkpoint
+from kimi_tui.project.root import Project, current_folder, repository_of
+
+
+class NamedBy(enum.Enum):
+    """Who asked for a file. The less the user had to do with it, the less it may be."""
+
+    USER = enum.auto()  # -a, /attach or a drop; a secret is read, with a warning
+    MENTION = enum.auto()  # the same, but never a pipe or a device
+    SYSTEM = enum.auto()  # a system prompt has no chip to warn on, so a secret is refused
+    ROLE = enum.auto()  # its names are looked up in whichever project is open
+    FOLDER = enum.auto()  # found in a folder or by a glob
+    CHANGE = enum.auto()  # attached earlier, and now read again
+    MODEL = enum.auto()  # only what is in the project and is not ignored
+
+
+_MAY_BE_SECRET = (NamedBy.USER, NamedBy.MENTION)
+_MAY_BE_A_PIPE = (NamedBy.USER, NamedBy.SYSTEM)
+
+
+class _HasText(Protocol):
+    @property
+    def text(self) -> str | None: ...
+
+
+_Content = TypeVar("_Content", bound=_HasText)
+
+
+class Reader(NamedTuple):
+    """Whoever named it, a name in a project must lead to a file in that project.
+
+    With `within`, the file must also be in that folder.
+    """
+
+    named_by: NamedBy
+    within: str = ""
+
+    def read(
+        self,
+        path: str,
+        name: str,
+        limit: int,
+        convert: Callable[[bytes, str], _Content],
+        *,
+        secret_agreed: bool = False,
+    ) -> tuple[_Content, str]:
+        """What `convert` makes of the file, and a warning if it may be a secret. This blocks.
+
+        Secrets are looked for in the converted text, so no encoding or document hides one.
+        Raises UsageError, which calls the file `name`, if it may not or cannot be read.
+        """
+        checkpoint()
+        path = absolute(path)
+        self._check_place(path, name)
+        self._secret_warning(name, why_secret(path, ""), secret_agreed)  # before it is opened
+        here = os.path.join(current_folder(), "").replace(os.sep, "/")
+        data = read_file(Path(path.removeprefix(here)), limit)
+        try:
+            content = convert(data, name)
+        except KimiError:
+            raise
+        except Exception as error:  # a converter's fault on one file must not stop the others
+            cause = one_line(f"{type(error).__name__}: {error}", 80)
+            raise UsageError(f"{name} could not be read ({cause}). Save it again.") from error
+        reason = why_secret(path, content.text or "")
+        return content, self._secret_warning(name, reason, secret_agreed)
+
+    def _check_place(self, path: str, name: str) -> None:
+        target = _resolved(path)
+        is_special = os.path.exists(path) and not os.path.isfile(path)
+        if is_special and self.named_by not in _MAY_BE_A_PIPE:
+            raise UsageError(f"{name} is not an ordinary file, so it was not read.")
+        if self.named_by is NamedBy.MODEL:
+            _check_shared(target, name)  # first, since the other errors say where a link leads
+        check_links(path, name)
+        if self.within and not target.is_relative_to(_resolved(self.within)):
+            raise UsageError(_bad_link(name, target, "outside the folder"))
+        if self.named_by not in _MAY_BE_SECRET and os.path.islink(path):
+            root = _project_root()
+            if root and _is_ignored(target, root) and not _is_ignored(Path(path), root):
+                raise UsageError(_bad_link(name, target, "which the project ignores"))
+
+    def _secret_warning(self, name: str, reason: str, agreed: bool) -> str:
+        if not reason or agreed:
+            return ""
+        if self.named_by in _MAY_BE_SECRET:
+            return f"{name} {reason}."
+        has_way_out = self.named_by not in (NamedBy.FOLDER, NamedBy.MODEL)
+        way_out = " To send it all the same, attach it with /attach or -a." if has_way_out else ""
+        raise UsageError(f"{name} {reason}.{way_out}")
+
+
+def why_secret(path: str, text: str) -> str:
+    """The end of a sentence about the file, or nothing if it is not likely to be a secret."""
+    from kimi_tui.project import secrets
+
+    if secrets.has_secret_name(path):
+        return "may be a secret"
+    return "holds a key" if text and secrets.holds_secret(text) else ""
+
+
+def absolute(path: str) -> str:
+    """The whole path, with forward slashes on every system."""
+    try:
+        return os.path.abspath(path).replace(os.sep, "/")
+    except OSError:
+        raise UsageError(
+            f"Cannot find {path}, because the working folder has been removed. "
+            "Give the whole path, or start again in a folder that exists."
+        ) from None
+
+
+def check_links(path: str, name: str) -> None:
+    """Refuse a whole path that leads out of its project, or to a secret under a harmless name.
+
+    A cloned repository can hold links, and their names do not say what they would send.
+    """
+    target = _resolved(path)
+    if target == Path(path):
+        return
+    if (root := _project_of(Path(path))) and not target.is_relative_to(root):
+        raise UsageError(_bad_link(name, target, "outside the project"))
+    if why_secret(str(target), "") and not why_secret(path, ""):
+        raise UsageError(_bad_link(name, target, "which may be a secret"))
+
+
+def _check_shared(target: Path, name: str) -> None:
+    root = _project_root()
+    if not root or not target.is_relative_to(root):
+        raise UsageError(f"{name} is outside the project, so it was not read.")
+    if os.path.exists(target) and _is_ignored(target, root):
+        raise UsageError(f"{name} is ignored by the project, so it was not read.")
+
+
+def _bad_link(name: str, target: Path, fault: str) -> str:
+    return (
+        f"{name} leads through a link to {one_line(str(target))}, {fault}. "
+        "To send that, name it by its own path."
+    )
+
+
+def _resolved(path: str | Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _project_root() -> Path | None:
+    return _resolved(Project.here().root) if current_folder() else None
+
+
+def _project_of(path: Path) -> Path | None:
+    """The open project if the path goes through it, or else the repository that it is in."""
+    root = _project_root()
+    if root and any(_resolved(folder).is_relative_to(root) for folder in path.parents):
+        return root
+    repository = repository_of(path.parent)
+    return repository and _resolved(repository)
+
+
+def _is_ignored(path: Path, root: Path) -> bool:
+    from kimi_tui.project.listing import wanted
+
+    if not path.is_relative_to(root):
+        return False
+    return not any(wanted(str(root), [path.relative_to(root).as_posix()]))
