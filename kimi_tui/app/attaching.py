@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from kimi_tui.attach.tracking.comparison import Changes
 
 _T = TypeVar("_T")
+_FRAME_SECONDS = 0.05
 _UNNOTICED_SECONDS = 0.3
 _READING = "Reading the attachment… esc stops it"
 
@@ -166,6 +167,8 @@ class Attaching:
         """What cannot be read is named, and the rest is attached. A role's go all or none."""
 
         async def read() -> None:
+            # A converter can hold the GIL for a while, so the screen says what is going on first.
+            await asyncio.sleep(_FRAME_SECONDS)
             found, errors = await in_thread(_read_each, words, named_by)
             if errors and (not found or named_by is NamedBy.ROLE):
                 raise UsageError(_joined(errors.values()))
