@@ -28,14 +28,14 @@ async def complete(client: Client, request: Cleared, reply: Assembler, on_retry:
     """Fill `reply`. What may have been billed is marked there, and is never sent again."""
     attempts = client.chat_attempts()
     minute_limit = MinuteLimit(request.body, 60 * client.retry_delay)
-    wanted = request.body
-    if wanted["stream"]:
-        wanted = wanted | {"stream_options": {"include_usage": True}}
 
     async def send(base: str) -> None:
         # There are only a few quirks to learn, and the request goes again only for a new one.
         while True:
             await request.before_attempt()
+            wanted = request.body  # only now is its output limit final
+            if wanted["stream"]:
+                wanted = wanted | {"stream_options": {"include_usage": True}}
             body = client.quirks.adapted(wanted)
             try:
                 return await _attempt(client, base, body, reply, attempts)

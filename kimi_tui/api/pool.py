@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from kimi_tui.config.credentials import KeySource, read_key, refuse_subscription_key
 from kimi_tui.config.file import Config
 from kimi_tui.core.catalog import Provider
+from kimi_tui.core.threads import in_thread
 
 if TYPE_CHECKING:
     from kimi_tui.api.client import Client
@@ -25,9 +26,7 @@ class ProviderPool:
 
     async def client(self, provider: Provider, source: KeySource | None) -> "Client":
         key = await self._key(source) if source else ""
-        table = self._config.providers.get(provider.name)
-        if not (table and table.base_url):  # an address of the user's own may take any key
-            refuse_subscription_key(key, provider)
+        self.check_key(key, provider)
         # Learning of another model must not make a second client, with a rate limit of its own.
         provider = replace(provider, models=(), default_model="")
         async with self._connecting[provider]:
@@ -37,11 +36,16 @@ class ProviderPool:
                 self._clients[provider, source] = client
         return self._clients[provider, source]
 
+    def check_key(self, key: str, provider: Provider) -> None:
+        table = self._config.providers.get(provider.name)
+        if not (table and table.base_url):  # an address of the user's own may take any key
+            refuse_subscription_key(key, provider)
+
     async def _key(self, source: KeySource) -> str:
         """A key command may ask for a passphrase, so it runs once, however many chats wait."""
         reading = self._keys.get(source)
         if reading is None or (reading.done() and (reading.cancelled() or reading.exception())):
-            reading = self._keys[source] = asyncio.create_task(asyncio.to_thread(read_key, source))
+            reading = self._keys[source] = asyncio.create_task(in_thread(read_key, source))
         return await asyncio.shield(reading)
 
     def _connect(self, provider: Provider, key: str) -> "Client":

@@ -29,14 +29,12 @@ from kimi_tui.store.library import Library
 
 if TYPE_CHECKING:
     from kimi_tui.app.sender import Sender
-    from kimi_tui.project.patch.changes import Applied
 
 
 class ChatController:
     """Every change is announced on `news`. `variants` are those that the next message goes to.
 
     `comparison` is the last job with several versions, until the chat goes on from it.
-    `applied` are the diffs that can be undone, the last on top.
     With `take_loose`, a new chat takes up the drafts that were left without a session.
     """
 
@@ -61,7 +59,6 @@ class ChatController:
         self.questions = Questions(self.changed)
         self.jobs = Jobs(self.draft.give_back, self.news.announce)
         self.attaching = Attaching(chat, self.draft, self._queued_uploads, self.news.announce)
-        self.applied: list[Applied] = []
         self.comparison: Job | None = None
         self.warming = Warming(chat, gate, accounts, picks, self.jobs, self.news)
         self.news.subscribe(self._on_news)
@@ -324,7 +321,7 @@ class ChatController:
 
     def close(self) -> str:
         """No job may be left. Gives the draft's text if that could not be saved."""
-        self.attaching.stop_command()
+        self.attaching.stop()
         self.warming.close()
         saved = self._autosave.close()
         self.chat.close()

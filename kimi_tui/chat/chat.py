@@ -59,6 +59,7 @@ class Chat:
         self.settings = self._with_proper_name(settings)
         self.tool_choice = "auto"
         self.approved = Approvals()
+        self.own_tools: list[Tool] = []  # offered after the configured ones
         self.failed_from: Node | None = None
         self._hosts = session.hosts
         self.warmed = Bill()
@@ -72,7 +73,11 @@ class Chat:
 
     def spec_for(self, settings: Settings) -> RequestSpec:
         provider = self.providers.get(settings.provider)
-        tools = [tool for tool in self.toolbox.tools if tool.name not in settings.tools_off]
+        tools = [
+            tool
+            for tool in (*self.toolbox.tools, *self.own_tools)
+            if tool.name not in settings.tools_off
+        ]
         if settings.search and provider.search:
             tools = [tool for tool in tools if tool.name not in SEARCH_NAMES]
             if provider.search == "endpoint":

@@ -23,6 +23,7 @@ from kimi_tui.core.usage import Usage, total
 KEPT_TURNS = 2
 _UNKNOWN_WINDOW = 32_000
 _EXPECTED_OUTPUT = 4000
+_LEAST_OUTPUT_LIMIT = 32_000
 _SMALLEST_PIECE = 500
 _INSTRUCTION = (
     "Summarise the conversation below so that it can go on without it. Keep every goal, decision, "
@@ -74,8 +75,10 @@ def plan(chat: Chat) -> Plan:
     starts = [start for start in starts if start < end]
     if not starts:
         raise KimiError("There are no older turns to summarise yet.")
+    # A limit counts against a rate limit, so a lower one is kept if a summary fits in it.
+    limit = chat.settings.max_tokens and max(chat.settings.max_tokens, _LEAST_OUTPUT_LIMIT)
     settings = replace(
-        chat.settings, search=False, response_format=None, max_tokens=None, cache_ttl="5m"
+        chat.settings, search=False, response_format=None, max_tokens=limit, cache_ttl="5m"
     )
     spec = replace(chat.spec, settings=settings, available=(), tool_choice="auto", max_cost=0)
     room = (spec.model.window or _UNKNOWN_WINDOW) // 4

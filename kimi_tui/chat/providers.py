@@ -255,6 +255,11 @@ class Providers:
     async def balance(self, provider: Provider) -> Money:
         return await (await self.client(provider)).balance()
 
+    def read_key(self, provider: Provider, pasted: str) -> str:
+        key = clean_key(pasted, "the clipboard")
+        self._pool.check_key(key, provider)
+        return key
+
     def save_login(
         self, name: str, key: str = "", url: str = "", models: tuple[str, ...] = ()
     ) -> None:
@@ -266,7 +271,7 @@ class Providers:
         if not self.is_ready(self.get(self.default)):
             saved.provider, saved.config_provider = name, self._config.provider
         if key:
-            saved.keys[key_name(self.get(name))] = clean_key(key, "the set-up dialog")
+            saved.keys[key_name(self.get(name))] = self.read_key(self.get(name), key)
         if url:
             saved.local_url, saved.local_models = url, models
         write_toml(self._paths.credentials, saved)

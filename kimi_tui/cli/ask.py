@@ -194,6 +194,8 @@ def _print_code(result: RunResult, answer: Answer) -> str:
 
     for node in result.replies:
         if listings := Document(node.message.content).listings():
+            if not listings[0].whole:
+                return "The answer's code block has no end, so it was not printed. Ask again."
             answer.print_whole(listings[0].source)
             return ""
     return "The answer has no code block. Ask for one, or leave out --code."

@@ -5,51 +5,86 @@ Use this only for work that is safe to abandon half done, such as reading.
 """
 
 import asyncio
-import contextvars
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import ParamSpec, TypeVar
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar, copy_context
+from functools import partial
+from typing import Any, Generic, ParamSpec, TypeVar
 
-_P = ParamSpec("_P")
-_T = TypeVar("_T")
+P = ParamSpec("P")
+T = TypeVar("T")
 
-_abandoned: contextvars.ContextVar[threading.Event] = contextvars.ContextVar("abandoned")
+_current: ContextVar["Detached[Any] | None"] = ContextVar("detached", default=None)
 
 
-class DaemonExecutor(ThreadPoolExecutor):
-    """Runs each call in a daemon thread. asyncio takes only this base class as a loop's default."""
+class Detached(Generic[T]):
+    """Pieces of work that are given the same lock as their `turn` run one at a time."""
 
-    def submit(self, fn: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> Future[_T]:
-        future: Future[_T] = Future()
-        context = contextvars.copy_context()
+    def __init__(
+        self, function: Callable[[], T], turn: AbstractContextManager[object] | None = None
+    ) -> None:
+        self.future: Future[T] = Future()
+        self.cancelled = False
+        self.interrupt: Callable[[], object] = lambda: None
+        threading.Thread(
+            target=copy_context().run, args=(self._run, function, turn), daemon=True
+        ).start()
 
-        def run() -> None:
-            if future.set_running_or_notify_cancel():
+    def _run(self, function: Callable[[], T], turn: AbstractContextManager[object] | None) -> None:
+        _current.set(self)
+        with turn or nullcontext():
+            if self.future.set_running_or_notify_cancel():
                 try:
-                    future.set_result(context.run(fn, *args, **kwargs))
+                    self.future.set_result(function())
                 except BaseException as error:
-                    future.set_exception(error)
+                    self.future.set_exception(error)
 
-        threading.Thread(target=run, daemon=True).start()
-        return future
+    def cancel(self) -> None:
+        """Work that has begun ends in its next `interruptible` part, or else runs on unheeded."""
+        self.cancelled = True
+        self.future.cancel()
+        self.interrupt()
+
+    async def result(self) -> T:
+        """Cancelling the caller cancels the work."""
+        try:
+            return await asyncio.wrap_future(self.future)
+        except asyncio.CancelledError:
+            self.cancel()
+            raise
 
 
-async def in_thread(work: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
-    """Like `asyncio.to_thread`. If it is cancelled, the work ends at its next checkpoint."""
-    abandoned = threading.Event()
-
-    def run() -> _T:
-        _abandoned.set(abandoned)
-        return work(*args, **kwargs)
-
+@contextmanager
+def interruptible(interrupt: Callable[[], object] = lambda: None) -> Iterator[None]:
+    """If this thread's work is cancelled, call `interrupt` and raise CancelledError."""
+    if (work := _current.get()) is None:
+        yield
+        return
+    work.interrupt = interrupt
     try:
-        return await asyncio.wrap_future(DaemonExecutor().submit(run))
+        if not work.cancelled:
+            yield
     finally:
-        abandoned.set()
+        work.interrupt = lambda: None
+        if work.cancelled:
+            raise CancelledError
+
+
+async def in_thread(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """Like `asyncio.to_thread`. If it is cancelled, the work ends at its next checkpoint."""
+    return await Detached(partial(work, *args, **kwargs)).result()
 
 
 def checkpoint() -> None:
-    """Raises CancelledError in work that `in_thread` started, once nobody waits for its result."""
-    if (abandoned := _abandoned.get(None)) and abandoned.is_set():
+    """Raises CancelledError in detached work, once nobody waits for its result."""
+    if (work := _current.get()) and work.cancelled:
         raise asyncio.CancelledError
+
+
+class DaemonExecutor(ThreadPoolExecutor):
+    """Runs each call as detached work. asyncio takes only this base class as a loop's default."""
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        return Detached(partial(fn, *args, **kwargs)).future

@@ -11,6 +11,7 @@ from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.core import tuning
 from kimi_tui.core.attachments import Upload
 from kimi_tui.core.text import crash_report
+from kimi_tui.core.threads import in_thread
 from kimi_tui.render.palette import Palette
 from kimi_tui.ui.actions.table import ACTIONS
 from kimi_tui.ui.keymap import Keymap
@@ -79,11 +80,14 @@ class KimiApp(TerminalApp, inherit_bindings=False):
 
     async def _warm_up(self) -> None:
         """Load what the first send needs, now that the user can type."""
-        await asyncio.to_thread(lambda: list(map(importlib.import_module, _WARM_UP)))
+        await in_thread(lambda: list(map(importlib.import_module, _WARM_UP)))
         if not self.is_headless:
             tuning.keep_what_is_loaded()
         if not self._ending:
             self.chats.workspace.toolbox.start()
+            from kimi_tui.project.undo import UndoStore
+
+            await in_thread(UndoStore(self.chats.workspace.paths.data).remove_expired)
 
     async def on_event(self, event: events.Event) -> None:
         """Each key is dealt with to its end before the next is looked at.

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from kimi_tui.core.threads import in_thread
 from kimi_tui.ui.action import Action
 from kimi_tui.ui.commands import SLASHES, plain_name
 
@@ -59,7 +60,7 @@ class ProjectFiles:
     async def _list(self) -> None:
         from kimi_tui.attach.index import FileIndex
 
-        self._index = await asyncio.to_thread(FileIndex.build)
+        self._index = await in_thread(FileIndex.build)
         self._listed_at = time.monotonic()
         self._on_ready()
 

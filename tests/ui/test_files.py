@@ -143,5 +143,5 @@ async def test_slow_work_says_so_keeps_what_is_typed_and_ends_at_escape(server, 
 
 
 def test_exit_does_not_wait_for_detached_work():
-    program = "import threading, kimi_tui.core.detached as d; d.Detached(threading.Event().wait)"
+    program = "import threading, kimi_tui.core.threads as d; d.Detached(threading.Event().wait)"
     assert subprocess.run([sys.executable, "-c", program], timeout=60).returncode == 0

@@ -5,10 +5,10 @@ from msgspec.structs import replace
 from kimi_tui.billing.estimates import ReplyStatistics
 from kimi_tui.chat.cost.forecast import Forecast
 from kimi_tui.chat.request import RequestSpec
+from kimi_tui.core.catalog import KIMI_OUTPUT_LIMIT
 from kimi_tui.core.errors import OverMaxCost
 from kimi_tui.core.formats import money, roughly
 
-DEFAULT_OUTPUT_LIMIT = 131_072  # Kimi's, when none is sent
 _LEAST_REPLY = 100  # tokens; with room for less, the input would be paid for in vain
 
 
@@ -22,7 +22,7 @@ def least_reply_cost(spec: RequestSpec) -> float:
 
 def _longest_reply(spec: RequestSpec, prompt_tokens: int) -> int:
     """Some servers refuse an output limit that does not fit in what is left of the window."""
-    longest = spec.settings.max_tokens or DEFAULT_OUTPUT_LIMIT
+    longest = spec.settings.max_tokens or KIMI_OUTPUT_LIMIT
     return min(longest, spec.model.window - prompt_tokens) if spec.model.window else longest
 
 

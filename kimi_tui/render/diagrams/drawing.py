@@ -9,8 +9,8 @@ from pathlib import Path
 
 import msgspec
 
-from kimi_tui.core.detached import interruptible
 from kimi_tui.core.text import safe
+from kimi_tui.core.threads import interruptible
 from kimi_tui.render.diagrams.labels import has_every_label, title_of
 from kimi_tui.render.diagrams.truth import Edge, can_be_charted, lines_are_clear
 from kimi_tui.render.wrap import width_of

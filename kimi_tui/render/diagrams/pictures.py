@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 
-from kimi_tui.core.detached import Detached
+from kimi_tui.core.threads import Detached
 from kimi_tui.render.wrap import width_of
 
 Picture = tuple[str, ...]

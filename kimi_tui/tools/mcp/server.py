@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from kimi_tui.config.tools import McpConfig
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.text import one_line, redact
+from kimi_tui.core.threads import in_thread
 from kimi_tui.tools.tool import Result, failure
 
 if TYPE_CHECKING:
@@ -110,7 +111,7 @@ class McpServer:
 
         try:
             for module in ("mcp", "kimi_tui.tools.mcp.connection"):  # a second's work
-                await asyncio.to_thread(importlib.import_module, module)
+                await in_thread(importlib.import_module, module)
             from kimi_tui.tools.mcp.connection import Connection
 
             if self.config.command and (earlier := self._tasks - {asyncio.current_task()}):

@@ -6,6 +6,7 @@ from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.chat.names import Variant, parse_variants, usable_providers
 from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.settings import one_of
+from kimi_tui.project.reader import NamedBy
 from kimi_tui.ui.action import Later
 from kimi_tui.ui.actions.models import price_list
 from kimi_tui.ui.dialogs.host import Dialogs
@@ -18,7 +19,7 @@ def _index(number: str, count: int) -> int:
 
 def new(chats: OpenChats) -> Later:
     controller = chats.new()
-    return controller.attaching.attach(chats.role_files) if chats.role_files else None
+    return controller.attaching.attach(chats.role_files, NamedBy.ROLE) if chats.role_files else None
 
 
 def step(chats: OpenChats, by: int, number: str = "") -> None:

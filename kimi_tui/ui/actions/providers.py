@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.app.settings import use_provider
 from kimi_tui.chat.workspace import Workspace
-from kimi_tui.config.credentials import clean_key
 from kimi_tui.core.catalog import Provider
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.settings import one_of, parse_base_url
@@ -53,7 +52,10 @@ async def set_up(
         elif new_key or (provider.needs_key and not workspace.providers.key_source(provider)):
             ready = bool(said := await _key(dialogs, workspace, provider))
         else:
-            workspace.providers.save_login(chosen)
+            if not workspace.providers.is_ready(
+                workspace.providers.get(workspace.providers.default)
+            ):
+                workspace.providers.save_login(chosen)
             ready = True
         if ready:
             use_provider(chats.new(workspace) if in_demo else chat, chosen, model, said)
@@ -69,7 +71,7 @@ async def _key(dialogs: Dialogs, workspace: Workspace, provider: Provider) -> st
     if source and source.overrides_saved:
         overridden = f" {source.name} is set and overrides the saved key."
         lines.append(f"!{overridden} Remove it to use this one.")
-    read = partial(clean_key, source="the clipboard")
+    read = partial(workspace.providers.read_key, provider)
     title = f"{provider.label} API key"
     if not (key := await dialogs.enter(title, "\n\n".join(lines), secret=True, read=read)):
         return ""

@@ -8,7 +8,7 @@ from textual import events
 from textual.app import ComposeResult
 
 from kimi_tui.app.controller import ChatController
-from kimi_tui.core.detached import Detached
+from kimi_tui.core.threads import Detached
 from kimi_tui.render.model import Span
 from kimi_tui.ui.dialogs.base import Dialog
 from kimi_tui.ui.dialogs.host import Dialogs
