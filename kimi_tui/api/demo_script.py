@@ -51,7 +51,7 @@ Send another message and watch the hit rate below.""",
 3. Type `/compare low, max` and ask me to *prove* something, for two versions
    side by side.
 4. Ask me to *think slowly*. Meanwhile, `ctrl+n` starts another chat, and
-   `/aside why?` asks on the side.
+   `/aside why?` asks on the side. Or type a correction and press `ctrl+s` to steer me.
 
 > Changing the model or the effort empties the cache. You are told the price before you send.""",
     r"""## Text of every kind
@@ -100,6 +100,19 @@ $$
 $$"""
 
 
+_STEERED = (
+    "You interrupted me with “{}”. My reasoning so far came back with your message, so I went on "
+    "from there, and none of it had to be thought again."
+)
+_RESUMED_THOUGHT = "I can read my own reasoning up to the interruption, so I go on from there."
+
+
+def _was_interrupted(history: list[dict[str, Any]]) -> bool:
+    """A whole answer of the script has a heading, and a cut one a note in brackets."""
+    before = history[-2] if len(history) > 1 else {}
+    return before.get("role") == "assistant" and text_of(before).startswith("(")
+
+
 def signature(body: dict[str, Any]) -> str:
     return f"{body['model']} at {body.get('reasoning_effort', 'max')} effort"
 
@@ -130,6 +143,9 @@ def reply(body: dict[str, Any]) -> dict[str, Any]:
     if searched:
         links = "\n".join(f"- [{source['title']}]({source['url']})" for source in SOURCES)
         answer = f"A real search would bring pages to cite. These two are made up:\n\n{links}"
+    elif _was_interrupted(history):
+        message["reasoning_content"] = f"Answering as {signature(body)}.\n\n{_RESUMED_THOUGHT}"
+        answer = _STEERED.format(" ".join(text_of(history[-1]).split())[:80])
     elif "prove" in text_of(history[-1]).lower():
         answer = _SHORT_PROOF if depth == 1 else _LONG_PROOF
     else:

@@ -23,6 +23,7 @@ class Autosave:
         self._name = self._proper_name()
         self._timer: asyncio.TimerHandle | None = None
         self._closed = False
+        self.fault = ""
 
     def _proper_name(self) -> str:
         """The draft of a session that is only being viewed belongs to the window that has it."""
@@ -34,6 +35,10 @@ class Autosave:
             return self._drafts.load(self._name)
         return self._drafts.take_loose(self._loose) if take_loose else Prompt()
 
+    def load_sessions_draft(self) -> Prompt:
+        """What the session's last writer left, now that the session is ours."""
+        return self._drafts.load(self._session.id)
+
     def soon(self) -> None:
         if self._timer is None and not self._closed:
             self._timer = asyncio.get_running_loop().call_later(SAVE_DELAY, self.now)
@@ -44,6 +49,7 @@ class Autosave:
             self._timer = None
         name = self._proper_name()
         saved = self._drafts.save(name, self._unsent())
+        self.fault = "" if saved else self._drafts.fault
         if saved and name != self._name:
             self._drafts.save(self._name, Prompt())
             self._name = name

@@ -5,10 +5,13 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from kimi_tui.app import news
 from kimi_tui.app.attaching import Attaching
 from kimi_tui.app.autosave import Autosave
 from kimi_tui.app.draft import Draft
+from kimi_tui.app.elsewhere import Beacon, Follower
 from kimi_tui.app.jobs import Job, Jobs, Work
 from kimi_tui.app.questions import Questions
 from kimi_tui.app.recall import Recall, prompt_of
@@ -18,14 +21,17 @@ from kimi_tui.billing.accounts import Accounts
 from kimi_tui.chat import compaction
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.cost.gate import Gate
+from kimi_tui.chat.endings import shortfall
+from kimi_tui.chat.history import whole_calls
 from kimi_tui.chat.names import Variant
-from kimi_tui.chat.run.turn import way_to_continue
+from kimi_tui.chat.run.turn import ANSWER_NOW, way_to_continue
 from kimi_tui.config.picks import Picks
-from kimi_tui.core.attachments import Prompt, Upload, merged
+from kimi_tui.core.attachments import Prompt, Resumption, Upload, merged
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import redact
 from kimi_tui.store.library import Library
+from kimi_tui.store.records import Left
 
 if TYPE_CHECKING:
     from kimi_tui.app.sender import Sender
@@ -61,7 +67,38 @@ class ChatController:
         self.attaching = Attaching(chat, self.draft, self._queued_uploads, self.news.announce)
         self.comparison: Job | None = None
         self.warming = Warming(chat, gate, accounts, picks, self.jobs, self.news)
+        self.beacon = Beacon(chat.session.id, library, self.jobs)
+        self.follower = Follower(chat, library, self.jobs, self.news.announce, self._take_over)
         self.news.subscribe(self._on_news)
+
+    def start(self) -> None:
+        """Begin what needs the event loop, which the first chat is opened without."""
+        self.warming.watch()
+        self.follower.start()
+        self._take_up_what_was_left()
+
+    def _take_over(self) -> None:
+        if draft := self._autosave.load_sessions_draft():
+            self.draft.give_back(draft)
+        self._take_up_what_was_left()
+
+    def _take_up_what_was_left(self) -> None:
+        """Ask the question that came up while nobody was there."""
+        left = self.chat.session.left
+        if self.chat.session.read_only or not left.state:
+            return
+        self.chat.note_left(Left())
+        if left.state == "unread":
+            return
+        job, sender = Job(self.chat.tree.head), self._sender
+        job.is_reminder = left.state != "calls"  # a call has a question of its own
+        if left.state == "calls":
+            self._begin(job, partial(sender.take_up_calls, self._head()))
+        elif left.state == "request":
+            self._begin(job, partial(sender.ask_after, self._head(), ()))
+        elif prompt := self.draft.take_start(left.characters, left.uploads):
+            job.prompt = prompt
+            self._begin(job, partial(sender.send, (), (), ""))
 
     # What there is to know
 
@@ -94,6 +131,16 @@ class ChatController:
             notes.append(f"The session file is damaged at line {lines}; the rest is shown.")
         return " ".join(notes)
 
+    @property
+    def is_replying(self) -> bool:
+        """Whether there is a reply that can be stopped from here."""
+        return self.jobs.busy or self.follower.can_stop
+
+    def stop(self) -> None:
+        if self.follower.can_stop:
+            self.follower.stop_reply()
+        self.jobs.stop()
+
     def check_idle(self) -> None:
         if self.jobs.busy:
             raise KimiError("A reply is running. Wait for it, or /stop it.")
@@ -111,7 +158,9 @@ class ChatController:
         self.news.announce(news.DraftChanged())
 
     def _on_news(self, item: news.News) -> None:
-        if isinstance(item, news.Stored):
+        if isinstance(item, news.ChatChanged) and self.chat.session.journal:
+            self.beacon.update()
+        elif isinstance(item, news.Stored):
             self.attaching.changes, self.recall.last_command = None, ""
             self.draft.forget_doubts()
             self._autosave.now()  # or a crash now would bring the prompt back as a draft too
@@ -128,13 +177,14 @@ class ChatController:
         return Sender(
             self.chat,
             self._gate,
+            self.jobs,
             self.questions,
             self.attaching,
             self.news.announce,
             set_comparison,
         )
 
-    def send(self, typed: str = "") -> None:
+    def send(self, typed: str = "", *, resumes: Resumption = "") -> None:
         """Send the draft: at once, or queued if a reply is running on the reader's branch.
 
         Give what was `typed` if the draft was made from it, as from a saved prompt's argument.
@@ -144,7 +194,8 @@ class ChatController:
             raise KimiError("An attachment is still on its way. Send again when its chip shows.")
         if draft.prompt:
             edited, declined, typed = draft.editing, set(draft.declined), typed or draft.typed_text
-            self._start_send(draft.take(), edited, declined, self.variants, typed)
+            prompt = replace(draft.take(), resumes=resumes)
+            self._start_send(prompt, edited, declined, self.variants, typed)
         elif self.variants:
             self.regenerate(self._head(), self.variants)
 
@@ -158,6 +209,8 @@ class ChatController:
     ) -> None:
         job = Job(self.chat.tree.head, prompt, edited, None if edited else self.job_here)
         self._begin(job, partial(self._sender.send, variants, declined, typed))
+        if job.resumes and job.behind:
+            self.jobs.move_to_front(job)
         self._autosave.now()
 
     def _begin(self, job: Job, work: Work) -> None:
@@ -205,14 +258,44 @@ class ChatController:
 
     def continue_reply(self) -> None:
         self._check_nothing_here()
+        last = next(self.chat.tree.ancestry(self.chat.tree.head), None)
+        if last and (last.role == "tool" or last.resumes or whole_calls(last)):
+            self._ask_after(last, ())  # all of its reasoning goes with the next request anyway
+            return
         way = way_to_continue(self.chat)
         if isinstance(way, Prompt):
             self._start_send(way, None, set(), ())
         else:
             self._begin(Job(self.chat.tree.head), partial(self._sender.go_on_from, way))
 
+    def steer(self, text: str = "") -> None:
+        """Interrupt the reply with this text, or else the draft or the last queued message."""
+        self._check_steerable()
+        if text:
+            self.draft.put_text(text)
+        if self.draft.prompt:
+            self.send(resumes="steer")
+        elif (queued := self.job_here) and queued.behind:
+            queued.resumes = "steer"
+            self.jobs.move_to_front(queued)
+        else:
+            raise KimiError("Write the correction too, as in /steer use metric units.")
+
+    def answer_now(self) -> None:
+        self._check_steerable()
+        self._start_send(Prompt(ANSWER_NOW, resumes="answer-now"), None, set(), ())
+
+    def _check_steerable(self) -> None:
+        self.chat.check_writable()
+        last = next(self.chat.tree.ancestry(self.chat.tree.head), None)
+        if self.draft.editing:
+            raise KimiError("You are editing an earlier message. Send it, or press esc first.")
+        if not (self.job_here or (last and shortfall(last))):
+            raise KimiError("No reply is running here. Send an ordinary message instead.")
+
     def edit(self, node: Node) -> None:
         prompt = self._prompt_before(node)
+        prompt = next((n for n in self.chat.tree.ancestry(prompt.id) if n.is_typed), prompt)
         self.draft.begin_edit(prompt, prompt_of(prompt, self.chat.blobs.get))
 
     def unqueue(self) -> None:
@@ -303,6 +386,9 @@ class ChatController:
         fault = None
         try:
             await run_editor(path)
+        except KimiError as error:
+            fault = KimiError(f"{error} The draft is as the editor last saved it.")
+        try:
             text = file_text(path.read_bytes(), "The draft").removesuffix("\n")
         except (KimiError, OSError) as error:
             fault = KimiError(f"{error} The draft is unchanged.")
@@ -311,6 +397,15 @@ class ChatController:
         path.unlink(missing_ok=True)
         if fault:
             raise fault
+
+    @property
+    def draft_fault(self) -> str:
+        return self._autosave.fault if self.unsent else ""
+
+    def save_again(self) -> None:
+        """After a failed write: the disk may have room by now."""
+        if self.chat.save_fault or self.draft_fault:
+            self.save()
 
     def save(self) -> str:
         """Write what is waiting. Gives the reason if something is still only in memory."""
@@ -323,6 +418,8 @@ class ChatController:
         """No job may be left. Gives the draft's text if that could not be saved."""
         self.attaching.stop()
         self.warming.close()
+        self.follower.close()
+        self.beacon.close()
         saved = self._autosave.close()
         self.chat.close()
         return "" if saved else self.unsent.text

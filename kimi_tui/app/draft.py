@@ -95,6 +95,10 @@ class Draft:
         added = _fit_for_the_box(Prompt(text))
         self.put(merged([Prompt(self.text.rstrip("\n"), self.uploads), added]))
 
+    def keep_for_undo(self, text: str) -> None:
+        """It has no place in the box now, but ctrl+z brings it there."""
+        self._discarded.append((Prompt(text), self.text))
+
     def offer(self, text: str) -> None:
         """Fill the box with something to finish. What was there can be brought back."""
         if self.text:
@@ -118,6 +122,12 @@ class Draft:
         self._message_start, self._mention_of = "", {}
         self.end_edit()
         return prompt
+
+    def take_start(self, characters: int, uploads: int) -> Prompt:
+        """Take out a message that was given back, and leave what follows it."""
+        text, held = self.text, self.uploads
+        self.put(Prompt(text[characters:].removeprefix("\n\n"), held[uploads:]))
+        return Prompt(text[:characters], held[:uploads])
 
     def give_back(self, prompt: Prompt, replacing: Node | None = None) -> None:
         """Return what was not sent after all, ahead of anything written since."""

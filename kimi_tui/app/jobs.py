@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from kimi_tui.app import news
 from kimi_tui.chat.run.events import LiveReply, Progress
-from kimi_tui.core.attachments import Prompt
+from kimi_tui.core.attachments import Prompt, Resumption
 from kimi_tui.core.errors import ApiError, KimiError, MissingKey
 from kimi_tui.core.messages import Node
 from kimi_tui.core.tasks import stop_task
@@ -23,7 +23,8 @@ class Job:
     """A send, a regeneration or a compaction.
 
     `prompt` is held here until it is in the session, and `replacing` is the prompt that it edits.
-    A job that is `behind` another is queued: it goes on from where that one ends.
+    A job that is `behind` another is queued: it goes on from where that one ends. If it
+    `resumes`, it does not wait for that one's answer, but stops it and goes on from its reasoning.
     """
 
     def __init__(
@@ -36,9 +37,13 @@ class Job:
         self.prompt = prompt
         self.replacing = replacing
         self.behind = behind
+        self.resumes: Resumption = (prompt and prompt.resumes) or (
+            replacing.resumes if replacing else ""
+        )
         # Queued on a version that the reader has only stepped to, it stays with that one.
         stepped_to = (r for r in behind.runs if r.tip.id == origin != behind.tip) if behind else ()
         self._behind_run = next(iter(stepped_to), None)
+        self.is_reminder = False  # it only asks again what was left unanswered
         self.turn: Turn | None = None
         self.picked: Run | None = None
         self.task: asyncio.Task[bool] | None = None
@@ -92,16 +97,29 @@ class Job:
 
     async def wait_for_turn(self) -> bool:
         """Wait for the job ahead. False if it ended with nothing to go on from."""
-        if ahead := self.behind:
-            while (went_well := ahead._outcome(self._behind_run)) is None:
+        while ahead := self.behind:
+            run = self._behind_run or ahead.followed
+            if (went_well := ahead._outcome(run)) is None:
+                if self.resumes and run:
+                    run.make_way()
                 await ahead._news.wait()
-            if not went_well:
+                continue
+            made_way = bool(self.resumes and run and run.result and run.result.stopped)
+            if not (went_well or made_way):
                 return False
+            if went_well and self.resumes == "answer-now":
+                self.prompt = None  # the answer has come by itself
+            self.resumes = self.resumes if made_way else ""
             self._origin, self.behind, self.own_progress = self.tip, None, Progress()
         return True
 
+    def go_before(self, first: Job) -> None:
+        """Take the place of the first job in a line."""
+        self.behind, self._behind_run = first.behind, first._behind_run
+        first.behind, first._behind_run = self, None
+
     def _outcome(self, run: Run | None) -> bool | None:
-        if run := run or self.followed:
+        if run:
             return run.result.answered if run.result else None
         if self.task and self.task.done():
             return not self.task.cancelled() and not self.task.exception() and self.task.result()
@@ -121,6 +139,7 @@ class Jobs:
         self, give_back: Callable[[Prompt, Node | None], None], announce: news.Announce
     ) -> None:
         self.error: KimiError | None = None
+        self.elsewhere: dict[str, Progress] = {}  # of replies that another process writes, by node
         self._jobs: list[Job] = []
         self._give_back = give_back
         self._announce = announce
@@ -149,8 +168,11 @@ class Jobs:
     @property
     def live(self) -> dict[str, LiveReply]:
         """The replies that are arriving, by their nodes' ids."""
-        replies = (run.progress.live for run in self.runs)
-        return {reply.node.id: reply for reply in replies if reply}
+        return {each.live.node.id: each.live for each in self.progress if each.live}
+
+    @property
+    def progress(self) -> list[Progress]:
+        return [*(run.progress for run in self.runs), *self.elsewhere.values()]
 
     def last_at(self, node_id: str | None) -> Job | None:
         """The last job in line on the branch that ends at this node."""
@@ -164,6 +186,22 @@ class Jobs:
         job.task = asyncio.create_task(work(job))
         job.task.add_done_callback(partial(self._ended, job))
         self._announce(news.ChatChanged())
+
+    def move_to_front(self, job: Job) -> None:
+        """Put a queued job right behind the one that is running on its branch."""
+        line = [job]
+        while (ahead := line[-1].behind) and ahead.behind:
+            line.append(ahead)
+        first = line[-1]
+        if first is not job:
+            for follower in self._jobs:
+                if follower.behind is job:
+                    follower.behind = job.behind
+            job.go_before(first)
+            self._jobs.remove(job)
+            self._jobs.insert(self._jobs.index(first), job)
+        for each in self._jobs:
+            each.wake_followers()
 
     def stop(self) -> None:
         for job in self._jobs:
@@ -182,7 +220,7 @@ class Jobs:
         for job in reversed(jobs):
             prompt, job.prompt = job.prompt, None
             job.stop()
-            if prompt:
+            if prompt and job.resumes in ("", "steer"):  # a fixed text is not the user's
                 self._give_back(prompt, job.replacing)
 
     def _line_from(self, first: Job) -> list[Job]:

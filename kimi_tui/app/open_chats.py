@@ -1,20 +1,23 @@
 """The chats that are open: which one is shown, and how each stands."""
 
 import asyncio
+import contextlib
 from functools import partial
+from itertools import takewhile
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from kimi_tui.app import news
 from kimi_tui.app.controller import ChatController
+from kimi_tui.app.recall import prompt_of
 from kimi_tui.attach.paths import check_prompt
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.history import whole_calls
 from kimi_tui.chat.providers import Providers
 from kimi_tui.chat.sessions import Scope
 from kimi_tui.chat.workspace import Workspace
-from kimi_tui.core.attachments import Prompt
+from kimi_tui.core.attachments import Prompt, merged
 from kimi_tui.core.messages import Node, bill_of
 from kimi_tui.core.usage import Bill, total
 from kimi_tui.store.journal import set_last_use
@@ -61,8 +64,8 @@ class OpenChats:
             return "asking"
         return "running" if controller.jobs.busy else self._unread.get(controller, "idle")
 
-    def hidden_running(self) -> list[ChatController]:
-        return [c for c in self.all if c is not self.shown and c.jobs.busy]
+    def running(self) -> list[ChatController]:
+        return [controller for controller in self.all if controller.jobs.busy]
 
     def find(self, session_id: str) -> ChatController | None:
         return next((c for c in self.all if c.chat.session.id == session_id), None)
@@ -73,7 +76,11 @@ class OpenChats:
 
     def _spent_in(self, controller: ChatController) -> Bill:
         nodes, old = controller.chat.tree.nodes.values(), self._old_replies[controller]
-        return bill_of(node for node in nodes if node.id not in old) + controller.chat.warmed
+        paid_here = controller.accounts.has_paid_for
+        return (
+            bill_of(node for node in nodes if node.id not in old and paid_here(node.id))
+            + controller.chat.warmed
+        )
 
     # Showing
 
@@ -130,10 +137,14 @@ class OpenChats:
     def aside(self, question: str) -> ChatController:
         """Ask in a copy of the history up to its last whole answer. The chat left stays open."""
         source, draft = self.shown.chat, self.shown.draft
-        prompt = Prompt(question, draft.uploads)
+        ancestry = list(source.tree.ancestry(source.tree.head))
+        unanswered = list(takewhile(lambda node: not _is_answer(node), ancestry))[::-1]
+        # The files of a message that is still being answered lead here as they do there.
+        pending = (prompt_of(node, source.blobs.get) for node in unanswered if node.role == "user")
+        uploads = merged([*pending, draft.prompt]).uploads
+        prompt = Prompt(question, uploads)
         check_prompt(prompt, source.spec.model.window)
-        draft.swap_uploads(prompt.uploads, ())
-        ancestry = source.tree.ancestry(source.tree.head)
+        draft.swap_uploads(draft.uploads, ())
         answer = next((node.id for node in ancestry if _is_answer(node)), None)
         controller = self._open(self.workspace.fork(source, answer, "aside"), self.workspace)
         controller.chat.tool_choice = source.tool_choice
@@ -170,7 +181,13 @@ class OpenChats:
             self._workspaces[workspace.providers] = workspace
             workspace.toolbox.report = lambda text: self.shown.say(text, "warning")
             workspace.toolbox.on_change = self._tools_changed
+        with contextlib.suppress(RuntimeError):  # the first is started once there is an event loop
+            asyncio.get_running_loop().call_soon(self._start, controller)
         return controller
+
+    def _start(self, controller: ChatController) -> None:
+        if controller in self.all:
+            controller.start()
 
     def _tools_changed(self) -> None:
         for controller in self.all:
@@ -218,11 +235,34 @@ class OpenChats:
         else:
             self.news.announce(ListChanged())
 
+    def close_idle(self) -> list[str]:
+        """The window goes, and the running chats stay. Gives what could not be saved."""
+        _count_as_used(self.shown.chat)
+        self.news = news.Signal()  # nothing is shown from here on
+        for controller in list(self.all):
+            controller.save()
+            if not controller.jobs.busy:
+                self._remove(controller)
+        lost, self._lost_drafts = self._lost_drafts, []
+        return [f"This draft could not be saved:\n{text}" for text in lost]
+
+    async def finish_unattended(self) -> None:
+        """Each chat is let go as soon as its own work ends, so that a new window can have it."""
+        from kimi_tui.app.background import finish
+
+        async def finish_and_close(controller: ChatController) -> None:
+            await finish(controller)
+            self._remove(controller)
+
+        await asyncio.gather(*map(finish_and_close, list(self.all)))
+        await self.close_all()
+
     async def close_all(self) -> list[str]:
         """Stop everything and put it on the disk. Gives what could not be, for the user to read."""
         await asyncio.gather(*(controller.jobs.stop_and_wait() for controller in self.all))
         lost = [*self._lost_drafts, *filter(None, (c.close() for c in self.all))]
-        _count_as_used(self.shown.chat)  # so that -c takes the one that was on the screen
+        if self.shown in self.all:
+            _count_as_used(self.shown.chat)  # so that -c takes the one that was on the screen
         for workspace in self._workspaces.values():
             await workspace.close()
         faults = dict.fromkeys(filter(None, (c.chat.save_fault for c in self.all)))

@@ -48,7 +48,7 @@ class Recall:
         return True
 
     def _start(self) -> None:
-        prompts = (node for node in reversed(self._chat.tree.nodes.values()) if node.role == "user")
+        prompts = (node for node in reversed(self._chat.tree.nodes.values()) if node.is_typed)
         latest: dict[object, Node] = {}
         for node in prompts:
             latest.setdefault((node.message.content, node.attachments), node)

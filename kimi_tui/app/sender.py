@@ -3,9 +3,11 @@
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from kimi_tui.app import news
 from kimi_tui.app.attaching import Attaching
-from kimi_tui.app.jobs import Job
+from kimi_tui.app.jobs import Job, Jobs
 from kimi_tui.app.questions import Questions
 from kimi_tui.chat import compaction, pricing
 from kimi_tui.chat.chat import Chat
@@ -30,6 +32,7 @@ class Sender:
         self,
         chat: Chat,
         gate: Gate,
+        jobs: Jobs,
         questions: Questions,
         attaching: Attaching,
         announce: news.Announce,
@@ -37,7 +40,7 @@ class Sender:
     ) -> None:
         self._on_comparison = on_comparison
         self._chat = chat
-        self._gate = gate
+        self._gate, self._jobs = gate, jobs
         self._questions = questions
         self._attaching = attaching
         self._announce = announce
@@ -47,15 +50,19 @@ class Sender:
     ) -> bool:
         if not await self._read_mentions(job, declined, typed) or not await job.wait_for_turn():
             return False
+        if job.prompt is None:
+            return True
         parent = job.parent
-        if not (prompt := await self._attaching.rebased(job.prompt or Prompt(), parent)):
+        if not (prompt := await self._attaching.rebased(job.prompt, parent)):
             self._announce(
                 news.Notice("The model has those files as they are, so nothing was sent.")
             )
             return False
+        prompt = replace(prompt, resumes=job.resumes)
         if not (permit := await self._pass_gate(job, prompt, parent, variants)):
             return False
-        is_edit = job.replacing is not None
+        if is_edit := job.replacing is not None:
+            self._stop_replies_to(job.replacing)
         turn = Turn.of_prompt(
             self._chat, prompt, parent, permit, self._frontend(job), is_edit=is_edit
         )
@@ -92,6 +99,20 @@ class Sender:
         await compaction.run(self._chat, self._gate, plan, on_phase, ask)
         self._announce(news.Notice(f"Summarised {formats.plural(plan.turns, 'turn')}."))
         return True
+
+    async def take_up_calls(self, last: Node, job: Job) -> bool:
+        """Ask about the calls that were left open while nobody was there, and go on."""
+        if not (permit := await self._pass_gate(job, Prompt(), last.id, ())):
+            return False
+        turn = Turn(self._chat, last, permit, self._frontend(job))
+        turn.runs[0].takes_up_calls = True
+        return await self._run(job, turn)
+
+    def _stop_replies_to(self, edited: Node | None) -> None:
+        """They would run on out of sight, and be paid for. What has come stays as a version."""
+        for run in self._jobs.runs:
+            if any(node is edited for node in self._chat.tree.ancestry(run.tip.id)):
+                run.stop()
 
     def follow(self, job: Job) -> None:
         """Put the reader on the version that a comparison goes on from, with its settings."""
@@ -136,7 +157,13 @@ class Sender:
 
         try:
             return await self._gate.clear(
-                chat, prompt, after, ask, replacing=job.replacing, variants=settings
+                chat,
+                prompt,
+                after,
+                ask,
+                replacing=job.replacing,
+                variants=settings,
+                always_ask=job.is_reminder,
             )
         except DECLINED:
             self._announce(news.Notice("Nothing was sent."))

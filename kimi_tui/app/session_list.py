@@ -14,13 +14,14 @@ class SessionList:
     def __init__(self, chats: OpenChats) -> None:
         self._chats = chats
         self._library = chats.workspace.library
+        self._running = self._library.activity.sessions_with("running")
 
     def is_open(self, session_id: str) -> bool:
         return self._chats.find(session_id) is not None
 
     def is_running(self, session_id: str) -> bool:
         controller = self._chats.find(session_id)
-        return controller is not None and controller.jobs.busy
+        return session_id in self._running or (controller is not None and controller.jobs.busy)
 
     async def summaries(self, progress: Callable[[int, int], None]) -> list[Summary]:
         """`progress` is called from another thread."""

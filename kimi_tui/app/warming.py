@@ -114,8 +114,9 @@ class Warming:
     def _current_entry(self) -> CacheEntry | None:
         """Finding it takes a walk over the chat, so that is done only after a change."""
         chat = self._chat
-        if self._jobs.last_at(chat.tree.head):
-            return None
+        job = self._jobs.last_at(chat.tree.head)
+        if job and all(each.phase == "waiting" for each in self._jobs.progress):
+            return None  # a request is about to write a newer one
         if self._entry_is_stale:
             # A server may keep the two TTLs apart, and then another one would be a miss.
             spec = chat.spec_for(replace(chat.settings, cache_ttl=self._ttl_last_sent))
@@ -153,7 +154,11 @@ class Warming:
             self._give_up_if_late(*self._renewing)
         elif (entry := self._current_entry()) and entry.id != self._paused:
             self._stop_word = ""
-            if entry.expected.seconds_left() <= LEAD_SECONDS:
+            if entry.expected.seconds_left() > LEAD_SECONDS:
+                return
+            if renewal.is_kept_by_another(self._chat, entry):
+                self._entry_is_stale = True
+            else:
                 self._renew_or_pause(entry)
 
     def _give_up_if_late(self, entry: CacheEntry, task: "asyncio.Task[Reply]") -> None:
@@ -185,10 +190,12 @@ class Warming:
         else:
             task = asyncio.create_task(renewal.renew(self._chat, self._gate, entry))
             self._renewing = entry, task
+            self._chat.sent.renewing[task] = renewal.steps_of(self._chat, entry)
             task.add_done_callback(lambda _: self._renewal_ended(entry, task))
 
     def _renewal_ended(self, entry: CacheEntry, task: "asyncio.Task[Reply]") -> None:
-        self._renewing = None
+        self._renewing, self._entry_is_stale = None, True
+        del self._chat.sent.renewing[task]
         if task.cancelled():
             return
         if (error := task.exception()) is None:

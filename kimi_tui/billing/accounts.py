@@ -86,6 +86,10 @@ class Accounts:
         use = self.budget_use
         return use.reached(sum(self._costs.values()) - use.own) if use.budget.limits else ""
 
+    def has_paid_for(self, entry_id: str) -> bool:
+        """Whether this process made the request, and not one whose chat it has followed."""
+        return entry_id in self._costs
+
     def note_cost(self, entry_id: str, cost: float | None) -> None:
         self._costs[entry_id] = cost or 0
 

@@ -22,7 +22,7 @@ from kimi_tui.core.settings import Settings, host_of
 from kimi_tui.core.text import repair
 from kimi_tui.core.usage import Bill
 from kimi_tui.store.blobs import Blobs
-from kimi_tui.store.records import Head, Mark, Record, SettingsChange, Title
+from kimi_tui.store.records import Head, Left, Mark, Record, SettingsChange, Title
 from kimi_tui.store.session import Session
 from kimi_tui.tools.search import FETCH_NAME, SEARCH_NAMES, fetch_tool, search_tool
 from kimi_tui.tools.tool import Approvals, Tool
@@ -113,6 +113,10 @@ class Chat:
             for name, host in (used or {self.settings.provider: ""}).items()
         }
 
+    def take_up_changes(self) -> None:
+        """Another process has written new settings to the session."""
+        self.settings, self._hosts = self.session.settings or self.settings, self.session.hosts
+
     def note_hosts(self, hosts: dict[str, str]) -> None:
         if hosts != self._hosts:
             self._hosts = hosts
@@ -180,14 +184,14 @@ class Chat:
             if self.tree.head == parent != last.id:
                 self.write(Head(last.id))
             return last  # a prompt that got no reply, sent again
-        node = Node(new_id(), parent, time.time(), message, attachments)
+        node = Node(new_id(), parent, time.time(), message, attachments, resumes=prompt.resumes)
         title = self.session.given_title if not self.tree.nodes else ""
         write = self.write if is_edit else self.add
         write(node, *([Title(title)] if title else []), sync=True)
         return node
 
     def prompt_of(self, node: Node) -> Node | None:
-        """The user's message that began this node's turn."""
+        """The user's message that this node answers."""
         return next((n for n in self.tree.ancestry(node.id) if n.role == "user"), None)
 
     def retry_point(self) -> Node | None:
@@ -207,9 +211,15 @@ class Chat:
     def switch_to(self, node: Node) -> None:
         """Make the branch through this node the current one."""
         self.failed_from = None
-        leaf = self.tree.leaf_below(node)
-        if leaf.id != self.tree.head:
-            self.write(Head(leaf.id))
+        self.move_to(self.tree.leaf_below(node))
+
+    def move_to(self, node: Node) -> None:
+        if node.id != self.tree.head:
+            self.write(Head(node.id))
+
+    def note_left(self, left: Left) -> None:
+        if self.tree.nodes and left != self.session.left:
+            self.write(Head(None, left=left), sync=True)
 
     def mark(self, node: Node, omitted: str) -> None:
         if node.omitted != omitted:

@@ -69,9 +69,9 @@ def plan(chat: Chat) -> Plan:
     path = chat.tree.branch()
     summary = chat.tree.summary_for(path)
     left_out = history.unsent(path, summary)
-    starts = [i for i, node in enumerate(path) if node.role == "user" and node.id not in left_out]
+    starts = [i for i, node in enumerate(path) if node.starts_turn and node.id not in left_out]
     # A prompt that still waits for its reply is always kept, even one refused as too long.
-    end = len(path) - 1 if path and path[-1].role == "user" else len(path)
+    end = len(path) - 1 if path and path[-1].starts_turn else len(path)
     starts = [start for start in starts if start < end]
     if not starts:
         raise KimiError("There are no older turns to summarise yet.")

@@ -36,16 +36,26 @@ def shortfall(node: Node) -> str:
     return ""
 
 
-def advice(node: Node, *, in_chat: bool) -> str:
-    """What the user can do about an answer that fell short, in the chat or with `ask`."""
-    reply, mark = node.reply, "/" if in_chat else "--"
-    steps = ["/continue goes on from here."] if in_chat and node.message.content.strip() else []
+def has_reasoning(node: Node) -> bool:
+    return bool((node.message.reasoning_content or "").strip())
+
+
+def advice(node: Node, *, in_chat: bool, price: str = "") -> str:
+    """What the user can do about an answer that fell short. `price` is that of going on."""
+    reply, steps = node.reply, []
+    has_text = bool(node.message.content.strip())
+    if in_chat and (has_text or has_reasoning(node)):
+        start = "here" if has_text else "its reasoning"
+        steps.append(
+            f"/continue goes on from {start}{f', for {price} and the reply' if price else ''}."
+        )
     if reply and reply.finish_reason == "length" and reply.budgeted:
-        steps.append("/budget changes it." if in_chat else "Give --over-budget to go past it.")
+        raise_it = "A higher /budget leaves more room for that or for /retry."
+        steps.append(raise_it if in_chat else "Give --over-budget to go past it.")
     elif reply and reply.finish_reason == "length":
-        limit = f"{mark}max-cost" if reply.capped else f"{mark}max-tokens"
-        more_room = f"A higher {limit} or a lower /effort leaves more room for /retry."
-        steps.append(more_room if in_chat else f"Raise {limit}, or lower --effort.")
+        limit = "max-cost" if reply.capped else "max-tokens"
+        more_room = f"A higher /{limit} or a lower /effort leaves more room for /retry."
+        steps.append(more_room if in_chat else f"Raise --{limit}, or lower --effort.")
     else:
         steps.append("/retry asks again." if in_chat else "Try again.")
     return " ".join(steps)

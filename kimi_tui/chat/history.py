@@ -1,7 +1,7 @@
 """From a branch to a request's messages. The service's rules for a history live here alone.
 
-What was received is stored unchanged and repaired only here. A message's form depends on nothing
-that comes after its own tool results, so an unchanged history is always the same bytes.
+What was received is stored unchanged and repaired only here. Once a message has been sent, its
+form depends on nothing that comes later, so an unchanged history is always the same bytes.
 """
 
 import base64
@@ -19,6 +19,9 @@ SUMMARY_LEAD = "This summary stands in for the earlier part of our conversation:
 NO_RESULT = "Error: this call was interrupted and has no result."
 EMPTY_RESULT = "(no output)"
 TOOL_IMAGES_LEAD = "These images are part of the result of the call {id} to {name}."
+INTERRUPTED = "(I was interrupted before I could answer.)"
+REASONING_LEAD = "My reasoning so far:\n\n"
+
 NO_TEXT, NO_CALL, SUMMARISED = "it has no text", "it answers no call", "summarised"
 
 
@@ -48,6 +51,14 @@ def results_of(path: Sequence[Node], position: int) -> dict[int, Node]:
     return results
 
 
+def is_resumed(path: Sequence[Node], position: int) -> bool:
+    """Whether this is a cut reply whose reasoning the user has had the model go on from."""
+    node, following = path[position], path[position + 1 : position + 2]
+    if not (following and following[0].resumes) or following[0].omitted:
+        return False
+    return node.role == "assistant" and bool((node.message.reasoning_content or "").strip())
+
+
 def unsent(path: Sequence[Node], summary: Node | None) -> dict[str, str]:
     """Why each message that the model will not get is left out, by id."""
     reasons = {}
@@ -69,6 +80,7 @@ def unsent(path: Sequence[Node], summary: Node | None) -> dict[str, str]:
         elif not (
             (message.content and not message.content.isspace())
             or (whole_calls(node) if message.role == "assistant" else node.attachments)
+            or is_resumed(path, position)
         ):
             reasons[node.id] = NO_TEXT
         if summary and node.id == summary.parent:
@@ -97,7 +109,9 @@ def request_messages(
     for position, node in enumerate(path):
         if node.id in left_out or node.role == "tool":
             continue
-        if node.role == "assistant":
+        if is_resumed(path, position) and not whole_calls(node):
+            messages.append(_resumed(node, provider))
+        elif node.role == "assistant":
             messages += _round(path, position, ids, _echo_for(node, provider), read_blob)
         else:
             messages.append({"role": node.role, "content": user_content(node, read_blob)})
@@ -139,6 +153,15 @@ def _assistant(node: Node, echo: Echo, *, has_calls: bool) -> Wire:
     if in_a_field and (has_calls or reasoning is not None):
         wire[echo.reasoning_in] = reasoning or ""
     return wire | _others(echo.fields, wire)
+
+
+def _resumed(node: Node, provider: Provider | None) -> Wire:
+    """Kimi's services refuse a message with no text. Most others drop earlier reasoning."""
+    content = node.message.content if node.message.content.strip() else INTERRUPTED
+    reasoning = node.message.reasoning_content
+    if provider is None or provider.needs_reasoning_content:
+        return {"role": "assistant", "content": content, "reasoning_content": reasoning}
+    return {"role": "assistant", "content": f"{REASONING_LEAD}{reasoning}\n\n{content}"}
 
 
 def _others(opaque: Wire, wire: Wire) -> Wire:

@@ -81,6 +81,7 @@ class SentPrefixes:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self.renewing: dict[object, list[Step]] = {}  # renewals that are on their way
 
     @cached_property
     def _uses(self) -> dict[str, Use]:

@@ -1,8 +1,8 @@
 """The stored sessions, as front ends see them. All of it reads files, so call it off the loop."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from kimi_tui.project.root import Project
 from kimi_tui.store.index import Summary, read_header, read_session
@@ -13,6 +13,7 @@ from kimi_tui.store.search import Hit, search, terms, word_of
 __all__ = [
     "ASK",
     "IMPORT",
+    "STATE_WORDS",
     "Hit",
     "Library",
     "Scope",
@@ -23,8 +24,12 @@ __all__ = [
     "finder_word",
     "recent_chats",
     "recent_prompts",
+    "state_of",
     "terms",
 ]
+
+State = Literal["idle", "running", "waiting", "unread"]
+STATE_WORDS = {"running": "running", "waiting": "waiting for your answer", "unread": "unread"}
 
 _RECALL_SESSIONS = 50
 _RECALL_BYTES = 32 << 20
@@ -101,7 +106,13 @@ def recent_prompts(library: Library, count: int = 100) -> list[str]:
         sessions_read, bytes_read = sessions_read + 1, bytes_read + stat.st_size
         for node in session.tree.nodes.values():
             text = node.message.content
-            is_typed = node.role == "user" and session.made_here(node)
+            is_typed = node.is_typed and session.made_here(node)
             if is_typed and text.strip() and len(text) <= _LONGEST_TYPED:
                 typed[text] = max(node.time, typed.get(text, 0.0))
     return sorted(typed, key=typed.__getitem__, reverse=True)[:count]
+
+
+def state_of(summary: Summary, running: Container[str]) -> State:
+    if summary.id in running:
+        return "running"
+    return "unread" if summary.left == "unread" else "waiting" if summary.left else "idle"

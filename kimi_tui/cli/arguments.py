@@ -1,6 +1,8 @@
 """The command line. This imports little, so that --help and --version are instant."""
 
 import argparse
+import os
+import sys
 from typing import Any
 
 from kimi_tui import __version__
@@ -114,6 +116,9 @@ def build_parser() -> argparse.ArgumentParser:
         "import", "bring in chats: an export, or those of ChatGPT, Claude, Kimi CLI or Kimi Code"
     ).add_argument("file", metavar="FILE", help="a JSON or JSON Lines file, a zip or a folder")
     command("delete", "delete a session").add_argument("id", metavar="ID")
+    command(
+        "stop", "stop the replies that run in the background, or those of one session"
+    ).add_argument("id", metavar="ID", nargs="?")
     usage = command("usage", "tokens, cost and cache savings by day, chat or project")
     usage.add_argument("--since", metavar="DAY", help="such as 2026-12-01, today, month or 7d")
     usage.add_argument(
@@ -131,4 +136,22 @@ def build_parser() -> argparse.ArgumentParser:
 
 def parse(argv: list[str] | None) -> Args:
     """Only the options that were given, so that one before the command is not overwritten."""
-    return vars(build_parser().parse_args(argv))
+    parser, words = build_parser(), sys.argv[1:] if argv is None else argv
+    if stray := _stray_file(words):
+        parser.error(
+            f"-a takes one file, and {stray} follows it. If the shell expanded a pattern, put it "
+            "in quotes, as in -a 'src/*.py'. Otherwise give each file its own -a."
+        )
+    return vars(parser.parse_args(words))
+
+
+def _stray_file(words: list[str]) -> str:
+    """A name right after an attachment's that is a file too. It would go as the prompt."""
+    for option, attached, following in zip(words, words[1:], words[2:], strict=False):
+        is_beside = os.path.exists(following) and os.path.exists(attached)
+        is_alike = os.path.dirname(following) == os.path.dirname(attached) or (
+            os.path.isfile(following) and bool(os.path.dirname(following))
+        )
+        if option in ("-a", "--attach") and is_beside and is_alike and following != "ask":
+            return following
+    return ""

@@ -15,6 +15,7 @@ _COMMANDS = {
     "export": ("stored", "export"),
     "import": ("importing", "run"),
     "delete": ("stored", "delete"),
+    "stop": ("stored", "stop"),
     "usage": ("usage", "run"),
     "prices": ("prices", "run"),
     "doctor": ("doctor", "run"),
@@ -29,6 +30,10 @@ def main(argv: list[str] | None = None) -> int:
 
         answer_the_shell(build_parser())
     args = parse(argv)
+    if args.get("command") is None:
+        from kimi_tui.cli.detaching import fork
+
+        args["parent"] = fork()
     from kimi_tui.cli.output import warn
     from kimi_tui.core.errors import KimiError, UsageError
 

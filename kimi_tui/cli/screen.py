@@ -1,7 +1,9 @@
 """Starting the full-screen chat."""
 
+import asyncio
 import contextlib
 import shlex
+import signal
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -29,12 +31,37 @@ def run(args: Args) -> int:
                 'The chat needs a terminal. In a pipe or a script, use kimi-tui ask "…".'
             )
         app = make_app(workspace, args)
-    app.run()
-    for text in app.last_words:
-        warn(text)
+    app.can_leave_running = args.get("parent") is not None
+    return asyncio.run(_run(app, args))
+
+
+async def _run(app: "KimiApp", args: Args) -> int:
+    await app.run_async()
+    chats, status = app.chats, app.return_code or 0
+    lines = list(farewell(chats, args))
+    if app.leaves_running:
+        app.last_words += chats.close_idle()
     with contextlib.suppress(OSError):  # the terminal may have gone
-        print(*farewell(app.chats, args), sep="", end="", flush=True)
-    return app.return_code or 0
+        for text in app.last_words:
+            warn(text)
+        print(*lines, sep="", end="", flush=True)
+    if app.leaves_running:
+        args["parent"].detach(None if app.has_hung_up else status)
+        await _finish(chats)
+    return status
+
+
+async def _finish(chats: OpenChats) -> None:
+    def stop() -> None:
+        for controller in chats.all:
+            controller.jobs.stop()
+
+    if sys.platform != "win32":
+        loop = asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGHUP, lambda: None)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(number, stop)
+    await chats.finish_unattended()
 
 
 def make_app(workspace: Workspace, args: Args) -> "KimiApp":
@@ -54,7 +81,8 @@ def make_app(workspace: Workspace, args: Args) -> "KimiApp":
 def farewell(chats: OpenChats, args: Args) -> Iterator[str]:
     """Lines with the command that resumes each open chat, and with what was spent."""
     config = ["--config", args["config"]] if "config" in args else []
-    for chat in (controller.chat for controller in chats.all):
+    for controller in chats.all:
+        chat = controller.chat
         if chat.tree.nodes and not chat.save_fault:
             demo = ["--demo"] if chat.providers.demo else []
             is_named = args.get("provider") == chat.settings.provider  # the environment goes by it
@@ -62,11 +90,19 @@ def farewell(chats: OpenChats, args: Args) -> Iterator[str]:
             url = chat.providers.given_address(chat.settings.provider)
             address = ["--base-url", redact(url)] if url else []
             # The command stands alone, so that a shell never reads the title as a part of it.
-            yield f"To resume “{one_line(chat.session.title, 44)}”:\n"
+            title = f"“{one_line(chat.session.title, 44)}”"
+            yield (
+                f"{title} is still running. To return to it:\n"
+                if controller.jobs.busy
+                else f"To resume {title}:\n"
+            )
             yield (
                 shlex.join(["kimi-tui", *config, *demo, *provider, *address, "-r", chat.session.id])
                 + "\n"
             )
+    if chats.running():
+        stop = shlex.join(["kimi-tui", "stop", *config, *(["--demo"] * chats.workspace.demo)])
+        yield f"To stop what is running:\n{stop}\n"
     if (spent := chats.spent()).requests:
         cost = "an unknown sum" if spent.cost is None else f"about {money(spent.cost)}"
         yield f"Spent {cost} on {plural(spent.requests, 'request')}.\n"

@@ -1,6 +1,7 @@
 """The commands that work on stored sessions."""
 
 import sys
+import time
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,9 @@ from kimi_tui.core.text import repair
 from kimi_tui.project.root import Project
 
 _OPEN_FILES = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+
+
+_STOP_SECONDS = 10
 
 
 def _iso(timestamp: float) -> str:
@@ -43,12 +47,16 @@ def sessions(args: Args) -> int:
     summaries = scope.narrow(library.index.refresh(_progress))
     find = stored.find_words if "all_words" in args else stored.find
     hits = list(filter(None, find(library, summaries, query)))
+    running = library.activity.sessions_with("running")
     if "json" in args:
-        print_json([_described(hit) for hit in hits])
+        print_json(
+            [_described(hit) | {"state": stored.state_of(hit.summary, running)} for hit in hits]
+        )
         return 0
     for hit in hits:
         summary = hit.summary
-        problem = f"  [{summary.problem}]" if summary.problem else ""
+        notes = (stored.STATE_WORDS.get(stored.state_of(summary, running)), summary.problem)
+        problem = "".join(f"  [{note}]" for note in notes if note)
         turns = formats.plural(summary.turns, "turn")
         print(
             f"{summary.id}  {formats.moment(summary.updated)}  {turns:>9}  {summary.title}{problem}"
@@ -126,7 +134,7 @@ def _answer_of(branch: list[Node], wanted: str) -> Node:
     """The last reply in a turn. Turns are numbered as on the screen, from 1."""
     answers, turn = {}, 0
     for node in branch:
-        turn += node.role == "user"
+        turn += node.starts_turn
         if node.role == "assistant":
             answers[str(turn)] = answers["last"] = node
     if answer := answers.get(wanted.strip().lower()):
@@ -137,4 +145,23 @@ def _answer_of(branch: list[Node], wanted: str) -> Node:
 def delete(args: Args) -> int:
     library = open_library(args)
     library.delete(library.resolve(args["id"]))
+    return 0
+
+
+def stop(args: Args) -> int:
+    """With no ID, every reply that runs in the background. It returns once they have stopped."""
+    library = open_library(args)
+    activity = library.activity
+    wanted = {library.resolve(args["id"])} if "id" in args else activity.sessions_with("unattended")
+    if not (running := wanted & activity.sessions_with("running")):
+        warn(f"No reply is running in {'that chat' if 'id' in args else 'the background'}.")
+    for session_id in running:
+        activity.ask_to_stop(session_id)
+    deadline = time.monotonic() + _STOP_SECONDS
+    while left := running & activity.sessions_with("running"):
+        if time.monotonic() > deadline:
+            raise KimiError(f"{', '.join(left)} has not stopped yet. Its process may be suspended.")
+        time.sleep(0.05)
+    for session_id in sorted(running):
+        print(f"Stopped {session_id}. /continue in that chat goes on from where it was.")
     return 0

@@ -11,6 +11,8 @@ from msgspec.structs import replace
 
 from kimi_tui.core.tokens import estimate_tokens
 
+Resumption = Literal["", "steer", "answer-now", "continue"]
+
 
 class Origin(Struct, frozen=True, omit_defaults=True):
     """Where an attachment's content lies on this machine, so that a change to it can be found.
@@ -59,6 +61,7 @@ class Upload(Struct, frozen=True):
 class Prompt(Struct, frozen=True):
     text: str = ""
     uploads: tuple[Upload, ...] = ()
+    resumes: Resumption = ""  # how it goes on with the reply before it, if it does
 
     def __bool__(self) -> bool:
         return bool(self.text.strip() or self.uploads)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from kimi_tui.core.attachments import Attachment
+from kimi_tui.core.attachments import Attachment, Resumption
 from kimi_tui.core.catalog import plain_name
 from kimi_tui.core.text import parse_json
 from kimi_tui.core.usage import Bill, Usage, total
@@ -123,7 +123,10 @@ class Reply(Struct, omit_defaults=True):
 
 
 class Node(Struct, omit_defaults=True, tag="message", tag_field="type"):
-    """`omitted` says why this node and the rest of its turn are not sent."""
+    """`omitted` says why this node and the rest of its turn are not sent.
+
+    A user's message that `resumes` goes on with the turn of the reply before it, which was cut.
+    """
 
     id: str
     parent: str | None
@@ -134,10 +137,20 @@ class Node(Struct, omit_defaults=True, tag="message", tag_field="type"):
     tool_failed: bool = False
     omitted: str = ""
     images_dropped: bool = False
+    resumes: Resumption = ""
 
     @property
     def role(self) -> str:
         return self.message.role
+
+    @property
+    def starts_turn(self) -> bool:
+        return self.role == "user" and not self.resumes
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether the user wrote it. /continue and /answer-now send a fixed text."""
+        return self.role == "user" and self.resumes in ("", "steer")
 
     def dropped(self, attachment: Attachment) -> bool:
         return self.images_dropped and attachment.kind == "image"

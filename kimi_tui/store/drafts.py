@@ -32,6 +32,7 @@ class Drafts:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.fault = ""  # why the last write that failed did
         self._written: dict[str, Prompt] = {}
         self._locks: dict[str, BaseFileLock] = {}
 
@@ -66,7 +67,8 @@ class Drafts:
                 self._replace(self._path(name, _TEXT), redact(draft.text).encode())
             if before is None or before.uploads != draft.uploads:
                 self._replace(self._path(name, _UPLOADS), _packed(draft.uploads))
-        except OSError:
+        except OSError as error:
+            self.fault = error.strerror or str(error)
             return False
         self._written[name] = draft
         return True

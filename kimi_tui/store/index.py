@@ -34,6 +34,7 @@ class Summary(Struct, frozen=True, array_like=True, gc=False):
     folder: str
     origin: str
     pinned: bool
+    left: str
 
 
 def session_files(folder: Path) -> dict[str, os.stat_result]:
@@ -135,11 +136,12 @@ def _summarise(session: Session, stat: os.stat_result, text: bytes) -> Summary:
         session.created if nodes else stat.st_mtime,
         session.updated if nodes else stat.st_mtime,
         session.settings.model if session.settings else "",
-        sum(node.role == "user" for node in session.tree.branch()),
+        sum(node.starts_turn for node in session.tree.branch()),
         bill_of(session.own_nodes()).cost,
         tuple({attachment.sha256 for attachment in attachments}),
         session.read_only or ("it has damaged lines" if session.damaged_lines else ""),
         session.folder,
         session.origin or records.CHAT,
         session.pinned,
+        session.left.state,
     )

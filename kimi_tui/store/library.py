@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from kimi_tui.core.attachments import Prompt
-from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.errors import KimiError, SessionBusy, UsageError
 from kimi_tui.core.messages import new_id
 from kimi_tui.project.root import Project, current_folder
+from kimi_tui.store.activity import Activity
 from kimi_tui.store.blobs import Blobs
 from kimi_tui.store.drafts import Drafts
 from kimi_tui.store.index import Index, read_header, read_session, session_files
@@ -22,6 +22,7 @@ class Library:
         self.folder = data / "sessions"
         self.blobs = Blobs(data / "attachments")
         self.drafts = Drafts(data / "drafts")
+        self.activity = Activity(data / "locks")
         self.index = Index(self.folder, data / "index", self.blobs)
 
     def path(self, session_id: str) -> Path:
@@ -94,6 +95,18 @@ class Library:
             set_last_use(journal.path)
         return session
 
+    def take_over(self, session: Session) -> bool:
+        """Lock a session that was only being viewed, if its writer has let go of it."""
+        journal = Journal(self.path(session.id))
+        try:
+            if not journal.path.exists():
+                return False  # it has been deleted
+            journal.lock()
+        except (OSError, SessionBusy):
+            return False
+        session.journal = journal
+        return True
+
     def rename(self, session_id: str, title: str) -> None:
         with self._tidying(session_id, "renamed") as session:
             session.write(Title(title), sync=True)
@@ -118,7 +131,7 @@ class Library:
             mine = {blob for s in self.index.refresh() if s.id == session_id for blob in s.blobs}
             Journal(self.path(session_id)).delete()
             self.index.texts.remove(session_id)
-            self.drafts.save(session_id, Prompt())
+            self.drafts.remove(session_id)
             others = self.index.refresh()
             mine -= {blob for summary in others for blob in summary.blobs}
             for other in others:

@@ -5,6 +5,7 @@ from bisect import insort
 from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Literal
 
 import msgspec
 from msgspec import Struct, field
@@ -45,11 +46,24 @@ class Delta(Struct, tag="delta", tag_field="type", omit_defaults=True):
     thinking_seconds: float = 0.0
 
 
+class Left(Struct, frozen=True, omit_defaults=True):
+    """How a chat stood when its work ended with nobody there. With no `state`, it has been seen.
+
+    The other states are questions: about open `calls`, the next `request`, or a queued `message`,
+    which is now the first so many `characters` and `uploads` of the draft.
+    """
+
+    state: Literal["", "unread", "calls", "request", "message"] = ""
+    characters: int = 0
+    uploads: int = 0
+
+
 class Head(Struct, tag="head", tag_field="type", omit_defaults=True):
     """`copied` names nodes that follow, which a fork or an import brings from elsewhere."""
 
     id: str | None
     copied: tuple[str, ...] = ()
+    left: Left | None = None
 
 
 class Mark(Struct, tag="mark", tag_field="type"):

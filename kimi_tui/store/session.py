@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from pathlib import Path
 
 from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import Settings
@@ -28,17 +29,19 @@ class Session:
         self.imported = 0.0
         self.pinned = False
         self.given_title = ""
+        self.left = records.Left()
         self.read_only = ""
         self.damaged_lines: list[int] = []
         self._copied: set[str] = set()
         self._has_header = False
         self._mend = b""
+        self._bytes_read = 0
 
     def load(self, data: bytes) -> None:
         contents = records.read(data)
         self.read_only = contents.refusal
         self.damaged_lines = contents.damaged_lines
-        self._mend = contents.mend
+        self._mend, self._bytes_read = contents.mend, data.rfind(b"\n") + 1
         for record in contents.records:
             self._apply(record)
         for node_id, deltas in contents.unfinished.items():
@@ -47,6 +50,24 @@ class Session:
         # The reader may have been waiting for another version when the program ended.
         if self.tree.head and self.tree.children(self.tree.head):
             self.tree.move(self.tree.leaf_below(self.tree.nodes[self.tree.head]).id)
+
+    def catch_up(self, path: Path) -> list[Record]:
+        """Apply what another process has appended to the file since, and give those records."""
+        try:
+            with path.open("rb") as file:
+                file.seek(self._bytes_read)
+                *lines, rest = (data := file.read()).split(b"\n")
+        except OSError:
+            return []
+        self._bytes_read += len(data) - len(rest)
+        self._mend = b"\n" + records.encode(records.Torn()) if rest else b""
+        new = list(filter(None, map(records.decode, lines)))
+        for record in new:
+            if not isinstance(record, Delta):
+                self._apply(record)
+            elif node := self.tree.nodes.get(record.id):
+                _recover(node, [record])
+        return new
 
     def _apply(self, record: Record) -> None:
         match record:
@@ -60,6 +81,7 @@ class Session:
             case Head():
                 self.tree.move(record.id)
                 self._copied.update(record.copied)
+                self.left = record.left or self.left
             case Title():
                 self.given_title = record.title
                 if record.pinned is not None:

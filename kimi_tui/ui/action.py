@@ -1,7 +1,7 @@
 """What an action is called, and how it is reached."""
 
 from collections.abc import Coroutine
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from textual.message import Message
 
@@ -54,3 +54,8 @@ class Perform(Message):
     def __init__(self, text: str) -> None:
         super().__init__()
         self.action_id, _, self.argument = text.partition(" ")
+
+
+class Performer(Protocol):
+    def __call__(self, action_id: str, argument: str = "", typed: str = "") -> None:
+        """`typed` is the whole command, which returns to the text box if the action fails."""

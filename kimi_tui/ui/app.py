@@ -34,7 +34,10 @@ _WARM_UP = (
 
 
 class KimiApp(TerminalApp, inherit_bindings=False):
-    """`last_words` are for stderr, once the terminal is restored."""
+    """`last_words` are for stderr, once the terminal is restored.
+
+    If it `leaves_running`, the chats are still open when it has exited.
+    """
 
     CSS_PATH = "app.tcss"
     TITLE = "kimi-tui"
@@ -49,13 +52,14 @@ class KimiApp(TerminalApp, inherit_bindings=False):
         super().__init__()
         workspace = chats.workspace
         self.last_words: list[str] = []
+        self.can_leave_running = self.leaves_running = False
         self.themes = Themes(self, workspace.paths, workspace.picks, workspace.config.theme)
         self.stylesheet.set_variables(self.get_css_variables())
         self.chats = chats
         self._uploads = uploads
         self._ending: asyncio.Task[None] | None = None
         keys = Keymap(ACTIONS, workspace.config.keys, workspace.paths.config_file)
-        self.window = Window(self, self.chats, keys, self.themes)
+        self.window = Window(self, self.chats, keys, self.themes, self)
 
     @property
     def palette(self) -> Palette:
@@ -71,7 +75,7 @@ class KimiApp(TerminalApp, inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.end_on_signals()
-        self.chats.shown.warming.watch()
+        self.chats.shown.start()
         self.window.greet(self._uploads)
         self.set_timer(0.3, self._start_warm_up)
 
@@ -97,7 +101,7 @@ class KimiApp(TerminalApp, inherit_bindings=False):
         """
         if not isinstance(event, events.Key | events.Paste):
             await super().on_event(event)
-        elif not self._ending:
+        elif not (self._ending or self.leaves_running):
             self.app_focus = True
             await self.window.take(event)
 
@@ -107,7 +111,24 @@ class KimiApp(TerminalApp, inherit_bindings=False):
     def must_end(self, status: int) -> None:
         self._close_chats().add_done_callback(lambda _: self.exit(return_code=status))
 
+    def leave_running(self, status: int) -> None:
+        self.leaves_running = True
+        self.window.stop()
+        self.exit(return_code=status)
+
+    def outlives_terminal(self) -> bool:
+        if self.can_leave_running and self.chats.running() and not self._ending:
+            self.leave_running(129)
+        return self.leaves_running
+
+    def report_bug(self, error: BaseException) -> None:
+        report = f"An unexpected error was survived. Please report it:\n{crash_report(error)}"
+        if report not in self.last_words:
+            self.last_words.append(report)
+
     def _close_chats(self) -> "asyncio.Task[None]":
+        self.leaves_running = False
+
         async def close() -> None:
             self.window.stop()
             self.last_words += await self.chats.close_all()
@@ -117,7 +138,8 @@ class KimiApp(TerminalApp, inherit_bindings=False):
         return self._ending
 
     async def on_unmount(self) -> None:
-        await self._close_chats()
+        if not self.leaves_running:
+            await self._close_chats()
 
     def _handle_exception(self, error: Exception) -> None:
         """Textual's own report prints local variables, and an API key may be among them."""

@@ -17,6 +17,8 @@ def route_key(context: Context, key: str) -> bool:
     action = context.keys.lookup(key, on_message=pane.has_selected_message)
     if not action or action.id != "interrupt":
         context.leaving.forget_interrupt()
+    if not action or action.id != "stop":
+        context.leaving.forget_escape()
     if _find_key(context, key, action) if pane.finder else _menu_key(context, key):
         return True
     if action:

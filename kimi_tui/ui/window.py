@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -22,7 +23,7 @@ from kimi_tui.render.diagrams import pictures
 from kimi_tui.render.model import Span
 from kimi_tui.ui.action import Perform
 from kimi_tui.ui.actions.context import Context
-from kimi_tui.ui.actions.leaving import Leaving
+from kimi_tui.ui.actions.leaving import Leaving, Program
 from kimi_tui.ui.actions.table import HANDLERS
 from kimi_tui.ui.bars import footer, strip, tray
 from kimi_tui.ui.dialogs.host import Asking, Dialogs
@@ -47,7 +48,9 @@ class Window(Screen[None], inherit_bindings=False):
 
     AUTO_FOCUS = "Composer"
 
-    def __init__(self, app: TerminalApp, chats: OpenChats, keys: Keymap, themes: Themes) -> None:
+    def __init__(
+        self, app: TerminalApp, chats: OpenChats, keys: Keymap, themes: Themes, program: Program
+    ) -> None:
         super().__init__()
         self._terminal, self._chats, self._keys, self._themes = app, chats, keys, themes
         self._panel_choice = PanelChoice(
@@ -58,7 +61,8 @@ class Window(Screen[None], inherit_bindings=False):
         self.box = TextBox(keys, chats.workspace.paths.prompts, self._redraw_soon)
         self._dialogs = Dialogs(app, self._take_stray_text, self._offer_question)
         self._asking = Asking(self._dialogs, self._run_later)
-        self._leaving = Leaving(chats, self._dialogs, app.must_end)
+        self._leaving = Leaving(chats, self._dialogs, program)
+        self._report_bug = program.report_bug
         self._strip = Lines(partial(strip.strip_rows, chats), id="strip")
         self._strip.display = False
         self._tray = Lines(self._tray_rows, id="tray")
@@ -151,7 +155,7 @@ class Window(Screen[None], inherit_bindings=False):
             case ChatNews(_, news.TextArrived()):
                 pass  # its pane draws it, if that is shown
             case ChatNews(_, news.Bug(error)):
-                self._run_later(_raise(error))
+                self._survive(error)
             case ChatNews(controller, news.Finished() as end):
                 self._tell_of(controller, end)
             case ChatNews(controller, _):
@@ -199,7 +203,10 @@ class Window(Screen[None], inherit_bindings=False):
                 bar.redraw()
 
     def _tick(self) -> None:
-        self.pane.tick()
+        with self._surviving():
+            for controller in self._chats.all:
+                controller.save_again()
+            self.pane.tick()
         self._redraw()
 
     def _check_files(self) -> None:
@@ -247,10 +254,12 @@ class Window(Screen[None], inherit_bindings=False):
                 await self.box.composer.edit_with(event)
             else:
                 await dialog.take(event)
-        elif isinstance(event, events.Paste):
-            route_paste(self._action_context(), pasted(event))
-        elif not route_key(self._action_context(), event.key):
-            await self.box.composer.edit_with(event)
+        else:
+            with self._surviving():
+                if isinstance(event, events.Paste):
+                    route_paste(self._action_context(), pasted(event))
+                elif not route_key(self._action_context(), event.key):
+                    await self.box.composer.edit_with(event)
         # Let what the key began take its first steps: a dialog must be up, or gone, for the next.
         for _ in range(3):
             await asyncio.sleep(0)
@@ -259,7 +268,7 @@ class Window(Screen[None], inherit_bindings=False):
         """What was typed or pasted at a question that had just opened belongs in the draft."""
         route_paste(self._action_context(), text)
 
-    def _action_context(self, text: str = "") -> Context:
+    def _action_context(self, text: str = "", *, is_typed: bool = False) -> Context:
         return Context(
             self._chats.shown,
             self._chats.workspace,
@@ -273,30 +282,59 @@ class Window(Screen[None], inherit_bindings=False):
             self._terminal,
             self.perform,
             text,
+            is_typed,
         )
 
     def on_perform(self, message: Perform) -> None:
         self.perform(message.action_id, message.argument)
 
-    def perform(self, action_id: str, argument: str = "") -> None:
+    def perform(self, action_id: str, argument: str = "", typed: str = "") -> None:
         """An action acts on the chat that is shown now, even if it ends after a dialog."""
         if self._stopped:
             return
-        try:
-            later = HANDLERS[action_id](self._action_context(argument))
-        except KimiError as error:
-            self._chats.shown.say(str(error), "error")
-        else:
-            if later is not None:
-                self._run_later(later)
+        context = self._action_context(argument, is_typed=bool(typed))
+        give_back = partial(self._give_back, context.controller, typed if argument else "")
+        with self._surviving(give_back):
+            if (later := HANDLERS[action_id](context)) is not None:
+                self._run_later(later, give_back)
         self._redraw_soon()
 
-    def _run_later(self, work: Coroutine[Any, Any, None]) -> Worker[None]:
+    def _give_back(self, controller: ChatController, command: str) -> None:
+        """A command has failed. It comes back selected, to be corrected or typed over."""
+        draft = controller.draft
+        if not command or controller not in self._chats.all:
+            return
+        if draft.text:
+            draft.keep_for_undo(command)
+        else:
+            draft.put_text(command)
+            if controller is self._chats.shown:
+                self.box.composer.select_all()
+
+    @contextmanager
+    def _surviving(self, on_failure: Callable[[], None] = lambda: None) -> Iterator[None]:
+        try:
+            yield
+        except KimiError as error:
+            on_failure()
+            self._chats.shown.say(str(error), "error")
+        except Exception as error:
+            on_failure()
+            self._survive(error)
+
+    def _survive(self, error: BaseException) -> None:
+        """A bug in one command or check must not end every chat."""
+        self._report_bug(error)
+        what = one_line(f"{type(error).__name__}: {error}")
+        text = f"That failed unexpectedly ({what}). Your chats go on; details show when you quit."
+        self._chats.shown.say(text, "error")
+
+    def _run_later(
+        self, work: Coroutine[Any, Any, None], on_failure: Callable[[], None] = lambda: None
+    ) -> Worker[None]:
         async def guarded() -> None:
-            try:
+            with self._surviving(on_failure):
                 await work
-            except KimiError as error:
-                self._chats.shown.say(str(error), "error")
 
         return self.run_worker(guarded, name="action")
 
@@ -306,7 +344,3 @@ class Window(Screen[None], inherit_bindings=False):
         for pane in self._panes.values():
             pane.stop()
         self.workers.cancel_node(self)
-
-
-async def _raise(error: BaseException) -> None:
-    raise error

@@ -206,6 +206,7 @@ async def on_screen(*argv, size=(140, 40)):
     async with app.run_test(size=size) as pilot:
         await pilot.pause()
         yield User(app, pilot)
+    assert not [text for text in app.last_words if "unexpected error" in text]
 
 
 def bill(chat):

@@ -90,9 +90,13 @@ class Agreement:
     async def to_quote(self, price: Price, details: str) -> None:
         """Only input that the cache does not hold counts, so a warm chat is not asked about."""
         is_costly = price.uncached > max(self._threshold, self._agreed.uncached * _SAME_PRICE)
-        if is_costly and not self._any_price and not await self._agrees("price", details):
-            raise OverPrice("The message was not sent.")
+        if is_costly and not self._any_price:
+            await self.to_send(details)
         self.take_quote(price)
+
+    async def to_send(self, details: str) -> None:
+        if not await self._agrees("price", details):
+            raise OverPrice("The message was not sent.")
 
     async def to_request(self, request_id: str, price: Price, details: str) -> None:
         """It asks if this request is costly, or if the turn's input is far past what was agreed."""

@@ -117,7 +117,7 @@ def forecast(
     cold = Forecast(
         spec, prefix, context, reusable, counted=counted, guessed=guessed, correction=correction
     )
-    if replacing and any(node.role == "user" for node in chat.tree.branch()[len(path) + 1 :]):
+    if replacing and any(node.starts_turn for node in chat.tree.branch()[len(path) + 1 :]):
         reusable = max(reusable, context) or node_tokens(replacing)
         return replace(cold, reusable=reusable, cause="an early message edited")
     own = _by_own_requests(chat, cold, path)
@@ -182,9 +182,9 @@ def _by_all_chats(chat: Chat, own: Forecast, path: list[Node], prompt: Prompt | 
     if (cached := _counted_up_to(chat, request[index], own.prefix)) is None:
         scale, whole = own.correction.input, own.size(prompt.tokens if prompt else 0)
         if 2 * index < len(request):  # estimate the shorter part
-            cached = round(scale * (own.spec.preamble_tokens() + _tokens(request[1 : index + 1])))
+            cached = round(scale * (own.spec.preamble_tokens() + tokens_of(request[1 : index + 1])))
         else:
-            cached = max(0, whole - round(scale * _tokens(request[index + 1 :])))
+            cached = max(0, whole - round(scale * tokens_of(request[index + 1 :])))
     cause = _EXPIRED if own.last_use and not own.hoped_for() else own.cause
     return replace(own, cached=cached, last_use=use, cause=cause)
 
@@ -197,7 +197,7 @@ def _counted_up_to(chat: Chat, step: Step, prefix: Prefix) -> int | None:
     return next((reply.usage.prompt for reply in replies if reply.prefix == prefix), None)
 
 
-def _tokens(part: Iterable[Step]) -> int:
+def tokens_of(part: Iterable[Step]) -> int:
     count = 0
     for _, node, attachment in part:
         if attachment:

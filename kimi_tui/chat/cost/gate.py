@@ -72,6 +72,7 @@ class Gate:
         replacing: Node | None = None,
         variants: Sequence[Settings] = (),
         over_budget: bool = False,
+        always_ask: bool = False,
     ) -> "Permit":
         """Check and price a send that would follow the node `after`. Raises if it cannot go."""
         specs = [self._checked(chat, spec, prompt) for spec in await self._specs(chat, variants)]
@@ -83,7 +84,10 @@ class Gate:
             asked = agreement.questions
             await self._accounts.refresh(spec.model.name for spec in specs)
             chat.sent.reload()
-            await self._agree(agreement, quote_for(chat, specs, prompt, after, replacing))
+            quote = quote_for(chat, specs, prompt, after, replacing)
+            await self._agree(agreement, quote)
+            if always_ask and not agreement.questions:
+                await agreement.to_send(quote.details(self._accounts))
         chat.note_hosts(hosts)
         return permit
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from kimi_tui.billing.accounts import Accounts
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.cost.forecast import Forecast, forecast
+from kimi_tui.chat.cost.sizes import resumed_tokens
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core import formats
 from kimi_tui.core.attachments import Prompt
@@ -81,4 +82,5 @@ def quote_for(
     replacing: Node | None = None,
 ) -> Quote:
     forecasts = (forecast(chat, spec, after, replacing, prompt) for spec in specs)
-    return Quote(tuple(forecasts), prompt.tokens)
+    resumed = resumed_tokens(chat.tree.nodes.get(after or "")) if prompt.resumes else 0
+    return Quote(tuple(forecasts), prompt.tokens + resumed)

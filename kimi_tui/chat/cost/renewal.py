@@ -16,11 +16,12 @@ from kimi_tui.chat.cost.forecast import (
     cache_is_doubted,
     last_use_by,
     request_steps,
+    tokens_of,
     went_with,
 )
 from kimi_tui.chat.cost.gate import Gate
 from kimi_tui.chat.cost.meter import CACHE_BLOCK
-from kimi_tui.chat.prefixes import Use
+from kimi_tui.chat.prefixes import Step, Use
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core.messages import Node, Prefix, Reply
 from kimi_tui.core.usage import Prices, Usage
@@ -103,6 +104,24 @@ def _last_use(chat: Chat, spec: RequestSpec, node: Node, reply: Reply) -> Use:
     return max(own, later or own, key=Use.seconds_left)
 
 
+def steps_of(chat: Chat, entry: CacheEntry) -> list[Step]:
+    return request_steps(chat, entry.expected.spec, chat.tree.path(entry.after))
+
+
+def is_kept_by_another(chat: Chat, entry: CacheEntry) -> bool:
+    """Whether another chat renews so much of it that a lapse of the rest is the cheaper way."""
+    chat.sent.reload()
+    request, spec = steps_of(chat, entry), entry.expected.spec
+    on_their_way = {step.digest for steps in chat.sent.renewing.values() for step in steps}
+    for index in reversed(range(len(request))):
+        use = chat.sent.last_use(request[index])
+        if request[index].digest in on_their_way or (use and use.seconds_left() > LEAD_SECONDS):
+            rest, prices = tokens_of(request[index + 1 :]), spec.model.prices
+            is_most = index > 0 or spec.preamble_tokens() > rest
+            return is_most and prices is not None and miss_cost(prices, rest, spec.ttl) < entry.cost
+    return False
+
+
 async def renew(chat: Chat, gate: Gate, entry: CacheEntry) -> Reply:
     """Nobody is asked, so it raises, unsent, if anything objects."""
     spec = entry.expected.spec
@@ -119,7 +138,7 @@ async def renew(chat: Chat, gate: Gate, entry: CacheEntry) -> Reply:
         if answer.billed:
             chat.warmed += meter.reply.own_bill
     if is_hit(meter.reply.usage):
-        chat.sent.remember(request_steps(chat, spec, chat.tree.path(entry.after)), meter.sent)
+        chat.sent.remember(steps_of(chat, entry), meter.sent)
     return meter.reply
 
 

@@ -30,8 +30,10 @@ def by_turn(chat: Chat) -> list[TurnBill]:
     row_of: dict[str | None, TurnBill] = {}
     own = {node.id for node in chat.session.own_nodes()}
     for node in chat.tree.nodes.values():
-        numbers[node.id] = numbers[node.parent] + (node.role == "user")
-        row = row_of.get(node.parent) if node.role in ("assistant", "tool") else None
+        numbers[node.id] = numbers[node.parent] + node.starts_turn
+        row = (
+            row_of.get(node.parent) if node.role in ("assistant", "tool") or node.resumes else None
+        )
         if node.reply and node.id in own:
             current = node.id in on_branch or (node.role == "summary" and not node.omitted)
             if row is None or row.on_branch != current:
@@ -48,7 +50,7 @@ def last_turn(path: list[Node]) -> list[Node]:
     """The replies of the branch's last answered turn, the last first."""
     replies: list[Node] = []
     for node in reversed(path):
-        if node.role == "user" and replies:
+        if node.starts_turn and replies:
             break
         if node.reply:
             replies.append(node)

@@ -102,3 +102,10 @@ def _turn_omitted(path: list[Node], position: int) -> bool:
     while position > 0 and path[position].role != "user" and not path[position].omitted:
         position -= 1
     return bool(path[position].omitted)
+
+
+def resumed_tokens(node: Node | None) -> int:
+    """What going on from a cut reply adds: one with no text is otherwise left out."""
+    if node is None or node.reply is None or node.id not in history.unsent([node], None):
+        return 0
+    return node.reply.usage.completion

@@ -47,6 +47,7 @@ class Run:
     """`tip` is the last node that it wrote, or the one that it answers.
 
     It never moves the reader and never reads the chat's settings, so any number can share a chat.
+    With `takes_up_calls`, it first answers the calls that an earlier run left open.
     """
 
     def __init__(
@@ -58,10 +59,13 @@ class Run:
         self.replies: list[Node] = []
         self.progress = Progress()
         self.result: RunResult | None = None
+        self.takes_up_calls = False
         self._chat = chat
         self._permit = permit
         self._frontend = frontend
         self._task: asyncio.Task[str] | None = None
+        self._round: ToolRound | None = None
+        self._ends_after_round = False
 
     def start(self) -> "asyncio.Task[str]":
         self._task = asyncio.create_task(self._rounds())
@@ -73,6 +77,19 @@ class Run:
         """What has come is kept."""
         if self._task:
             stop_task(self._task)
+
+    def make_way(self) -> None:
+        """Stop for a correction. Tools that are running get to give their results first."""
+        if self._round:
+            self._ends_after_round = True
+        else:
+            self.stop()
+
+    def leave_calls_open(self) -> bool:
+        """If it is stopped now, unanswered calls get no result. Whether it has such calls."""
+        if self._round:
+            self._round.answers_all = False
+        return self._round is not None
 
     def _end(self, task: "asyncio.Task[str]") -> None:
         replies = tuple(self.replies)
@@ -101,6 +118,9 @@ class Run:
     async def _rounds(self) -> str:
         """Request, answer the calls, and request again. Returns what is invalid in the answer."""
         spec, limit = self.spec, self._chat.config.max_rounds
+        if self.takes_up_calls:
+            ancestry = self._chat.tree.ancestry(self.tip.id)
+            await self._answer_calls(next(node for node in ancestry if node.role != "tool"))
         for rounds in itertools.count(1):
             node = await self._request(spec)
             if not history.whole_calls(node):
@@ -165,11 +185,17 @@ class Run:
 
         RETRY_LISTENER.set(lambda retry: self._emit(events.Retrying(self.id, retry)))
         PAYER.set(partial(self._fee, node))
-        tool_round = ToolRound(self.spec, may_run, tell, self._chat.keep)
-        await tool_round.answer(node, lambda result: self._store(result, sync=True))
-        for _, call in history.whole_calls(node):
+        path = self._chat.tree.path(self.tip.id)
+        answered = history.results_of(path, [each.id for each in path].index(node.id))
+        calls = [call for call in history.whole_calls(node) if call[0] not in answered]
+        self._round = ToolRound(self.spec, may_run, tell, self._chat.keep)
+        await self._round.answer(calls, self.tip, lambda result: self._store(result, sync=True))
+        self._round = None
+        for _, call in calls:
             if self.spec.server_searches and call.function.name in SEARCH_NAMES:
                 (await self._fee(node, "search")).settle()
+        if self._ends_after_round:
+            raise asyncio.CancelledError
 
     def _is_allowed(self, call: ToolCall, tool: Tool) -> bool:
         if tool.trusted or self._chat.approved.covers(tool):

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
-from kimi_tui.chat.history import whole_calls
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.chat.run.events import CallState, Decision
 from kimi_tui.core.attachments import Upload
@@ -33,6 +32,7 @@ class ToolRound:
         tell: Callable[[int, CallState], None],
         keep: Callable[[Upload], None] | None = None,
     ) -> None:
+        self.answers_all = True
         self._spec = spec
         self._may_run = may_run
         self._tell = tell
@@ -41,11 +41,12 @@ class ToolRound:
         self._running = asyncio.Semaphore(MAX_RUNNING)
         self._results: dict[int, Result] = {}
 
-    async def answer(self, node: Node, store: Callable[[Node], None]) -> None:
-        """Every call of the node gets exactly one result, even if this is cancelled."""
-        calls = whole_calls(node)
+    async def answer(
+        self, calls: list[tuple[int, ToolCall]], after: Node, store: Callable[[Node], None]
+    ) -> None:
+        """With `answers_all`, every call gets exactly one result, even if this is cancelled."""
         tasks = [asyncio.create_task(self._answer(index, call)) for index, call in calls]
-        last, stored = node, 0
+        last, stored = after, 0
         try:
             for task, (index, call) in zip(tasks, calls, strict=True):
                 await task
@@ -55,7 +56,8 @@ class ToolRound:
             for task in tasks:
                 task.cancel()
             for index, call in calls[stored:]:
-                store(last := self._result_node(index, call, last))
+                if self.answers_all or index in self._results:
+                    store(last := self._result_node(index, call, last))
             await asyncio.gather(*tasks, return_exceptions=True)
 
     def _result_node(self, index: int, call: ToolCall, parent: Node) -> Node:

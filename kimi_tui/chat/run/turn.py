@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.cost.gate import Permit
+from kimi_tui.chat.endings import has_reasoning
 from kimi_tui.chat.run.events import Frontend
 from kimi_tui.chat.run.run import Run, RunResult
 from kimi_tui.core.attachments import Prompt
@@ -131,14 +132,18 @@ class Turn:
 
 
 CONTINUE = "Continue exactly where you left off, without repeating anything."
+CONTINUE_THINKING = "Go on from where your reasoning stopped, without starting again, and answer."
+ANSWER_NOW = "Do not think any further. Answer now, from what you have worked out so far."
 
 
 def way_to_continue(chat: Chat) -> Node | Prompt:
     """The answer to hand to `continuing_turn`, or else the prompt to send as any other."""
     path = chat.tree.branch()
     last = next((node for node in reversed(path) if node.role == "assistant"), None)
+    if last and last is path[-1] and not last.message.content.strip() and has_reasoning(last):
+        return Prompt(CONTINUE_THINKING, resumes="continue")
     if last is None or not last.message.content.strip():
-        raise KimiError("There is no answer to continue. /retry asks again.")
+        raise KimiError("There is no answer or reasoning to continue. /retry asks again.")
     reply = last.reply
     was_cut = reply is not None and reply.was_cut
     is_plain_text = not (last.message.tool_calls or chat.settings.response_format)
@@ -148,7 +153,7 @@ def way_to_continue(chat: Chat) -> Node | Prompt:
     takes_partial = chat.spec.provider.takes_partial
     if takes_partial and was_cut and is_plain_text and ends_the_request and last.parent:
         return last
-    return Prompt(CONTINUE)
+    return Prompt(CONTINUE, resumes="continue" if was_cut else "")
 
 
 def continuing_turn(chat: Chat, cut: Node, permit: Permit, frontend: Frontend) -> Turn:

@@ -1,11 +1,11 @@
 """What the table of actions picks each function's arguments from."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.chat.workspace import Workspace
+from kimi_tui.ui.action import Performer
 from kimi_tui.ui.actions.leaving import Leaving
 from kimi_tui.ui.dialogs.host import Dialogs
 from kimi_tui.ui.keymap import Keymap
@@ -18,7 +18,7 @@ from kimi_tui.ui.themes import Themes
 class Context(NamedTuple):
     """`controller`, `workspace` and `pane` are those that were shown when the key was pressed.
 
-    `text` is what followed the command.
+    `text` is what followed the command, and `is_typed` tells a command from a key.
     """
 
     controller: ChatController
@@ -31,5 +31,6 @@ class Context(NamedTuple):
     themes: Themes
     keys: Keymap
     terminal: TerminalApp
-    perform: Callable[[str, str], None]
+    perform: Performer
     text: str
+    is_typed: bool

@@ -1,27 +1,48 @@
 """Closing a chat and quitting, with a question wherever that would stop or lose something."""
 
 import time
-from collections.abc import Callable
+from typing import Literal, Protocol
 
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.core.text import one_line
+from kimi_tui.render.model import Span, line
 from kimi_tui.ui.dialogs.host import Dialogs
 
 _DOUBLE_PRESS_SECONDS = 2
+_SECOND_ESCAPE_SECONDS = 6
+
+
+class Program(Protocol):
+    """The ways in which the program can end, and what it says then."""
+
+    can_leave_running: bool
+
+    def must_end(self, status: int) -> None: ...
+
+    def leave_running(self, status: int) -> None: ...
+
+    def report_bug(self, error: BaseException) -> None: ...
 
 
 class Leaving:
-    def __init__(self, chats: OpenChats, dialogs: Dialogs, end: Callable[[int], None]) -> None:
+    def __init__(self, chats: OpenChats, dialogs: Dialogs, program: Program) -> None:
         self._chats = chats
         self._dialogs = dialogs
-        self._end = end
-        self._interrupted_at = 0.0
+        self._program = program
+        self._interrupted_at = self._escaped_at = 0.0
         self._asking_about: str | None = None
 
     def is_second_interrupt(self) -> bool:
         before, self._interrupted_at = self._interrupted_at, time.monotonic()
         return self._interrupted_at - before < _DOUBLE_PRESS_SECONDS
+
+    def is_second_escape(self) -> bool:
+        before, self._escaped_at = self._escaped_at, time.monotonic()
+        return self._escaped_at - before < _SECOND_ESCAPE_SECONDS
+
+    def forget_escape(self) -> None:
+        self._escaped_at = 0
 
     def forget_interrupt(self) -> None:
         self._interrupted_at = 0
@@ -33,7 +54,7 @@ class Leaving:
             return
         try:
             self._asking_about = "running"
-            if not await self._may_stop_hidden(quit_key):
+            if not (fate := await self._fate_of_replies(quit_key)):
                 return
             self._asking_about = "unsaved"
             for controller in list(self._chats.all):
@@ -41,17 +62,30 @@ class Leaving:
                     return
         finally:
             self._asking_about = None
-        self._end(status)
+        if fate == "leave" and self._chats.running():
+            self._program.leave_running(status)
+        else:
+            self._program.must_end(status)
 
-    async def _may_stop_hidden(self, quit_key: str) -> bool:
-        if not (running := self._chats.hidden_running()):
-            return True
+    async def _fate_of_replies(self, quit_key: str) -> Literal["leave", "stop"] | None:
+        running = self._chats.running()
         names = "\n".join(f"  ◐ {one_line(controller.title, 60)}" for controller in running)
-        text = (
-            f"A reply is still running in:\n{names}\n\n"
-            f"What has come so far is kept. {quit_key} again quits."
+        text = f"A reply is still running in:\n{names}\n\n"
+        if running and self._program.can_leave_running:
+            text += (
+                "It can finish in the background, and is paid for as usual. If you stop it, "
+                f"/continue goes on from there later. {quit_key} again leaves it running."
+            )
+            options = ("Leave it running", "Stop it and quit", "Cancel")
+            chosen = await self._dialogs.choose("Quit?", [[line(Span(text))]], options)
+            return "leave" if chosen == 0 else "stop" if chosen == 1 else None
+        text += f"What has come so far is kept for /continue. {quit_key} again quits."
+        title = "Quit and stop the replies?"
+        return (
+            "stop"
+            if not running or await self._dialogs.confirm(title, text, "Stop and quit")
+            else None
         )
-        return await self._dialogs.confirm("Quit and stop the replies?", text, "Stop and quit")
 
     async def _may_lose(self, controller: ChatController) -> bool:
         controller.save()

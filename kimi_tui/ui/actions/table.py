@@ -60,7 +60,9 @@ def _files(c: Context) -> "files.Files":
 
 def _stop(c: Context) -> None:
     pictures.cancel()
-    writing.stop(c.pane, c.text)
+    writing.stop(
+        c.pane, c.text, lambda: c.is_typed or c.leaving.is_second_escape(), c.keys.name("stop")
+    )
 
 
 _WRITING: _Rows = {
@@ -78,8 +80,12 @@ _WRITING: _Rows = {
         lambda c: message.quote(c.pane),
     Action("retry", "Ask again after an error or a stop", "f5"):
         lambda c: c.controller.retry(),
-    Action("continue", "Ask the model to go on from a cut reply"):
+    Action("continue", "Go on from a reply or reasoning that was cut off"):
         lambda c: c.controller.continue_reply(),
+    Action("steer", "Correct the reply while it is being written", "ctrl+s", "[TEXT]"):
+        lambda c: c.controller.steer(c.text),
+    Action("answer_now", "Have the model stop thinking and answer"):
+        lambda c: c.controller.answer_now(),
     Action("unqueue", "Take queued messages back (also up)"):
         lambda c: c.controller.unqueue(),
 }  # fmt: skip

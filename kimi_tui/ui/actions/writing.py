@@ -8,7 +8,7 @@ from kimi_tui.config.named_files import filled_prompt
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import KimiError
 from kimi_tui.ui import desktop
-from kimi_tui.ui.action import Later
+from kimi_tui.ui.action import Later, Performer
 from kimi_tui.ui.actions.chats import version_index
 from kimi_tui.ui.actions.leaving import Leaving
 from kimi_tui.ui.commands import SAVED_PROMPTS, Command, parse_command
@@ -18,8 +18,10 @@ from kimi_tui.ui.terminal.app import TerminalApp
 from kimi_tui.ui.text_box import TextBox
 from kimi_tui.ui.widgets.composer import Composer
 
+LONG_REPLY_SECONDS = 30
 
-def send(pane: Pane, box: TextBox, perform: Callable[[str, str], None]) -> None:
+
+def send(pane: Pane, box: TextBox, perform: Performer) -> None:
     controller, draft = pane.controller, pane.controller.draft
     composer = box.composer
     if composer.before_cursor.endswith("\\"):
@@ -33,10 +35,10 @@ def send(pane: Pane, box: TextBox, perform: Callable[[str, str], None]) -> None:
         draft.put_message(Prompt(text, draft.uploads))
         controller.send(typed)
     elif isinstance(command, Command):
-        controller.recall.last_command = draft.text
+        typed = controller.recall.last_command = draft.text
         draft.put_text("")
         controller.say()
-        perform(command.action.id, command.argument)
+        perform(command.action.id, command.argument, typed)
     elif command and draft.hold_once(draft.text):
         controller.say(command.reason, "error")
     elif draft.prompt or controller.variants or draft.awaited:
@@ -47,7 +49,7 @@ def send(pane: Pane, box: TextBox, perform: Callable[[str, str], None]) -> None:
         pane.select(None)
 
 
-def stop(pane: Pane, number: str) -> None:
+def stop(pane: Pane, number: str, is_meant: Callable[[], bool], key: str) -> None:
     """With a number, one version of a comparison. Else the first of these that applies."""
     controller = pane.controller
     controller.say()
@@ -61,8 +63,13 @@ def stop(pane: Pane, number: str) -> None:
         pane.select(None)
     elif controller.attaching.is_working:
         controller.attaching.stop()
-    elif controller.jobs.busy:
-        controller.jobs.stop()
+    elif controller.is_replying:
+        # People also press this key to leave a menu, and a long reply has cost a lot by now.
+        is_long = any(each.seconds > LONG_REPLY_SECONDS for each in controller.jobs.progress)
+        if is_long and not is_meant():
+            controller.say(f"Press {key} again to stop the reply.", "warning")
+        else:
+            controller.stop()
     elif controller.variants:
         controller.compare(())
     elif controller.draft.editing:
@@ -84,8 +91,8 @@ def interrupt(
     again = f"{keys.name('interrupt')} again quits."
     if controller.attaching.is_working:
         controller.attaching.stop()
-    elif controller.jobs.busy:
-        controller.jobs.stop()
+    elif controller.is_replying:
+        controller.stop()
     elif controller.draft.clear():
         again = f"Cleared; ctrl+z brings it back. {again}"
     controller.say(again)

@@ -26,6 +26,7 @@ class Mode(NamedTuple):
     has_selection: bool
     comparing: bool
     busy: bool
+    can_steer: bool
     several_run: bool
     can_go_back: bool
 
@@ -43,6 +44,8 @@ def status_row(controller: ChatController, sums: ChatSums, width: int) -> Line:
         parts.append(Part("phase", "phase", "not sent yet", "warning"))
     elif active := controller.jobs.active:
         parts += _progress_parts(active[-1].progress, len(controller.jobs.runs))
+    elif followed := controller.jobs.progress:
+        parts += _progress_parts(followed[-1], len(followed))
     used = expected.size(controller.draft.prompt.tokens)
     parts += status.context_parts(used, expected.spec.model.window)
     if sums.last:
@@ -91,6 +94,8 @@ def _hints(mode: Mode, keys: Keymap, several: bool) -> Iterator[_Hint]:
     if mode.finding:
         yield from (_Hint("enter/↑", "earlier"), _Hint("↓", "later"), hint("stop", "close"))
         return
+    if mode.can_steer and not mode.on_message:
+        yield from (hint("send", "queue"), hint("steer", "steer now"))
     if mode.busy:
         yield hint("stop", "stop all" if mode.several_run else "stop")
     if mode.has_selection:

@@ -64,7 +64,13 @@ def _warnings(controller: ChatController, sums: ChatSums) -> Iterator[Span]:
         yield Span(text, "error", "export")
     if fault := controller.accounts.fault:
         yield Span(f"! Costs are not being recorded: {fault}", "warning")
-    if reason := chat.session.read_only:
+    if fault := controller.draft_fault:
+        yield Span(f"✗ What you are writing is not saved: {fault}. It stays in memory.", "error")
+    if controller.follower.can_stop:
+        yield Span(
+            "◐ This reply is running in the background. You can write once it has ended.", "accent"
+        )
+    elif reason := chat.session.read_only:
         yield Span(f"⊘ Read-only: {reason}. /fork goes on in a copy.", "warning", "fork")
     if sums.exposure:
         yield Span(f"! {sums.exposure}", "warning")
@@ -92,7 +98,14 @@ def _queue(queue: Sequence[Prompt], width: int) -> Iterator[Line]:
     for prompt in queue[-_QUEUE_SHOWN:]:
         text = one_line(prompt.text) or plural(len(prompt.uploads), "attachment")
         left = [Span(f"queued{count}: ", "accent", "unqueue"), Span(text, "", "unqueue")]
-        yield spread(left, [Span("↑ takes it back", "muted", "unqueue")], width)
+        yield spread(
+            left,
+            [
+                Span("/steer sends it now · ", "muted", "steer"),
+                Span("↑ takes it back", "muted", "unqueue"),
+            ],
+            width,
+        )
 
 
 def _chips(uploads: Sequence[Upload], width: int) -> Iterator[Line]:

@@ -91,6 +91,7 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
         marks = {
             "★ ": summary.pinned,
             "✗ ": summary.problem,
+            "◐ ": self._stored.is_running(summary.id),
             "● ": self._stored.is_open(summary.id),
         }
         title = "".join(mark for mark, applies in marks.items() if applies) + summary.title

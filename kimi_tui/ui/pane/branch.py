@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TypeVar, cast
 
 from kimi_tui.attach.bundles import file_spans
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.run.events import Progress
 from kimi_tui.core.messages import Node
 from kimi_tui.ui.pane.entries import Look, MessageEntry, TranscriptEntry
 from kimi_tui.ui.pane.folds import AttachmentEntry, CallEntry, TextFold
-
-if TYPE_CHECKING:
-    from kimi_tui.chat.run.run import Run
 
 E = TypeVar("E", bound=TranscriptEntry)
 
@@ -33,21 +31,21 @@ class Branch:
         self._chat = chat
         self._cache: dict[tuple[str, str, int], TranscriptEntry] = {}
 
-    def rebuild(self, path: list[Node], runs: Iterable[Run]) -> None:
+    def rebuild(self, path: list[Node], progress: Sequence[Progress]) -> None:
         summary = self._chat.tree.summary_for(path)
         left_out = history.unsent(path, summary)
-        progress = [run.progress for run in runs]
         arriving = {p.live.node.id: p.live for p in progress if p.live}
         call_states = {key: state for p in progress for key, state in p.calls.items()}
         self.entries, self.messages = [], {}
         turn, previous = 0, ""
         for position, node in enumerate(path):
-            turn += node.role == "user"
+            turn += node.starts_turn
             if node.role != "tool":
                 entry = self._add_message(node)
                 entry.turn, entry.unsent = turn, left_out.get(node.id, "")
                 entry.leads = previous not in ("assistant", "tool")
                 entry.is_last = position == len(path) - 1
+                entry.is_resumed = not entry.is_last and bool(path[position + 1].resumes)
                 if arriving or entry.live:
                     entry.follow(arriving.get(node.id))
                 if node.message.tool_calls:
@@ -56,7 +54,7 @@ class Branch:
                 self._add_text(node, _ORPHAN, "plain")
             if summary and summary.parent == node.id:
                 self._add_text(summary, _SUMMARY, "markdown")
-            previous = node.role
+            previous = previous if node.resumes else node.role
         self.live = [self.messages[node_id] for node_id in arriving if node_id in self.messages]
 
     def change_look(self, look: Look) -> None:

@@ -42,7 +42,7 @@ class _Column:
         start = next(
             (i for i, node in enumerate(path) if run.replies and node is run.replies[0]), None
         )
-        self.branch.rebuild([] if start is None else path[start:], [run])
+        self.branch.rebuild([] if start is None else path[start:], [run.progress])
         for entry in self.branch.messages.values():
             entry.bare = True
         self._ending = list(self._end(stop_key))

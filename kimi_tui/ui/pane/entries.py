@@ -17,6 +17,11 @@ from kimi_tui.render.layout.viewport import Blocks
 from kimi_tui.render.model import Block, Span, line
 
 USER_BAR = "▌ "
+_RESUMPTIONS = {
+    "steer": "You steered",
+    "answer-now": "You asked for the answer now",
+    "continue": "Continued",
+}
 
 
 class Look(NamedTuple):
@@ -100,7 +105,8 @@ class MessageEntry(TranscriptEntry):
         self.leads = True
         self.versions = (1, 1)
         self.unsent = ""
-        self.is_last = self.bare = False
+        self.is_last = self.is_resumed = self.bare = False
+        self.price_to_continue = ""
         self.live: LiveReply | None = None
         self._pieces_taken = (0, 0)
 
@@ -174,10 +180,15 @@ class MessageEntry(TranscriptEntry):
         head = list(self._head())
         if self.node.role == "assistant":
             return [head, self.body, list(self._notes())]
+        if self.node.resumes and not self.node.is_typed:
+            return [head]
         return [head, Indented(self.body, USER_BAR), list(self._notes())]
 
     def _head(self) -> Iterator[Block]:
         marks = [] if self.bare else self._marks()
+        if how := _RESUMPTIONS.get(self.node.resumes):
+            yield line(Span(f"↳ {how}", "accent"), *marks, first=USER_BAR, gap=True)
+            return
         if self.node.role != "assistant":
             name = Span("You" if self.node.role == "user" else "System", "accent bold")
             yield line(name, *marks, first=USER_BAR, gap=True)
@@ -198,7 +209,7 @@ class MessageEntry(TranscriptEntry):
                 Span("{}/{}".format(*self.versions), "muted"),
                 Span(" › ", "accent", "next_version"),
             ]
-        if self.unsent and not self.live:
+        if self.refused and not self.live:
             marks.append(Span(f"  ⊘ not sent: {self.unsent}", "warning"))
         return marks
 
@@ -221,13 +232,13 @@ class MessageEntry(TranscriptEntry):
 
     def _notes(self) -> Iterator[Block]:
         reply = self.node.reply
-        if reply is None or self.live:
+        if reply is None or self.live or self.is_resumed:
             return
         if note := substitution(self.node):
             yield line(Span(f"! {note}", "warning"), gap=True)
         if note := shortfall(self.node):
             if self.is_last and not self.refused:
-                note += f" {advice(self.node, in_chat=True)}"
+                note += f" {advice(self.node, in_chat=True, price=self.price_to_continue)}"
             yield line(Span(f"■ {note}", "warning"), gap=not self.body.empty)
         elif reply.problem:
             yield line(Span(f"✗ {reply.problem}", "error"), gap=True)

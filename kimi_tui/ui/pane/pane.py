@@ -11,6 +11,9 @@ from kimi_tui.app import news
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.jobs import Job
 from kimi_tui.app.sums import ChatSums, sums_of
+from kimi_tui.chat.cost.sizes import resumed_tokens
+from kimi_tui.chat.endings import shortfall
+from kimi_tui.core.formats import roughly
 from kimi_tui.core.text import is_web_link
 from kimi_tui.render.layout.viewport import Position
 from kimi_tui.render.model import Block, Span
@@ -120,7 +123,12 @@ class Pane(Container):
             on_message=self.has_selected_message,
             has_selection=any(view.has_selection for view in self.selectable),
             comparing=self.comparison is not None,
-            busy=self.controller.jobs.busy and not self.has_selected_message,
+            busy=self.controller.is_replying and not self.has_selected_message,
+            can_steer=bool(
+                self.controller.job_here
+                and self.controller.draft.prompt
+                and not self.controller.draft.editing
+            ),
             several_run=len(self.controller.jobs.runs) > 1,
             can_go_back=bool(self.controller.draft.editing or self.controller.variants),
         )
@@ -190,12 +198,23 @@ class Pane(Container):
         self._is_stale = False
         job = self.comparison
         prompt = job.turn.after.id if job and job.turn else None
-        self._transcript.rebuild(self.controller.jobs.runs, list(self._ending()), prompt)
+        self._transcript.rebuild(self.controller.jobs.progress, list(self._ending()), prompt)
+        self._price_going_on()
         if not self.controller.chat.tree.nodes:
             self._transcript.view.viewport.anchor = Position(0)  # an open menu covers its foot
         self.set_class(job is not None, "-comparing")
         if job:
             self._made_columns().rebuild(job, self._transcript.branch.look)
+
+    def _price_going_on(self) -> bool:
+        """Put the price of /continue under a cut reply. Whether it has changed."""
+        last = next(reversed(self._transcript.messages.values()), None)
+        if last is None or last.live or not shortfall(last.node):
+            return False
+        cost = self.sums.forecast.cost(resumed_tokens(last.node))
+        before, last.price_to_continue = last.price_to_continue, roughly(cost) if cost else ""
+        last.stale()
+        return before != last.price_to_continue
 
     def _made_columns(self) -> "Columns":
         if self._columns is None:
@@ -217,7 +236,7 @@ class Pane(Container):
             yield from ending.failure(controller.jobs.error, last)
         elif last is None and not job:
             yield from self._welcome.blocks(*self.app.size)
-        elif last and not job:
+        elif last and not (job or controller.follower.is_running):
             yield from ending.unanswered(last, key("retry"))
 
     def redraw(self) -> None:
@@ -246,7 +265,11 @@ class Pane(Container):
         transcript.redraw()
 
     def tick(self) -> None:
-        """The clocks in the columns' headings."""
+        """The clocks in the columns' headings, and a price that rises as the cache lapses."""
+        if self._price_going_on():
+            self.redraw()
+        if self._welcome.shows_running and not self.controller.chat.tree.nodes:
+            self.run_worker(self._list_recent_chats, exclusive=True)
         if self._columns and self.comparison and self.controller.jobs.busy:
             self._columns.redraw()
 

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.run.events import Progress
 from kimi_tui.render.layout.viewport import Blocks, Position
 from kimi_tui.render.model import Block
 from kimi_tui.ui.pane.branch import Branch
 from kimi_tui.ui.pane.entries import Look, MessageEntry, TranscriptEntry
 from kimi_tui.ui.pane.folds import Fold
 from kimi_tui.ui.widgets.rows import RowView
-
-if TYPE_CHECKING:
-    from kimi_tui.chat.run.run import Run
 
 
 class Transcript:
@@ -37,13 +34,15 @@ class Transcript:
     def messages(self) -> dict[str, MessageEntry]:
         return self.branch.messages
 
-    def rebuild(self, runs: Iterable[Run], ending: list[Block], up_to: str | None = None) -> None:
+    def rebuild(
+        self, progress: Sequence[Progress], ending: list[Block], up_to: str | None = None
+    ) -> None:
         """Follow a change in the tree, and keep the view's place.
 
         `ending` is drawn after the last entry. With `up_to`, nothing after that node is drawn.
         """
         viewport, before = self.view.viewport, self.entries
-        self.branch.rebuild(self._tree.branch(), runs)
+        self.branch.rebuild(self._tree.branch(), progress)
         items: list[Blocks] = [*self.entries, ending]
         if up_to:
             last = max(i for i, entry in enumerate(self.entries) if entry.node.id == up_to)

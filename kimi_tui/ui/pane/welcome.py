@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kimi_tui.chat.chat import Chat
-from kimi_tui.chat.sessions import Library, Scope, Summary, recent_chats
+from kimi_tui.chat.sessions import STATE_WORDS, Library, Scope, Summary, recent_chats, state_of
 from kimi_tui.core import formats
 from kimi_tui.core.text import one_line
 from kimi_tui.project.root import Project, current_folder
@@ -26,11 +26,17 @@ _FEWEST_TIPS = 4
 class Welcome:
     def __init__(self, chat: Chat, library: Library, keys: Keymap) -> None:
         self._chat, self._library, self._keys = chat, library, keys
-        self._recent: list[Summary] = []
+        self._recent: list[tuple[Summary, str]] = []  # each with the words for its state
 
     async def list_recent_chats(self) -> None:
         library, scope = self._library, Scope(hide_ask=True)
-        self._recent = await asyncio.to_thread(recent_chats, library, _RECENT_CHATS, scope)
+        recent = await asyncio.to_thread(recent_chats, library, _RECENT_CHATS, scope)
+        running = await asyncio.to_thread(library.activity.sessions_with, "running")
+        self._recent = [(each, STATE_WORDS.get(state_of(each, running), "")) for each in recent]
+
+    @property
+    def shows_running(self) -> bool:
+        return any(state == STATE_WORDS["running"] for _, state in self._recent)
 
     def blocks(self, width: int, height: int) -> list[Block]:
         """For the whole terminal's size, so that it holds still while the menu opens and closes."""
@@ -39,7 +45,7 @@ class Welcome:
 
 
 def _fitted(
-    chat: Chat, keys: Keymap, recent: Sequence[Summary], size: tuple[int, int]
+    chat: Chat, keys: Keymap, recent: Sequence[tuple[Summary, str]], size: tuple[int, int]
 ) -> list[Block]:
     """As much as fits: the chats and the tips share what the heading leaves."""
     width, height = min(size[0], _WIDEST), size[1]
@@ -49,7 +55,7 @@ def _fitted(
     if chats := recent[: max(0, room - _FEWEST_TIPS - 2)]:
         more = Span(f"  {keys.name('sessions')} finds any", "muted", "sessions")
         blocks.append(line(Span("Recent chats", "bold"), more, gap=True))
-        blocks += (_recent(summary, width) for summary in chats)
+        blocks += (_recent(summary, state, width) for summary, state in chats)
         room -= len(chats) + 2
     if room > 0:
         blocks.append(line(Span("Try", "bold"), gap=True))
@@ -81,10 +87,13 @@ def _folder() -> str:
     return one_line(str("~" / folder.relative_to(Path.home()) if inside_home else folder))
 
 
-def _recent(summary: Summary, width: int) -> Block:
-    facts = f"  {formats.plural(summary.turns, 'turn')} · {_ago(summary.updated)}"
+def _recent(summary: Summary, state: str, width: int) -> Block:
+    facts = f"  {formats.plural(summary.turns, 'turn')} · {state or _ago(summary.updated)}"
     title = clip([Span(f"  {'★ ' if summary.pinned else ''}{summary.title}")], width - len(facts))
-    spans = [*title, Span(" " * (width - row_width(title) - len(facts)) + facts, "muted")]
+    spans = [
+        *title,
+        Span(" " * (width - row_width(title) - len(facts)) + facts, "accent" if state else "muted"),
+    ]
     return line(*(span._replace(action=f"open_session {summary.id}") for span in spans))
 
 
@@ -108,6 +117,7 @@ def _tips(chat: Chat, keys: Keymap) -> list[tuple[str, str, str]]:
     ]
     if chat.providers.demo:
         tips.insert(0, ("think slowly", "get a long reply, to try these meanwhile", ""))
+        tips.insert(1, ("/steer TEXT", "correct a reply while it is thinking", ""))
     elif not chat.settings.system and (notes := _project_notes()):
         command = f"system @{notes}"
         tips.insert(0, (f"/{command}", "follow this project's instructions", command))

@@ -41,10 +41,15 @@ class TerminalApp(App[None], inherit_bindings=False):
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self._link: LinkDriver | None = None  # None on Windows, and without a terminal
         self._forced_status: int | None = None
+        self.has_hung_up = False
 
     def must_end(self, status: int) -> None:
         """Save everything and exit with this status, without asking. Called at most once."""
         raise NotImplementedError
+
+    def outlives_terminal(self) -> bool:
+        """Called after a hang-up. True says that it exits by itself, and the process goes on."""
+        return False
 
     def end_on_signals(self) -> None:
         """From here on a signal leads to `must_end`, as a hang-up does from the start."""
@@ -79,12 +84,25 @@ class TerminalApp(App[None], inherit_bindings=False):
     async def run_async(self, **options: Any) -> None:
         await super().run_async(**options)
         # A slow terminal still has to be restored. The loop runs, so a signal ends the wait.
-        while self._link and self._link.output.unwritten and self._forced_status is None:
+        while (
+            self._link
+            and self._link.output.unwritten
+            and not (self._forced_status or self.has_hung_up)
+        ):
             await asyncio.sleep(0.02)
 
     def _force_end(self, signal_number: int) -> None:
         if self._forced_status is not None:
             return
+        if signal_number == signal.SIGINT and self._link and self._link.is_lent:
+            return  # the ctrl+c was meant for the editor
+        if sys.platform != "win32" and signal_number == signal.SIGHUP:
+            if self.has_hung_up:
+                return
+            self.has_hung_up = True
+            with self._context():
+                if self.outlives_terminal():
+                    return
         self._forced_status = 128 + signal_number
         if self._exit:
             _exit_after(_TO_TIDY_UP, self._forced_status)

@@ -36,6 +36,7 @@ class LinkDriver(LinuxDriver):
         self._backlog = Backlog()
         colours = COLOR_SYSTEMS.get(app.console.color_system or "", ColorSystem.TRUECOLOR)
         self.display = Display(self.output, self._backlog, colours)
+        self.is_lent = False  # to an editor
         self._started = False
         self._watch: asyncio.TimerHandle | None = None
 
@@ -64,8 +65,14 @@ class LinkDriver(LinuxDriver):
             self._started = False
 
     def suspend_application_mode(self) -> None:
+        self.is_lent = True
         super().suspend_application_mode()
         self._watch_for_hang_up()
+
+    def resume_application_mode(self) -> None:
+        super().resume_application_mode()
+        # A ctrl+c that ended the editor may reach us a moment after its end has.
+        self._loop.call_later(_HANDOVER, lambda: setattr(self, "is_lent", not self._started))
 
     def close(self) -> None:
         self.output.drain(_HANDOVER)
