@@ -147,6 +147,8 @@ async def test_an_aside_during_the_first_reply_leads_with_the_same_files(server)
 
 
 async def test_the_cache_is_renewed_during_a_long_think(server, cache, clock):  # noqa: F811
+    cache.first = 2000
+
     def think(body):
         cache(body)
         return THINKING

@@ -6,7 +6,10 @@ from typing import Literal, NamedTuple
 from kimi_tui.core.errors import OverBudget, OverLimit
 from kimi_tui.core.formats import money, roughly
 
-_SAME_PRICE = 1.05  # a quote and the request's own forecast differ by a few tokens of framing
+
+def _is_more(cost: float, agreed: float) -> bool:
+    """A quote and the request's own forecast differ by a few tokens of framing."""
+    return cost > agreed * 1.05 + 0.0001
 
 
 class Objection(NamedTuple):
@@ -89,7 +92,9 @@ class Agreement:
 
     async def to_quote(self, price: Price, details: str) -> None:
         """Only input that the cache does not hold counts, so a warm chat is not asked about."""
-        is_costly = price.uncached > max(self._threshold, self._agreed.uncached * _SAME_PRICE)
+        is_costly = price.uncached > self._threshold and (
+            not self._agreed.uncached or _is_more(price.uncached, self._agreed.uncached)
+        )
         if is_costly and not self._any_price:
             await self.to_send(details)
         self.take_quote(price)
@@ -102,10 +107,10 @@ class Agreement:
         """It asks if this request is costly, or if the turn's input is far past what was agreed."""
         so_far = _total([each for key, each in self._inputs.items() if key != request_id])
         total, agreed = _total([so_far, price]), self._agreed
-        is_costly = (
-            price.uncached > self._threshold and total.uncached > agreed.uncached * _SAME_PRICE
+        is_costly = price.uncached > self._threshold and _is_more(total.uncached, agreed.uncached)
+        is_far_past = total.cost > agreed.cost + self._threshold and _is_more(
+            total.cost, agreed.cost
         )
-        is_far_past = total.cost > max(agreed.cost + self._threshold, agreed.cost * _SAME_PRICE)
         if (is_costly or is_far_past) and not self._any_price:
             sums = (
                 f"This turn's input was quoted at {roughly(self._quoted.cost)}. It has cost "

@@ -230,9 +230,11 @@ class Permit:
         meter.hold = limits.hold(expected, spec, self._accounts.statistics(spec.model.name))
         price = Price(expected.cost() or 0, expected.uncached_cost())
         await agreement.to_request(meter.id, price, Quote((expected,)).details(self._accounts))
-        least = agreement.still_quoted + self.sharing * limits.least_reply_cost(spec)
+        # Taken before the ledger is read, or a version that ends meanwhile would be missed in both.
+        sharing, still_quoted = self.sharing, agreement.still_quoted
+        least = still_quoted + sharing * limits.least_reply_cost(spec)
         left = (await self._admit(meter.in_flight(sent=False), least)).left
-        share = (left - agreement.still_quoted) / self.sharing
+        share = (left - still_quoted) / sharing
         limited = limits.within(spec, share, expected.size())
         meter.hold = min(meter.hold, price.cost + share)
         meter.reply.budgeted = limited is not spec

@@ -269,7 +269,7 @@ class Pane(Container):
         if self._price_going_on():
             self.redraw()
         if self._welcome.shows_running and not self.controller.chat.tree.nodes:
-            self.run_worker(self._list_recent_chats, exclusive=True)
+            self.call_later(self._list_recent_chats)
         if self._columns and self.comparison and self.controller.jobs.busy:
             self._columns.redraw()
 
