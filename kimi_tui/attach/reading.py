@@ -7,6 +7,7 @@ from kimi_tui.core.errors import UsageError
 _IMAGE_STARTS = (b"\xff\xd8\xff", b"\x89PNG", b"GIF8", b"RIFF", b"BM")
 _ZIP = b"PK\x03\x04"
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_RTF = b"{\\rtf"
 
 
 def read_bytes(data: bytes, name: str, selection: Selection = WHOLE) -> Reading:
@@ -18,7 +19,7 @@ def read_bytes(data: bytes, name: str, selection: Selection = WHOLE) -> Reading:
     elif selection.images or selection.figures:
         flag = ":images" if selection.images else ":figures"
         raise UsageError(f"{name} is not a PDF, so it has no page images. Leave out {flag}.")
-    elif converted := _image(data, name) or _document(data, name):
+    elif converted := _image(data, name) or _document(data, name, selection.hidden):
         if selection.first is not None:
             raise UsageError(f"{name} is not plain text or a PDF. Leave out the range.")
         reading = converted
@@ -57,9 +58,9 @@ def _image(data: bytes, name: str) -> Reading | None:
     return read_image(data, name)
 
 
-def _document(data: bytes, name: str) -> Reading | None:
-    if not data.startswith((_ZIP, _OLD_OFFICE)):
+def _document(data: bytes, name: str, send_hidden: bool) -> Reading | None:
+    if not data.startswith((_ZIP, _OLD_OFFICE, _RTF)):
         return None
     from kimi_tui.attach.documents.office import read_document
 
-    return read_document(data, name)
+    return read_document(data, name, send_hidden)

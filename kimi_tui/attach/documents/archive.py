@@ -2,8 +2,11 @@
 
 import io
 import posixpath
+import re
 import zipfile
-from collections import Counter
+from collections import deque
+from collections.abc import Iterator, Mapping
+from typing import Any
 from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -11,93 +14,122 @@ from xml.etree.ElementTree import Element
 from kimi_tui.core.errors import UsageError
 
 MAX_UNPACKED_BYTES = 100 << 20
-MAX_MARKUP_BYTES = 20 << 20  # a parsed tree takes some thirty times the memory of its XML
+MAX_MARKUP_BYTES = 50 << 20  # for one part as a whole tree, which takes ten times the memory
 MAX_PARTS = 20_000
+OFFICE = "http://schemas.openxmlformats.org"
+
+_STRICT = re.compile(rb'(?<=")http://purl\.oclc\.org/ooxml/(\w+)/')
+_CHUNK = 1 << 15
+_MEDIA = re.compile(r"(?i)\.(png|jpe?g|gif|bmp|tiff?|[ew]mf|svg|webp|mp[34]|[ot]tf|woff2?)\Z")
 
 
 class Archive:
     def __init__(self, data: bytes, name: str) -> None:
-        self.data = data
         self.name = name
         self._zip = zipfile.ZipFile(io.BytesIO(data))
-        self._sizes = {entry.filename: entry.file_size for entry in self._zip.infolist()}
-        self.parts = self._sizes.keys()
-        self._parsed_bytes = 0
-
-    def check(self) -> None:
-        """Refuse what unpacks to too much, before a library unpacks it."""
+        # Some programs write a part's name with backslashes, or refer to it in another case.
+        self._entries = {e.filename.replace("\\", "/").lstrip("/"): e for e in self._zip.infolist()}
+        self._spellings = {part.lower(): part for part in self._entries}
+        self.parts = self._entries.keys()
         entries = self._zip.infolist()
         if len(entries) > MAX_PARTS or sum(e.file_size for e in entries) > MAX_UNPACKED_BYTES:
             raise UsageError(
-                f"{self.name} unpacks past the limit of {MAX_UNPACKED_BYTES >> 20} MB or "
+                f"{name} unpacks past the limit of {MAX_UNPACKED_BYTES >> 20} MB or "
                 f"{MAX_PARTS:,} parts. Attach a part of it."
             )
-        # This stops at the size that a part claims, so a false size fails its checksum.
-        if damaged := self._zip.testzip():
-            raise zipfile.BadZipFile(f"{damaged} fails its checksum")
 
     def read(self, part: str) -> bytes:
-        return self._zip.read(part)
+        entry = self._entries[part]
+        with self._zip.open(entry) as content:  # a false size then fails its checksum
+            return content.read(entry.file_size + 1)
 
-    def with_part(self, part: str, content: bytes) -> bytes:
-        """A copy of the archive in which one part is replaced."""
+    def with_parts(self, replaced: Mapping[str, bytes]) -> bytes:
+        """A copy for the library, with these parts replaced and with no pictures' content."""
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as copy:
-            for other in self.parts:
-                copy.writestr(other, content if other == part else self.read(other))
+            for part, content in replaced.items():
+                copy.writestr(part, content)
+            for part in self.parts - replaced.keys():
+                copy.writestr(part, b"-" if _MEDIA.search(part) else self.read(part))
         return buffer.getvalue()
 
-    def markup(self, part: str) -> bytes:
-        """A part that is about to be parsed."""
-        self._parsed_bytes += self._sizes[part]
-        if self._parsed_bytes > MAX_MARKUP_BYTES:
+    def _markup(self, part: str) -> bytes:
+        """A part, with the namespaces of Strict Open XML changed to the usual ones."""
+        return _STRICT.sub(OFFICE.encode() + rb"/\1/2006/", self.read(part)).lstrip()
+
+    def xml(self, part: str) -> Element:
+        if self._entries[part].file_size > MAX_MARKUP_BYTES:
             raise UsageError(
                 f"{self.name} unpacks past the limit of {MAX_MARKUP_BYTES >> 20} MB of markup. "
                 "Attach a part of it."
             )
-        return self.read(part)
+        return ElementTree.fromstring(self._markup(part))
 
-    def xml(self, part: str) -> Element:
-        return ElementTree.fromstring(self.markup(part))
+    def batches(self, part: str, holder: str) -> Iterator[tuple[Element, list[Element]]]:
+        """A long part in little memory: its root, and the next few children of `holder`."""
+        markup = self._markup(part)
+        parser: Any = ElementTree.XMLPullParser(("start",))
+        root = None
+        for start in range(0, len(markup), _CHUNK):
+            parser.feed(markup[start : start + _CHUNK])
+            events = parser.read_events()
+            if root is None:
+                _, root = next(events, (None, None))
+            deque(events, maxlen=0)
+            parent = None if root is None else root.find(holder)
+            if root is not None and parent is not None and len(parent) > 1:
+                whole = parent[:-1]  # the last may still be open
+                del parent[:-1]
+                yield root, whole
+        parser.close()
+        assert root is not None  # or the parser would have raised
+        yield root, root.findall(f"{holder}/*")
+
+    def named(self, part: str, address: str) -> str:
+        """The part that an address in `part` means, or nothing if the archive lacks it."""
+        joined = posixpath.join(posixpath.dirname(part), address.replace("\\", "/"))
+        path = posixpath.normpath(joined).lstrip("/")
+        if unquote(path) in self.parts:
+            return unquote(path)
+        if path not in self.parts and path.lower() in self._spellings:
+            # The library's copy then has the part under this spelling too.
+            self._entries[path] = self._entries[self._spellings[path.lower()]]
+        return path if path in self.parts else ""
 
     def links(self, part: str) -> dict[str, tuple[str, str]]:
-        """The kind and the name of each part that a part refers to, by the reference's id."""
-        folder, file = posixpath.split(part)
-        listing = posixpath.join(folder, "_rels", f"{file}.rels")
-        if listing not in self.parts:
-            return {}
+        """The kind and target of each reference in a part, by its id. A hyperlink's is a URL."""
+        listing = self.named(part, f"_rels/{posixpath.basename(part)}.rels")
         links = {}
-        for link in self.xml(listing):
-            target = beside(part, link.get("Target", ""))
-            if target in self.parts:
-                links[link.get("Id", "")] = (posixpath.basename(link.get("Type", "")), target)
+        for link in self.xml(listing) if listing else ():
+            kind, address = posixpath.basename(link.get("Type", "")), link.get("Target", "")
+            if target := address if kind == "hyperlink" else self.named(part, address):
+                links[link.get("Id", "")] = (kind, target)
         return links
 
     def linked(self, part: str, *kinds: str) -> list[str]:
         return [target for kind, target in self.links(part).values() if kind in kinds]
 
 
-def beside(part: str, address: str) -> str:
-    """The part that an address in `part` means."""
-    joined = posixpath.join(posixpath.dirname(part), unquote(address))
-    return posixpath.normpath(joined).lstrip("/")
-
-
 def tag(element: Element) -> str:
     return element.tag.rpartition("}")[2]
 
 
-def attribute(element: Element, name: str) -> str:
+def attribute(element: Element | None, name: str) -> str:
     """An attribute that has a namespace, whichever that is."""
-    return next((value for key, value in element.items() if key.endswith(f"}}{name}")), "")
+    items = () if element is None else element.items()
+    return next((value for key, value in items if key.endswith(f"}}{name}")), "")
 
 
-def count_tags(element: Element) -> Counter[str]:
-    """How often each tag occurs, without the copies that are kept for older programs."""
-    counts = Counter(map(tag, element.iter()))
-    for fallback in element.iterfind(".//{*}Fallback"):
-        counts.subtract(map(tag, fallback.iter()))
-    return counts
+def integer(text: str | None, default: int = 0) -> int:
+    return int(text) if text and re.fullmatch(r"-?\d{1,12}", text) else default
+
+
+def is_on(value: str | None) -> bool:
+    return value in ("1", "true", "on")
+
+
+def written(root: Element) -> bytes:
+    return ElementTree.tostring(root, "unicode").encode()
 
 
 def run_text(element: Element) -> str:

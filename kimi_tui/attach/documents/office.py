@@ -1,69 +1,102 @@
-"""Which document a zip or an old Office file is."""
-
-import posixpath
+"""Which kind of document a file is, and the errors that all kinds share."""
 
 from kimi_tui.attach.content import Reading
-from kimi_tui.attach.documents.archive import Archive
+from kimi_tui.attach.documents.archive import Archive, tag
+from kimi_tui.attach.documents.completeness import Findings
 from kimi_tui.core.errors import UsageError
 
 _OPEN_DOCUMENT = b"application/vnd.oasis.opendocument."
 
 
-def read_document(data: bytes, name: str) -> Reading:
+def read_document(data: bytes, name: str, send_hidden: bool = False) -> Reading:
+    """A zip, a file in an old Office format, or RTF."""
     try:
-        reading = _zipped(Archive(data, name)) if data.startswith(b"PK") else _old(data, name)
+        import anydoc
+    except ImportError:
+        raise UsageError(
+            f"{name} cannot be read, because the library firecrawl-anydoc is not installed. Word, "
+            "Excel, PowerPoint, OpenDocument, RTF and EPUB files need it. On Windows on arm64, "
+            "install kimi-tui with an x86-64 Python, or save the file as plain text or CSV."
+        ) from None
+    findings = Findings(name, send_hidden)
+    try:
+        return findings.reading(_blocks(data, findings))
     except (UsageError, KeyboardInterrupt):
         raise
+    except anydoc.EncryptedError:
+        raise UsageError(f"{name} is locked with a password. Attach an unlocked copy.") from None
+    except (anydoc.ResourceLimitError, RecursionError) as error:
+        raise UsageError(
+            f"{name} is too large or too deeply nested to convert ({error}). Attach a part of it."
+        ) from None
     except BaseException as error:  # each library has its own errors, and a Rust panic is none
         reason = str(error) or type(error).__name__
         raise UsageError(f"{name} is a damaged document ({reason}). Save it again.") from None
-    if not (reading.text or "").removesuffix(f"[{reading.remark}]").strip():
-        raise UsageError(f"{name} has no text. If it holds pictures, export it as a PDF.")
-    return reading
 
 
-def _zipped(archive: Archive) -> Reading:
-    archive.check()
+def _blocks(data: bytes, findings: Findings) -> list[str]:
+    if data.startswith(b"PK"):
+        return _zipped(Archive(data, findings.name), findings)
+    if data.startswith(b"{"):
+        from kimi_tui.attach.documents.rtf import read_rtf
+
+        return read_rtf(data, findings)
+    return _old(data, findings)
+
+
+def _zipped(archive: Archive, findings: Findings) -> list[str]:
     if "META-INF/container.xml" in archive.parts:
         from kimi_tui.attach.documents.epub import read_epub
 
-        return read_epub(archive)
-    if "mimetype" in archive.parts and (kind := archive.read("mimetype")):
-        if kind.startswith(_OPEN_DOCUMENT + b"spreadsheet"):
-            from kimi_tui.attach.documents.sheets import read_ods
+        return read_epub(archive, findings)
+    if "mimetype" in archive.parts and archive.read("mimetype").startswith(_OPEN_DOCUMENT):
+        from kimi_tui.attach.documents.opendocument import read_opendocument
 
-            return read_ods(archive)
-        if kind.startswith(_OPEN_DOCUMENT):
-            raise UsageError(
-                f"{archive.name} is an OpenDocument file but no spreadsheet. "
-                "Save it as .docx, .pptx or PDF."
-            )
-    main = next(iter(archive.linked("", "officeDocument")), "")
-    match posixpath.dirname(main):
-        case "word":
+        return read_opendocument(archive, findings)
+    main = next(iter(archive.linked("", "officeDocument")), "") or archive.named(
+        "", "xl/workbook.xml"
+    )
+    if main.endswith(".bin"):
+        from kimi_tui.attach.documents.old_sheets import read_xlsb
+
+        return read_xlsb(archive, main, findings)
+    match tag(next(archive.batches(main, "*"))[0]) if main else "":
+        case "document":
             from kimi_tui.attach.documents.word import read_word
 
-            return read_word(archive, main)
-        case "xl":
-            from kimi_tui.attach.documents.sheets import read_xlsx
+            return read_word(archive, main, findings)
+        case "workbook":
+            from kimi_tui.attach.documents.sheets import read_workbook
 
-            return read_xlsx(archive, main)
-        case "ppt":
+            return read_workbook(archive, main, findings)
+        case "presentation":
             from kimi_tui.attach.documents.slides import read_slides
 
-            return read_slides(archive, main)
+            return read_slides(archive, main, findings)
     raise UsageError(f"{archive.name} is an archive, not text. Unpack it and attach the folder.")
 
 
-def _old(data: bytes, name: str) -> Reading:
-    def has_stream(stream: str) -> bool:
-        return f"{stream}\0".encode("utf-16-le") in data
+def _old(data: bytes, findings: Findings) -> list[str]:
+    import anydoc
 
-    if has_stream("EncryptedPackage"):
-        raise UsageError(f"{name} is locked with a password. Attach an unlocked copy.")
-    other = has_stream("WordDocument") or has_stream("PowerPoint Document")
-    if not other and (has_stream("Workbook") or has_stream("Book")):
-        from kimi_tui.attach.documents.sheets import read_xls
+    from kimi_tui.attach.documents.compound import Compound
 
-        return read_xls(data, name)
-    raise UsageError(f"{name} is in an old Office format. Save it as .docx, .pptx or PDF.")
+    if "EncryptedPackage\0".encode("utf-16-le") in data:
+        raise anydoc.EncryptedError
+    file = Compound(data)
+    if file.has("WordDocument"):
+        from kimi_tui.attach.documents.old_word import read_doc
+
+        return read_doc(file, findings)
+    if file.has("PowerPoint Document"):
+        from kimi_tui.attach.documents.old_slides import read_ppt
+
+        return read_ppt(file, findings)
+    if file.has("Workbook") or file.has("Book"):
+        from kimi_tui.attach.documents.old_sheets import read_xls
+
+        return read_xls(file, findings)
+    raise UsageError(
+        f"{findings.name} is an Office file, but not one of Word, Excel or PowerPoint. "
+        "Export it as a PDF."
+    )

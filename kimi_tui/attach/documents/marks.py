@@ -1,0 +1,105 @@
+"""Text that means something else by its look: raised, struck, hidden, or in a symbol font."""
+
+import re
+from typing import NamedTuple
+
+# These pass through the library as text, and blocks.py takes them out again.
+LABELLED = "\ufdd0"  # starts a list item that has its own number in its text
+SLIDE = "\ufdd1"  # starts a paragraph that stands for the start of a slide
+LINE_BREAK = "\u2028"  # in a cell, where the library would turn a line feed into a space
+
+TICKED, UNTICKED = "☒", "☐"
+
+_SYMBOL = dict(
+    zip(
+        [*range(0x20, 0x7F), *range(0xA0, 0xFF)],
+        " !∀#∃%&∋()∗+,−./0123456789:;<=>?≅ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ[∴]⊥_"
+        "‾αβχδεφγηιϕκλμνοπθρστυϖωξψζ{|}∼"
+        "€ϒ′≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈…⏐⎯↵ℵℑℜ℘⊗⊕∅∩∪⊃⊇⊄⊂⊆∈∉"
+        "∠∇®©™∏√⋅¬∧∨⇔⇐⇑⇒⇓◊⟨®©™∑⎛⎜⎝⎡⎢⎣⎧⎨⎩⎪ ⟩∫⌠⎮⌡⎞⎟⎠⎤⎥⎦⎫⎬⎭",
+        strict=True,
+    )
+)
+_PICTURE_FONTS = {
+    "wingdings": dict(
+        zip(
+            b" (*JKLlnopqrux\x9f\xa1\xa7\xa8\xab\xd8\xdf\xe0\xe1\xe2\xe7\xe8\xf0\xfb\xfc\xfd\xfe",
+            " ☎✉☺😐☹●■☐☐☐☐◆☒•○▪☐★➢←→↑↓←→⇨✗✓☒☑",
+            strict=True,
+        )
+    ),
+    "wingdings 2": dict(zip(b" OPQRST\xa3", " ✗✓☒☑☒☒☐", strict=True)),
+    "wingdings 3": {0x20: " "},
+    "webdings": dict(zip(b" acr", " ✓☐✗", strict=True)),
+}
+_FONTS = {"symbol": _SYMBOL, **_PICTURE_FONTS}
+_PRIVATE = 0xF000  # Office stores a symbol font's characters from here on
+_RUBY_FIELD = re.compile(r"\\o\s*\\a\w\s*\(\\s\s*\\up\s*\d+\s*\((.*?)\)[,;](.*)\)")
+_SYMBOL_FIELD = re.compile(r'SYMBOL\s+(\d{1,3})\s.*?\\f\s*"([^"]+)"')
+_SEAM = re.compile(r"</(sup|sub|hidden)>(\s*)<\1>")
+
+
+def is_symbol_font(font: str) -> bool:
+    return font.lower() in _FONTS
+
+
+def from_font(text: str, font: str) -> str:
+    """What a symbol font shows. An unknown one becomes a private character, which is reported."""
+    if (known := _FONTS.get(font.lower())) is None:
+        return text
+
+    def shown(character: str) -> str:
+        code = ord(character) - (_PRIVATE if ord(character) >> 8 == _PRIVATE >> 8 else 0)
+        return known.get(code, chr(_PRIVATE + code)) if 0x20 <= code < 0x100 else character
+
+    return "".join(map(shown, text))
+
+
+class Look(NamedTuple):
+    shift: str = ""  # "sup" or "sub"
+    struck: bool = False
+    hidden: bool = False
+    font: str = ""
+
+    def mark(self, text: str) -> str:
+        text = from_font(text, self.font)
+        if self.shift:
+            text = around(text, f"<{self.shift}>", f"</{self.shift}>")
+        if self.struck:
+            text = around(text, "~~", "~~")
+        return around(text, "<hidden>", "</hidden>") if self.hidden else text
+
+
+PLAIN = Look()
+HIDDEN = Look(hidden=True)
+SHIFTS = {"superscript": "sup", "subscript": "sub"}
+
+
+def shift_of(offset: float) -> str:
+    return "sup" if offset > 0 else "sub" if offset < 0 else ""
+
+
+def around(text: str, before: str, after: str) -> str:
+    """Marks go inside the white space at either end, as Markdown wants them."""
+    core = text.strip()
+    return text.replace(core, f"{before}{core}{after}", 1) if core else text
+
+
+def without_seams(text: str) -> str:
+    """One pair of marks for neighbouring pieces with the same look."""
+    if "</" in text:
+        for _ in range(2):  # raised text may be inside hidden text
+            text = _SEAM.sub(r"\2", text)
+    return re.sub(r"(?<=[^~\s])~~~~(?=[^~\s])", "", text) if "~~~~" in text else text
+
+
+def field_value(code: str) -> str:
+    """What Word draws for a field that keeps its content in its code."""
+    kind, _, rest = code.strip().partition(" ")
+    if kind.upper() == "EQ":
+        ruby = _RUBY_FIELD.search(rest)
+        return f"{ruby[2]}({ruby[1]})" if ruby else f"[Word equation field: {rest.strip()}]"
+    if kind.upper() == "MACROBUTTON":
+        return rest.strip().partition(" ")[2].strip()
+    symbol = _SYMBOL_FIELD.search(code)
+    return from_font(chr(int(symbol[1])), symbol[2]) if symbol else ""

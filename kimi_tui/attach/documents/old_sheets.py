@@ -1,0 +1,216 @@
+"""The binary workbooks, .xls and .xlsb. The library reads them, and this finds what it leaves out.
+
+The offsets and codes are those of Microsoft's specifications, MS-XLS and MS-XLSB.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from anydoc import EncryptedError
+
+from kimi_tui.attach.documents.archive import Archive
+from kimi_tui.attach.documents.blocks import Converted
+from kimi_tui.attach.documents.completeness import Findings
+from kimi_tui.attach.documents.compound import Compound, number
+from kimi_tui.attach.documents.grids import address, check_size, hide_lines, sheet_table
+
+_ADVICE = "Save it as .xlsx to send all of it."
+# The library does not know the formats that depend on the reader's country, so it gets like ones.
+_LIKE_FORMATS = {
+    **dict.fromkeys((*range(27, 32), 36, *range(50, 55), 57, 58), 14),
+    **dict.fromkeys((*range(32, 36), 55, 56), 21),
+    **dict.fromkeys((5, 6, 41, 42), 37),
+    **dict.fromkeys((7, 8, 43, 44), 39),
+}
+_XLS_NUMBERS = (0x0203, 0x027E, 0x00BD)
+_XLS_CELLS = (*_XLS_NUMBERS, 0x0006, 0x00FD, 0x0204, 0x0205, 0x00D6)
+_XLS_OBJECTS = {5: "chart", 6: "shape", 8: "picture", 2: "shape", 30: "shape"}
+_WITH_DIGIT = re.compile(r"\d[^|]*")
+_XLSB_NUMBERS = (2, 5, 9)
+_XLSB_CELLS = (*range(2, 12), 62)
+
+
+@dataclass
+class _Sheet:
+    name: str
+    is_hidden: bool
+    filled: int = 0
+    shown_numbers: int = 0
+    rows: set[int] = field(default_factory=set)
+    columns: set[int] = field(default_factory=set)
+    hidden_rows: set[int] = field(default_factory=set)
+    hidden_columns: set[int] = field(default_factory=set)
+
+    def fill(self, row: int, columns: range, is_number: bool) -> None:
+        if is_number and row not in self.hidden_rows:
+            self.shown_numbers += sum(column not in self.hidden_columns for column in columns)
+        self.filled += len(columns)
+        self.rows.add(row)
+        self.columns.update(columns)
+
+
+def _is_flagged(body: memoryview, at: int, flag: int, findings: Findings) -> bool:
+    """Whether a flag that hides something is set. It is cleared if what is hidden is to be sent."""
+    is_set = at < len(body) and bool(body[at] & flag)
+    if is_set and findings.send_hidden:
+        body[at] &= ~flag
+    return is_set
+
+
+def _check_font(body: memoryview, shift_at: int, findings: Findings) -> None:
+    if body[2] & 8 or body[shift_at]:
+        findings.doubt("struck, raised and lowered text is not marked as such", _ADVICE)
+
+
+def _mend_format(style: memoryview, defined: set[int]) -> None:
+    if (code := number(style, 2)) in _LIKE_FORMATS and code not in defined:
+        style[2] = _LIKE_FORMATS[code]
+
+
+def _xls_records(data: memoryview, at: int) -> Iterator[tuple[int, memoryview]]:
+    """The records from one that opens a part to its end, without those of the charts inside."""
+    depth = 0
+    while at + 4 <= len(data):
+        kind, size = number(data, at), number(data, at + 2)
+        depth += (kind == 0x0809) - (kind == 0x000A)
+        if depth < 1:
+            return
+        if depth == 1:
+            yield kind, data[at + 4 : at + 4 + size]
+        at += 4 + size
+
+
+def read_xls(file: Compound, findings: Findings) -> list[str]:
+    stream = "Workbook" if file.has("Workbook") else "Book"
+    data = memoryview(content := file.read(stream))
+    is_unicode, defined, sheets = number(data, 4) >= 0x600, set(), []
+    for kind, body in _xls_records(data, 0):
+        match kind:
+            case 0x002F:
+                raise EncryptedError
+            case 0x0031:
+                _check_font(body, 8, findings)
+            case 0x041E:
+                defined.add(number(body, 0))
+            case 0x00E0:
+                _mend_format(body, defined)
+            case 0x0085 if body[5] == 2:
+                findings.missing["chart"] += 1
+            case 0x0085 if body[5] == 0:
+                encoding = "utf-16-le" if is_unicode and body[7] & 1 else "latin-1"
+                name = str(body[7 + is_unicode :], encoding, "replace")[: body[6]]
+                sheet = _Sheet(name, _is_flagged(body, 4, 3, findings))
+                if not (sheet.is_hidden and findings.hide("sheet", place=f'the sheet "{name}"')):
+                    _scan_xls(sheet, _xls_records(data, number(body, 0, 4)), findings)
+                    sheets.append(sheet)
+    return _tables(file.with_stream(stream, content), sheets, findings)
+
+
+def _scan_xls(sheet: _Sheet, records: Iterator[tuple[int, memoryview]], findings: Findings) -> None:
+    for kind, body in records:
+        first, second = number(body, 0), number(body, 2)
+        if kind in _XLS_CELLS:
+            last = number(body, len(body) - 2) if kind == 0x00BD else second
+            sheet.fill(first, range(second, last + 1), kind in _XLS_NUMBERS)
+            findings.missing["formula"] += kind == 0x0006
+        elif kind == 0x0208 and _is_flagged(body, 12, 0x20, findings):
+            sheet.hidden_rows.add(first)
+        elif kind == 0x007D and _is_flagged(body, 8, 1, findings):
+            sheet.hidden_columns.update(range(first, second + 1))
+        elif kind == 0x001C:
+            findings.missing["comment"] += 1
+        elif kind == 0x005D and number(body, 4) in _XLS_OBJECTS:
+            findings.missing[_XLS_OBJECTS[number(body, 4)]] += 1
+
+
+def _xlsb_records(content: bytearray) -> Iterator[tuple[int, memoryview]]:
+    data, at = memoryview(content), 0
+    while at < len(data):
+        head = []
+        for _ in ("kind", "size"):  # seven bits in each byte, and the eighth says that more follow
+            value = shift = 0
+            while shift == 0 or data[at - 1] & 0x80:
+                value, shift, at = value | (data[at] & 0x7F) << shift, shift + 7, at + 1
+                if shift > 28:
+                    raise ValueError("a record is too long")
+            head.append(value)
+        yield head[0], data[at : at + head[1]]
+        at += head[1]
+
+
+def read_xlsb(archive: Archive, main: str, findings: Findings) -> list[str]:
+    parts: dict[str, bytearray] = {}
+
+    def records(part: str) -> Iterator[tuple[int, memoryview]]:
+        return _xlsb_records(parts.setdefault(part, bytearray(archive.read(part))))
+
+    links, defined, sheets = archive.links(main), set(), []
+    for part in archive.linked(main, "styles"):
+        for kind, body in records(part):
+            if kind == 43:
+                _check_font(body, 6, findings)
+            elif kind == 44:
+                defined.add(number(body, 0))
+            elif kind == 47:
+                _mend_format(body, defined)
+    for body in [body for kind, body in records(main) if kind == 156]:
+        end = 12 + 2 * number(body, 8, 4)
+        kind_of_sheet, part = links.get(str(body[12:end], "utf-16-le", "replace"), ("", ""))
+        name = str(body[end + 4 :], "utf-16-le", "replace")
+        sheet = _Sheet(name, _is_flagged(body, 0, 3, findings))
+        if sheet.is_hidden and findings.hide("sheet", place=f'the sheet "{name}"'):
+            continue
+        if kind_of_sheet == "worksheet":
+            _scan_xlsb(sheet, records(part), findings)
+            sheets.append(sheet)
+            for comments in archive.linked(part, "comments"):
+                findings.missing["comment"] += sum(kind == 635 for kind, _ in records(comments))
+    findings.missing["picture"] += sum("/media/" in part for part in archive.parts)
+    findings.missing["chart"] += sum("/charts/chart" in part for part in archive.parts)
+    return _tables(archive.with_parts({k: bytes(v) for k, v in parts.items()}), sheets, findings)
+
+
+def _scan_xlsb(
+    sheet: _Sheet, records: Iterator[tuple[int, memoryview]], findings: Findings
+) -> None:
+    row = 0
+    for kind, body in records:
+        first = number(body, 0, 4)
+        if kind == 0:
+            row = first
+            if _is_flagged(body, 11, 0x10, findings):
+                sheet.hidden_rows.add(row)
+        elif kind in _XLSB_CELLS:
+            sheet.fill(row, range(first, first + 1), kind in _XLSB_NUMBERS)
+            findings.missing["formula"] += 8 <= kind <= 11
+        elif kind == 60 and _is_flagged(body, 16, 1, findings):
+            sheet.hidden_columns.update(range(first, min(number(body, 4, 4), 1 << 14) + 1))
+
+
+def _tables(data: bytes, sheets: list[_Sheet], findings: Findings) -> list[str]:
+    filled = [sheet for sheet in sheets if sheet.filled]
+    spans = (
+        (max(s.rows) - min(s.rows) + 1) * (max(s.columns) - min(s.columns) + 1) for s in filled
+    )
+    check_size(findings.name, sum(sheet.filled for sheet in filled), sum(spans))
+    converted = Converted(data, "xlsx", findings.missing)
+    tables, name = {}, filled[0].name if filled else ""
+    for block in converted.blocks:  # the library gives no heading to a sheet that is alone
+        if table := block.table:
+            tables[name] = sheet_table(table, converted.cells(table))
+        else:
+            name = "".join(inline.text or "" for inline in block.content or ())
+    blocks = []
+    for sheet in filled:
+        rows, columns = sheet.hidden_rows & sheet.rows, sheet.hidden_columns & sheet.columns
+        places = hide_lines(findings, sheet.name, rows, columns)
+        text = tables.pop(sheet.name, "")
+        if len(_WITH_DIGIT.findall(text)) < sheet.shown_numbers:
+            findings.doubt(f'some numbers of "{sheet.name}" are not shown as numbers', _ADVICE)
+        if text and places and findings.send_hidden:
+            start = address(min(sheet.rows), min(sheet.columns))
+            text = f"[This sheet starts at {start}. Hidden in it: {'; '.join(places)}.]\n\n{text}"
+        if text:
+            blocks += [f"## {sheet.name}{' (hidden)' * sheet.is_hidden}", text]
+    return blocks + [text for name, table in tables.items() for text in (f"## {name}", table)]

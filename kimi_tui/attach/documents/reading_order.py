@@ -1,0 +1,64 @@
+"""The order in which a person reads the boxes on a slide. A file has them as they were made."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
+_OVERLAP = 0.1  # boxes are larger than their text, so this much of each end does not count
+_TABLE_ROWS = 3
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+def in_reading_order(items: Sequence[tuple[Box | None, T]]) -> list[T]:
+    """Those without a place come last, in the order that they have."""
+    placed = [(box, item) for box, item in items if box]
+    return [item for _, item in _ordered(placed)] + [item for box, item in items if not box]
+
+
+def _ordered(items: list[tuple[Box, T]]) -> list[tuple[Box, T]]:
+    rows, columns = _split(items, across=False), _split(items, across=True)
+    if len(rows) <= 1 and len(columns) <= 1:
+        return sorted(items, key=lambda item: (item[0].top, item[0].left))
+    is_table = len(rows) >= _TABLE_ROWS and all(len(row) == len(columns) for row in rows)
+    if len(columns) > 1 and not is_table:
+        groups = columns
+    else:
+        groups = rows if is_table else _with_columns_joined(rows)
+    return [item for group in groups for item in _ordered(group)]
+
+
+def _with_columns_joined(rows: list[list[tuple[Box, T]]]) -> list[list[tuple[Box, T]]]:
+    """Under a wide box, rows that form columns stay together, such as headings over lists."""
+    groups = rows[:1]
+    for row in rows[1:]:
+        joined = groups[-1] + row
+        if len(_split(groups[-1], across=True)) > 1 and len(_split(joined, across=True)) > 1:
+            groups[-1] = joined
+        else:
+            groups.append(row)
+    return groups
+
+
+def _split(items: list[tuple[Box, T]], across: bool) -> list[list[tuple[Box, T]]]:
+    """The groups that clear gaps divide the boxes into, from the left or from the top."""
+
+    def extent(item: tuple[Box, T]) -> tuple[float, float]:
+        start, end = item[0][0::2] if across else item[0][1::2]
+        margin = (end - start) * _OVERLAP
+        return start + margin, end - margin
+
+    groups: list[list[tuple[Box, T]]] = []
+    reach = float("-inf")
+    for item in sorted(items, key=extent):
+        start, end = extent(item)
+        if start > reach:
+            groups.append([])
+        groups[-1].append(item)
+        reach = max(reach, end)
+    return groups
