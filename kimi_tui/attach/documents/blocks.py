@@ -140,7 +140,8 @@ class Converted:
             for row in source.grid
         ]
         self._cell_depth -= 1
-        return rows
+        width = max(map(len, rows), default=0)
+        return [row + [""] * (width - len(row)) for row in rows]
 
     def _line(self, inlines: Sequence[Inline] | None) -> str:
         return without_seams(self._inlines(inlines or ())).replace(LINE_BREAK, "\n").strip()
@@ -196,7 +197,7 @@ def with_merges(source: Table, rows: list[list[str]]) -> list[list[str]]:
             if (top := slot.origin_row) is None or (left := slot.origin_col) is None:
                 continue
             origin, text = grid[top][left].cell, rows[top][left]
-            if not text or (origin and origin.col_span == len(slots) > 1):  # such as a title
+            if not text or (origin and origin.col_span == len(rows[top]) > 1):  # such as a title
                 continue
             if len(text) <= _LONGEST_REPEAT:
                 rows[number][column] = f"{text} (merged)"

@@ -17,6 +17,8 @@ _NOT_WORDING = re.compile(r"[*~`\[\xad\u200b\ufeff]|\](?:\([^\s)]*\))?|</?(?:su[
 _UNKNOWN_SYMBOL = re.compile("[\ue000-\uf8ff\ufffd]")
 _EXAMPLES = 8
 
+LATE_ROWS = "some table rows start after the first column, and their cells may be too far left"
+
 
 def missing_words(original: str, result: str) -> Counter[str]:
     """The words and numbers that `original` has more often than `result`."""

@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Collection
+from itertools import count
 
 from anydoc import Table
 
@@ -52,11 +53,17 @@ def position(text: str) -> tuple[int, int] | None:
     return (int(match[2]) - 1, _column(match[1])) if match else None
 
 
+def line_numbers(anchor: int, index: int, length: int, hidden: set[int]) -> list[int]:
+    """The numbers of a table's rows or columns, given that the one at `index` is `anchor`."""
+    before = (line for line in count(anchor - 1, -1) if line not in hidden)
+    after = (line for line in count(anchor) if line not in hidden)
+    return [next(before) for _ in range(index)][::-1] + [next(after) for _ in range(length - index)]
+
+
 def hide_lines(
     findings: Findings, sheet: str, rows: Collection[int], columns: Collection[int]
-) -> list[str]:
-    """Note a sheet's hidden rows and columns that hold something, and give their names."""
-    places = []
+) -> None:
+    """Note a sheet's hidden rows and columns that hold something."""
     for noun, names in (
         ("row", [str(row + 1) for row in sorted(rows)]),
         ("column", [letters(column) for column in sorted(columns)]),
@@ -66,8 +73,6 @@ def hide_lines(
             more = " and others" * (len(names) > _NAMED_LINES)
             place = f'{start}{", ".join(names[:_NAMED_LINES])}{more} of "{sheet}"'
             findings.hide(noun, len(names), place)
-            places.append(start + ", ".join(names))
-    return places
 
 
 def sheet_table(source: Table, rows: list[list[str]]) -> str:

@@ -101,5 +101,7 @@ def field_value(code: str) -> str:
         return f"{ruby[2]}({ruby[1]})" if ruby else f"[Word equation field: {rest.strip()}]"
     if kind.upper() == "MACROBUTTON":
         return rest.strip().partition(" ")[2].strip()
+    if kind.upper() in ("FORMCHECKBOX", "FORMDROPDOWN"):
+        return "[a form field whose value is not in the file]"
     symbol = _SYMBOL_FIELD.search(code)
     return from_font(chr(int(symbol[1])), symbol[2]) if symbol else ""

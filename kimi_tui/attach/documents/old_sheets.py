@@ -4,8 +4,10 @@ The offsets and codes are those of Microsoft's specifications, MS-XLS and MS-XLS
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 
 from anydoc import EncryptedError
 
@@ -13,7 +15,8 @@ from kimi_tui.attach.documents.archive import Archive
 from kimi_tui.attach.documents.blocks import Converted
 from kimi_tui.attach.documents.completeness import Findings
 from kimi_tui.attach.documents.compound import Compound, number
-from kimi_tui.attach.documents.grids import address, check_size, hide_lines, sheet_table
+from kimi_tui.attach.documents.grids import check_size, hide_lines, line_numbers, sheet_table
+from kimi_tui.attach.documents.marks import HIDDEN, PLAIN, Look, is_symbol_font, without_seams
 
 _ADVICE = "Save it as .xlsx to send all of it."
 # The library does not know the formats that depend on the reader's country, so it gets like ones.
@@ -23,6 +26,8 @@ _LIKE_FORMATS = {
     **dict.fromkeys((5, 6, 41, 42), 37),
     **dict.fromkeys((7, 8, 43, 44), 39),
 }
+_UNMARKED = "struck, raised and lowered text is not marked as such"
+_SHIFTS = {1: "sup", 2: "sub"}
 _XLS_NUMBERS = (0x0203, 0x027E, 0x00BD)
 _XLS_CELLS = (*_XLS_NUMBERS, 0x0006, 0x00FD, 0x0204, 0x0205, 0x00D6)
 _XLS_OBJECTS = {5: "chart", 6: "shape", 8: "picture", 2: "shape", 30: "shape"}
@@ -42,6 +47,12 @@ class _Sheet:
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
 
+    texts: dict[tuple[int, int], tuple[str, str]] = field(default_factory=dict)  # plain and marked
+    looks: dict[tuple[int, int], Look] = field(default_factory=dict)  # of the other cells
+
+    def hides(self, row: int, column: int) -> bool:
+        return row in self.hidden_rows or column in self.hidden_columns
+
     def fill(self, row: int, columns: range, is_number: bool) -> None:
         if is_number and row not in self.hidden_rows:
             self.shown_numbers += sum(column not in self.hidden_columns for column in columns)
@@ -56,11 +67,6 @@ def _is_flagged(body: memoryview, at: int, flag: int, findings: Findings) -> boo
     if is_set and findings.send_hidden:
         body[at] &= ~flag
     return is_set
-
-
-def _check_font(body: memoryview, shift_at: int, findings: Findings) -> None:
-    if body[2] & 8 or body[shift_at]:
-        findings.doubt("struck, raised and lowered text is not marked as such", _ADVICE)
 
 
 def _mend_format(style: memoryview, defined: set[int]) -> None:
@@ -85,16 +91,24 @@ def read_xls(file: Compound, findings: Findings) -> list[str]:
     stream = "Workbook" if file.has("Workbook") else "Book"
     data = memoryview(content := file.read(stream))
     is_unicode, defined, sheets = number(data, 4) >= 0x600, set(), []
+    book, chunks, last = _Book(), [], 0
     for kind, body in _xls_records(data, 0):
+        last = last if kind == 0x003C else kind  # that record continues the one before it
         match kind:
             case 0x002F:
                 raise EncryptedError
             case 0x0031:
-                _check_font(body, 8, findings)
+                name = str(body[16:], "utf-16-le" if body[15] == 1 else "latin-1", "replace")
+                look = Look(_SHIFTS.get(body[8], ""), bool(body[2] & 8), font=name.strip("\0"))
+                look = look if is_symbol_font(look.font) else look._replace(font="")
+                book.fonts[len(book.fonts) + (len(book.fonts) > 3)] = look  # there is no font 4
             case 0x041E:
                 defined.add(number(body, 0))
             case 0x00E0:
                 _mend_format(body, defined)
+                book.styles[len(book.styles)] = book.fonts.get(number(body, 0), PLAIN)
+            case 0x00FC | 0x003C if last == 0x00FC:
+                chunks.append(bytes(body))
             case 0x0085 if body[5] == 2:
                 findings.missing["chart"] += 1
             case 0x0085 if body[5] == 0:
@@ -102,17 +116,64 @@ def read_xls(file: Compound, findings: Findings) -> list[str]:
                 name = str(body[7 + is_unicode :], encoding, "replace")[: body[6]]
                 sheet = _Sheet(name, _is_flagged(body, 4, 3, findings))
                 if not (sheet.is_hidden and findings.hide("sheet", place=f'the sheet "{name}"')):
-                    _scan_xls(sheet, _xls_records(data, number(body, 0, 4)), findings)
-                    sheets.append(sheet)
-    return _tables(file.with_stream(stream, content), sheets, findings)
+                    sheets.append((sheet, number(body, 0, 4)))
+    book.strings = dict(enumerate(_shared_strings(chunks)))
+    for sheet, start in sheets:
+        _scan_xls(sheet, _xls_records(data, start), book, findings)
+    return _tables(file.with_stream(stream, content), [sheet for sheet, _ in sheets], findings)
 
 
-def _scan_xls(sheet: _Sheet, records: Iterator[tuple[int, memoryview]], findings: Findings) -> None:
+@dataclass
+class _Book:
+    fonts: dict[int, Look] = field(default_factory=dict)
+    styles: dict[int, Look] = field(default_factory=dict)
+    # Each text, with the places at which its font changes.
+    strings: dict[int, tuple[str, dict[int, int]]] = field(default_factory=dict)
+
+    def text(self, index: int, look: Look) -> tuple[str, str]:
+        text, changes = self.strings.get(index, ("", {}))
+        starts = {0: look} | {at: self.fonts.get(font, PLAIN) for at, font in changes.items()}
+        spans = pairwise([*sorted(starts), len(text)])
+        return text, without_seams("".join(starts[a].mark(text[a:b]) for a, b in spans))
+
+
+def _shared_strings(chunks: list[bytes]) -> Iterator[tuple[str, dict[int, int]]]:
+    """A text may go on in the next record, which then says again how wide its characters are."""
+    data, at = b"".join(chunks), 8
+    ends = list(accumulate(map(len, chunks)))
+    while at + 3 <= len(data):
+        length, flags, units = number(data, at), data[at + 2], b""
+        runs = number(data, at + 3) if flags & 8 else 0
+        at += 5 if flags & 8 else 3
+        extra = number(data, at, 4) if flags & 4 else 0
+        at += 4 if flags & 4 else 0
+        while (left := length - len(units) // 2) and at < len(data):
+            record = bisect_left(ends, at)
+            if at == ends[record]:
+                flags, at, record = data[at], at + 1, record + 1
+            width = 1 + (flags & 1)
+            piece = data[at : min(at + left * width, ends[record])]
+            units += piece if width == 2 else piece.decode("latin-1").encode("utf-16-le")
+            at += len(piece)
+        changes = {number(data, i): number(data, i + 2) for i in range(at, at + 4 * runs, 4)}
+        yield units.decode("utf-16-le", "replace"), changes
+        at += 4 * runs + extra
+
+
+def _scan_xls(
+    sheet: _Sheet, records: Iterator[tuple[int, memoryview]], book: _Book, findings: Findings
+) -> None:
     for kind, body in records:
         first, second = number(body, 0), number(body, 2)
         if kind in _XLS_CELLS:
-            last = number(body, len(body) - 2) if kind == 0x00BD else second
-            sheet.fill(first, range(second, last + 1), kind in _XLS_NUMBERS)
+            count = (len(body) - 6) // 6 if kind == 0x00BD else 1  # that record has several cells
+            looks = [book.styles.get(number(body, 4 + 6 * i), PLAIN) for i in range(count)]
+            if kind == 0x00FD:
+                texts = sheet.texts[first, second] = book.text(number(body, 6, 4), looks.pop())
+                if not texts[0]:
+                    continue
+            sheet.looks |= {(first, c): look for c, look in enumerate(looks, second) if any(look)}
+            sheet.fill(first, range(second, second + count), kind in _XLS_NUMBERS)
             findings.missing["formula"] += kind == 0x0006
         elif kind == 0x0208 and _is_flagged(body, 12, 0x20, findings):
             sheet.hidden_rows.add(first)
@@ -148,8 +209,8 @@ def read_xlsb(archive: Archive, main: str, findings: Findings) -> list[str]:
     links, defined, sheets = archive.links(main), set(), []
     for part in archive.linked(main, "styles"):
         for kind, body in records(part):
-            if kind == 43:
-                _check_font(body, 6, findings)
+            if kind == 43 and (body[2] & 8 or body[6]):
+                findings.doubt(_UNMARKED, _ADVICE)
             elif kind == 44:
                 defined.add(number(body, 0))
             elif kind == 47:
@@ -195,22 +256,55 @@ def _tables(data: bytes, sheets: list[_Sheet], findings: Findings) -> list[str]:
     )
     check_size(findings.name, sum(sheet.filled for sheet in filled), sum(spans))
     converted = Converted(data, "xlsx", findings.missing)
-    tables, name = {}, filled[0].name if filled else ""
-    for block in converted.blocks:  # the library gives no heading to a sheet that is alone
-        if table := block.table:
-            tables[name] = sheet_table(table, converted.cells(table))
-        else:
-            name = "".join(inline.text or "" for inline in block.content or ())
-    blocks = []
+    by_name = {" ".join(sheet.name.split()): sheet for sheet in filled}
     for sheet in filled:
         rows, columns = sheet.hidden_rows & sheet.rows, sheet.hidden_columns & sheet.columns
-        places = hide_lines(findings, sheet.name, rows, columns)
-        text = tables.pop(sheet.name, "")
-        if len(_WITH_DIGIT.findall(text)) < sheet.shown_numbers:
-            findings.doubt(f'some numbers of "{sheet.name}" are not shown as numbers', _ADVICE)
-        if text and places and findings.send_hidden:
-            start = address(min(sheet.rows), min(sheet.columns))
-            text = f"[This sheet starts at {start}. Hidden in it: {'; '.join(places)}.]\n\n{text}"
-        if text:
-            blocks += [f"## {sheet.name}{' (hidden)' * sheet.is_hidden}", text]
-    return blocks + [text for name, table in tables.items() for text in (f"## {name}", table)]
+        hide_lines(findings, sheet.name, rows, columns)
+        for place, (_, marked) in sheet.texts.items():
+            if findings.send_hidden or not sheet.hides(*place):
+                findings.expect(marked)
+    blocks, name = [], filled[0].name if filled else ""
+    for block in converted.blocks:  # the library gives no heading to a sheet that is alone
+        if table := block.table:
+            sheet = by_name.get(" ".join(name.split()), _Sheet(name, False))
+            cells = converted.cells(table)
+            _mark(sheet, cells, findings)
+            blocks += [f"## {name}{' (hidden)' * sheet.is_hidden}", sheet_table(table, cells)]
+        else:
+            name = "".join(inline.text or "" for inline in block.content or ())
+    if sum(len(_WITH_DIGIT.findall(b)) for b in blocks[1::2]) < sum(
+        s.shown_numbers for s in filled
+    ):
+        findings.doubt("some numbers are not shown as numbers", _ADVICE)
+    return blocks
+
+
+def _mark(sheet: _Sheet, cells: list[list[str]], findings: Findings) -> None:
+    """Mark the cells by their addresses. The library's table starts at the first filled one."""
+    skipped = (set(), set()) if findings.send_hidden else (sheet.hidden_rows, sheet.hidden_columns)
+    top, left = min(sheet.rows - skipped[0], default=0), min(sheet.columns - skipped[1], default=0)
+    rows = line_numbers(top, 0, len(cells), skipped[0])
+    columns = line_numbers(left, 0, max(map(len, cells)), skipped[1])
+    places = [
+        (row, index, (row_number, columns[index]))
+        for row_number, row in zip(rows, cells, strict=True)
+        for index, text in enumerate(row)
+        if text
+    ]
+    texts = ((sheet.texts[at][0], row[index]) for row, index, at in places if at in sheet.texts)
+    fits = all(_letters(text) in _letters(shown) for text, shown in texts)
+    if not fits or any(at[0] not in sheet.rows or at[1] not in sheet.columns for *_, at in places):
+        if sheet.looks or any(plain != marked for plain, marked in sheet.texts.values()):
+            findings.doubt(_UNMARKED, _ADVICE)
+        if findings.send_hidden and (sheet.hidden_rows or sheet.hidden_columns):
+            findings.doubt(f'the hidden rows and columns of "{sheet.name}" are not marked', _ADVICE)
+        return
+    for row, index, at in places:
+        plain, marked = sheet.texts.get(at, ("", ""))
+        text = marked if marked != plain or "\n" in plain else row[index]
+        text = sheet.looks.get(at, PLAIN).mark(text)
+        row[index] = HIDDEN.mark(text) if findings.send_hidden and sheet.hides(*at) else text
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from anydoc import EncryptedError
 
 from kimi_tui.attach.documents.blocks import Converted
-from kimi_tui.attach.documents.completeness import Findings
+from kimi_tui.attach.documents.completeness import LATE_ROWS, Findings
 from kimi_tui.attach.documents.compound import Compound, number
 from kimi_tui.attach.documents.marks import (
     TICKED,
@@ -22,6 +22,7 @@ from kimi_tui.attach.documents.marks import (
     from_font,
     without_seams,
 )
+from kimi_tui.attach.documents.numerals import LateNumerals
 from kimi_tui.core.errors import UsageError
 
 # Where the file's header says that each table is.
@@ -31,7 +32,20 @@ _STORIES = ("", "", "Header or footer", "Macro", "Comment", "", "Text box", "Tex
 # Properties of text and of paragraphs.
 _DELETED, _HIDDEN, _SHIFT, _DOUBLY_STRUCK = 0x0800, 0x083C, 0x2A48, 0x2A53
 _STYLE, _FONT, _SYMBOL, _DATA = 0x4A30, 0x4A4F, 0x6A09, 0x6A03
-_IN_TABLE, _LIST, _INNER_CELL = 0x2416, 0x460B, 0x244B
+_IN_TABLE, _LIST, _INNER_CELL, _WIDTH_BEFORE = 0x2416, 0x460B, 0x244B, 0xF617
+_LISTS = 0x2E2
+_NUMERALS = {
+    **dict.fromkeys((11, 37, 39), "chineseCounting"),
+    **dict.fromkeys((18, 28), "decimalEnclosedCircle"),
+    10: "ideographDigital",
+    22: "decimalZero",
+    30: "ideographTraditional",
+    31: "ideographZodiac",
+    33: "taiwaneseCounting",
+    34: "ideographLegalTraditional",
+    35: "taiwaneseCountingThousand",
+    38: "chineseLegalSimplified",
+}
 _NOTHING = "\x1f"  # an optional hyphen, which the library drops
 _FIELD_CODE = re.compile("\x13[^\x13-\x15]*[\x14\x15]")
 _STRETCH = re.compile("[^\x00-\x1d]+")
@@ -64,7 +78,8 @@ class _File:
 
     def __init__(self, file: Compound) -> None:
         self.stream = stream = file.read("WordDocument")
-        self._tables = file.read("1Table" if number(stream, 0x0A) & 0x200 else "0Table")
+        self.tables_name = "1Table" if number(stream, 0x0A) & 0x200 else "0Table"
+        self.tables = file.read(self.tables_name)
         self.pieces = list(self._pieces())
         self._starts = [piece.start for piece in self.pieces]
         self.text = "".join(map(self._piece_text, self.pieces))
@@ -73,7 +88,7 @@ class _File:
 
     def _table(self, where: int) -> bytearray:
         start = number(self.stream, where, 4)
-        return self._tables[start : start + number(self.stream, where + 4, 4)]
+        return self.tables[start : start + number(self.stream, where + 4, 4)]
 
     def _pieces(self) -> Iterator[_Piece]:
         table, at, total = self._table(_PIECES), 0, 0
@@ -158,6 +173,21 @@ class _File:
             own = {index: own.get(bases[index], {}) | own[index] for index in own}
         return own
 
+    def sign_numerals(self, numerals: LateNumerals) -> None:
+        """In each list level that counts in Chinese or the like, sign the text after the number."""
+        lists, tables = self._table(_LISTS), self.tables
+        at = number(self.stream, _LISTS, 4) + len(lists)  # the levels follow the lists
+        for index in range(min(number(lists, 0), len(lists) // 28)):
+            for depth in range(1 if lists[28 * index + 28] & 1 else 9):
+                style = _NUMERALS.get(number(tables, at + 4, 1))
+                start = at + 30 + number(tables, at + 24, 1) + number(tables, at + 25, 1)
+                at = start + 2 * number(tables, start - 2)
+                pattern = tables[start:at].decode("utf-16-le", "replace")
+                after = pattern.partition(chr(depth))[2]
+                if style and after[:1] >= " " and len(pattern) * 2 == at - start:
+                    place = at - 2 * len(after)
+                    tables[place : place + 2] = numerals.sign(style, after[0]).encode("utf-16-le")
+
     def fonts(self) -> dict[int, str]:
         table, at = self._table(_FONTS), 4
         names: dict[int, str] = {}
@@ -219,11 +249,16 @@ def read_doc(file: Compound, findings: Findings) -> list[str]:
         properties = _properties(paragraph[2:])
         if properties.get(_INNER_CELL):
             findings.doubt("a table inside a table is given cell by cell", _ADVICE)
+        if properties.get(_WIDTH_BEFORE, 0) >> 8:
+            findings.doubt(LATE_ROWS, _ADVICE)
         if properties.get(_IN_TABLE) and properties.get(_LIST):
             findings.doubt("list numbers and bullets inside tables are missing", _ADVICE)
     findings.missing["drawing"] += doc.text.count("\x08")
+    doc.sign_numerals(numerals := LateNumerals())
+    file.with_stream(doc.tables_name, doc.tables)
     converted = Converted(file.with_stream("WordDocument", doc.stream), "doc", findings.missing)
-    return [*stand_ins.restored(converted.text()), *dict.fromkeys(_stories(doc, shown, findings))]
+    blocks = numerals.rewritten(stand_ins.restored(converted.text()))
+    return [*blocks, *dict.fromkeys(_stories(doc, shown, findings))]
 
 
 def _edits(doc: _File, data: bytearray, findings: Findings) -> Iterator[tuple[int, int, str]]:

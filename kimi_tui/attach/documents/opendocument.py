@@ -20,6 +20,7 @@ from kimi_tui.attach.documents.marks import (
     shift_of,
     without_seams,
 )
+from kimi_tui.attach.documents.numerals import LateNumerals
 from kimi_tui.attach.documents.reading_order import Box, in_reading_order
 from kimi_tui.core.errors import UsageError
 
@@ -30,6 +31,20 @@ TEXT, TABLE, DRAW, STYLE, OFFICE = (
 _PARAGRAPHS = (f"{TEXT}p", f"{TEXT}h")
 _CELLS = (f"{TABLE}table-cell", f"{TABLE}covered-table-cell")
 _FURNITURE = ("page-number", "date-time", "footer", "header")  # repeated on every slide
+_NUMBERED = f".//*[@{STYLE}num-format]"
+_NUMERALS = {  # a format is named by its first numbers
+    "一": "chineseCounting",
+    "壹": "chineseLegalSimplified",
+    "甲": "ideographTraditional",
+    "子": "ideographZodiac",
+    "①": "decimalEnclosedCircle",
+    "ア": "aiueo",
+    "イ": "iroha",
+    "가": "ganada",
+    "а": "russianLower",
+    "А": "russianUpper",
+    "01": "decimalZero",
+}
 _MILLIMETRES = {"mm": 1, "cm": 10, "in": 25.4, "pt": 0.3528}
 
 
@@ -38,31 +53,37 @@ def read_opendocument(archive: Archive, findings: Findings) -> list[str]:
     if manifest and b":encryption-data" in archive.read(manifest):
         raise EncryptedError
     content = archive.xml("content.xml")
-    styles = archive.xml("styles.xml") if "styles.xml" in archive.parts else Element("")
+    styles = archive.xml("styles.xml") if "styles.xml" in archive.parts else Element("none")
     body = content.findall(f"{OFFICE}body/*")[0]
     mender = _Mender(archive, [styles, content], findings)
 
+    numerals = LateNumerals()
+    for level in (*styles.iterfind(_NUMBERED), *content.iterfind(_NUMBERED)):
+        if style := _NUMERALS.get(level.get(f"{STYLE}num-format", "")[:2].rstrip(",")):
+            suffix = numerals.sign(style) + level.get(f"{STYLE}num-suffix", "")
+            level.set(f"{STYLE}num-suffix", suffix)
+
     def converted() -> Converted:
-        data = archive.with_parts({"content.xml": written(content)})
+        data = archive.with_parts({"content.xml": written(content), "styles.xml": written(styles)})
         return Converted(data, "odt", findings.missing)  # it tells the three kinds apart itself
 
     match tag(body):
         case "text":
             mender.mend_text(body, styles)
-            return [*converted().text(), *mender.comments]
+            return numerals.rewritten([*converted().text(), *mender.comments])
         case "presentation":
             body[:] = mender.slides(body)
-            return list(converted().slides())
+            return numerals.rewritten(list(converted().slides()))
         case "spreadsheet":
             comments = mender.mend_sheets(body)
-            return list(_sheets(converted(), comments))
+            return numerals.rewritten(list(_sheets(converted(), comments)))
     raise UsageError(f"{archive.name} is a drawing, a formula or a database. Export it as a PDF.")
 
 
 def _sheets(converted: Converted, comments: dict[str, str]) -> Iterator[str]:
     tables = (table for block in converted.blocks if (table := block.table))
     for (name, lines), table in zip(comments.items(), tables, strict=True):
-        text = sheet_table(table, converted.cells(table)[1:])
+        text = sheet_table(table, [[], *converted.cells(table)[1:]])
         yield from (f"## {name}", text, lines) if text or lines else ()
 
 
@@ -160,8 +181,11 @@ class _Mender:
             look = look._replace(shift=shift_of(offset))
         if font := style.get("font-name") or style.get("font-family"):
             look = look._replace(font=re.sub(r"(?<=\S)\d+$", "", font.strip("'")))
-        if element.tag in _CELLS:  # the library does not look at a cell's style
-            look = look._replace(struck=style.get("text-line-through-style", "none") != "none")
+        line = style.get("text-line-through-style")
+        if line is None and style.get("text-line-through-type", "none") != "none":
+            look = look._replace(struck=True)
+        elif line:  # the library marks this itself, but it does not look at a cell's style
+            look = look._replace(struck=line != "none" and element.tag in _CELLS)
         is_hidden = (
             "none"
             in (
@@ -209,6 +233,8 @@ class _Mender:
             case "control":
                 control = self._controls.get(attribute(element, "control"), Element(""))
                 _become(element, look.mark(_control_value(control)))
+            case "fieldmark":
+                _become(element, look.mark(_field_value(element)))
             case "frame" if (inner := element.find(f"{DRAW}object")) is not None:
                 part = self._archive.named("", f"{attribute(inner, 'href')}/content.xml")
                 kind = self._archive.read(part) if part else written(inner)
@@ -340,6 +366,15 @@ class _Mender:
 
 def _repeats(element: Element, direction: str) -> int:
     return max(integer(element.get(f"{TABLE}number-{direction}-repeated"), 1), 1)
+
+
+def _field_value(field: Element) -> str:
+    """A check box or a drop-down list that came from Word."""
+    settings = [(attribute(item, "name"), attribute(item, "value")) for item in field]
+    if attribute(field, "type").endswith("CHECKBOX"):
+        return TICKED if ("Checkbox_Checked", "true") in settings else UNTICKED
+    choices = dict(enumerate(value for name, value in settings if name == "Dropdown_ListEntry"))
+    return choices.get(integer(dict(settings).get("Dropdown_Selected")), "")
 
 
 def _control_value(control: Element) -> str:

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from kimi_tui.attach.documents.blocks import Converted
-from kimi_tui.attach.documents.completeness import Findings
+from kimi_tui.attach.documents.completeness import LATE_ROWS, Findings
 from kimi_tui.attach.documents.marks import (
     LABELLED,
     PLAIN,
@@ -43,6 +43,7 @@ _NOT_TEXT = {
 _TEXT_AGAIN = {"shptxt", "result", "footnote"}
 # Groups whose text is read here and kept from the library.
 _TAKEN = re.compile(r"(header|footer)[lrf]?|annotation|atnauthor|listtext|pntext|shprslt|ffl")
+_LAYOUT = re.compile(rb"\\(?:cellx-?\d+|clv?m(?:gf|rg))")
 _CLEARLY_RAISED = 6  # half points
 
 
@@ -95,6 +96,9 @@ class _Mender:
         self._font_names: dict[int, str] = {}
         self._font_pages: dict[int, int] = {}
         self._page = 1252
+        self._depth = 1  # of tables in tables
+        self._row_starts: dict[int, int] = {}  # the place in the output, for each inner table
+        self._row_layout = 0
         self._author = ""
         self._comments = 0
         self._omitting = ""  # why the last text was left out, so that a passage counts once
@@ -149,8 +153,26 @@ class _Mender:
             group.text = self._fields[-1].code
         elif word in ("fftype", "ffres", "ffdefres") and self._fields:
             self._fields[-1].form[word] = number
+        elif word in ("itap", "nesttableprops", "nestrow", "trwWidthB"):
+            self._table(word, number)
         else:
             self._format(group, word, number)
+
+    def _table(self, word: str, number: int) -> None:
+        """An inner row's layout follows its cells, and the library needs it before them."""
+        if word == "itap":
+            self._depth = number
+            if number > 1 and number not in self._row_starts:
+                self._row_starts[number] = len(self._output)
+                self._output.append(b"")
+        elif word == "nesttableprops":
+            self._row_layout = len(self._output) + 1
+        elif word == "nestrow" and self._depth in self._row_starts and self._row_layout:
+            layout = _LAYOUT.findall(b"".join(self._output[self._row_layout :]))
+            start = self._row_starts.pop(self._depth)
+            self._output[start] = b"{\\itap%d\\trowd%s}" % (self._depth, b"".join(layout))
+        elif word == "trwWidthB" and number > 0:
+            self._findings.doubt(LATE_ROWS, "Save it as .docx to send all of it.")
 
     def _format(self, group: _Group, word: str, number: int) -> None:
         match word:

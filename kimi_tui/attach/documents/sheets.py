@@ -25,6 +25,7 @@ from kimi_tui.attach.documents.grids import (
     check_size,
     comment_line,
     hide_lines,
+    line_numbers,
     position,
     sheet_table,
 )
@@ -275,8 +276,8 @@ def _finished(
     left = rows[top].index(_ANCHOR)
     rows[top][left] = ""
     skipped = (set(), set()) if findings.send_hidden else (sheet.hidden_rows, sheet.hidden_columns)
-    numbers = _lines(sheet.anchor[0], top, len(rows), skipped[0])
-    columns = _lines(sheet.anchor[1], left, max(map(len, rows)), skipped[1])
+    numbers = line_numbers(sheet.anchor[0], top, len(rows), skipped[0])
+    columns = line_numbers(sheet.anchor[1], left, max(map(len, rows)), skipped[1])
     shown = {}
     for number, row in zip(numbers, rows, strict=True):
         for index, text in enumerate(row):
@@ -289,13 +290,6 @@ def _finished(
             if text:
                 row[index] = shown[place] = HIDDEN.mark(text) if sheet.hides(*place) else text
     return rows, shown
-
-
-def _lines(anchor: int, index: int, length: int, hidden: set[int]) -> list[int]:
-    """The numbers of a table's rows or columns, given that the one at `index` is `anchor`."""
-    before = (line for line in count(anchor - 1, -1) if line not in hidden)
-    after = (line for line in count(anchor) if line not in hidden)
-    return [next(before) for _ in range(index)][::-1] + [next(after) for _ in range(length - index)]
 
 
 def _clock(value: str, code: str) -> str:
