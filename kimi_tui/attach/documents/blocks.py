@@ -191,10 +191,15 @@ def with_merges(source: Table, rows: list[list[str]]) -> list[list[str]]:
 
     A place left empty would say that there is no value, and a bare copy would be counted twice.
     """
-    grid = source.grid
+    grid, spanned = source.grid, set()
+    filled = [row for row in rows if any(row)]
+    own_columns = {column for row in filled for column, text in enumerate(row) if text}
     for number, slots in enumerate(grid):
         for column, slot in enumerate(slots):
             if (top := slot.origin_row) is None or (left := slot.origin_col) is None:
+                continue
+            if column not in own_columns:  # it is only there to make other cells wider
+                spanned.add(column)
                 continue
             origin, text = grid[top][left].cell, rows[top][left]
             if not text or (origin and origin.col_span == len(rows[top]) > 1):  # such as a title
@@ -203,4 +208,8 @@ def with_merges(source: Table, rows: list[list[str]]) -> list[list[str]]:
                 rows[number][column] = f"{text} (merged)"
             else:
                 rows[number][column] = f"(merged {'left' if top == number else 'above'})"
-    return [row for row in rows if any(row)]
+    if spanned:
+        return [
+            [text for column, text in enumerate(row) if column not in spanned] for row in filled
+        ]
+    return filled

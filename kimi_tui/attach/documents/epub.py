@@ -29,6 +29,7 @@ _UNSHOWN = {"title", "script", "style", "template", "noscript", "rp"}
 _PLAYERS = {"video", "audio", "iframe"}
 _INLINE = {"a", "b", "i", "u", "s", "em", "strong", "span", "sup", "sub", "small", "code", "ruby"}
 _BLOCKS = re.compile(r"p|div|h[1-6]|li|d[dt]|t[dh]|br|hr|pre|blockquote|caption|figcaption|section")
+_CONTAINERS = {"div", "dt", "dd", "figcaption", "section", "aside", "summary", "header", "footer"}
 _ENDED_BY = {"p": {"p"}, "li": {"li", "p"}, "td": {"td", "th"}, "tr": {"td", "th", "tr"}}
 _KEPT = {"href", "src", "alt", "colspan", "rowspan", "start", "value", "type", "reversed", "class"}
 _KEPT_IN_MATH = re.compile(r"[a-z]+")
@@ -157,6 +158,8 @@ class _Chapter(HTMLParser):
         self._markup.append(f"<{name}{''.join(f' {k}={_quoted(attributes[k])}' for k in kept)}>")
         if _BLOCKS.fullmatch(name) or name in ("math", "img"):
             self._text.append(" ")
+        if name in _CONTAINERS:  # the library runs these together unless a paragraph is inside
+            self._markup.append("<p/>")
         if name == "rt":
             self.handle_data("(")
 

@@ -4,6 +4,7 @@ The offsets and codes are those of Microsoft's specification, MS-PPT.
 """
 
 import struct
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from anydoc import EncryptedError
 from kimi_tui.attach.documents.blocks import Converted
 from kimi_tui.attach.documents.completeness import Findings
 from kimi_tui.attach.documents.compound import Compound, number
+from kimi_tui.attach.documents.markdown import table
 from kimi_tui.attach.documents.marks import SLIDE, Look, shift_of
 from kimi_tui.attach.documents.reading_order import Box, in_reading_order
 
@@ -21,10 +23,20 @@ _SHAPE, _GROUP, _OWN_BOX, _BOX_IN_GROUP, _OUTLINE = 0xF004, 0xF003, 0xF010, 0xF0
 _HEADER, _WIDE, _NARROW, _STYLES = 0x0F9F, 0x0FA0, 0x0FA8, 0x0FA1
 _COMMENT, _STRING, _TAGS = 0x2EE0, 0x0FBA, 0x138B
 _FURNITURE = {0x0FD8, 0x0FF7, 0x0FF8, 0x0FF9, 0x0FFA}  # the number, date, header and footer
+_SETTINGS, _AS_TABLE = 0xF122, 0x039F
+_SLACK = 3  # neighbouring cells may overlap by this much, from rounding
 _TITLES, _OTHER_TEXT = (0, 6), 4
 # The flags that announce each optional field of a paragraph's or a run's style, and its size.
-_PARAGRAPH_FIELDS = ((0xF, 2), (0x80, 2), (0x10, 2), (0x40, 2), (0x20, 4), (0x800, 2), (0x1000, 2))
-_PARAGRAPH_FIELDS_2 = ((0x2000, 2), (0x4000, 2), (0x100, 2), (0x400, 2), (0x8000, 2))
+_PARAGRAPH_FIELDS: tuple[tuple[int, int], ...] = (
+    (0xF, 2),
+    (0x80, 2),
+    (0x10, 2),
+    (0x40, 2),
+    (0x20, 4),
+    (0x800, 2),
+    (0x1000, 2),
+)
+_PARAGRAPH_FIELDS += ((0x2000, 2), (0x4000, 2), (0x100, 2), (0x400, 2), (0x8000, 2))
 _AFTER_TABS = ((0x10000, 2), (0xE0000, 2), (0x200000, 2))
 _RUN_FIELDS = (
     (0x10000, 2),
@@ -91,18 +103,19 @@ def read_ppt(file: Compound, findings: Findings) -> list[str]:
         if is_hidden and findings.hide("slide", place=f"slide {count}"):
             continue
         records.append(_plain(f"{SLIDE}Slide {count}{' (hidden)' * is_hidden}"))
-        texts = sorted(_texts(slide, outline), key=lambda t: t[_HEADER].number(0) not in _TITLES)
+        texts = sorted(
+            _texts(slide, outline, fonts), key=lambda t: t[_HEADER].number(0) not in _TITLES
+        )
         records += [_mended(text, fonts, findings) for text in texts]
         if note := notes.get(next(slide.descendants(_SLIDE)).number(16)):
-            texts = _texts(objects[note[0].number(0)], note[1])
+            texts = _texts(objects[note[0].number(0)], note[1], fonts)
             if lines := [line for text in texts if (line := _marked(text, fonts).strip())]:
                 records.append(_plain("Notes: " + "\v".join(lines).replace("\r", "\v")))
         for comment in slide.descendants(_COMMENT):
             strings = {part.options >> 4: part.text() for part in comment.descendants(_STRING)}
             records.append(_plain(f"Comment by {strings.get(0, 'someone')}: {strings.get(1, '')}"))
     findings.doubt(
-        "in this old format, pictures, charts and automatic numbers are missing, "
-        "and tables are given cell by cell",
+        "this old format is read without pictures, charts, list numbers or strike-through",
         "Save it as .pptx to send more of it.",
     )
     stream = b"".join(records)
@@ -139,14 +152,14 @@ def _listed(document: _Record, instance: int) -> list[tuple[_Record, list[Text]]
     return entries
 
 
-def _texts(page: _Record, outline: list[Text]) -> list[Text]:
+def _texts(page: _Record, outline: list[Text], fonts: dict[int, str]) -> list[Text]:
     def in_order(group: _Record) -> list[Text]:
         placed = []
         for child in group.children():
             shape = next(child.children(), child) if child.kind == _GROUP else child
             parts = {part.kind: part for part in shape.descendants()}
             if child.kind == _GROUP:
-                texts = in_order(child)
+                texts = [_table(child, fonts)] if _is_table(parts) else in_order(child)
             else:
                 texts = [outline[parts[_OUTLINE].number(0)] if _OUTLINE in parts else parts]
                 texts = [text for text in texts if _is_content(text)]
@@ -155,6 +168,33 @@ def _texts(page: _Record, outline: list[Text]) -> list[Text]:
 
     root = next(page.descendants(_GROUP), None)
     return in_order(root) if root else list(filter(_is_content, outline))
+
+
+def _is_table(parts: dict[int, _Record]) -> bool:
+    settings = parts.get(_SETTINGS, _Record(0, 0, memoryview(b"")))
+    starts = range(0, 6 * (settings.options >> 4), 6)
+    return any(settings.number(at, 2) == _AS_TABLE and settings.number(at + 2) & 1 for at in starts)
+
+
+def _table(group: _Record, fonts: dict[int, str]) -> Text:
+    """A table is a group of text boxes, so their places give its rows and columns."""
+    shapes = [{part.kind: part for part in shape.descendants()} for shape in group.children()]
+    cells = [
+        (box, _marked(parts, fonts).replace("\r", "\n") if _is_content(parts) else "")
+        for parts in shapes[1:]  # the first stands for the group
+        if (box := _box(parts)) and box.left < box.right and box.top < box.bottom  # not a rule
+    ]
+    tops, lefts = sorted({box.top for box, _ in cells}), sorted({box.left for box, _ in cells})
+    places = {}
+    for box, text in cells:
+        for top in tops[bisect_left(tops, box.top) : bisect_left(tops, box.bottom - _SLACK)]:
+            for left in lefts[
+                bisect_left(lefts, box.left) : bisect_left(lefts, box.right - _SLACK)
+            ]:
+                places[top, left] = text if (left, top) == box[:2] else text and f"{text} (merged)"
+    text = table([[places.get((top, left), "") for left in lefts] for top in tops])
+    data = memoryview(_plain(text.replace("\n", "\v")))
+    return {_HEADER: _record_at(data, 0), _WIDE: _record_at(data, 12)}
 
 
 def _is_content(text: Text) -> bool:
@@ -192,7 +232,7 @@ def _marked(text: Text, fonts: dict[int, str]) -> str:
 
     while done <= len(letters) // 2 and at < len(styles.body):  # past the paragraphs' styles
         done, flags = done + styles.number(at), styles.number(at + 6)
-        at += 10 + size(flags, _PARAGRAPH_FIELDS + _PARAGRAPH_FIELDS_2)
+        at += 10 + size(flags, _PARAGRAPH_FIELDS)
         at += (2 + 4 * styles.number(at, 2) if flags & 0x100000 else 0) + size(flags, _AFTER_TABS)
     while letters and at < len(styles.body):
         length, flags = 2 * styles.number(at), styles.number(at + 4)

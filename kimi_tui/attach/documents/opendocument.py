@@ -31,6 +31,7 @@ TEXT, TABLE, DRAW, STYLE, OFFICE = (
 _PARAGRAPHS = (f"{TEXT}p", f"{TEXT}h")
 _CELLS = (f"{TABLE}table-cell", f"{TABLE}covered-table-cell")
 _FURNITURE = ("page-number", "date-time", "footer", "header")  # repeated on every slide
+_HIDING_FIELD = f".//{TEXT}hidden-paragraph[@{TEXT}is-hidden='true']"
 _NUMBERED = f".//*[@{STYLE}num-format]"
 _NUMERALS = {  # a format is named by its first numbers
     "一": "chineseCounting",
@@ -153,6 +154,12 @@ class _Mender:
             for style in root.iter(f"{STYLE}style")
         }
         self._properties: dict[str, dict[str, str]] = {}
+        self._unmarked_lists = {
+            style.get(f"{STYLE}name")
+            for root in roots
+            for style in root.iter(f"{TEXT}list-style")
+            if len(style) and style[0].get(f"{STYLE}num-format") == ""
+        }
         self._controls = {
             attribute(control, "id"): control for control in roots[-1].iterfind(".//{*}form/*")
         }
@@ -193,14 +200,17 @@ class _Mender:
                 element.get(f"{TEXT}display") if tag(element) == "section" else "",
             )
             or element.get(f"{TEXT}is-hidden") == "true"
+            or (element.tag in _PARAGRAPHS and element.find(_HIDING_FIELD) is not None)
             or element.get(f"{DRAW}display") in ("none", "printer")
         )
         return look._replace(hidden=True) if is_hidden else look
 
     def mend(self, element: Element, outer: Look = PLAIN) -> None:
-        look = self._look(element, outer) if element.attrib else outer
+        look = self._look(element, outer) if element.attrib or len(element) else outer
         if look.hidden and not outer.hidden:
-            has_text = any(text.strip() for text in element.itertext())
+            has_text = any(
+                map(str.strip, (*element.itertext(), attribute(element, "string-value")))
+            )
             if self._findings.hide("passage", has_text):
                 return _become(element)
         if self._replace(element, look):
@@ -233,6 +243,13 @@ class _Mender:
             case "control":
                 control = self._controls.get(attribute(element, "control"), Element(""))
                 _become(element, look.mark(_control_value(control)))
+            case "expression" if not element.text:
+                _become(element, "[a field whose value is not in the file]")
+            case "list" if attribute(element, "style-name") in self._unmarked_lists:
+                if element.find(f".//{TEXT}list") is None:  # or the library would add bullets
+                    for part in (element, *element):
+                        part.tag = f"{TEXT}section"
+                return False
             case "fieldmark":
                 _become(element, look.mark(_field_value(element)))
             case "frame" if (inner := element.find(f"{DRAW}object")) is not None:

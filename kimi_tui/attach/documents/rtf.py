@@ -1,6 +1,5 @@
 """An RTF file. One pass marks or removes text by its look, and then the library reads it."""
 
-import codecs
 import copy
 import re
 from dataclasses import dataclass, field
@@ -82,6 +81,13 @@ def read_rtf(data: bytes, findings: Findings) -> list[str]:
 def _escaped(text: str) -> bytes:
     units = memoryview(text.encode("utf-16", "replace")[2:]).cast("h")
     return b"{\\uc0 %s}" % b"".join(b"\\u%d " % unit for unit in units)
+
+
+def _from_bytes(data: bytearray, encoding: str) -> str:
+    try:
+        return data.decode(encoding)
+    except (LookupError, UnicodeError):  # such as a Western font's é in a Chinese file
+        return data.decode("cp1252", "replace")
 
 
 class _Mender:
@@ -237,14 +243,10 @@ class _Mender:
     def _decoded(self, source: bytes, group: _Group) -> str:
         page = self._font_pages.get(group.font, self._page)
         encoding = "latin-1" if group.look.font else "mac-roman" if page == 10000 else f"cp{page}"
-        try:
-            codecs.lookup(encoding)
-        except LookupError:
-            encoding = "cp1252"
         text, waiting, skips = [], bytearray(), 0
         for byte, unit, sign, plain in _CHARACTER.findall(source):
             if unit or sign in (b"~", b"_", b"-"):
-                text.append(waiting.decode(encoding, "replace"))
+                text.append(_from_bytes(waiting, encoding))
                 text.append(
                     chr(int(unit) % 65536) if unit else {b"~": " ", b"_": "-"}.get(sign, "")
                 )
@@ -253,7 +255,7 @@ class _Mender:
                 piece = bytes.fromhex(byte.decode()) if byte else sign or plain
                 waiting += piece[skips:]
                 skips = max(skips - len(piece), 0)
-        whole = "".join([*text, waiting.decode(encoding, "replace")])
+        whole = "".join([*text, _from_bytes(waiting, encoding)])
         return whole.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
     def _close(self) -> None:

@@ -36,6 +36,7 @@ _ROWS, _COLUMNS = 1 << 20, 1 << 14
 _ANCHOR = "\ufdd2"  # the library's tables have no addresses, so a cell with this gives them one
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
+_PRINT_CODE = re.compile(r'(?<!&)&(?:"[^"]*"|K\w\w[\w+-]\w{3}|\d+|[A-Z])')
 _CLOCK = re.compile(r"(?:\[[^\]]{3,}\])*(\[?h+\]?:)?(\[?m+\]?)(:ss?(?:\.(0+))?)?(?:;@)?", re.I)
 # Formats that have only a number in the file, because they depend on the reader's country.
 BUILT_IN_FORMATS = {
@@ -63,6 +64,7 @@ class _Sheet:
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
     anchor: tuple[int, int] = (0, 0)
+    margins: list[str] = field(default_factory=list)  # what its printed pages say at top and foot
 
     def hides(self, row: int, column: int) -> bool:
         return row in self.hidden_rows or column in self.hidden_columns
@@ -89,13 +91,14 @@ def read_workbook(archive: Archive, main: str, findings: Findings) -> list[str]:
     parts = {sheet.part: mender.mended(sheet) for sheet in sheets}
     data = archive.with_parts({**mender.parts, **parts, main: written(workbook)})
     converted = Converted(data, "xlsx", findings.missing)
-    blocks = []
+    blocks, has_text = [], False
     tables = [table for block in converted.blocks if (table := block.table)]
     for sheet, table in zip(sheets, tables, strict=True):
         rows, shown = _finished(sheet, converted.cells(table), findings)
         texts = [sheet_table(table, rows), *_annotations(archive, sheet, shown, findings)]
-        blocks += [f"## {sheet.name}{' (hidden)' * sheet.is_hidden}", *texts]
-    return blocks if any(text and not text.startswith("## ") for text in blocks) else []
+        blocks += [f"## {sheet.name}{' (hidden)' * sheet.is_hidden}", *texts, *sheet.margins]
+        has_text |= any(texts)
+    return blocks if has_text else []
 
 
 def _look(font: Element | None, base: Look = PLAIN) -> Look:
@@ -108,7 +111,7 @@ def _look(font: Element | None, base: Look = PLAIN) -> Look:
 
 def _rich_text(item: Element, base: Look) -> str:
     """A run without a font of its own has its cell's."""
-    runs = [run for run in item if run.tag == f"{S}r"] or [item]
+    runs = [item, *item.findall(f"{S}r")]  # plain text may come before the runs
     return "".join(
         _look(run.find(f"{S}rPr"), base).mark(_unescaped(run.findtext(f"{S}t", ""))) for run in runs
     )
@@ -174,6 +177,10 @@ class _Mender:
                 if is_on(row.get("hidden")) or row.get("ht") == "0":
                     sheet.hidden_rows.add(row_number)
                 markup.append(self._row(sheet, row, row_number))
+        for kind in ("Header", "Footer"):
+            text = _PRINT_CODE.sub(" ", root.findtext(f"{S}headerFooter/{S}odd{kind}", ""))
+            if words := _unescaped(text).replace("&&", "&").split():
+                sheet.margins += [f"{kind}: {' '.join(words)}"] * (words != ["Page"])
         merges = [merge.get("ref", "") for merge in root.iter(f"{S}mergeCell")]
         rows_used, columns_used = ({place[i] for place in sheet.cells} for i in (0, 1))
         hide_lines(

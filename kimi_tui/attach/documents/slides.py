@@ -94,6 +94,7 @@ class _Mender:
             for part in archive.linked(main, "commentAuthors", "authors")
             for author in archive.xml(part)
         }
+        self._footers: set[str] = set()
         self._templates = functools.cache(self._placeholders_in)
 
     def mend_slide(self, part: str, number: int) -> bool:
@@ -108,7 +109,8 @@ class _Mender:
         if tree is None:
             raise ValueError(f"slide {number} has no list of shapes")
         heading = _text_shape(f"{SLIDE}Slide {number}{' (hidden)' * is_hidden}")
-        tree[:] = [heading, *self._shapes(tree), *map(_text_shape, self._comments())]
+        extras = [*self._new_footers(tree), *self._comments()]
+        tree[:] = [heading, *self._shapes(tree), *map(_text_shape, extras)]
         self.parts[part] = written(slide)
         for notes_part in self._linked("notesSlide"):
             notes = self._archive.xml(notes_part)
@@ -119,6 +121,13 @@ class _Mender:
 
     def _linked(self, kind: str) -> list[str]:
         return [target for its_kind, target in self._links.values() if its_kind == kind]
+
+    def _new_footers(self, tree: Element) -> Iterator[str]:
+        for shape in tree:
+            text = " ".join(paragraphs(shape)) if _placeholder(shape).get("type") == "ftr" else ""
+            if text and text not in self._footers:
+                self._footers.add(text)
+                yield f"Footer: {text}"
 
     def _comments(self) -> Iterator[str]:
         for part in self._linked("comments"):

@@ -188,8 +188,10 @@ class _Mender:
                 return [_paragraph("[embedded document]")]
             case "oMath" | "oMathPara":
                 return self._equation(element)
-            case "hyperlink" if self._is_moved:
+            case "hyperlink":  # as a field, it needs no reference and keeps its fragment
                 _, address = self._links.get(attribute(element, "id"), ("", ""))
+                address += f"#{anchor}" if (anchor := element.get(f"{W}anchor")) else ""
+                address = address.replace('"', "%22")
                 element.attrib = {f"{W}instr": f'HYPERLINK "{address}"'}
                 element.tag = f"{W}fldSimple"
         self.mend(element)
@@ -237,6 +239,7 @@ class _Mender:
         self.mend(paragraph)
         text = "".join(self._line)
         self._findings.expect(text)
+        self._findings.missing["tracked deletion"] += is_deleted and bool(text.strip())
         self._style, self._line = outer
         if (is_deleted or is_hidden) and not text.strip() and not run_text(paragraph):
             label, properties = None, None
