@@ -38,6 +38,9 @@ class Archive:
                 f"{MAX_PARTS:,} parts. Attach a part of it."
             )
 
+    def size(self, part: str) -> int:
+        return self._entries[part].file_size
+
     def read(self, part: str) -> bytes:
         entry = self._entries[part]
         with self._zip.open(entry) as content:  # a false size then fails its checksum
@@ -55,10 +58,13 @@ class Archive:
 
     def _markup(self, part: str) -> bytes:
         """A part, with the namespaces of Strict Open XML changed to the usual ones."""
-        return _STRICT.sub(OFFICE.encode() + rb"/\1/2006/", self.read(part)).lstrip()
+        markup = self.read(part).lstrip()
+        if b"purl.oclc.org" in markup[:4096]:
+            return _STRICT.sub(OFFICE.encode() + rb"/\1/2006/", markup)
+        return markup
 
     def xml(self, part: str) -> Element:
-        if self._entries[part].file_size > MAX_MARKUP_BYTES:
+        if self.size(part) > MAX_MARKUP_BYTES:
             raise UsageError(
                 f"{self.name} unpacks past the limit of {MAX_MARKUP_BYTES >> 20} MB of markup. "
                 "Attach a part of it."

@@ -11,10 +11,10 @@ from itertools import groupby
 import anydoc
 from anydoc import Block, Inline, Table
 
+from kimi_tui.attach.documents.grids import Merge, with_merges
 from kimi_tui.attach.documents.markdown import table
 from kimi_tui.attach.documents.marks import (
     LABELLED,
-    LINE_BREAK,
     SLIDE,
     TICKED,
     UNTICKED,
@@ -30,7 +30,6 @@ _NUMERALS = {
     "lower_roman": "lowerRoman",
     "upper_roman": "upperRoman",
 }
-_LONGEST_REPEAT = 40  # a merged cell with more text than this is pointed to, and not repeated
 
 
 class Converted:
@@ -122,7 +121,7 @@ class Converted:
         grid = source.grid
         if len(grid) == 1 and len(grid[0]) == 1 and (only := grid[0][0].cell):
             return "\n\n".join(self.render(only.blocks))  # a frame around its content
-        text = table(with_merges(source, self.cells(source)))
+        text = table(with_merges(self.cells(source), merges_of(source)))
         if not text:
             return ""
         if self._cell_depth:
@@ -144,7 +143,7 @@ class Converted:
         return [row + [""] * (width - len(row)) for row in rows]
 
     def _line(self, inlines: Sequence[Inline] | None) -> str:
-        return without_seams(self._inlines(inlines or ())).replace(LINE_BREAK, "\n").strip()
+        return without_seams(self._inlines(inlines or ())).strip()
 
     def _inlines(self, inlines: Sequence[Inline]) -> str:
         pieces = []
@@ -186,30 +185,8 @@ def _emphasis(inline: Inline) -> str:
     return "~~" * style.strike + "**" * style.bold + "*" * style.italic + "`" * style.code
 
 
-def with_merges(source: Table, rows: list[list[str]]) -> list[list[str]]:
-    """The rows that have text, with each merged cell's text in all of its places.
-
-    A place left empty would say that there is no value, and a bare copy would be counted twice.
-    """
-    grid, spanned = source.grid, set()
-    filled = [row for row in rows if any(row)]
-    own_columns = {column for row in filled for column, text in enumerate(row) if text}
-    for number, slots in enumerate(grid):
-        for column, slot in enumerate(slots):
-            if (top := slot.origin_row) is None or (left := slot.origin_col) is None:
-                continue
-            if column not in own_columns:  # it is only there to make other cells wider
-                spanned.add(column)
-                continue
-            origin, text = grid[top][left].cell, rows[top][left]
-            if not text or (origin and origin.col_span == len(rows[top]) > 1):  # such as a title
-                continue
-            if len(text) <= _LONGEST_REPEAT:
-                rows[number][column] = f"{text} (merged)"
-            else:
-                rows[number][column] = f"(merged {'left' if top == number else 'above'})"
-    if spanned:
-        return [
-            [text for column, text in enumerate(row) if column not in spanned] for row in filled
-        ]
-    return filled
+def merges_of(source: Table) -> Iterator[Merge]:
+    for top, slots in enumerate(source.grid):
+        for left, slot in enumerate(slots):
+            if (cell := slot.cell) and cell.row_span * cell.col_span > 1:
+                yield range(top, top + cell.row_span), range(left, left + cell.col_span)

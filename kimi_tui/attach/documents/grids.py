@@ -1,33 +1,33 @@
-"""What every spreadsheet format shares: addresses, limits, and a sheet's table and comments."""
+"""What tables and sheets of every format share: merged cells, addresses, limits and comments."""
 
 import functools
 import re
-from collections.abc import Collection
-from itertools import count
+from collections.abc import Collection, Iterable
+from itertools import product
 
-from anydoc import Table
-
-from kimi_tui.attach.documents.blocks import with_merges
 from kimi_tui.attach.documents.completeness import Findings
 from kimi_tui.attach.documents.markdown import table
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.text import one_line
 
-MAX_FILLED_CELLS = 600_000  # more tokens than a model takes, and near the most the library reads
-MAX_SPANNED_CELLS = 3_000_000  # the library holds a full grid, with the empty cells in it
+MAX_FILLED_CELLS = 600_000  # that is more tokens than a model takes
+MAX_SPANNED_CELLS = 5_000_000  # the library holds a full grid, with the empty cells in it
 _ADDRESS = re.compile(r"\$?([A-Za-z]{1,3})\$?(\d{1,7})")
 _NAMED_LINES = 6
+_LONGEST_REPEAT = 40  # a merged cell with more text than this is pointed to, and not repeated
+
+Merge = tuple[range, range]  # the rows and the columns of a merged cell
 
 
 def check_size(name: str, filled: int = 0, spanned: int = 0) -> None:
     if filled > MAX_FILLED_CELLS:
         raise UsageError(
-            f"{name} has {filled:,} filled cells, past the limit of {MAX_FILLED_CELLS:,}. "
+            f"{name} has more than the limit of {MAX_FILLED_CELLS:,} filled cells. "
             "Save a part of it."
         )
     if spanned > MAX_SPANNED_CELLS:
         raise UsageError(
-            f"{name} has sheets that span more than the limit of {MAX_SPANNED_CELLS:,} cells. "
+            f"{name} has a sheet that spans more than the limit of {MAX_SPANNED_CELLS:,} cells. "
             "Save a part of it, or clear its stray cells."
         )
 
@@ -53,13 +53,6 @@ def position(text: str) -> tuple[int, int] | None:
     return (int(match[2]) - 1, _column(match[1])) if match else None
 
 
-def line_numbers(anchor: int, index: int, length: int, hidden: set[int]) -> list[int]:
-    """The numbers of a table's rows or columns, given that the one at `index` is `anchor`."""
-    before = (line for line in count(anchor - 1, -1) if line not in hidden)
-    after = (line for line in count(anchor) if line not in hidden)
-    return [next(before) for _ in range(index)][::-1] + [next(after) for _ in range(length - index)]
-
-
 def hide_lines(
     findings: Findings, sheet: str, rows: Collection[int], columns: Collection[int]
 ) -> None:
@@ -75,12 +68,36 @@ def hide_lines(
             findings.hide(noun, len(names), place)
 
 
-def sheet_table(source: Table, rows: list[list[str]]) -> str:
+def with_merges(rows: list[list[str]], merges: Iterable[Merge]) -> list[list[str]]:
+    """The rows that have text, with each merged cell's text in all of its places.
+
+    A place left empty would say that there is no value, and a bare copy would be counted twice.
+    """
+    filled = [row for row in rows if any(row)]
+    used = {number for number, column in enumerate(zip(*filled, strict=True)) if any(column)}
+    spanned: set[int] = set()  # columns that are only there to make other cells wider
+    for down, across in merges:
+        spanned.update(set(across) - used)
+        text = rows[down[0]][across[0]]
+        if not text or (len(used) > 1 and used.issubset(across)):  # such as a title
+            continue
+        for number, column in product(down, across):
+            if (number, column) == (down[0], across[0]) or column not in used:
+                continue
+            if len(text) <= _LONGEST_REPEAT:
+                rows[number][column] = f"{text} (merged)"
+            else:
+                rows[number][column] = f"(merged {'left' if number == down[0] else 'above'})"
+    if spanned:
+        return [[text for at, text in enumerate(row) if at not in spanned] for row in filled]
+    return filled
+
+
+def sheet_table(rows: list[list[str]], merges: Iterable[Merge]) -> str:
     """Without empty rows, and without empty columns at either side."""
-    rows = with_merges(source, rows)
-    used = {column for row in rows for column, text in enumerate(row) if text}
-    left, right = min(used, default=0), max(used, default=0) + 1
-    return table([row[left:right] for row in rows])
+    rows = with_merges(rows, merges)
+    used = [number for number, column in enumerate(zip(*rows, strict=True)) if any(column)]
+    return table([row[used[0] : used[-1] + 1] for row in rows])
 
 
 def comment_line(place: tuple[int, int], value: str, text: str) -> str:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 # These pass through the library as text, and blocks.py takes them out again.
 LABELLED = "\ufdd0"  # starts a list item that has its own number in its text
 SLIDE = "\ufdd1"  # starts a paragraph that stands for the start of a slide
-LINE_BREAK = "\u2028"  # in a cell, where the library would turn a line feed into a space
 
 TICKED, UNTICKED = "☒", "☐"
 
@@ -62,6 +61,8 @@ class Look(NamedTuple):
     font: str = ""
 
     def mark(self, text: str) -> str:
+        if self == PLAIN:
+            return text
         text = from_font(text, self.font)
         if self.shift:
             text = around(text, f"<{self.shift}>", f"</{self.shift}>")

@@ -7,15 +7,15 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
+from itertools import accumulate, count, islice, pairwise
 
 from anydoc import EncryptedError
 
 from kimi_tui.attach.documents.archive import Archive
-from kimi_tui.attach.documents.blocks import Converted
+from kimi_tui.attach.documents.blocks import Converted, merges_of
 from kimi_tui.attach.documents.completeness import Findings
 from kimi_tui.attach.documents.compound import Compound, number
-from kimi_tui.attach.documents.grids import check_size, hide_lines, line_numbers, sheet_table
+from kimi_tui.attach.documents.grids import check_size, hide_lines, sheet_table
 from kimi_tui.attach.documents.marks import HIDDEN, PLAIN, Look, is_symbol_font, without_seams
 
 _ADVICE = "Save it as .xlsx to send all of it."
@@ -166,14 +166,14 @@ def _scan_xls(
     for kind, body in records:
         first, second = number(body, 0), number(body, 2)
         if kind in _XLS_CELLS:
-            count = (len(body) - 6) // 6 if kind == 0x00BD else 1  # that record has several cells
-            looks = [book.styles.get(number(body, 4 + 6 * i), PLAIN) for i in range(count)]
+            width = (len(body) - 6) // 6 if kind == 0x00BD else 1  # that record has several cells
+            looks = [book.styles.get(number(body, 4 + 6 * i), PLAIN) for i in range(width)]
             if kind == 0x00FD:
                 texts = sheet.texts[first, second] = book.text(number(body, 6, 4), looks.pop())
                 if not texts[0]:
                     continue
             sheet.looks |= {(first, c): look for c, look in enumerate(looks, second) if any(look)}
-            sheet.fill(first, range(second, second + count), kind in _XLS_NUMBERS)
+            sheet.fill(first, range(second, second + width), kind in _XLS_NUMBERS)
             findings.missing["formula"] += kind == 0x0006
         elif kind == 0x0208 and _is_flagged(body, 12, 0x20, findings):
             sheet.hidden_rows.add(first)
@@ -269,7 +269,10 @@ def _tables(data: bytes, sheets: list[_Sheet], findings: Findings) -> list[str]:
             sheet = by_name.get(" ".join(name.split()), _Sheet(name, False))
             cells = converted.cells(table)
             _mark(sheet, cells, findings)
-            blocks += [f"## {name}{' (hidden)' * sheet.is_hidden}", sheet_table(table, cells)]
+            blocks += [
+                f"## {name}{' (hidden)' * sheet.is_hidden}",
+                sheet_table(cells, merges_of(table)),
+            ]
         else:
             name = "".join(inline.text or "" for inline in block.content or ())
     if sum(len(_WITH_DIGIT.findall(b)) for b in blocks[1::2]) < sum(
@@ -283,11 +286,11 @@ def _mark(sheet: _Sheet, cells: list[list[str]], findings: Findings) -> None:
     """Mark the cells by their addresses. The library's table starts at the first filled one."""
     skipped = (set(), set()) if findings.send_hidden else (sheet.hidden_rows, sheet.hidden_columns)
     top, left = min(sheet.rows - skipped[0], default=0), min(sheet.columns - skipped[1], default=0)
-    rows = line_numbers(top, 0, len(cells), skipped[0])
-    columns = line_numbers(left, 0, max(map(len, cells)), skipped[1])
+    rows = (number for number in count(top) if number not in skipped[0])
+    columns = list(islice((n for n in count(left) if n not in skipped[1]), len(cells[0])))
     places = [
         (row, index, (row_number, columns[index]))
-        for row_number, row in zip(rows, cells, strict=True)
+        for row_number, row in zip(rows, cells, strict=False)
         for index, text in enumerate(row)
         if text
     ]

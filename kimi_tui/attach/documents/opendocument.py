@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement
 from anydoc import EncryptedError
 
 from kimi_tui.attach.documents.archive import Archive, attribute, integer, tag, written
-from kimi_tui.attach.documents.blocks import Converted
+from kimi_tui.attach.documents.blocks import Converted, merges_of
 from kimi_tui.attach.documents.completeness import Findings
 from kimi_tui.attach.documents.grids import check_size, comment_line, hide_lines, sheet_table
 from kimi_tui.attach.documents.marks import (
@@ -20,7 +20,7 @@ from kimi_tui.attach.documents.marks import (
     shift_of,
     without_seams,
 )
-from kimi_tui.attach.documents.numerals import LateNumerals
+from kimi_tui.attach.documents.opendocument_numbers import write_numbers
 from kimi_tui.attach.documents.reading_order import Box, in_reading_order
 from kimi_tui.core.errors import UsageError
 
@@ -32,20 +32,6 @@ _PARAGRAPHS = (f"{TEXT}p", f"{TEXT}h")
 _CELLS = (f"{TABLE}table-cell", f"{TABLE}covered-table-cell")
 _FURNITURE = ("page-number", "date-time", "footer", "header")  # repeated on every slide
 _HIDING_FIELD = f".//{TEXT}hidden-paragraph[@{TEXT}is-hidden='true']"
-_NUMBERED = f".//*[@{STYLE}num-format]"
-_NUMERALS = {  # a format is named by its first numbers
-    "一": "chineseCounting",
-    "壹": "chineseLegalSimplified",
-    "甲": "ideographTraditional",
-    "子": "ideographZodiac",
-    "①": "decimalEnclosedCircle",
-    "ア": "aiueo",
-    "イ": "iroha",
-    "가": "ganada",
-    "а": "russianLower",
-    "А": "russianUpper",
-    "01": "decimalZero",
-}
 _MILLIMETRES = {"mm": 1, "cm": 10, "in": 25.4, "pt": 0.3528}
 
 
@@ -58,33 +44,30 @@ def read_opendocument(archive: Archive, findings: Findings) -> list[str]:
     body = content.findall(f"{OFFICE}body/*")[0]
     mender = _Mender(archive, [styles, content], findings)
 
-    numerals = LateNumerals()
-    for level in (*styles.iterfind(_NUMBERED), *content.iterfind(_NUMBERED)):
-        if style := _NUMERALS.get(level.get(f"{STYLE}num-format", "")[:2].rstrip(",")):
-            suffix = numerals.sign(style) + level.get(f"{STYLE}num-suffix", "")
-            level.set(f"{STYLE}num-suffix", suffix)
-
     def converted() -> Converted:
+        write_numbers(body, [styles, content])
         data = archive.with_parts({"content.xml": written(content), "styles.xml": written(styles)})
         return Converted(data, "odt", findings.missing)  # it tells the three kinds apart itself
 
     match tag(body):
         case "text":
             mender.mend_text(body, styles)
-            return numerals.rewritten([*converted().text(), *mender.comments])
+            return [*converted().text(), *mender.comments]
         case "presentation":
             body[:] = mender.slides(body)
-            return numerals.rewritten(list(converted().slides()))
+            return list(converted().slides())
         case "spreadsheet":
             comments = mender.mend_sheets(body)
-            return numerals.rewritten(list(_sheets(converted(), comments)))
+            return list(_sheets(converted(), comments))
     raise UsageError(f"{archive.name} is a drawing, a formula or a database. Export it as a PDF.")
 
 
 def _sheets(converted: Converted, comments: dict[str, str]) -> Iterator[str]:
     tables = (table for block in converted.blocks if (table := block.table))
     for (name, lines), table in zip(comments.items(), tables, strict=True):
-        text = sheet_table(table, [[], *converted.cells(table)[1:]])
+        rows = converted.cells(table)
+        rows[0][0] = ""  # the cell that was put there to keep the table
+        text = sheet_table(rows, merges_of(table))
         yield from (f"## {name}", text, lines) if text or lines else ()
 
 
@@ -154,12 +137,6 @@ class _Mender:
             for style in root.iter(f"{STYLE}style")
         }
         self._properties: dict[str, dict[str, str]] = {}
-        self._unmarked_lists = {
-            style.get(f"{STYLE}name")
-            for root in roots
-            for style in root.iter(f"{TEXT}list-style")
-            if len(style) and style[0].get(f"{STYLE}num-format") == ""
-        }
         self._controls = {
             attribute(control, "id"): control for control in roots[-1].iterfind(".//{*}form/*")
         }
@@ -245,11 +222,6 @@ class _Mender:
                 _become(element, look.mark(_control_value(control)))
             case "expression" if not element.text:
                 _become(element, "[a field whose value is not in the file]")
-            case "list" if attribute(element, "style-name") in self._unmarked_lists:
-                if element.find(f".//{TEXT}list") is None:  # or the library would add bullets
-                    for part in (element, *element):
-                        part.tag = f"{TEXT}section"
-                return False
             case "fieldmark":
                 _become(element, look.mark(_field_value(element)))
             case "frame" if (inner := element.find(f"{DRAW}object")) is not None:

@@ -1,58 +1,68 @@
-"""An Excel workbook: a table for each sheet, with values as they are shown, and its comments."""
+"""An Excel workbook: a table for each sheet, with values as they are shown, and its comments.
+
+The library formats the numbers. The cells are laid out here, because its tables have no
+addresses to put marks and comments by, and take ten times the memory.
+"""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from html import escape
-from itertools import count
+from html import unescape
+from itertools import chain, islice
 from typing import NamedTuple
-from xml.etree.ElementTree import Element, SubElement
+from xml.etree.ElementTree import Element
 
+from kimi_tui.attach.content import MAX_TEXT_BYTES, too_much_text
 from kimi_tui.attach.documents.archive import (
-    OFFICE,
     Archive,
     attribute,
     integer,
     is_on,
     paragraphs,
     run_text,
-    written,
 )
-from kimi_tui.attach.documents.blocks import Converted
 from kimi_tui.attach.documents.completeness import Findings
 from kimi_tui.attach.documents.grids import (
-    address,
+    MAX_FILLED_CELLS,
     check_size,
     comment_line,
     hide_lines,
-    line_numbers,
     position,
     sheet_table,
 )
-from kimi_tui.attach.documents.marks import HIDDEN, LINE_BREAK, PLAIN, SHIFTS, Look
+from kimi_tui.attach.documents.marks import (
+    HIDDEN,
+    PLAIN,
+    SHIFTS,
+    TICKED,
+    UNTICKED,
+    Look,
+    is_symbol_font,
+    without_seams,
+)
+from kimi_tui.attach.documents.number_formats import (
+    BUILT_IN_FORMATS,
+    SHEETS,
+    Number,
+    formatted,
+    plain_number,
+)
 
-S = f"{{{OFFICE}/spreadsheetml/2006/main}}"
-_ROWS, _COLUMNS = 1 << 20, 1 << 14
-_ANCHOR = "\ufdd2"  # the library's tables have no addresses, so a cell with this gives them one
+S = f"{{{SHEETS}}}"
+_VALUE, _FORMULA, _INLINE = f"{S}v", f"{S}f", f"{S}is"
+_COLUMNS = 1 << 14
+_END_OF_VALUE = re.compile(rb"</(?:\w+:)?(?:v|is)>")
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 _PRINT_CODE = re.compile(r'(?<!&)&(?:"[^"]*"|K\w\w[\w+-]\w{3}|\d+|[A-Z])')
-_CLOCK = re.compile(r"(?:\[[^\]]{3,}\])*(\[?h+\]?:)?(\[?m+\]?)(:ss?(?:\.(0+))?)?(?:;@)?", re.I)
-# Formats that have only a number in the file, because they depend on the reader's country.
-BUILT_IN_FORMATS = {
-    **dict.fromkeys((*range(27, 32), 36, *range(50, 55), 57, 58), "yyyy-mm-dd"),
-    **dict.fromkeys((20, 32, 34, 55), "h:mm"),
-    **dict.fromkeys((33, 35, 56), "h:mm:ss"),
-    **dict.fromkeys((5, 6, 41, 42), "#,##0;(#,##0)"),
-    **dict.fromkeys((7, 8, 43, 44), "#,##0.00;(#,##0.00)"),
-    45: "mm:ss",
-    47: "mm:ss.0",
-}
+
+Place = tuple[int, int]  # a row and a column, from zero
 
 
 class _Style(NamedTuple):
     look: Look = PLAIN
-    code: str = ""  # its number format
+    format: int = 0
 
 
 @dataclass
@@ -60,11 +70,9 @@ class _Sheet:
     name: str
     part: str
     is_hidden: bool
-    cells: dict[tuple[int, int], tuple[_Style, str]] = field(default_factory=dict)
+    cells: dict[Place, str] = field(default_factory=dict)
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
-    anchor: tuple[int, int] = (0, 0)
-    margins: list[str] = field(default_factory=list)  # what its printed pages say at top and foot
 
     def hides(self, row: int, column: int) -> bool:
         return row in self.hidden_rows or column in self.hidden_columns
@@ -76,27 +84,24 @@ def read_workbook(archive: Archive, main: str, findings: Findings) -> list[str]:
     for entry in workbook.iter(f"{S}sheet"):
         kind, part = links.get(attribute(entry, "id"), ("", ""))
         name, is_hidden = entry.get("name", ""), entry.get("state", "visible") != "visible"
-        entry.set("state", "hidden")
         if is_hidden and findings.hide("sheet", place=f'the sheet "{name}"'):
             continue
         if not part or kind in ("chartsheet", "dialogsheet"):
             findings.missing["chart" if part else "missing sheet"] += 1
-            continue
-        entry.set("state", "visible")
-        sheets.append(_Sheet(name, part, is_hidden))
-    # Counting the ends of values takes no time, where reading that many cells would.
-    ends = (re.findall(rb"</(?:\w+:)?(?:v|is)>", archive.read(sheet.part)) for sheet in sheets)
-    check_size(archive.name, filled=sum(map(len, ends)))
-    mender = _Mender(archive, main, findings)
-    parts = {sheet.part: mender.mended(sheet) for sheet in sheets}
-    data = archive.with_parts({**mender.parts, **parts, main: written(workbook)})
-    converted = Converted(data, "xlsx", findings.missing)
-    blocks, has_text = [], False
-    tables = [table for block in converted.blocks if (table := block.table)]
-    for sheet, table in zip(sheets, tables, strict=True):
-        rows, shown = _finished(sheet, converted.cells(table), findings)
-        texts = [sheet_table(table, rows), *_annotations(archive, sheet, shown, findings)]
-        blocks += [f"## {sheet.name}{' (hidden)' * sheet.is_hidden}", *texts, *sheet.margins]
+        else:
+            sheets.append(_Sheet(name, part, is_hidden))
+    # Counting the ends of values is quick, where reading too many cells is not.
+    ends = (_END_OF_VALUE.finditer(archive.read(sheet.part)) for sheet in sheets)
+    check_size(
+        archive.name, filled=sum(1 for _ in islice(chain.from_iterable(ends), MAX_FILLED_CELLS + 1))
+    )
+    is_1904 = any(is_on(about.get("date1904")) for about in workbook.iter(f"{S}workbookPr"))
+    book, blocks, has_text = _Book(archive, main, is_1904, findings), [], False
+    for sheet in sheets:
+        root = book.read_cells(sheet)
+        _add_check_boxes(archive, sheet)
+        texts = [_table(sheet, root, findings), *_annotations(archive, sheet, findings)]
+        blocks += [f"## {sheet.name}{' (hidden)' * sheet.is_hidden}", *texts, *_margins(root)]
         has_text |= any(texts)
     return blocks if has_text else []
 
@@ -106,220 +111,199 @@ def _look(font: Element | None, base: Look = PLAIN) -> Look:
         return base
     values = {item.tag.removeprefix(S): item.get("val", "1") for item in font}
     name = values.get("name") or values.get("rFont", "")
-    return Look(SHIFTS.get(values.get("vertAlign", ""), ""), is_on(values.get("strike")), font=name)
+    return Look(
+        SHIFTS.get(values.get("vertAlign", ""), ""),
+        is_on(values.get("strike")),
+        font=name * is_symbol_font(name),
+    )
 
 
 def _rich_text(item: Element, base: Look) -> str:
     """A run without a font of its own has its cell's."""
     runs = [item, *item.findall(f"{S}r")]  # plain text may come before the runs
-    return "".join(
-        _look(run.find(f"{S}rPr"), base).mark(_unescaped(run.findtext(f"{S}t", ""))) for run in runs
+    return without_seams(
+        "".join(
+            _look(run.find(f"{S}rPr"), base).mark(_unescaped(run.findtext(f"{S}t", "")))
+            for run in runs
+        )
     )
 
 
 def _unescaped(text: str) -> str:
     if "_x" in text:
-        text = _NOT_IN_XML.sub("", _ESCAPE.sub(lambda code: chr(int(code[1], 16)), text))
-    return text.replace("\n", LINE_BREAK)
+        text = _NOT_TEXT.sub("", _ESCAPE.sub(lambda code: chr(int(code[1], 16)), text))
+    return text
 
 
-class _Mender:
-    """Writes each sheet again with only its filled cells, and with the looks of text marked."""
+class _Book:
+    """The texts and styles that a workbook's sheets share."""
 
-    def __init__(self, archive: Archive, main: str, findings: Findings) -> None:
-        self.parts: dict[str, bytes] = {}
+    def __init__(self, archive: Archive, main: str, is_1904: bool, findings: Findings) -> None:
+        def parts(kind: str) -> list[str]:
+            usual = archive.named(main, f"{kind}.xml")
+            return archive.linked(main, kind)[:1] or [usual] * bool(usual)
+
         self._archive = archive
+        self._is_1904 = is_1904
         self._findings = findings
-        self._strings: list[Element | str] = []
         self._styles: dict[str, _Style] = {}
-        self._spanned = 0
-        for part in self._parts_of(main, "sharedStrings"):
-            self.parts[part] = b"<sst/>"
-            for _, items in archive.batches(part, "."):
-                self._strings += [
-                    item if item.find(f"{S}r") is not None else item.findtext(f"{S}t", "")
-                    for item in items
-                ]
-        for part in self._parts_of(main, "styles"):
-            self._read_styles(part)
+        self._codes = dict(BUILT_IN_FORMATS)
+        self._strings: list[Element | str] = [
+            item if item.find(f"{S}r") is not None else item.findtext(f"{S}t", "")
+            for part in parts("sharedStrings")
+            for _, items in archive.batches(part, ".")
+            for item in items
+        ]
+        for part in parts("styles"):
+            self._read_styles(archive.xml(part))
 
-    def _parts_of(self, main: str, kind: str) -> list[str]:
-        usual = self._archive.named(main, f"{kind}.xml")
-        return self._archive.linked(main, kind)[:1] or [usual] * bool(usual)
-
-    def _read_styles(self, part: str) -> None:
-        root = self._archive.xml(part)
-        codes = BUILT_IN_FORMATS | {
-            integer(entry.get("numFmtId")): entry.get("formatCode", "")
-            for entry in root.iterfind(f"{S}numFmts/{S}numFmt")
-        }
+    def _read_styles(self, root: Element) -> None:
+        for entry in root.iterfind(f"{S}numFmts/{S}numFmt"):
+            self._codes[integer(entry.get("numFmtId"))] = entry.get("formatCode", "")
         looks = dict(enumerate(map(_look, root.iterfind(f"{S}fonts/{S}font"))))
         for index, style in enumerate(root.iterfind(f"{S}cellXfs/{S}xf")):
             look = looks.get(integer(style.get("fontId")), PLAIN)
-            self._styles[str(index)] = _Style(look, codes.get(integer(style.get("numFmtId")), ""))
-        formats = SubElement(root, f"{S}numFmts")
-        for number, code in codes.items():
-            SubElement(formats, f"{S}numFmt", numFmtId=str(number), formatCode=code)
-        self.parts[part] = written(root)
+            self._styles[str(index)] = _Style(look, integer(style.get("numFmtId")))
 
-    def mended(self, sheet: _Sheet) -> bytes:
-        markup, row_number = [], -1
+    def read_cells(self, sheet: _Sheet) -> Element:
+        """Fill in a sheet, and give the rest of its XML."""
+        numbers: dict[Place, tuple[Look, Number]] = {}
+        row_number, usual = -1, _Style()
         for root, rows in self._archive.batches(sheet.part, f"{S}sheetData"):
             for columns in root.iterfind(f"{S}cols/{S}col"):
                 if is_on(columns.get("hidden")) or columns.get("width") == "0":
-                    last = min(integer(columns.get("max")), _COLUMNS)
-                    sheet.hidden_columns.update(
-                        range(max(integer(columns.get("min")) - 1, 0), last)
-                    )
+                    first, last = integer(columns.get("min")), integer(columns.get("max"))
+                    sheet.hidden_columns.update(range(max(first - 1, 0), min(last, _COLUMNS)))
                 columns.clear()  # so that the next batch does not do this again
             for row in rows:
-                row_number = integer(row.get("r"), row_number + 2) - 1
+                row_number, column = integer(row.get("r"), row_number + 2) - 1, -1
                 if is_on(row.get("hidden")) or row.get("ht") == "0":
                     sheet.hidden_rows.add(row_number)
-                markup.append(self._row(sheet, row, row_number))
-        for kind in ("Header", "Footer"):
-            text = _PRINT_CODE.sub(" ", root.findtext(f"{S}headerFooter/{S}odd{kind}", ""))
-            if words := _unescaped(text).replace("&&", "&").split():
-                sheet.margins += [f"{kind}: {' '.join(words)}"] * (words != ["Page"])
-        merges = [merge.get("ref", "") for merge in root.iter(f"{S}mergeCell")]
-        rows_used, columns_used = ({place[i] for place in sheet.cells} for i in (0, 1))
-        hide_lines(
-            self._findings,
-            sheet.name,
-            sheet.hidden_rows & rows_used,
-            sheet.hidden_columns & columns_used,
-        )
-        sheet.anchor = self._anchor(sheet, rows_used or {0}, columns_used or {0}, merges)
-        hidden = () if self._findings.send_hidden else sheet.hidden_columns
-        return "".join(
-            [
-                f'<worksheet xmlns="{S[1:-1]}"><cols>',
-                *(f'<col min="{c + 1}" max="{c + 1}" hidden="1"/>' for c in hidden),
-                "</cols><sheetData>",
-                *markup,
-                f'<row r="{sheet.anchor[0] + 1}"><c r="{address(*sheet.anchor)}" t="e">',
-                f"<v>{_ANCHOR}</v></c></row></sheetData><mergeCells>",
-                *(f'<mergeCell ref="{escape(merge)}"/>' for merge in merges),
-                "</mergeCells></worksheet>",
-            ]
-        ).encode()
+                for cell in row:
+                    place = position(cell.get("r", "")) or (row_number, column + 1)
+                    column, style = place[1], self._styles.get(cell.get("s", "0"), usual)
+                    value = self._value(cell, style, sheet.hides(*place)) if len(cell) else ""
+                    if isinstance(value, tuple):
+                        numbers[place] = style.look, value
+                    elif value:
+                        sheet.cells[place] = value
+        shown = formatted({number for _, number in numbers.values()}, self._codes, self._is_1904)
+        for place, (look, number) in numbers.items():
+            if text := look.mark(shown[number]):
+                sheet.cells[place] = text
+        return root
 
-    def _anchor(
-        self, sheet: _Sheet, rows: set[int], columns: set[int], merges: list[str]
-    ) -> tuple[int, int]:
-        """A free place that is not hidden, next to what the sheet holds."""
-        self._spanned += (max(rows) - min(rows) + 1) * (max(columns) - min(columns) + 1)
-        check_size(self._archive.name, spanned=self._spanned)
-        ends = (position(merge.rpartition(":")[2]) or (0, 0) for merge in merges)
-        below = max([*rows, *(row for row, _ in ends if row < _ROWS - 1)]) + 1
-        free_rows = (*range(below, min(below + 2, _ROWS)), *range(min(rows) - 1, -1, -1)[:2])
-        row = next((r for r in free_rows if r not in sheet.hidden_rows), None)
-        if row is None:
-            row = next(r for r in count(below) if r not in sheet.hidden_rows)
-        shown = (c for c in (*sorted(columns), *range(_COLUMNS)) if c not in sheet.hidden_columns)
-        return row, next(shown, 0)
-
-    def _row(self, sheet: _Sheet, row: Element, number: int) -> str:
-        findings, markup, column = self._findings, [], -1
-        is_hidden = number in sheet.hidden_rows and not findings.send_hidden
-        for cell in row:
-            place = position(cell.get("r", "")) or (number, column + 1)
-            column = place[1]
-            if not len(cell):
-                continue
-            style_id = cell.get("s", "0")
-            style = self._styles.get(style_id, _Style())
-            kind, value = self._value(cell, style)
-            is_sent = findings.send_hidden or not sheet.hides(*place)
-            if cell.find(f"{S}f") is not None and is_sent:
-                if value or (kind == "str" and cell.findtext(f"{S}v") is not None):
-                    findings.missing["formula"] += 1
-                elif formula := cell.findtext(f"{S}f"):
-                    kind, value = "e", f"={formula}"
-                    findings.doubt(
-                        "formulas that have no saved value are given as formulas",
-                        "To send their values, open the file in a spreadsheet and save it.",
-                    )
-                else:
-                    findings.missing["formula"] += 1
-            if not value.strip():
-                continue
-            if style.code and not style.code.strip(";"):  # the format that shows nothing
-                if findings.hide("cell"):
-                    continue
-                style, style_id, value = _Style(), "0", HIDDEN.mark(value)
-                kind = "e"
-            if is_sent and kind == "str":
-                findings.expect(value)
-            sheet.cells[place] = (style, value) if kind == "n" else (_Style(), "")
-            markup.append(
-                f'<c r="{address(*place)}" s="{integer(style_id)}" t="{kind}">'
-                f"<v>{escape(value, quote=False)}</v></c>"
+    def _value(self, cell: Element, style: _Style, is_hidden: bool) -> str | Number:
+        """A cell's text, or a number that is still to be formatted."""
+        kind, saved = cell.get("t", "n"), cell.findtext(_VALUE)
+        is_sent = self._findings.send_hidden or not is_hidden
+        if kind == "e" and "vm" in cell.attrib and saved == "#VALUE!":  # for older programs
+            self._findings.missing["picture"] += is_sent
+            return "[picture]"
+        if is_sent and (formula := cell.findtext(_FORMULA)) is not None:
+            if formula and (saved is None or not (saved or kind == "str")):
+                self._findings.doubt(
+                    "formulas that have no saved value are given as formulas",
+                    "To send their values, open the file in a spreadsheet and save it.",
+                )
+                return f"={formula}"
+            self._findings.missing["formula"] += 1
+        inline, value = cell.find(_INLINE), saved or ""
+        is_blanked = self._codes.get(style.format, "").startswith(";;")  # it shows no number
+        if inline is None and kind == "n":
+            if style.format and value and not is_blanked:
+                return style.format, value
+            text = style.look.mark(plain_number(value))
+        elif kind == "b" and value:
+            text = style.look.mark("TRUE" if is_on(value.strip()) else "FALSE")
+        else:
+            shared = self._strings[int(value)] if kind == "s" and value.strip() else value
+            item = shared if inline is None else inline
+            is_blanked = self._codes.get(style.format) == ";;;"
+            text = (
+                style.look.mark(_unescaped(item))
+                if isinstance(item, str)
+                else _rich_text(item, style.look)
             )
-        if not markup and not is_hidden:
-            return ""
-        return f'<row r="{number + 1}" hidden="{is_hidden:d}">{"".join(markup)}</row>'
-
-    def _value(self, cell: Element, style: _Style) -> tuple[str, str]:
-        """The cell's type and its value. Every kind of text becomes the type "str"."""
-        kind, value = cell.get("t", "n"), cell.findtext(f"{S}v", "")
-        text: Element | str = value
-        if (inline := cell.find(f"{S}is")) is not None:
-            text = inline
-        elif kind == "s" and value.strip():
-            text = self._strings[int(value)]
-        elif kind in ("n", "b", "e", "d"):
-            return kind, value
-        if isinstance(text, str):
-            return "str", style.look.mark(_unescaped(text))
-        return "str", _rich_text(text, style.look)
+        if is_blanked and text.strip():
+            return "" if self._findings.hide("cell") else HIDDEN.mark(text)
+        if is_sent:
+            self._findings.expect(text)
+        return text.strip()
 
 
-def _finished(
-    sheet: _Sheet, rows: list[list[str]], findings: Findings
-) -> tuple[list[list[str]], dict[tuple[int, int], str]]:
-    """The library's cells with the looks of numbers marked, and the same by their addresses."""
-    top = next(n for n in reversed(range(len(rows))) if _ANCHOR in rows[n])
-    left = rows[top].index(_ANCHOR)
-    rows[top][left] = ""
+def _table(sheet: _Sheet, root: Element, findings: Findings) -> str:
+    """This also leaves only what is sent in the sheet's cells, for comments to quote."""
+    cells = sheet.cells
+    rows, columns = ({place[axis] for place in cells} for axis in (0, 1))
+    if cells:
+        check_size(
+            findings.name, spanned=(max(rows) - min(rows) + 1) * (max(columns) - min(columns) + 1)
+        )
+    hide_lines(findings, sheet.name, sheet.hidden_rows & rows, sheet.hidden_columns & columns)
     skipped = (set(), set()) if findings.send_hidden else (sheet.hidden_rows, sheet.hidden_columns)
-    numbers = line_numbers(sheet.anchor[0], top, len(rows), skipped[0])
-    columns = line_numbers(sheet.anchor[1], left, max(map(len, rows)), skipped[1])
-    shown = {}
-    for number, row in zip(numbers, rows, strict=True):
-        for index, text in enumerate(row):
-            place = number, columns[index]
-            style, value = sheet.cells.get(place, (_Style(), ""))
-            if value:
-                if not text and ";" not in style.code:  # a format may show a zero as nothing
-                    findings.expect(value)
-                text = style.look.mark(_clock(value, style.code) or text)
-            if text:
-                row[index] = shown[place] = HIDDEN.mark(text) if sheet.hides(*place) else text
-    return rows, shown
+    areas = list(_merged_areas(sheet, root, *skipped))
+    for place in [place for place in cells if sheet.hides(*place)]:
+        text = cells.pop(place)
+        if findings.send_hidden:
+            cells[place] = HIDDEN.mark(text)
+    down = sorted({row for row, _ in cells})
+    used = {column for _, column in cells}
+    across = sorted(used | {column + 1 for column in used} - skipped[1])  # a gap stays a gap
+    if len(down) * len(across) * len(" | ") > MAX_TEXT_BYTES:
+        raise too_much_text(findings.name)
+    merges = [
+        (
+            range(bisect_left(down, top), bisect_left(down, bottom + 1)),
+            range(bisect_left(across, left), bisect_left(across, right + 1)),
+        )
+        for (top, left), (bottom, right) in areas
+        if (top, left) in cells
+    ]
+    return sheet_table([[cells.get((r, c), "") for c in across] for r in down], merges)
 
 
-def _clock(value: str, code: str) -> str:
-    """A time or duration as its format shows it. The library always gives whole seconds."""
-    match = _CLOCK.fullmatch(code) if ":" in code else None
-    if not match or not re.fullmatch(r"-?[\d.]+(?:[eE]-\d+)?", value):
-        return ""
-    has_hours, minute_code, has_seconds, decimals = match.groups("")
-    total = round(abs(float(value)) * 86_400, len(decimals))
-    minutes, seconds = int(total // 60), total % 60
-    if has_hours:
-        hours = minutes // 60 if "[" in has_hours else minutes // 60 % 24
-        text = f"{hours:0{has_hours.lower().count('h')}}:{minutes % 60:02}"
-    else:
-        text = f"{minutes if '[' in minute_code else minutes % 60:02}"
-    if has_seconds:
-        text += f":{seconds:0{2 + len(decimals) + bool(decimals)}.{len(decimals)}f}"
-    return f"-{text}" if value.startswith("-") else text
+def _merged_areas(
+    sheet: _Sheet, root: Element, skipped_rows: set[int], skipped_columns: set[int]
+) -> Iterator[tuple[Place, Place]]:
+    """The corners of each merged cell. One that starts in a hidden place still shows its text."""
+    for merge in root.iter(f"{S}mergeCell"):
+        start, _, end = merge.get("ref", "").partition(":")
+        if (first := position(start)) in sheet.cells and first and (last := position(end)):
+            top = next((r for r in range(first[0], last[0] + 1) if r not in skipped_rows), None)
+            left = next((c for c in range(first[1], last[1] + 1) if c not in skipped_columns), None)
+            if top is not None and left is not None:
+                sheet.cells[top, left] = sheet.cells[first]
+                yield (top, left), last
 
 
-def _annotations(
-    archive: Archive, sheet: _Sheet, shown: dict[tuple[int, int], str], findings: Findings
-) -> Iterator[str]:
+def _add_check_boxes(archive: Archive, sheet: _Sheet) -> None:
+    """They float over the cells, in a part that is often not sound XML."""
+    for part in archive.linked(sheet.part, "vmlDrawing"):
+        for shape in archive.read(part).decode(errors="replace").split("<v:shape ")[1:]:
+            corner = re.search(r"Anchor>\s*(\d+),\s*\d+,\s*(\d+)", shape)
+            if (
+                corner
+                and re.search('ObjectType="(Checkbox|Radio)"', shape)
+                and "visibility:hidden" not in shape
+            ):
+                label = re.search(r"<v:textbox.*</v:textbox>", shape, re.S)
+                words = unescape(re.sub("<[^>]*>", "", label[0])).split() if label else []
+                sign = TICKED if re.search(r"Checked>\s*1", shape) else UNTICKED
+                place = int(corner[2]), int(corner[1])
+                sheet.cells[place] = " ".join([sheet.cells.get(place, ""), sign, *words]).strip()
+
+
+def _margins(root: Element) -> Iterator[str]:
+    """What a sheet's printed pages say at the top and the foot, apart from their numbers."""
+    for kind in ("Header", "Footer"):
+        text = _PRINT_CODE.sub(" ", root.findtext(f"{S}headerFooter/{S}odd{kind}", ""))
+        words = _unescaped(text).replace("&&", "&").split()
+        if words not in ([], ["Page"]):
+            yield f"{kind}: {' '.join(words)}"
+
+
+def _annotations(archive: Archive, sheet: _Sheet, findings: Findings) -> Iterator[str]:
     """A sheet's comments and text boxes."""
     texts = [
         (comment.get("ref", ""), comment.findtext("{*}text", ""))
@@ -334,7 +318,7 @@ def _annotations(
         if comment.get("ref") not in threaded
     ]
     yield "\n".join(
-        comment_line(place, shown.get(place, ""), Look(hidden=sheet.hides(*place)).mark(text))
+        comment_line(place, sheet.cells.get(place, ""), Look(hidden=sheet.hides(*place)).mark(text))
         for reference, text in texts
         if (place := position(reference)) and not (sheet.hides(*place) and findings.hide("comment"))
     )

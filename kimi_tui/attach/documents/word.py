@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, SubElement
 
+from kimi_tui.attach.content import MAX_TEXT_BYTES, too_much_text
 from kimi_tui.attach.documents.archive import (
     OFFICE,
     Archive,
@@ -40,6 +41,7 @@ _ALTERNATIVES = f"{{{OFFICE}/markup-compatibility/2006}}AlternateContent"
 # The library needs no other properties, and it is much faster without them.
 _RUN_PROPERTIES = {W + name for name in ("rStyle", "b", "i", "strike", "dstrike")}
 _PARAGRAPH_PROPERTIES = {W + name for name in ("pStyle", "numPr", "outlineLvl")}
+_TYPED = re.compile(rb"<w:t\b[^>]*>([^<]*)")
 _UNUSED = {"proofErr", "bookmarkStart", "bookmarkEnd", "sectPr", "tblPr", "tblGrid", "moveFrom"}
 
 
@@ -48,6 +50,10 @@ def read_word(archive: Archive, main: str, findings: Findings) -> list[str]:
         part = next(iter(archive.linked(main, kind)), "") or archive.named(main, f"{kind}.xml")
         return part, archive.xml(part) if part else Element("")
 
+    # Measuring the text is quick, where mending too much of it is not.
+    typed = _TYPED.findall(archive.read(main)) if archive.size(main) > MAX_TEXT_BYTES else ()
+    if sum(map(len, typed)) > MAX_TEXT_BYTES:
+        raise too_much_text(archive.name)
     styles = Styles(optional("styles")[1])
     numbering_part, numbering = optional("numbering")
     mender = _Mender(archive, styles, Numbering(numbering, styles, findings), findings)
