@@ -109,15 +109,18 @@ def office(main, parts):
     return zipped(start | parts)
 
 
-def docx(body, comment=""):
-    w = f'xmlns:w="{OFFICE}/wordprocessingml/2006/main" xmlns:m="{OFFICE}/officeDocument/2006/math"'
+W = f'xmlns:w="{OFFICE}/wordprocessingml/2006/main" xmlns:m="{OFFICE}/officeDocument/2006/math" {R}'
+
+
+def docx(body, comment="", **parts):
+    """Each keyword is the kind of another part, such as styles, and its content."""
+    parts["comments"] = f'<w:comment w:id="0">{paragraph(comment)}</w:comment>'
     return office(
         "word/document.xml",
         {
-            "word/document.xml": f"<w:document {w}><w:body>{body}</w:body></w:document>",
-            "word/_rels/document.xml.rels": links(("comments", "comments.xml")),
-            "word/comments.xml": f'<w:comments {w}><w:comment w:id="0">{paragraph(comment)}'
-            "</w:comment></w:comments>",
+            "word/document.xml": f"<w:document {W}><w:body>{body}</w:body></w:document>",
+            "word/_rels/document.xml.rels": links(*((kind, f"{kind}.xml") for kind in parts)),
+            **{f"word/{k}.xml": f"<w:{k} {W}>{content}</w:{k}>" for k, content in parts.items()},
         },
     )
 
@@ -127,31 +130,80 @@ def paragraph(text, style="", extra=""):
     return f"<w:p>{styled}<w:r><w:t>{text}</w:t></w:r>{extra}</w:p>"
 
 
-def xlsx(rows, comments=""):
+def xlsx(rows, comments="", *, around="{}", styles="", hidden_sheet=None):
+    """`around` is the rest of the sheet, with {} for its rows."""
     space = f'xmlns="{OFFICE}/spreadsheetml/2006/main"'
+    second = '<sheet name="Pay" state="hidden" r:id="r2"/>' if hidden_sheet else ""
+    sheet = around.format(f"<sheetData>{rows}</sheetData>")
     return office(
         "xl/workbook.xml",
         {
             "xl/workbook.xml": f'<workbook {space} {R}><sheets><sheet name="销售" sheetId="1" '
-            'r:id="r1"/></sheets></workbook>',
-            "xl/_rels/workbook.xml.rels": links(("worksheet", "worksheets/sheet1.xml")),
-            "xl/worksheets/sheet1.xml": f"<worksheet {space}><sheetData>{rows}</sheetData>"
-            "</worksheet>",
+            f'r:id="r1"/>{second}</sheets></workbook>',
+            "xl/_rels/workbook.xml.rels": links(
+                ("worksheet", "worksheets/sheet1.xml"), ("worksheet", "2.xml")
+            ),
+            "xl/worksheets/sheet1.xml": f"<worksheet {space}>{sheet}</worksheet>",
+            "xl/2.xml": f"<worksheet {space}><sheetData>{hidden_sheet}</sheetData></worksheet>",
+            "xl/styles.xml": f"<styleSheet {space}>{styles}</styleSheet>",
             "xl/worksheets/_rels/sheet1.xml.rels": links(("comments", "../comments1.xml")),
             "xl/comments1.xml": f"<comments {space}>{comments}</comments>",
         },
     )
 
 
-def ods(rows):
+SLIDES = (
+    f'xmlns:p="{OFFICE}/presentationml/2006/main" xmlns:a="{OFFICE}/drawingml/2006/main" {R} '
+    f'xmlns:c="{OFFICE}/drawingml/2006/chart"'
+)
+
+
+def slide(shapes, root="sld", attributes=""):
+    tree = f"<p:cSld><p:spTree>{shapes}</p:spTree></p:cSld>"
+    return f"<p:{root} {SLIDES} {attributes}>{tree}</p:{root}>"
+
+
+def shape(text, role="", box=None, about=""):
+    """`text` is plain text, or the XML of paragraphs."""
+    text = text if text.startswith("<") else f"<a:p><a:r><a:t>{text}</a:t></a:r></a:p>"
+    placeholder = f'<p:ph type="{role}"/>' if role else ""
+    place = '<a:xfrm><a:off x="{}" y="{}"/><a:ext cx="{}" cy="{}"/></a:xfrm>'
+    return (
+        f"<p:sp><p:nvSpPr><p:cNvPr {about}/><p:nvPr>{placeholder}</p:nvPr></p:nvSpPr>"
+        f"<p:spPr>{place.format(*box) if box else ''}</p:spPr><p:txBody>{text}</p:txBody></p:sp>"
+    )
+
+
+def pptx(*slides, parts=None):
+    numbers = range(1, len(slides) + 1)
+    listing = "".join(f'<p:sldId r:id="r{number}"/>' for number in numbers)
+    return office(
+        "ppt/presentation.xml",
+        {
+            "ppt/presentation.xml": f"<p:presentation {SLIDES}><p:sldIdLst>{listing}</p:sldIdLst>"
+            "</p:presentation>",
+            "ppt/_rels/presentation.xml.rels": links(*(("slide", f"{n}.xml") for n in numbers)),
+            **{f"ppt/{number}.xml": slide for number, slide in enumerate(slides, 1)},
+            **(parts or {}),
+        },
+    )
+
+
+def opendocument(kind, body, styles=""):
     base = "urn:oasis:names:tc:opendocument:xmlns"
-    spaces = " ".join(f'xmlns:{name}="{base}:{name}:1.0"' for name in ("office", "table", "text"))
+    names = {name: name for name in ("office", "table", "text", "style", "presentation")}
+    names |= {"draw": "drawing", "svg": "svg-compatible"}
+    spaces = " ".join(f'xmlns:{prefix}="{base}:{name}:1.0"' for prefix, name in names.items())
     return zipped(
         {
-            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "mimetype": f"application/vnd.oasis.opendocument.{kind}",
             "META-INF/manifest.xml": "<manifest/>",
-            "content.xml": f"<office:document-content {spaces}><office:body><office:spreadsheet>"
-            f'<table:table table:name="Costs">{rows}</table:table>'
-            "</office:spreadsheet></office:body></office:document-content>",
+            "content.xml": f"<office:document-content {spaces}><office:automatic-styles>{styles}"
+            f"</office:automatic-styles><office:body><office:{kind}>{body}</office:{kind}>"
+            "</office:body></office:document-content>",
         }
     )
+
+
+def ods(rows):
+    return opendocument("spreadsheet", f'<table:table table:name="Costs">{rows}</table:table>')

@@ -12,8 +12,8 @@ from pypdf.annotations import Text
 from kimi_tui.attach.paths import attach, describe
 from kimi_tui.core.attachments import Attachment
 from kimi_tui.core.errors import UsageError
-from tests.attach import files
-from tests.attach.files import R, links, paragraph, pdf, sent, write
+from tests.attach import files, old_files
+from tests.attach.files import SLIDES, links, paragraph, pdf, sent, shape, slide, write
 from tests.support.home import ROOT
 
 SAMPLES = ROOT.parent / "shared" / "samples"
@@ -31,17 +31,18 @@ def test_word_keeps_headings_tables_and_comments_and_names_what_it_drops():
     body = (
         paragraph("概况", "Heading1", '<w:r><w:commentReference w:id="0"/></w:r>')
         + paragraph("snake_case is:", extra="<m:oMath><m:r><m:t>x</m:t></m:r></m:oMath>")
+        + '<w:altChunk r:id="r9"/>'
         + f"<w:tbl>{''.join(f'<w:tr>{row}</w:tr>' for row in rows)}</w:tbl>"
     )
     [upload] = attach(write("report.bin", files.docx(body, "请核对")))
     assert upload.data.decode() == (
-        "# 概况[1]\n\nsnake_case is:[equation]\n\n"
-        "| 地区 | a\\|b |\n| --- | --- |\n| 北 | 1 |\n|  | 2 |\n\n"
-        "Comment [1]\n:   请核对\n\n[1 equation left out]"
+        "# 概况[comment 1]\n\nsnake_case is:$x$\n\n[embedded document]\n\n"
+        "| 地区 | a\\|b |\n| --- | --- |\n| 北 | 1 |\n| 北 (merged) | 2 |\n\n"
+        "Comment 1: 请核对\n\n[1 embedded document left out]"
     )
-    assert upload.note == "report.bin: 1 equation left out."
+    assert upload.note == "report.bin: 1 embedded document left out."
     resumed = msgspec.json.decode(msgspec.json.encode(upload.attachment), type=Attachment)
-    assert describe(resumed).endswith(" · 1 equation left out")
+    assert describe(resumed).endswith(" · 1 embedded document left out")
 
 
 def test_excel_keeps_sheet_names_values_and_comments():
@@ -74,26 +75,27 @@ def test_an_opendocument_spreadsheet():
 
 
 def test_slides_come_in_the_order_shown_with_notes_tables_and_comments():
-    spaces = f'xmlns:p="p" xmlns:a="a" {R}'
-
-    def shape(role, text):
-        return f'<p:sp><p:ph type="{role}"/><a:p><a:r><a:t>{text}</a:t></a:r></a:p></p:sp>'
-
-    table = "<a:tbl><a:tr><a:tc><a:p><a:r><a:t>Q1</a:t></a:r></a:p></a:tc></a:tr></a:tbl>"
+    cell = "<a:tc><a:txBody><a:p><a:r><a:t>Q1</a:t></a:r></a:p></a:txBody></a:tc>"
+    table = f"<p:graphicFrame><a:tbl><a:tr>{cell}{cell}</a:tr></a:tbl></p:graphicFrame>"
+    picture = '<p:pic><p:nvPicPr><p:cNvPr descr="A map"/></p:nvPicPr></p:pic>'
     parts = {
-        "ppt/presentation.xml": f'<p:presentation {spaces}><p:sldIdLst><p:sldId id="9" r:id="r2"/>'
+        "ppt/presentation.xml": f'<p:presentation {SLIDES}><p:sldIdLst><p:sldId id="9" r:id="r2"/>'
         '<p:sldId id="8" r:id="r1"/></p:sldIdLst></p:presentation>',
         "ppt/_rels/presentation.xml.rels": links(("slide", "s/1.xml"), ("slide", "/ppt/s/2.xml")),
-        "ppt/s/1.xml": f'<p:sld {spaces} show="0">{table}<p:pic/></p:sld>',
-        "ppt/s/2.xml": f"<p:sld {spaces}><p:grpSp>{shape('body', 'Grouped')}</p:grpSp>"
-        f"{shape('title', '计划')}</p:sld>",
+        "ppt/s/1.xml": slide(table + picture, attributes='show="0"'),
+        "ppt/s/2.xml": slide(
+            f"<p:grpSp>{shape('Grouped', 'body')}</p:grpSp>{shape('计划', 'title')}"
+        ),
         "ppt/s/_rels/2.xml.rels": links(("notesSlide", "../n.xml"), ("comments", "../c.xml")),
-        "ppt/n.xml": f"<p:notes {spaces}>{shape('body', 'Slowly')}{shape('sldNum', '1')}</p:notes>",
-        "ppt/c.xml": f"<p:cmLst {spaces}><p:cm><p:text>Cut this</p:text></p:cm></p:cmLst>",
+        "ppt/n.xml": slide(shape("Slowly", "body") + shape("1", "sldNum"), "notes"),
+        "ppt/c.xml": f"<p:cmLst {SLIDES}><p:cm><p:text>Cut this</p:text></p:cm></p:cmLst>",
     }
-    assert sent(write("a.pptx", files.office("ppt/presentation.xml", parts))) == (
-        "## Slide 1: 计划\n\nGrouped\n\nNotes: Slowly\n\nComment: Cut this\n\n"
-        "## Slide 2 (hidden)\n\n| Q1 |\n| --- |\n\n[1 picture left out]"
+    first = "## Slide 1: 计划\n\nGrouped\n\nComment: Cut this\n\nNotes: Slowly\n\n"
+    write("a.pptx", files.office("ppt/presentation.xml", parts))
+    assert sent("a.pptx") == f"{first}[1 hidden slide left out]"
+    assert sent("a.pptx:hidden") == (
+        f"{first}## Slide 2 (hidden)\n\n| Q1 | Q1 |\n| --- | --- |\n\n[picture: A map]\n\n"
+        "[1 picture left out; 1 hidden slide included and marked]"
     )
 
 
@@ -122,12 +124,15 @@ REFUSED = {
     "damaged document": lambda: files.docx("<w:p>"),
     "no text": lambda: files.docx(""),
     "limit of 100 MB": lambda: files.office("word/document.xml", {"a": bytes(101 << 20)}),
-    "limit of 20 MB": lambda: files.docx(" " * (21 << 20)),
+    "limit of 50 MB": lambda: files.ods(" " * (51 << 20)),
+    "limit of 8 MB": lambda: files.docx(paragraph("word " * (2 << 20))),
+    "600,000 filled cells": lambda: files.xlsx("<row><c><v>1</v></c></row>" * 600_001),
     "5,000,000 cells": lambda: files.xlsx(FAR_CELLS),
     "stray cells": lambda: files.ods(FAR_ROWS),
     "DRM": lambda: files.zipped(BOOK | DRM),
     "password": lambda: OLD + "EncryptedPackage\0".encode("utf-16-le"),
-    r"as \.docx": lambda: OLD + "WordDocument\0".encode("utf-16-le"),
+    "Save it again": lambda: OLD + "WordDocument\0".encode("utf-16-le"),
+    "not one of Word": lambda: old_files.compound({"VisioDocument": b""}),
 }
 
 
@@ -208,7 +213,7 @@ def test_pdfs_can_be_read_from_several_threads():
     [
         ("libreoffice-form.pdf", "Form field First Name: Alice"),
         ("multicolumn.pdf", r"\[Page 3\]\nTable 1"),
-        ("equations.docx", r"The angle is \[equation\].*4 equations left out"),
+        ("equations.docx", r"The angle is \$\\theta.*\\frac\{a\}\{\\lambda\}"),
         ("test.xls", r"## Sheet1\n\n\| Alpha \| Beta .*\| 89 \| 82 \|"),
         ("test.epub", r"# Chapter 1.*\*\*test\*\*.*# Chapter 2"),
     ],

@@ -14,6 +14,7 @@ _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"  # each counts as a word
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{_IDEOGRAPHS}]|[^\W\d_{_IDEOGRAPHS}]+")
 # What may stand inside a word on one side only: emphasis, marks, and invisible characters.
 _NOT_WORDING = re.compile(r"[*~`\[\xad\u200b\ufeff]|\](?:\([^\s)]*\))?|</?(?:su[bp]|hidden)>")
+_NOTE_MARK = re.compile(r"\[\^\d+\]")
 _UNKNOWN_SYMBOL = re.compile("[\ue000-\uf8ff\ufffd]")
 _EXAMPLES = 8
 
@@ -29,7 +30,8 @@ def missing_words(original: str, result: str) -> Counter[str]:
 
 
 def _words(pieces: Counter[str]) -> Counter[str]:
-    return Counter(_WORD.findall(_NOT_WORDING.sub("", " ".join(pieces.elements()))))
+    text = _NOTE_MARK.sub(" ", " ".join(pieces.elements()))
+    return Counter(_WORD.findall(_NOT_WORDING.sub("", text)))
 
 
 class Findings:

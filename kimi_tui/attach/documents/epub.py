@@ -158,6 +158,10 @@ class _Chapter(HTMLParser):
         self._markup.append(f"<{name}{''.join(f' {k}={_quoted(attributes[k])}' for k in kept)}>")
         if _BLOCKS.fullmatch(name) or name in ("math", "img"):
             self._text.append(" ")
+        if name == "img" and not attributes.get("alt", "").strip():
+            source = attributes.get("src", "")  # the library passes over one that it cannot find
+            is_found = ":" in source or self._archive.named(self._part, source)
+            self._findings.missing["picture"] += not is_found
         if name in _CONTAINERS:  # the library runs these together unless a paragraph is inside
             self._markup.append("<p/>")
         if name == "rt":

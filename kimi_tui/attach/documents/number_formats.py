@@ -12,6 +12,7 @@ from kimi_tui.attach.documents.archive import OFFICE
 
 SHEETS = f"{OFFICE}/spreadsheetml/2006/main"
 _BATCH = 5_000  # the library's model takes over 2 KB for each cell
+_FORMAT_PIECE = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|([^\x00-\x7f]+)')
 _CLOCK = re.compile(r"(?:\[[^\]]{3,}\])*(\[?h+\]?:)?(\[?m+\]?)(:ss?(?:\.(0+))?)?(?:;@)?", re.I)
 # Formats that have only a number in the file, because they depend on the reader's country.
 BUILT_IN_FORMATS = {
@@ -61,7 +62,7 @@ def _texts(workbook: bytes) -> Iterator[str]:
 def _workbook(numbers: list[Number], codes: dict[int, str], is_1904: bool) -> bytes:
     styles = {key: index for index, key in enumerate(dict(numbers))}
     formats = "".join(
-        f'<numFmt numFmtId="{key}" formatCode="{escape(codes[key])}"/>'
+        f'<numFmt numFmtId="{key}" formatCode="{escape(_simplified(codes[key]))}"/>'
         for key in styles
         if key in codes
     )
@@ -84,6 +85,25 @@ def _workbook(numbers: list[Number], codes: dict[int, str], is_1904: bool) -> by
         for name, content in parts.items():
             archive.writestr(f"xl/{name}", content)
     return buffer.getvalue()
+
+
+def like_date_format(code: str) -> int:
+    """For a format that shows a day, the id of a built-in one that does. Otherwise 0."""
+    letters = re.sub(r"general|e[+-]", "", _FORMAT_PIECE.sub("", code).lower())
+    if not re.search("[yd]|aaa|ge", letters) or re.search("[#?]|0(?<!\\.0)(?<!00)", letters):
+        return 0
+    return 22 if "h" in letters else 14
+
+
+def _simplified(code: str) -> str:
+    """The library ignores a whole format for one thing that it does not know.
+
+    That may be a Chinese or Japanese date, a colour's name in Chinese, or a bare ¥ or 元.
+    """
+    if like := like_date_format(code):
+        return "yyyy-mm-dd" + " hh:mm:ss" * (like == 22)
+    code = re.sub(r"\[(?:DBNum\d|[^\x00-\x7f]+\d*)\]", "", code)
+    return _FORMAT_PIECE.sub(lambda piece: f'"{piece[1]}"' if piece[1] else piece[0], code)
 
 
 def _clock(value: str, code: str) -> str:

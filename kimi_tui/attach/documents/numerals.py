@@ -1,6 +1,5 @@
 """A clause's or list item's number, written in one of Word's numbering formats."""
 
-import re
 from string import ascii_lowercase
 
 _ROMAN = (
@@ -106,32 +105,6 @@ def numeral(number: int, style: str) -> str:
         case "numberInDash":
             return f"- {number} -"
     return str(number)
-
-
-class LateNumerals:
-    """For formats in which the library does the counting, and writes digits.
-
-    A sign is put after the number in the list's definition, and later shows how to rewrite it.
-    """
-
-    def __init__(self) -> None:
-        self._signs: dict[tuple[str, str], str] = {}
-
-    def sign(self, style: str, after: str = "") -> str:
-        """The character to put in place of `after`, which follows the number."""
-        if (style, after) not in self._signs and len(self._signs) < 29:
-            self._signs[style, after] = chr(0xFDD3 + len(self._signs))  # these are never text
-        return self._signs.get((style, after), after)
-
-    def rewritten(self, blocks: list[str]) -> list[str]:
-        meanings = {sign: meaning for meaning, sign in self._signs.items()}
-
-        def written(match: re.Match[str]) -> str:
-            style, after = meanings.get(match[2], ("", ""))
-            return (match[1] and numeral(int(match[1]), style)) + after
-
-        pattern = re.compile(r"(\d{0,9})([\ufdd3-\ufdef])")
-        return [pattern.sub(written, block) for block in blocks] if meanings else blocks
 
 
 def _roman(number: int) -> str:

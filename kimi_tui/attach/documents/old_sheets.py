@@ -17,6 +17,7 @@ from kimi_tui.attach.documents.completeness import Findings
 from kimi_tui.attach.documents.compound import Compound, number
 from kimi_tui.attach.documents.grids import check_size, hide_lines, sheet_table
 from kimi_tui.attach.documents.marks import HIDDEN, PLAIN, Look, is_symbol_font, without_seams
+from kimi_tui.attach.documents.number_formats import like_date_format
 
 _ADVICE = "Save it as .xlsx to send all of it."
 # The library does not know the formats that depend on the reader's country, so it gets like ones.
@@ -69,9 +70,10 @@ def _is_flagged(body: memoryview, at: int, flag: int, findings: Findings) -> boo
     return is_set
 
 
-def _mend_format(style: memoryview, defined: set[int]) -> None:
-    if (code := number(style, 2)) in _LIKE_FORMATS and code not in defined:
-        style[2] = _LIKE_FORMATS[code]
+def _mend_format(style: memoryview, defined: dict[int, str]) -> None:
+    key = number(style, 2)
+    if like := like_date_format(defined[key]) if key in defined else _LIKE_FORMATS.get(key):
+        style[2:4] = bytes([like, 0])
 
 
 def _xls_records(data: memoryview, at: int) -> Iterator[tuple[int, memoryview]]:
@@ -90,7 +92,7 @@ def _xls_records(data: memoryview, at: int) -> Iterator[tuple[int, memoryview]]:
 def read_xls(file: Compound, findings: Findings) -> list[str]:
     stream = "Workbook" if file.has("Workbook") else "Book"
     data = memoryview(content := file.read(stream))
-    is_unicode, defined, sheets = number(data, 4) >= 0x600, set(), []
+    is_unicode, defined, sheets = number(data, 4) >= 0x600, {}, []
     book, chunks, last = _Book(), [], 0
     for kind, body in _xls_records(data, 0):
         last = last if kind == 0x003C else kind  # that record continues the one before it
@@ -103,7 +105,8 @@ def read_xls(file: Compound, findings: Findings) -> list[str]:
                 look = look if is_symbol_font(look.font) else look._replace(font="")
                 book.fonts[len(book.fonts) + (len(book.fonts) > 3)] = look  # there is no font 4
             case 0x041E:
-                defined.add(number(body, 0))
+                encoding = "utf-16-le" if is_unicode and body[4] & 1 else "latin-1"
+                defined[number(body, 0)] = str(body[5 if is_unicode else 3 :], encoding, "replace")
             case 0x00E0:
                 _mend_format(body, defined)
                 book.styles[len(book.styles)] = book.fonts.get(number(body, 0), PLAIN)
@@ -206,13 +209,13 @@ def read_xlsb(archive: Archive, main: str, findings: Findings) -> list[str]:
     def records(part: str) -> Iterator[tuple[int, memoryview]]:
         return _xlsb_records(parts.setdefault(part, bytearray(archive.read(part))))
 
-    links, defined, sheets = archive.links(main), set(), []
+    links, defined, sheets = archive.links(main), {}, []
     for part in archive.linked(main, "styles"):
         for kind, body in records(part):
             if kind == 43 and (body[2] & 8 or body[6]):
                 findings.doubt(_UNMARKED, _ADVICE)
             elif kind == 44:
-                defined.add(number(body, 0))
+                defined[number(body, 0)] = str(body[6:], "utf-16-le", "replace")
             elif kind == 47:
                 _mend_format(body, defined)
     for body in [body for kind, body in records(main) if kind == 156]:

@@ -23,7 +23,7 @@ _SHAPE, _GROUP, _OWN_BOX, _BOX_IN_GROUP, _OUTLINE = 0xF004, 0xF003, 0xF010, 0xF0
 _HEADER, _WIDE, _NARROW, _STYLES = 0x0F9F, 0x0FA0, 0x0FA8, 0x0FA1
 _COMMENT, _STRING, _TAGS = 0x2EE0, 0x0FBA, 0x138B
 _FURNITURE = {0x0FD8, 0x0FF7, 0x0FF8, 0x0FF9, 0x0FFA}  # the number, date, header and footer
-_SETTINGS, _AS_TABLE = 0xF122, 0x039F
+_TEXT_BOX, _SETTINGS, _AS_TABLE = 0xF00D, 0xF122, 0x039F
 _SLACK = 3  # neighbouring cells may overlap by this much, from rounding
 _TITLES, _OTHER_TEXT = (0, 6), 4
 # The flags that announce each optional field of a paragraph's or a run's style, and its size.
@@ -106,7 +106,10 @@ def read_ppt(file: Compound, findings: Findings) -> list[str]:
         texts = sorted(
             _texts(slide, outline, fonts), key=lambda t: t[_HEADER].number(0) not in _TITLES
         )
-        records += [_mended(text, fonts, findings) for text in texts]
+        records += [_mended(text, fonts) for text in texts]
+        boxes = ({p.kind: p for p in box.children()} for box in slide.descendants(_TEXT_BOX))
+        for text in filter(_is_content, (*boxes, *outline)):
+            findings.expect(_marked(text, fonts))
         if note := notes.get(next(slide.descendants(_SLIDE)).number(16)):
             texts = _texts(objects[note[0].number(0)], note[1], fonts)
             if lines := [line for text in texts if (line := _marked(text, fonts).strip())]:
@@ -187,6 +190,7 @@ def _table(group: _Record, fonts: dict[int, str]) -> Text:
     tops, lefts = sorted({box.top for box, _ in cells}), sorted({box.left for box, _ in cells})
     places = {}
     for box, text in cells:
+        places[box.top, box.left] = text
         for top in tops[bisect_left(tops, box.top) : bisect_left(tops, box.bottom - _SLACK)]:
             for left in lefts[
                 bisect_left(lefts, box.left) : bisect_left(lefts, box.right - _SLACK)
@@ -214,9 +218,8 @@ def _box(parts: dict[int, _Record]) -> Box | None:
     return Box(left, top, right, bottom)
 
 
-def _mended(text: Text, fonts: dict[int, str], findings: Findings) -> bytes:
+def _mended(text: Text, fonts: dict[int, str]) -> bytes:
     marked = _marked(text, fonts)
-    findings.expect(marked)
     records = _plain(marked, text[_HEADER].number(0, 1))
     if _STYLES in text and marked == (text.get(_WIDE) or text[_NARROW]).text():
         records += _packed(_STYLES, text[_STYLES].body)  # they count characters, so marks undo them

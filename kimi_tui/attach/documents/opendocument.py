@@ -247,6 +247,12 @@ class _Mender:
             if block.tag.startswith(DRAW):  # anchored to a page, where the library does not look
                 body[index] = _paragraph("")
                 body[index].append(block)
+        for shape in body.iter():  # the library runs a shape's paragraphs together
+            if shape.tag.startswith(DRAW) and tag(shape) not in ("text-box", "image"):
+                blocks = [block for block in shape if block.tag.startswith(TEXT)]
+                if blocks:
+                    shape.tag, shape[:] = f"{DRAW}frame", [Element(f"{DRAW}text-box")]
+                    shape[0].extend(blocks)
         self.mend(body)
         margins = []
         for margin in styles.iterfind(".//{*}master-page/*"):

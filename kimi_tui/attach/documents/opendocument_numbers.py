@@ -43,13 +43,14 @@ def write_numbers(body: Element, roots: list[Element]) -> None:
         for kind in ("outline", "list")
         for style in root.iter(f"{TEXT}{kind}-style")
     }
-    _Counter(styles).walk(body)
+    _Counter(styles, tag(body) == "presentation").walk(body)
     for style in styles.values():  # the library then only nests the items
         del style[:]
 
 
 class _Counter:
-    def __init__(self, styles: dict[str, Element]) -> None:
+    def __init__(self, styles: dict[str, Element], is_slides: bool) -> None:
+        self._is_slides = is_slides
         self._levels = {
             name: {integer(attribute(level, "level"), 1): level for level in style}
             for name, style in styles.items()
@@ -58,25 +59,30 @@ class _Counter:
         self._by_id: dict[str, Counts] = {}
 
     def walk(self, parent: Element) -> None:
+        before = None  # on a slide, a list counts on from one that it follows directly
         for element in parent:
             if element.tag == f"{TEXT}list":
-                self._outer_list(element)
-            elif element.tag == f"{TEXT}h" and attribute(element, "is-list-header") != "true":
+                counts = self._outer_list(element, before)
+                before = counts if self._is_slides else None
+                continue
+            before = None
+            if element.tag == f"{TEXT}h" and attribute(element, "is-list-header") != "true":
                 depth = integer(attribute(element, "outline-level"), 1)
                 counts = self._by_style.setdefault(_OUTLINE, {})
                 self._label(element, element, _OUTLINE, depth, counts)
             else:
                 self.walk(element)
 
-    def _outer_list(self, element: Element) -> None:
+    def _outer_list(self, element: Element, before: Counts | None) -> Counts:
         style = attribute(element, "style-name")
-        counts = self._by_id.get(attribute(element, "continue-list"))
+        counts = self._by_id.get(attribute(element, "continue-list"), before)
         if counts is None and attribute(element, "continue-numbering") == "true":
             counts = self._by_style.get(style)
         counts = self._by_style[style] = {} if counts is None else counts
         if key := attribute(element, "id"):
             self._by_id[key] = counts
         self._list(element, style, 1, counts)
+        return counts
 
     def _list(self, element: Element, style: str, depth: int, counts: Counts) -> None:
         for item in element:
@@ -106,6 +112,8 @@ class _Counter:
             else:
                 counts.pop(upper, None)
         if f"{STYLE}num-format" not in level.attrib:  # a bullet
+            if self._is_slides:
+                del counts[depth]
             return
 
         def written(place: int) -> str:

@@ -26,7 +26,7 @@ def value(parent: Element | None, name: str) -> str | None:
 def with_properties(look: Look, properties: Element | None) -> Look:
     for item in () if properties is None else properties:
         if item.tag == _FONTS:
-            if font := item.get(f"{W}ascii") or item.get(f"{W}asciiTheme"):
+            if font := item.get(f"{W}ascii") or item.get(f"{W}asciiTheme") or item.get(f"{W}hAnsi"):
                 font = font if is_symbol_font(font) else ""
                 look = look if font == look.font else look._replace(font=font)
         elif item.tag == _ALIGN:
