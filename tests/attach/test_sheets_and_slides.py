@@ -135,3 +135,10 @@ def test_a_gap_in_a_chart_does_not_move_its_values():
     }
     data = pptx(slide('<p:graphicFrame><c:chart r:id="r1"/></p:graphicFrame>'), parts=parts)
     assert sent(write("a.pptx", data)).endswith("| Q1 |  |\n| --- | --- |\n| Q2 | 9 |")
+
+
+def test_a_footer_and_a_typed_date_go_once():
+    same = slide(shape("内部资料", "ftr") + shape("9 May", "dt") + shape("7", "sldNum"))
+    assert sent(write("a.pptx", pptx(same, same))) == (
+        "## Slide 1\n\nFooter: 内部资料\n\nFooter: 9 May\n\n## Slide 2"
+    )

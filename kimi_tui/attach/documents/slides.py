@@ -124,7 +124,9 @@ class _Mender:
 
     def _new_footers(self, tree: Element) -> Iterator[str]:
         for shape in tree:
-            text = " ".join(paragraphs(shape)) if _placeholder(shape).get("type") == "ftr" else ""
+            role = _placeholder(shape).get("type")
+            is_typed_date = role == "dt" and shape.find(f".//{A}fld") is None
+            text = " ".join(paragraphs(shape)) if role == "ftr" or is_typed_date else ""
             if text and text not in self._footers:
                 self._footers.add(text)
                 yield f"Footer: {text}"
