@@ -15,10 +15,11 @@ def read_bytes(data: bytes, name: str, selection: Selection = WHOLE) -> Reading:
         from kimi_tui.attach.documents.pdf import read_pdf
 
         reading = read_pdf(data, name, selection)
-    elif selection.images:
-        raise UsageError(f"{name} is not a PDF, so it has no page images. Leave out :images.")
+    elif selection.images or selection.figures:
+        flag = ":images" if selection.images else ":figures"
+        raise UsageError(f"{name} is not a PDF, so it has no page images. Leave out {flag}.")
     elif converted := _image(data, name) or _document(data, name):
-        if selection != WHOLE:
+        if selection.first is not None:
             raise UsageError(f"{name} is not plain text or a PDF. Leave out the range.")
         reading = converted
     else:
@@ -28,7 +29,7 @@ def read_bytes(data: bytes, name: str, selection: Selection = WHOLE) -> Reading:
 
 def read_plain(data: bytes, name: str, selection: Selection = WHOLE) -> Reading:
     """Text or a notebook, which is all that a folder sends."""
-    if selection != WHOLE:
+    if selection.first is not None:
         text, remark = decode(data, name)
         lines = text.removesuffix("\n").split("\n")
         chosen = selection.within(len(lines), "line", name)

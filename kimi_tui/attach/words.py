@@ -8,22 +8,27 @@ from urllib.parse import urlsplit
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.text import is_web_link, repair
 
-_SUFFIX = re.compile(r"(?::(?P<first>\d{1,9})(?:[-–](?P<last>\d{0,9}))?)?(?P<images>:images)?\Z")
+_FLAGS = ("images", "figures", "hidden")
+_FLAG = f":(?:{'|'.join(_FLAGS)})"
+_RANGE = r":(?P<first>\d{1,9})(?:[-–](?P<last>\d{0,9}))?"
+_SUFFIX = re.compile(rf"(?:{_FLAG}){{0,3}}(?:{_RANGE})?(?:{_FLAG}){{0,3}}\Z")
 
 
 class Selection(NamedTuple):
-    """The `:10-40` or `:images` after a file's name."""
+    """The `:10-40`, `:images`, `:figures` or `:hidden` after a file's name."""
 
     first: int | None = None
     last: int | None = None  # None runs to the end
-    images: bool = False
+    images: bool = False  # send every page of a PDF as an image
+    figures: bool = False  # send a PDF's text, and its pages with figures as images too
+    hidden: bool = False  # send what a document hides as well
 
     @property
     def suffix(self) -> str:
         span = "" if self.first is None else f":{self.first}"
         if self.last != self.first:
             span += f"-{'' if self.last is None else self.last}"
-        return f"{span}:images" if self.images else span
+        return span + "".join(f":{flag}" for flag in _FLAGS if getattr(self, flag))
 
     def within(self, count: int, unit: str, name: str) -> range:
         """The chosen positions among `count` lines or pages, from zero."""
@@ -54,16 +59,17 @@ def split_selection(word: str) -> tuple[str, Selection]:
     if not match or not match[0]:
         return place, WHOLE
     rest = place[: match.start()]
+    flags = [flag in match[0] for flag in _FLAGS]
     if is_web_link(place):
         # A colon and digits also end a port or an article's title, so only a PDF takes a range.
         path = rest.partition("//")[2].partition("/")[2]
-        if not match["images"] and "pdf" not in path.lower():
+        if not any(flags) and "pdf" not in path.lower():
             return place, WHOLE
     elif os.path.lexists(place):
         return place, WHOLE
     first = int(match["first"]) if match["first"] else None
     last = first if match["last"] is None else int(match["last"]) if match["last"] else None
-    return rest, Selection(first, last, bool(match["images"]))
+    return rest, Selection(first, last, *flags)
 
 
 def whole_path(path: str) -> str:
