@@ -9,6 +9,7 @@ import time
 import zipfile
 import zlib
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, TextIO
@@ -27,7 +28,7 @@ _NEXT_BRACKET = re.compile(r'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+[\[\]{}]', r
 
 
 class Bundle:
-    """`sizes` lists its files. A chat can refer to no file but these."""
+    """`sizes` lists its files. A chat can name no file but these and its own session's media."""
 
     def __init__(self, sizes: dict[PurePath, int], archive: zipfile.ZipFile | None = None) -> None:
         self.sizes = sizes
@@ -35,6 +36,18 @@ class Bundle:
         self._by_name = sorted((path.name, path) for path in sizes)
         names = archive.namelist() if archive else []
         self._members: dict[PurePath, str] = {PurePosixPath(name): name for name in names}
+        self._folders: dict[PurePath, dict[PurePath, int]] = defaultdict(dict)
+        for member in sizes if archive else ():
+            self._folders[member.parent][member] = sizes[member]
+
+    def files_in(self, folder: PurePath) -> dict[PurePath, int]:
+        """The files of a folder that a program keeps with its chat, and their sizes."""
+        if self._archive:
+            return self._folders.get(folder, {})
+        if not os.path.isdir(folder) or os.path.islink(folder):
+            return {}
+        files = (f for f in Path(folder).iterdir() if f.is_file() and not f.is_symlink())
+        return {file: file.stat().st_size for file in files}
 
     def open(self, path: PurePath) -> IO[bytes]:
         if self._archive is None:

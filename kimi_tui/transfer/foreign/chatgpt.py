@@ -1,10 +1,12 @@
 """A chat from ChatGPT's `conversations.json`: a tree with reasoning and calls as nodes apart."""
 
+import json
 import re
 from functools import partial
 from typing import NamedTuple
 
 from kimi_tui.core.messages import Message, ToolCall
+from kimi_tui.core.text import is_web_link
 from kimi_tui.transfer.foreign.bundle import Bundle
 from kimi_tui.transfer.foreign.history import File, History, parents_first, result_of, tool_call
 from kimi_tui.transfer.foreign.values import Table, items, moment, paragraphs, table, tables, text
@@ -143,5 +145,23 @@ def _body(history: History, wire: Table, bundle: Bundle) -> tuple[str, list[File
     }
     body = paragraphs(*texts)
     if table(wire.get("author")).get("role") != "user":
-        body = _MARKER.sub(lambda marker: plain.get(marker[0], ""), body)
+        body = _MARKER.sub(lambda marker: plain.get(marker[0]) or _words_in(marker[0]), body)
     return body, files
+
+
+def _words_in(marker: str) -> str:
+    """The name or title that ChatGPT shows for a marker. A citation has none."""
+    kind, _, rest = marker[1:-1].partition("\ue202")
+    if kind in ("url", "video"):
+        title, _, target = rest.partition("\ue202")
+        return f"[{title}]({target})" if is_web_link(target) else title
+    if not (kind.endswith("entity") or kind == "products"):
+        return ""
+    try:
+        value = json.loads(rest, strict=False)
+    except ValueError:
+        return rest
+    # An entity is a list of its kind or id, its name, and a hint that is not shown.
+    entities = items(table(value).get("selections")) or [value]
+    names = (text(entity[1]) for entity in map(items, entities) if len(entity) > 1)
+    return ", ".join(names) or text(table(value).get("name") or table(value).get("title"))

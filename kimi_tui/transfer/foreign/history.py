@@ -33,6 +33,7 @@ class History:
         self.head: str | None = None
         self.nodes: dict[str, Node] = {}
         self.files: dict[str, Sequence[File]] = {}
+        self.undone: list[str] = []  # messages after the head, which must not be sent
         self.lost: list[str] = []
 
     @property

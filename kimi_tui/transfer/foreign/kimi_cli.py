@@ -3,14 +3,20 @@
 import contextlib
 import hashlib
 import json
+import re
 from collections import defaultdict
 from pathlib import PurePath
+from typing import NamedTuple
 
 from kimi_tui.core.messages import Message
 from kimi_tui.transfer.foreign.bundle import Bundle
 from kimi_tui.transfer.foreign.history import History
-from kimi_tui.transfer.foreign.kimi_parts import add_parts, log_records, read_message
-from kimi_tui.transfer.foreign.values import moment, table, tables, text
+from kimi_tui.transfer.foreign.kimi_parts import add_parts, check_size, log_records, read_message
+from kimi_tui.transfer.foreign.values import Table, moment, table, tables, text
+
+_EARLIER_FILE = re.compile(r"context_(\d+)\.jsonl")
+_SUMMARY_LEAD = re.compile(r"<system>Previous context has been compacted\.[^<]*</system>\s*")
+_KEPT_BY_COMPACTION = 2  # prompts and replies, with the tool results that follow them
 
 
 def read_kimi_cli(path: PurePath, bundle: Bundle) -> History:
@@ -22,19 +28,99 @@ def read_kimi_cli(path: PurePath, bundle: Bundle) -> History:
     history.title = text(state.get("custom_title"))
     history.folder = _work_folder(path.parent.parent, bundle) if in_place else ""
     history.created = min(map(min, times.values()), default=0) or moment(bundle.modified(path))
-    for wire in log_records(history, bundle, path):
-        if wire.get("role") in ("_system_prompt", "system"):
-            history.system = history.system or text(wire.get("content"))
-        elif read := read_message(history, wire, bundle):
+    files = (_earlier_files(path, bundle) if in_place else {}) | {path: bundle.sizes[path]}
+    replay = _Replay(history, times)
+    for file, size in files.items():
+        check_size(size)
+        replay.add_context(list(log_records(history, bundle, file)))
+    history.key = f"{path.parent.name if state else ''} {history.opening()}"
+    return history
+
+
+def _earlier_files(path: PurePath, bundle: Bundle) -> dict[PurePath, int]:
+    """A compaction, a /clear or a rewind moves the context to the next numbered file."""
+    numbered = sorted(
+        (int(match[1]), file, size)
+        for file, size in bundle.files_in(path.parent).items()
+        if (match := _EARLIER_FILE.fullmatch(file.name))
+    )
+    return {file: size for _, file, size in numbered}
+
+
+class _Held(NamedTuple):
+    """A message in Kimi CLI's context, and our last node as of it."""
+
+    wire: Table
+    node: str | None
+
+
+class _Replay:
+    """Joins a session's contexts into one tree, with each message once."""
+
+    def __init__(self, history: History, times: dict[str, list[float]]) -> None:
+        self._history = history
+        self._times = times
+        self._context: list[_Held] = []
+
+    def add_context(self, records: list[Table]) -> None:
+        history = self._history
+        for wire in records:
+            if wire.get("role") in ("_system_prompt", "system"):
+                history.system = history.system or text(wire.get("content"))
+        wires = [wire for wire in records if wire.get("role") in ("user", "assistant", "tool")]
+        if not wires:
+            return
+        self._context = self._shared_start(wires) or self._after_compaction(wires)
+        history.head = self._context[-1].node if self._context else None
+        for wire in wires[len(self._context) :]:
+            self._add(wire)
+            self._context.append(_Held(wire, history.head))
+
+    def _shared_start(self, wires: list[Table]) -> list[_Held]:
+        """A rewind copies the start of the context before it."""
+        shared = []
+        for held, wire in zip(self._context, wires, strict=False):
+            if held.wire != wire:
+                break
+            shared.append(held)
+        return shared
+
+    def _after_compaction(self, wires: list[Table]) -> list[_Held]:
+        """A compaction starts with a summary, and then repeats the last messages before it."""
+        first = Message("user", "")
+        add_parts(History(""), first, wires[0].get("content"))
+        lead = _SUMMARY_LEAD.match(first.content)
+        if not lead:
+            return []
+        kept = self._repeated_end(wires[1:])
+        covered = self._context[: len(self._context) - len(kept)]
+        if not covered or not (last := covered[-1].node):
+            self._history.lost.append(
+                "the messages before a compaction, as context_1.jsonl is not beside the chat"
+            )
+            return []
+        summary = Message("summary", first.content[lead.end() :])
+        self._history.add(last, f"{last} summary", 0, summary)
+        return [_Held(wires[0], last), *kept]
+
+    def _repeated_end(self, wires: list[Table]) -> list[_Held]:
+        starts = [at for at, held in enumerate(self._context) if held.wire["role"] != "tool"]
+        for start in starts[-_KEPT_BY_COMPACTION:]:
+            end = self._context[start:]
+            if [held.wire for held in end] == wires[: len(end)]:
+                return end
+        return []
+
+    def _add(self, wire: Table) -> None:
+        history = self._history
+        if read := read_message(history, wire):
             message, files = read
-            asked = times.get(message.content) if message.role == "user" else None
+            asked = self._times.get(message.content) if message.role == "user" else None
             # Its messages have no ids: each is known by its text and by all that came before.
             key = f"{history.head} {message.role} {message.content}"
             key += "".join(call.id + call.function.arguments for call in message.tool_calls)
             time = asked.pop(0) if asked else 0
             history.head = history.add(history.head, key, time, message, *files).id
-    history.key = f"{path.parent.name if state else ''} {history.opening()}"
-    return history
 
 
 def _prompt_times(path: PurePath, bundle: Bundle) -> dict[str, list[float]]:
@@ -46,7 +132,7 @@ def _prompt_times(path: PurePath, bundle: Bundle) -> dict[str, list[float]]:
                 record = table(json.loads(line))
                 typed = table(table(record.get("message")).get("payload")).get("user_input")
                 prompt = Message("user", "")
-                add_parts(History(""), prompt, typed, bundle)
+                add_parts(History(""), prompt, typed)
                 times[prompt.content].append(moment(record.get("timestamp")))
     return times
 

@@ -1,7 +1,7 @@
 """What the logs of Kimi CLI and Kimi Code share: a record a line, and messages made of parts."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import PurePath
 from typing import Any
@@ -12,30 +12,37 @@ from kimi_tui.transfer.foreign.bundle import MAX_CHAT_BYTES, Bundle
 from kimi_tui.transfer.foreign.history import File, History, inline_data, tool_call
 from kimi_tui.transfer.foreign.values import Table, paragraphs, table, tables, text
 
+ReadMedia = Callable[[str], bytes]  # a stored image by its id, or no bytes
+
 # The program put these among the user's messages.
 _INJECTED = ("<system-reminder>", "<system>CHECKPOINT")
 
 
-def log_records(history: History, bundle: Bundle, path: PurePath) -> Iterator[Table]:
-    if bundle.sizes[path] > MAX_CHAT_BYTES:
+def check_size(size: int) -> None:
+    if size > MAX_CHAT_BYTES:
         raise UsageError(f"it is past the limit of {MAX_CHAT_BYTES >> 20} MB for one chat")
+
+
+def log_records(history: History, bundle: Bundle, path: PurePath) -> Iterator[Table]:
+    """A damaged line gives an empty record, so that the lines after it keep their numbers."""
     with bundle.open_text(path) as lines:
         for line in filter(str.strip, lines):
             try:
                 yield table(json.loads(line))
             except (ValueError, RecursionError):
                 history.lost.append("damaged lines")
+                yield {}
 
 
 def read_message(
-    history: History, wire: Table, bundle: Bundle
+    history: History, wire: Table, media: ReadMedia = lambda _: b""
 ) -> tuple[Message, list[File]] | None:
     """None if it is not part of the conversation."""
     role = wire.get("role")
     if role not in ("user", "assistant", "tool"):
         return None
     message = Message(role, "")
-    files = add_parts(history, message, wire.get("content"), bundle)
+    files = add_parts(history, message, wire.get("content"), media)
     if role == "tool":
         message.tool_call_id = text(wire.get("tool_call_id") or wire.get("toolCallId"))
     elif role == "assistant":
@@ -50,7 +57,9 @@ def read_message(
     return message, files
 
 
-def add_parts(history: History, message: Message, content: Any, bundle: Bundle) -> list[File]:
+def add_parts(
+    history: History, message: Message, content: Any, media: ReadMedia = lambda _: b""
+) -> list[File]:
     """Add text and reasoning to the message, and give its images."""
     files: list[File] = []
     parts = [{"type": "text", "text": content}] if isinstance(content, str) else tables(content)
@@ -66,14 +75,16 @@ def add_parts(history: History, message: Message, content: Any, bundle: Bundle) 
             message.reasoning_content = (message.reasoning_content or "") + text(part.get("think"))
         elif kind in ("image", "image_url") and message.role == "user":
             holder = table(part.get("image_url") or part.get("imageUrl")) or part
-            read = partial(_image_bytes, text(holder.get("url")), bundle)
+            read = partial(_image_bytes, text(holder.get("url")), media)
             files.append(File(f"image-{len(files) + 1}", read))
         else:
             history.lost.append(f'content parts of type "{kind}"')
     return files
 
 
-def _image_bytes(url: str, bundle: Bundle) -> bytes:
-    if url.startswith("blobref:"):  # blobref:TYPE;HASH, a file in the session's folder
-        return bundle.asset(url.rpartition(";")[2])
+def _image_bytes(url: str, media: ReadMedia) -> bytes:
+    if url.startswith("blobref:"):  # blobref:TYPE;HASH
+        return media(url.rpartition(";")[2])
+    if url.startswith("kimi-file://"):  # kimi-file://ID, which a query may follow
+        return media(url.removeprefix("kimi-file://").partition("?")[0])
     return inline_data(url) if url.startswith("data:") else b""

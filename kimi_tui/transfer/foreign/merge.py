@@ -7,7 +7,9 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from kimi_tui.attach.content import MAX_FILE_BYTES, uploads_of
 from kimi_tui.attach.images import image_upload
+from kimi_tui.attach.reading import read_bytes
 from kimi_tui.core.attachments import Attachment, Upload
 from kimi_tui.core.errors import KimiError, SessionBusy, UsageError
 from kimi_tui.core.messages import Node
@@ -17,7 +19,7 @@ from kimi_tui.core.tokens import estimate_tokens
 from kimi_tui.store.index import read_session
 from kimi_tui.store.journal import keeping_last_use, set_last_use
 from kimi_tui.store.library import Library
-from kimi_tui.store.records import IMPORT, Head, Record, SettingsChange, Title
+from kimi_tui.store.records import IMPORT, Head, Mark, Record, SettingsChange, Title
 from kimi_tui.store.session import Session
 from kimi_tui.transfer.foreign.history import File, History
 
@@ -60,7 +62,7 @@ class Merger:
     def _grow(self, history: History) -> Outcome:
         path = self._library.path(history.session_id)
         session = read_session(path)
-        if not _news(session, history):
+        if not (_news(session, history) or _marks(session, history)):
             return "unchanged"
         reason = session.read_only
         if not reason:
@@ -78,38 +80,51 @@ class Merger:
         nodes = _news(session, history)
         for node in nodes:
             node.time = node.time or session.created
-            node.attachments = tuple(self._attach(f, history) for f in history.files[node.id])
+            node.attachments = tuple(
+                part for file in history.files[node.id] for part in self._attach(file, history)
+            )
         records: list[Record] = [Head(None, copied=tuple(node.id for node in nodes))]
         if session.settings is None:
             records.append(SettingsChange(replace(self._defaults, system=history.system)))
         if history.title and not session.given_title:
             records.append(Title(history.title))
-        session.write(*records, *nodes, Head(_head(session, history)))
+        session.write(*records, *nodes, *_marks(session, history), Head(_head(session, history)))
         if fault := (session.journal and session.journal.fault) or self._library.blobs.fault:
             raise KimiError(
                 f"The import could not be saved in {self._library.folder.parent}: {fault}. "
                 "Import the file again to add the rest."
             )
 
-    def _attach(self, file: File, history: History) -> Attachment:
+    def _attach(self, file: File, history: History) -> list[Attachment]:
         """One without content is only named to the model, as having been there."""
-        name = one_line(file.name) or "file"
-        if upload := _upload(name, file.read(), is_text=file.is_text):
+        name, data, remark = one_line(file.name) or "file", file.read(), "not in the export"
+        uploads: tuple[Upload, ...] = ()
+        if not data:
+            history.lost.append(
+                "attached files that the export has no text or image for (names kept)"
+            )
+        else:
+            try:
+                uploads = _uploads(name, data, is_text=file.is_text)
+            except UsageError:
+                remark = "could not be read"
+                history.lost.append(f"{name}, an attached file that could not be read (name kept)")
+        for upload in uploads:
             self._library.blobs.put(upload.attachment.sha256, upload.data)
-            return upload.attachment
-        history.lost.append("attached files that the export has no text or image for (names kept)")
-        return Attachment("text", name, _NO_CONTENT, 0, 0, remark="not in the export")
+        name_only = Attachment("text", name, _NO_CONTENT, 0, 0, remark=remark)
+        return [upload.attachment for upload in uploads] or [name_only]
 
 
-def _upload(name: str, data: bytes, *, is_text: bool) -> Upload | None:
-    if not data:
-        return None
+def _uploads(name: str, data: bytes, *, is_text: bool) -> tuple[Upload, ...]:
+    """An image stays as it is. Text and documents are read as if they were attached here."""
     if is_text:
         digest, tokens = hashlib.sha256(data).hexdigest(), estimate_tokens(data.decode())
-        return Upload(Attachment("text", name, digest, len(data), tokens), data)
-    with contextlib.suppress(UsageError):
-        return image_upload(data, name, as_is=True)
-    return None
+        return (Upload(Attachment("text", name, digest, len(data), tokens), data),)
+    if image := image_upload(data, name, as_is=True):
+        return (image,)
+    if len(data) > MAX_FILE_BYTES:
+        raise UsageError(f"{name} is larger than the limit of {MAX_FILE_BYTES >> 20} MB.")
+    return uploads_of(read_bytes(data, name), name)
 
 
 def _news(session: Session, history: History) -> list[Node]:
@@ -120,6 +135,15 @@ def _news(session: Session, history: History) -> list[Node]:
         for node in history.nodes.values()
         if node.id not in known or _has_grown(known[node.id], node, session)
     ]
+
+
+def _marks(session: Session, history: History) -> list[Mark]:
+    """Leave out what was undone in the other program, unless the chat has gone on here."""
+    known = session.tree.nodes
+    if not history.undone or any(map(session.made_here, known.values())):
+        return []
+    unmarked = (key for key in history.undone if key not in known or not known[key].omitted)
+    return [Mark(key, "undone", images_dropped=False) for key in unmarked]
 
 
 def _has_grown(stored: Node, node: Node, session: Session) -> bool:

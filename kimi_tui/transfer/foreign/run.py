@@ -51,6 +51,11 @@ def _sources(bundle: Bundle, path: Path) -> dict[PurePath, Kind]:
         return {file: kind} if kind else {}
     sources = find_sources(bundle)
     if not sources:
+        if zips := sorted(file.name for file in bundle.sizes if file.match("conversations*.zip")):
+            raise UsageError(f"its chats are still packed. Import {one_line(zips[0])}")
+        for file in bundle.sizes:
+            if file.match("manifest-*.json"):
+                kind_of(bundle, file)  # which refuses Claude's, and says what to download
         raise UsageError(
             "it has no conversations.json, context.jsonl or wire.jsonl. "
             "If there is a zip inside it, import that"

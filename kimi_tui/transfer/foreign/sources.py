@@ -9,6 +9,7 @@ from pathlib import PurePath
 from typing import Literal, NamedTuple
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.text import one_line
 from kimi_tui.transfer.archive import KEY
 from kimi_tui.transfer.foreign.bundle import UNREADABLE, Bundle, object_texts
 from kimi_tui.transfer.foreign.chatgpt import read_chatgpt
@@ -16,7 +17,7 @@ from kimi_tui.transfer.foreign.claude import read_claude
 from kimi_tui.transfer.foreign.history import History
 from kimi_tui.transfer.foreign.kimi_cli import read_kimi_cli
 from kimi_tui.transfer.foreign.kimi_code import read_kimi_code
-from kimi_tui.transfer.foreign.values import Table, table, tables
+from kimi_tui.transfer.foreign.values import Table, table, tables, text
 
 Kind = Literal["chats", "Kimi CLI", "Kimi Code"]
 
@@ -38,6 +39,8 @@ def kind_of(bundle: Bundle, path: PurePath) -> Kind | None:
             role, parts = first.get("role"), tables(first.get("content"))
             if "mapping" in first or "chat_messages" in first:
                 return "chats"
+            if files := tables(first.get("data_files")):
+                raise _only_links(files)
             if "messages" in first or KEY in first:
                 return None
             if role in ("_system_prompt", "_checkpoint", "_usage"):
@@ -49,6 +52,17 @@ def kind_of(bundle: Bundle, path: PurePath) -> Kind | None:
             if "payload" in table(first.get("message")):
                 raise UsageError("it is Kimi CLI's event log. Import the context.jsonl beside it")
     return None
+
+
+def _only_links(files: list[Table]) -> UsageError:
+    """The links are never followed or shown, because each is private and works only once."""
+    names = (one_line(text(file.get("filename")), 60) for file in files)
+    wanted = [name for name in names if name.startswith("conversations")]
+    return UsageError(
+        "it is the list of download links for a Claude export, and holds no chats. Open it, "
+        f"download {' and '.join(wanted) or 'conversations-000.zip'} from the export_url beside "
+        "the name, and import what you downloaded"
+    )
 
 
 def _first_objects(texts: Iterator[str]) -> Iterator[Table]:
