@@ -1,17 +1,22 @@
-"""A PDF: the text, form values and comments of each page, and scanned pages as images."""
+"""A PDF: each page's text, form values and comments, and as images the pages that need it."""
 
-import ctypes
 import logging
+import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable
 from contextlib import closing
-from typing import Any, NamedTuple
+from itertools import groupby
+from typing import Any
 
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
+from kimi_tui.attach import progress
 from kimi_tui.attach.content import MAX_TEXT_BYTES, Reading, too_much_text
 from kimi_tui.attach.documents.markdown import left_out
+from kimi_tui.attach.documents.pdf_check import Trust, judge, read_again
+from kimi_tui.attach.documents.pdf_offer import offer_text
+from kimi_tui.attach.documents.pdf_page import Page, read_page
 from kimi_tui.attach.words import Selection
 from kimi_tui.core import formats
 from kimi_tui.core.attachments import Upload
@@ -19,23 +24,30 @@ from kimi_tui.core.errors import UsageError
 
 MAX_PAGE_IMAGES = 100
 _PAGE_PIXELS = 2_000_000  # A4 at about 145 dpi, where footnotes can still be read
-_STAMP_LENGTH = 60  # a scan may carry this much text: a page number, or the scanner's name
+_PIXELS_PER_TOKEN = 28 * 28
+_BATCH = 10  # pages between two reports of progress
+_RANGES_NAMED = 12
 _PDFIUM = threading.Lock()  # it crashes if two threads use it, even on different files
 
+_AS_IMAGE = "[This page is attached as an image.]"
+_UNSENT = "[This page is a scan or its text is unreadable, and it was left out.]"
+_FIGURE = "[This page has a figure or a formula that its text does not fully show.]"
+_DOUBT = "[Some of this page's text could not be read for certain. It may be incomplete or wrong.]"
+_HIDDEN = "[This page has hidden text, which was left out.]"
+_UNTRUSTED = {
+    Trust.PARTLY_GARBLED: "partly unreadable text",
+    Trust.GARBLED: "unreadable text",
+    Trust.RIGHT_TO_LEFT: "right-to-left text",
+}
+
 logging.getLogger("pypdfium2").setLevel(logging.CRITICAL)  # or it writes over the screen
-
-
-class _Page(NamedTuple):
-    text: str
-    pictures: int
-    scanned: bool
 
 
 def read_pdf(data: bytes, name: str, selection: Selection) -> Reading:
     try:
         with _PDFIUM, closing(pdfium.PdfDocument(data)) as pdf:
             pdf.init_forms()
-            return _read(pdf, name, selection)
+            return _Conversion(pdf, name, selection).reading()
     except pdfium.PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             problem = "is locked with a password. Attach an unlocked copy."
@@ -44,104 +56,174 @@ def read_pdf(data: bytes, name: str, selection: Selection) -> Reading:
         raise UsageError(f"{name} {problem}") from None
 
 
-def _read(pdf: Any, name: str, selection: Selection) -> Reading:
-    numbers = selection.within(len(pdf), "page", name)
-    pages = {} if selection.images else _read_pages(pdf, numbers, name)
-    has_text = any(page.text and not page.scanned for page in pages.values())
-    scans = [number for number in numbers if not has_text or pages[number].scanned]
-    missing = {"picture": sum(page.pictures for page in pages.values() if not page.scanned)}
-    if len(scans) > MAX_PAGE_IMAGES:
-        if not has_text:
-            kind = "has" if selection.images else "is scanned, and has"
-            start = numbers.start + 1
-            raise UsageError(
-                f"{name} {kind} {len(scans):,} pages, past the limit of {MAX_PAGE_IMAGES} page "
-                f"images. Give a range after its name, as in :{start}-{start + 19}."
+class _Conversion:
+    """Pages are counted from zero here, and from one in all that is shown."""
+
+    def __init__(self, pdf: Any, name: str, selection: Selection) -> None:
+        self._pdf, self._name, self._selection = pdf, name, selection
+        self._numbers = selection.within(len(pdf), "page", name)
+        self._pages = dict.fromkeys(self._numbers, Page())
+        self._trust = dict.fromkeys(self._numbers, Trust.SOUND)
+
+    def reading(self) -> Reading:
+        if not self._selection.images:
+            self._read_pages()
+        pages = self._pages
+        has_text = any((p.text or p.notes or p.hidden) and not p.is_scan for p in pages.values())
+        scans = [number for number, page in pages.items() if page.is_scan or not has_text]
+        untrusted = [n for n in pages if self._trust[n] in _UNTRUSTED and not pages[n].is_scan]
+        sent = self._choose_images({*scans, *untrusted})
+        images = tuple(self._image(number) for number in sorted(sent))
+        text = "\n\n".join(self._text(number, number in sent) for number in pages)
+        pictures = sum(
+            page.pictures for n, page in pages.items() if n not in sent and n not in scans
+        )
+        if pictures:
+            text += f"\n\n[{left_out({'picture': pictures})}]"
+        remarks = [
+            self._why_images(sent, scans, untrusted),
+            left_out({"picture": pictures, "scanned page": len(set(scans) - sent)}),
+            *self._doubts(sent),
+        ]
+        advice = self._advice(images, sent, has_pictures=bool(pictures))
+        return Reading(text, images, ", ".join(filter(None, remarks)), advice)
+
+    def _read_pages(self) -> None:
+        size = 0
+        for start in range(0, len(self._numbers), _BATCH):
+            batch = self._numbers[start : start + _BATCH]
+            progress.report(f"Reading {self._name}: page {start + 1:,} of {len(self._numbers):,}")
+            for number in batch:
+                with closing(self._pdf[number]) as page:
+                    self._pages[number] = read_page(self._pdf, page)
+                size += len(self._pages[number].text)
+            if size > MAX_TEXT_BYTES:
+                raise too_much_text(self._name)
+            written = [number for number in batch if not self._pages[number].is_scan]
+            second = read_again(self._pdf, written)
+            for number in batch:
+                self._trust[number] = judge(self._pages[number], second.get(number, ""))
+
+    def _worth_seeing(self) -> set[int]:
+        """The pages that `:figures` adds."""
+        return {n for n, p in self._pages.items() if p.has_figure or self._trust[n] != Trust.SOUND}
+
+    def _choose_images(self, needed: set[int]) -> set[int]:
+        wanted = needed | self._worth_seeing() if self._selection.figures else needed
+        if len(wanted) <= MAX_PAGE_IMAGES:
+            return wanted
+        if self._selection.figures:
+            problem = f"has {len(wanted):,} pages to send as images"
+        elif self._selection.images:
+            problem = f"has {len(wanted):,} pages"
+        elif any(self._has_usable_text(number) for number in self._pages):
+            return set()
+        else:
+            problem = f"is scanned or has unreadable text, and has {len(wanted):,} pages"
+        start = self._numbers.start + 1
+        raise UsageError(
+            f"{self._name} {problem}, past the limit of {MAX_PAGE_IMAGES} page images. "
+            f"Give a range after its name, as in :{start}-{start + 19}."
+        )
+
+    def _has_usable_text(self, number: int) -> bool:
+        page = self._pages[number]
+        return bool(page.text) and not page.is_scan and self._trust[number] != Trust.GARBLED
+
+    def _text(self, number: int, has_image: bool) -> str:
+        page, trust = self._pages[number], self._trust[number]
+        mark = f"[Page {number + 1}]\n" if len(self._pdf) > 1 else ""
+        lines = []
+        if has_image:
+            lines.append(_AS_IMAGE)
+        elif page.is_scan or trust == Trust.GARBLED:
+            lines.append(_UNSENT)
+        is_replaced = trust == Trust.GARBLED or (trust == Trust.RIGHT_TO_LEFT and has_image)
+        if trust != Trust.SOUND and not is_replaced:
+            lines.append(_DOUBT)
+        body = ["" if is_replaced else page.text, page.notes]
+        if page.hidden:
+            shown = f"[Hidden text, which the page does not show: {page.hidden}]"
+            body.append(shown if self._selection.hidden else _HIDDEN)
+        if page.has_figure and not (has_image or page.is_scan):
+            body.append(_FIGURE)
+        return mark + "\n".join([*lines, *filter(None, body)])
+
+    def _why_images(self, sent: set[int], scans: list[int], untrusted: list[int]) -> str:
+        if not sent:
+            return ""
+        count = formats.plural(len(sent), "page image")
+        if self._selection.images or self._selection.figures:
+            return count
+        reasons = ["scanned"] if scans else []
+        for trust, what in _UNTRUSTED.items():
+            if numbers := [number for number in untrusted if self._trust[number] == trust]:
+                reasons.append(f"{what} on {_named(numbers)}")
+        return f"{' and '.join(reasons)}, so {count}"
+
+    def _doubts(self, sent: set[int]) -> list[str]:
+        unsent = {n: page for n, page in self._pages.items() if n not in sent and not page.is_scan}
+        hidden = [n for n, page in self._pages.items() if page.hidden]
+        kinds = {
+            "figures or formulas on {} not shown": [n for n in unsent if unsent[n].has_figure],
+            "unreadable text on {} left out": [
+                n for n in unsent if self._trust[n] == Trust.GARBLED
+            ],
+            "some text on {} may be missing or wrong": [
+                n for n in unsent if self._trust[n] not in (Trust.SOUND, Trust.GARBLED)
+            ],
+            "hidden text on {} " + ("included" if self._selection.hidden else "left out"): hidden,
+        }
+        return [kind.format(_named(numbers)) for kind, numbers in kinds.items() if numbers]
+
+    def _advice(self, images: tuple[Upload, ...], sent: set[int], *, has_pictures: bool) -> str:
+        sentences = []
+        if images:
+            tokens = formats.tokens(sum(image.attachment.tokens for image in images))
+            sentences.append(f"That is about {tokens} tokens.")
+        if any(page.hidden for page in self._pages.values()) and not self._selection.hidden:
+            sentences.append("Add :hidden after its name to send the hidden text.")
+        scans = {number for number, page in self._pages.items() if page.is_scan}
+        more = (self._worth_seeing() | scans) - sent
+        if len(more | sent) > MAX_PAGE_IMAGES:
+            start = min(more) + 1
+            sentences.append(
+                f"To send such pages as images, {MAX_PAGE_IMAGES} at most, add a range and "
+                f":figures after its name, as in :{start}-{start + 19}:figures."
             )
-        missing["scanned page"], scans = len(scans), []
-    images = tuple(_page_image(pdf, number, name) for number in scans)
-    blocks = []
-    for number in numbers:
-        text = pages[number].text if pages else ""
-        if number in scans:
-            text = f"[This page is attached as an image.]\n{text}".strip()
-        blocks.append(f"[Page {number + 1}]\n{text}" if len(pdf) > 1 else text)
-    remarks, advice = [left_out(missing)], "Add :images after its name to send pages as images."
-    if images:
-        sent = formats.plural(len(images), "page image")
-        remarks.insert(0, sent if selection.images else f"scanned, so {sent}")
-        tokens = formats.tokens(sum(image.attachment.tokens for image in images))
-        advice = f"That is about {tokens} tokens."
-    return Reading("\n\n".join(blocks), images, ", ".join(filter(None, remarks)), advice)
+        elif more:
+            sentences.append(offer_text(self._name, sum(map(self._image_tokens, more))))
+        elif has_pictures:
+            sentences.append("Add :images after its name to send pages as images.")
+        return " ".join(sentences)
+
+    def _image_tokens(self, number: int) -> int:
+        size = self._pdf.get_page_size(number)
+        pixels: int = math.prod(math.ceil(side * _scale(*size)) for side in size)
+        return math.ceil(pixels / _PIXELS_PER_TOKEN)
+
+    def _image(self, number: int) -> Upload:
+        from kimi_tui.core.images import encoded
+
+        progress.report(f"Reading {self._name}: making an image of page {number + 1:,}")
+        with (
+            closing(self._pdf[number]) as page,
+            closing(page.render(scale=_scale(*page.get_size()))) as bitmap,
+        ):
+            return encoded(bitmap.to_pil(), self._name, "JPEG", f"page {number + 1}")
 
 
-def _read_pages(pdf: Any, numbers: range, name: str) -> dict[int, _Page]:
-    pages, size = {}, 0
-    for number in numbers:
-        with closing(pdf[number]) as page:
-            pages[number] = _read_page(pdf, page)
-        size += len(pages[number].text)
-        if size > MAX_TEXT_BYTES:
-            raise too_much_text(name)
-    return pages
+def _scale(width: float, height: float) -> float:
+    from kimi_tui.core.images import LONG_SIDE
+
+    return min(math.sqrt(_PAGE_PIXELS / (width * height)), LONG_SIDE / max(width, height))
 
 
-def _read_page(pdf: Any, page: Any) -> _Page:
-    with closing(page.get_textpage()) as letters:
-        text = letters.get_text_range()
-    # U+FFFE stands for a hyphen at the end of a line.
-    text = text.replace("\r\n", "\n").replace("\ufffe", "-\n").replace("\0", "").strip()
-    objects = raw.FPDFPage_CountObjects(page)
-    areas = list(_picture_areas(raw.FPDFPage_GetObject(page, n) for n in range(objects)))
-    width, height = page.get_size()
-    filled = sum(areas) > width * height / 2
-    scanned = (objects > 0 and not text) or (filled and len(text) < _STAMP_LENGTH)
-    return _Page("\n".join([text, *_annotations(pdf, page)]).strip(), len(areas), scanned)
-
-
-def _picture_areas(objects: Iterator[Any]) -> Iterator[float]:
-    for item in objects:
-        kind = raw.FPDFPageObj_GetType(item)
-        if kind == raw.FPDF_PAGEOBJ_IMAGE:
-            left, bottom, right, top = sides = [ctypes.c_float() for _ in range(4)]
-            raw.FPDFPageObj_GetBounds(item, *sides)
-            yield (right.value - left.value) * (top.value - bottom.value)
-        elif kind == raw.FPDF_PAGEOBJ_FORM:  # a group of objects, and nothing to fill in
-            count = raw.FPDFFormObj_CountObjects(item)
-            yield from _picture_areas(raw.FPDFFormObj_GetObject(item, n) for n in range(count))
-
-
-def _annotations(pdf: Any, page: Any) -> list[str]:
-    lines = []
-    for index in range(raw.FPDFPage_GetAnnotCount(page)):
-        annotation = raw.FPDFPage_GetAnnot(page, index)
-        kind = raw.FPDFAnnot_GetSubtype(annotation)
-        if kind == raw.FPDF_ANNOT_WIDGET and pdf.formenv:
-            label = _string(raw.FPDFAnnot_GetFormFieldName, pdf.formenv, annotation)
-            if value := _string(raw.FPDFAnnot_GetFormFieldValue, pdf.formenv, annotation):
-                lines.append(f"Form field {label}: {value}")
-        elif kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
-            author = _string(raw.FPDFAnnot_GetStringValue, annotation, b"T")
-            if text := _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"):
-                lines.append(f"Comment by {author}: {text}" if author else f"Comment: {text}")
-        raw.FPDFPage_CloseAnnot(annotation)
-    return list(dict.fromkeys(lines))  # each button of a radio group has the group's value
-
-
-def _string(getter: Callable[..., int], *arguments: object) -> str:
-    """PDFium is asked once for a string's size, and again for the string."""
-    size = getter(*arguments, None, 0)
-    buffer = ctypes.create_string_buffer(size)
-    getter(*arguments, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size)
-    text = buffer.raw.decode("utf-16-le", "replace").replace("\0", "")
-    return "\n".join(text.strip().splitlines())
-
-
-def _page_image(pdf: Any, number: int, name: str) -> Upload:
-    from kimi_tui.core.images import LONG_SIDE, encoded
-
-    with closing(pdf[number]) as page:
-        width, height = page.get_size()
-        scale = min((_PAGE_PIXELS / (width * height)) ** 0.5, LONG_SIDE / max(width, height))
-        with closing(page.render(scale=scale)) as bitmap:
-            return encoded(bitmap.to_pil(), name, "JPEG", f"page {number + 1}")
+def _named(numbers: Iterable[int]) -> str:
+    """As in "pages 2, 5-7". A long list ends with a count."""
+    shown = [number + 1 for number in numbers]
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(shown), lambda p: p[1] - p[0])]
+    names = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs[:_RANGES_NAMED]]
+    rest = sum(map(len, runs[_RANGES_NAMED:]))
+    word = "pages" if shown[1:] else "page"
+    return f"{word} {', '.join(names)}" + (f" and {rest:,} more" if rest else "")
