@@ -1,0 +1,108 @@
+"""The safety net: what a document holds that its result lacks, told to the user and the model."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from kimi_tui.attach.content import MAX_TEXT_BYTES, Reading, too_much_text
+from kimi_tui.attach.documents.markdown import left_out
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.formats import plural
+from kimi_tui.core.text import one_line
+
+_IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"  # each counts as a word
+_WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{_IDEOGRAPHS}]|[^\W\d_{_IDEOGRAPHS}]+")
+# What may stand inside a word on one side only: emphasis, marks, and invisible characters.
+_NOT_WORDING = re.compile(r"[*~`\[\xad\u200b\ufeff]|\](?:\([^\s)]*\))?|</?(?:su[bp]|hidden)>")
+_UNKNOWN_SYMBOL = re.compile("[\ue000-\uf8ff\ufffd]")
+_EXAMPLES = 8
+
+LATE_ROWS = "some table rows start after the first column, and their cells may be too far left"
+
+
+def missing_words(original: str, result: str) -> Counter[str]:
+    """The words and numbers that `original` has more often than `result`."""
+    wanted, found = Counter(original.split()), Counter(result.split())
+    # Most pieces are the same on both sides, so only the others are taken apart.
+    lacking = wanted - found
+    return _words(lacking) - _words(found - wanted) if lacking else lacking
+
+
+def _words(pieces: Counter[str]) -> Counter[str]:
+    return Counter(_WORD.findall(_NOT_WORDING.sub("", " ".join(pieces.elements()))))
+
+
+class Findings:
+    """What the pass over one document finds: the text to expect, and what cannot be sent."""
+
+    def __init__(self, name: str, send_hidden: bool) -> None:
+        self.name = name
+        self.send_hidden = send_hidden
+        self.missing: Counter[str] = Counter()  # by what it is, such as "picture"
+        self._hidden: Counter[str] = Counter()
+        self._hidden_places: list[str] = []
+        self._doubts: dict[str, str] = {}
+        self._expected: list[str] = []
+        self._size = 0
+
+    def expect(self, text: str) -> None:
+        """Note text that the result must have. Too much is refused before the library runs."""
+        self._expected.append(text)
+        self._size += len(text)
+        if self._size > MAX_TEXT_BYTES:
+            raise too_much_text(self.name)
+
+    def hide(self, noun: str, count: int = 1, place: str = "") -> bool:
+        """Note something that the document hides, and say whether to leave it out."""
+        self._hidden[f"hidden {noun}"] += count
+        if place and count:
+            self._hidden_places.append(place)
+        return not self.send_hidden
+
+    def doubt(self, remark: str, advice: str = "") -> None:
+        self._doubts[remark] = advice
+
+    def reading(self, blocks: Iterable[str]) -> Reading:
+        """The blocks as one text. It ends with what is missing, so the model does not guess."""
+        text = "\n\n".join(filter(None, blocks))
+        lost = missing_words("\n".join(self._expected), text)
+        if not text.strip():
+            raise self._nothing_to_send()
+        self._check(text, lost)
+        hidden = +self._hidden
+        remarks = [
+            *self._doubts,
+            left_out(self.missing if self.send_hidden else hidden + self.missing),
+        ]
+        advice = list(self._doubts.values())
+        if hidden and self.send_hidden:
+            remarks.append(left_out(hidden).replace("left out", "included and marked"))
+        elif hidden:
+            places = one_line("; ".join(self._hidden_places), 200)
+            advice.append(f"The file hides {places}." if places else "")
+            advice.append("Add :hidden after its name to send what is hidden.")
+        if self.missing["formula"]:
+            advice.append("A formula is sent as the value that was saved with it.")
+        remark = "; ".join(filter(None, remarks))
+        ending = f"\n\n[{remark}]" if remark else ""
+        return Reading(
+            text + ending, remark=remark, advice=" ".join(dict.fromkeys(filter(None, advice)))
+        )
+
+    def _check(self, text: str, lost: Counter[str]) -> None:
+        advice = "If that matters, export the file as a PDF and attach that."
+        if count := lost.total():
+            amount = "1 word or number" if count == 1 else f"{count:,} words or numbers"
+            examples = ", ".join(f'"{one_line(word, 20)}"' for word in list(lost)[:_EXAMPLES])
+            self.doubt(f"{amount} in the file could not be read, such as {examples}", advice)
+        if count := len(_UNKNOWN_SYMBOL.findall(text)):
+            self.doubt(f"{plural(count, 'special symbol')} could not be read", advice)
+
+    def _nothing_to_send(self) -> UsageError:
+        if +self._hidden and not self.send_hidden:
+            return UsageError(
+                f"{self.name} has only hidden text. Add :hidden after its name to send it."
+            )
+        if any(text.strip() for text in self._expected):
+            return UsageError(f"{self.name} has text that could not be read. Export it as a PDF.")
+        return UsageError(f"{self.name} has no text. If it holds pictures, export it as a PDF.")
