@@ -2,6 +2,7 @@
 
 from kimi_tui.app.controller import ChatController
 from kimi_tui.attach.bundles import by_file
+from kimi_tui.attach.documents.pdf_offer import offers_in
 from kimi_tui.attach.paths import split_paths
 from kimi_tui.core import formats
 from kimi_tui.core.errors import KimiError, UsageError
@@ -46,3 +47,13 @@ def drop_images(controller: ChatController) -> None:
     if not (count := controller.drop_images()):
         raise KimiError("This branch sends no images.")
     controller.say(f"{formats.plural(count, 'image')} will no longer be sent.")
+
+
+async def add_figures(controller: ChatController) -> None:
+    draft = controller.draft
+    if not (offers := offers_in(draft.uploads)):
+        raise KimiError("No PDF in the draft has pages with figures that were left out.")
+    await controller.attaching.attach([offer.word for offer in offers.values()])
+    now = {upload.attachment.source for upload in draft.uploads}
+    replaced = {source for source, offer in offers.items() if offer.word in now}
+    draft.detach(upload for upload in draft.uploads if upload.attachment.source in replaced)

@@ -1,10 +1,12 @@
 """What is being written in one chat: the text, its attachments and an edit in progress."""
 
+import asyncio
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from kimi_tui.attach import progress
 from kimi_tui.attach.content import paste_upload
 from kimi_tui.core.attachments import Prompt, Upload, merged
 from kimi_tui.core.messages import Node
@@ -45,6 +47,7 @@ class Draft:
         self.editing: Node | None = None
         self.declined: set[str] = set()
         self.awaited: list[str] = []
+        self.progress = ""
         self._set_aside = Prompt()
         self._discarded: list[tuple[Prompt, str]] = []  # each with the text that it left behind
         self._doubted: set[str] = set()
@@ -184,12 +187,25 @@ class Draft:
 
     @contextmanager
     def waiting_for(self, what: str) -> Iterator[None]:
+        """A conversion that is started meanwhile says here how far it has got."""
+        loop = asyncio.get_running_loop()
+
+        def show(text: str) -> None:
+            self.progress = f"{text}… esc stops it" if self.awaited else ""
+            self._on_change()
+
+        def from_thread(text: str) -> None:
+            with suppress(RuntimeError):  # the program has ended
+                loop.call_soon_threadsafe(show, text)
+
         self.awaited.append(what)
         self._on_change()
         try:
-            yield
+            with progress.listening(from_thread):
+                yield
         finally:
             self.awaited.remove(what)
+            self.progress = ""
             self._on_change()
 
     def detach(self, removed: Iterable[Upload]) -> None:

@@ -4,13 +4,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from kimi_tui.core.threads import checkpoint
+
 Listener = Callable[[str], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("progress", default=None)
 
 
 def report(text: str) -> None:
-    """Does nothing unless someone is listening."""
+    """This is also where a conversion ends if the user has stopped it."""
+    checkpoint()
     if listener := _listener.get():
         listener(text)
 

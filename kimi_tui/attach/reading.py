@@ -29,7 +29,7 @@ def read_bytes(data: bytes, name: str, selection: Selection = WHOLE) -> Reading:
 
 
 def read_plain(data: bytes, name: str, selection: Selection = WHOLE) -> Reading:
-    """Text or a notebook, which is all that a folder sends."""
+    """Text or a notebook."""
     if selection.first is not None:
         text, remark = decode(data, name)
         lines = text.removesuffix("\n").split("\n")

@@ -53,14 +53,15 @@ def _converted(response: httpx.Response, data: bytes, name: str, selection: Sele
     unlabelled_page = not kind and data.lstrip()[:14].lower().startswith((b"<!doctype", b"<html"))
     if (kind not in _PAGES and not unlabelled_page) or data.startswith(b"%PDF-"):
         return read_bytes(data, name, selection)
-    if selection != WHOLE:
+    if selection._replace(hidden=False) != WHOLE:
         raise UsageError(f"{name} is a web page, not a PDF. Leave out {selection.suffix}.")
     if len(data) > MAX_TEXT_BYTES:
         raise too_much_text(name)
     from kimi_tui.attach.documents.html import read_page
 
     address = public_address(str(response.url))
-    return within_limit(read_page(data, address, response.charset_encoding, name), name)
+    page = read_page(data, address, response.charset_encoding, name, hidden=selection.hidden)
+    return within_limit(page, name)
 
 
 async def _fetch(url: str, name: str) -> tuple[httpx.Response, bytes]:

@@ -13,8 +13,10 @@ import msgspec
 from msgspec.structs import replace
 
 from kimi_tui.attach.content import MAX_TEXT_BYTES, file_text
+from kimi_tui.attach.documents.pdf_offer import offers_in
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.cost import agreement
+from kimi_tui.chat.cost.quotes import added_cost
 from kimi_tui.chat.endings import advice, shortfall, substitution
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.chat.run.events import Decision, Frontend
@@ -28,6 +30,7 @@ from kimi_tui.cli.output import print_json, print_json_text, warn
 from kimi_tui.config.named_files import filled_prompt
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import ApiError, KimiError, OverLimit, UsageError, nearest
+from kimi_tui.core.formats import tokens
 from kimi_tui.core.messages import Message, ToolCall
 from kimi_tui.core.text import repair
 from kimi_tui.schemas.validation import bare_json
@@ -57,7 +60,8 @@ def run(args: Args) -> int:
 
 def _prompt(workspace: Workspace, chat: Chat, args: Args) -> Prompt:
     words, piped = " ".join(args.get("prompt", ())), _piped()
-    uploads = wiring.uploads(workspace, chat, args)
+    with wiring.showing_progress():
+        uploads = wiring.uploads(workspace, chat, args)
     if "saved_prompt" in args:
         folder, has_material = workspace.paths.prompts, bool(uploads)
         if not words:
@@ -168,6 +172,9 @@ def _warn_of(chat: Chat, prompt: Prompt, spec: RequestSpec) -> None:
     names = [tool.name for tool in (*chat.toolbox.tools, *spec.available)]
     notes = [*spec.limitations().values(), chat.providers.exposure(spec.provider)]
     notes += [upload.note for upload in prompt.uploads]
+    added = sum(offer.tokens for offer in offers_in(prompt.uploads).values())
+    if added and (cost := added_cost(spec, added)):
+        notes.append(f"The pages with figures would add {tokens(added)} tokens{cost}.")
     notes += [
         f"--allow-tool {name} names no tool. {nearest(name, names)}"
         for name in chat.approved.names.difference(names)

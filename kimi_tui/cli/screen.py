@@ -68,7 +68,8 @@ def make_app(workspace: Workspace, args: Args) -> "KimiApp":
     """Textual is imported last, so that a wrong option is reported without the wait."""
     settings = wiring.flags(workspace, args)
     chat = wiring.open_chat(workspace, args, screen=True, settings=settings)
-    uploads = wiring.uploads(workspace, chat, args)
+    with wiring.showing_progress():
+        uploads = wiring.uploads(workspace, chat, args)
     chats = OpenChats(workspace, chat, settings)
     chats.picks_at_launch = args.get("resume") == ""
     chats.role_files = wiring.role_files(workspace, args)

@@ -1,10 +1,13 @@
 """From the options and the environment to an open chat."""
 
 import os
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from kimi_tui.attach import progress
 from kimi_tui.attach.paths import read_system_file
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.names import checked_names, role_settings
@@ -22,7 +25,7 @@ from kimi_tui.core.settings import (
     parse_max_tokens,
     parse_ttl,
 )
-from kimi_tui.core.text import repair
+from kimi_tui.core.text import one_line, repair
 from kimi_tui.project.root import Project
 from kimi_tui.schemas import validation
 from kimi_tui.store.records import ASK, CHAT
@@ -135,3 +138,22 @@ def uploads(workspace: Workspace, chat: Chat, args: Args) -> tuple[Upload, ...]:
     if unchanged:
         warn(f"Not attached again, since the model has it as it is: {', '.join(unchanged)}.")
     return prompt.uploads
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """On a terminal, one line says how far a slow conversion has got."""
+    width = 0
+
+    def show(text: str) -> None:
+        nonlocal width
+        if sys.stderr.isatty() and (text or width):
+            line = one_line(text, 70)
+            print(f"\r{' ' * width}\r{line}", end="", file=sys.stderr, flush=True)
+            width = 2 * len(line) if not line.isascii() else len(line)
+
+    try:
+        with progress.listening(show):
+            yield
+    finally:
+        show("")

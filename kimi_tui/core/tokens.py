@@ -18,6 +18,7 @@ _WEIGHTS = {
     b"0A": 1.6,
     b"nA": 1.6,
     b"aA": 1.6,
+    b"a.a": -0.2,  # a dot or an underscore often joins the next word's token
     b"a" * 12: 3,
     b"A" * 12: 3,  # a very long word
     b"0": 1,

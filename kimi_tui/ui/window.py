@@ -59,7 +59,7 @@ class Window(Screen[None], inherit_bindings=False):
         self._panes: dict[ChatController, Pane] = {}
         self.pane = self._pane_for(chats.shown)
         self.box = TextBox(keys, chats.workspace.paths.prompts, self._redraw_soon)
-        self._dialogs = Dialogs(app, self._take_stray_text, self._offer_question)
+        self._dialogs = Dialogs(app, self._take_stray_text, self._dialogs_closed)
         self._asking = Asking(self._dialogs, self._run_later)
         self._leaving = Leaving(chats, self._dialogs, program)
         self._report_bug = program.report_bug
@@ -137,6 +137,7 @@ class Window(Screen[None], inherit_bindings=False):
             self.mount(self.pane, before=self._tray)
         for controller in [c for c in self._panes if c not in self._chats.all]:
             self._panes.pop(controller).close()
+            self._terminal.forget_removed_widgets()
         several = self._strip.display = len(self._panes) > 1
         for pane in self._panes.values():
             pane.show(pane is self.pane, with_title=not several)
@@ -184,6 +185,10 @@ class Window(Screen[None], inherit_bindings=False):
         if not self._terminal.app_focus and end.seconds >= config.notify_after:
             self._terminal.call_attention(config.notify, "kimi-tui: the reply has ended")
         self._redraw_soon()
+
+    def _dialogs_closed(self) -> None:
+        self._terminal.forget_removed_widgets()
+        self._offer_question()
 
     def _offer_question(self) -> None:
         if not self._stopped:

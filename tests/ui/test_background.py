@@ -55,6 +55,7 @@ def test_three_chats_and_a_comparison_survive_a_hang_up(server, home):
             first.type(NEW)
             first.until(lambda text=text: f"says {text}" not in first.text)
         first.type("/compare low, max\r")
+        first.sees("Compare k3.1-pro")
         start(first, "three", "says three")
         first.type("queued\r")
         first.sees("queued: queued")

@@ -1,5 +1,6 @@
 """A seeded monkey of keys, pastes, clicks and resizes. `make monkey` runs it for longer."""
 
+import asyncio
 import os
 import random
 import sys
@@ -30,6 +31,7 @@ KEYS += ["enter", "escape", "up", "down"] * 4 + [
 ]
 COMMANDS = [action.command for action in ALLOWED]
 COMMANDS += ["/compare low, max", "/compare low, high, max, k3", "/aside why", "/stop 2"] * 3
+COMMANDS += ["/steer shorter", "/answer-now", "/continue"] * 3
 TEXTS = ["hello", "你好 @a.txt", "see @", "a\\"]
 PASTES = ["one\ntwo", "x\n" * 12, "y" * 5000, "\x1b[31mred\x1b[0m\r", "宽" * 200]
 SIZES = [(80, 24), (140, 40), (40, 10), (101, 31), (20, 5), (220, 60)]
@@ -79,6 +81,17 @@ def some_input(chance, size):
     )
 
 
+async def fool_about(user, chance, steps):
+    user.app.open_url = lambda _: None
+    for _ in range(steps):
+        if chance.random() < 0.06:
+            await user.resize(*chance.choice(SIZES))
+        burst = [m for _ in range(chance.randint(1, 4)) for m in some_input(chance, user.app.size)]
+        print([getattr(m, "key", type(m).__name__) for m in burst], file=sys.stderr)
+        await user.send(*burst, settle=False)
+        assert user.app.is_running
+
+
 @pytest.mark.parametrize("seed", range(FIRST, FIRST + SEEDS))
 async def test_the_monkey_breaks_nothing(server, home, monkeypatch, seed):
     monkeypatch.setenv("SSH_TTY", "pty")  # so that copies go to the terminal alone
@@ -88,17 +101,14 @@ async def test_the_monkey_breaks_nothing(server, home, monkeypatch, seed):
     Path("a.txt").write_text("inside")
     chance, server_chance = random.Random(seed), random.Random(seed)
     server.default = lambda _: some_answer(server_chance)
-    async with on_screen() as user:
-        user.app.open_url = lambda _: None
-        for _ in range(STEPS):
-            if chance.random() < 0.06:
-                await user.resize(*chance.choice(SIZES))
-            burst = [
-                m for _ in range(chance.randint(1, 4)) for m in some_input(chance, user.app.size)
-            ]
-            print([getattr(m, "key", type(m).__name__) for m in burst], file=sys.stderr)
-            await user.send(*burst, settle=False)
-            assert user.app.is_running
+    async with on_screen() as first:
+        await fool_about(first, chance, STEPS // 2)
+        first.app.leave_running(0)
+    first.chats.close_idle()
+    background = asyncio.create_task(first.chats.finish_unattended())
+    async with on_screen("-c") as user:
+        await fool_about(user, chance, STEPS // 2)
+        await background
         server.default = Say("Still here.")
         await user.resize(100, 30)
         await user.press(*["escape"] * 6, "ctrl+n", *["escape"] * 3)

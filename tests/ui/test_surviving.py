@@ -119,7 +119,11 @@ async def test_closed_dialogs_and_chats_are_let_go(server):
             await user.say("hi")
             await user.press("f1")
             gone += map(weakref.ref, (user.app.screen, user.pane, user.controller))
+            drawn = (user.app.screen.view, user.pane.transcript.view)
+            gone += (weakref.ref(widget._styles_cache) for widget in drawn)
             await user.press("escape", "ctrl+n")
+        await user.say("hi")
+        await user.press("ctrl+n")
         await user.say("hi")
         await user.press("f1", "escape")
 

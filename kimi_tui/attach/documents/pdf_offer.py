@@ -1,6 +1,7 @@
 """The offer to send a PDF's pages with figures as images: its words, and how to know it again."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from kimi_tui.core.attachments import Upload
@@ -26,3 +27,8 @@ def offer_in(upload: Upload) -> Offer | None:
     if not match or upload.attachment.kind != "text":
         return None
     return Offer(f"{upload.attachment.source}:figures", int(match[1].replace(",", "")))
+
+
+def offers_in(uploads: Iterable[Upload]) -> dict[str, Offer]:
+    """By the source that each would replace."""
+    return {u.attachment.source: offer for u in uploads if (offer := offer_in(u))}

@@ -14,6 +14,7 @@ from kimi_tui.core import formats
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import Settings
+from kimi_tui.core.usage import Usage
 
 
 class Quote(Struct, frozen=True):
@@ -84,3 +85,9 @@ def quote_for(
     forecasts = (forecast(chat, spec, after, replacing, prompt) for spec in specs)
     resumed = resumed_tokens(chat.tree.nodes.get(after or "")) if prompt.resumes else 0
     return Quote(tuple(forecasts), prompt.tokens + resumed)
+
+
+def added_cost(spec: RequestSpec, tokens: int) -> str:
+    """The end of a sentence that prices more input, or nothing if the model has no prices."""
+    prices = spec.model.prices
+    return f", {formats.roughly(prices.cost(Usage(tokens), spec.ttl))}" if prices else ""

@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from kimi_tui.attach.content import MAX_FILE_BYTES, uploads_of
+from kimi_tui.attach.content import MAX_FILE_BYTES, text_upload, uploads_of
 from kimi_tui.attach.images import image_upload
 from kimi_tui.attach.reading import read_bytes
 from kimi_tui.core.attachments import Attachment, Upload
@@ -15,7 +15,6 @@ from kimi_tui.core.errors import KimiError, SessionBusy, UsageError
 from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import Settings
 from kimi_tui.core.text import one_line
-from kimi_tui.core.tokens import estimate_tokens
 from kimi_tui.store.index import read_session
 from kimi_tui.store.journal import keeping_last_use, set_last_use
 from kimi_tui.store.library import Library
@@ -118,8 +117,7 @@ class Merger:
 def _uploads(name: str, data: bytes, *, is_text: bool) -> tuple[Upload, ...]:
     """An image stays as it is. Text and documents are read as if they were attached here."""
     if is_text:
-        digest, tokens = hashlib.sha256(data).hexdigest(), estimate_tokens(data.decode())
-        return (Upload(Attachment("text", name, digest, len(data), tokens), data),)
+        return text_upload("text", name, data.decode())
     if image := image_upload(data, name, as_is=True):
         return (image,)
     if len(data) > MAX_FILE_BYTES:

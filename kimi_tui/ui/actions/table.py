@@ -203,6 +203,8 @@ _TOOLS: _Rows = {
         lambda c: tools.tool_choice(c.controller, c.dialogs, c.text),
     Action("attach", "Attach a file, a folder, a glob or a URL", argument="PATH"):
         lambda c: chips.attach(c.controller, c.text),
+    Action("figures", "Also send a PDF's pages with figures as images"):
+        lambda c: chips.add_figures(c.controller),
     Action("refresh", "Attach what has changed in attached files"):
         lambda c: c.controller.attaching.refresh(),
     Action("run", "Attach a command's output (also !)", argument="COMMAND"):

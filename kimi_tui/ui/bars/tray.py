@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.sums import ChatSums
 from kimi_tui.attach.bundles import by_file
+from kimi_tui.attach.documents.pdf_offer import offers_in
 from kimi_tui.attach.paths import describe
-from kimi_tui.chat.cost.quotes import Quote
+from kimi_tui.chat.cost.quotes import Quote, added_cost
 from kimi_tui.core.attachments import Prompt, Upload
-from kimi_tui.core.formats import money, plural, roughly, tokens
+from kimi_tui.core.formats import money, plural, tokens
 from kimi_tui.core.text import one_line
-from kimi_tui.core.usage import Usage
 from kimi_tui.render.model import Span
 from kimi_tui.render.wrap import clip, row_width, width_of
 from kimi_tui.ui.bars.status import FULL
@@ -79,17 +79,21 @@ def _warnings(controller: ChatController, sums: ChatSums) -> Iterator[Span]:
         text = f"! The window is {100 * used // window}% full. /compact frees room."
         yield Span(text, "warning", "compact")
     if (changes := controller.attaching.changes) and changes.summary:
-        prices, size = expected.spec.model.prices, changes.tokens
-        price = f", {roughly(prices.cost(Usage(size), '5m'))}" if prices else ""
+        size, price = changes.tokens, added_cost(expected.spec, changes.tokens)
         text = f"! {changes.summary}. /refresh adds the differences: {tokens(size)} tokens{price}."
         yield Span(text, "warning", "refresh")
+    if added := sum(offer.tokens for offer in offers_in(controller.draft.uploads).values()):
+        cost = added_cost(expected.spec, added)
+        text = f"/figures sends the pages with figures as images too: {tokens(added)} tokens{cost}."
+        yield Span(text, "accent", "figures")
     if not (controller.job_here or chat.toolbox.loading):
         yield from (Span(f"! {miss}", "warning") for miss in sums.quote.misses())
 
 
 def unsent(controller: ChatController, width: int) -> list[Line]:
     rows = [*_queue(controller.jobs.queue, width), *_chips(controller.draft.uploads, width)]
-    awaited = dict.fromkeys(controller.draft.awaited)
+    draft = controller.draft
+    awaited = [draft.progress] if draft.progress else list(dict.fromkeys(draft.awaited))
     return [*rows, *(tuple(clip([Span(what, "muted")], width)) for what in awaited)]
 
 

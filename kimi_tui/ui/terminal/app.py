@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import RenderableType
 from textual import events
+from textual._styles_cache import StylesCache
 from textual.app import App
 from textual.driver import Driver
 from textual.screen import Screen
@@ -68,6 +69,10 @@ class TerminalApp(App[None], inherit_bindings=False):
             self.write_raw(f"\x1b]9;{text}\a")
         elif how == "bell":
             self.bell()
+
+    def forget_removed_widgets(self) -> None:
+        """A cache on one of Textual's methods keeps the drawn rows of a thousand widgets alive."""
+        StylesCache.get_inner_outer.cache_clear()
 
     def repaint(self) -> None:
         """Write the whole screen again, after something else has drawn on the terminal."""
