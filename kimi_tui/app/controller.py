@@ -379,7 +379,7 @@ class ChatController:
 
     async def edit_outside(self, run_editor: Callable[[Path], Awaitable[None]]) -> None:
         """The text lives in the editor's file meanwhile, where a crash or a hang-up leaves it."""
-        text = self.draft.text
+        text = before = self.draft.text
         path = self._autosave.editor_file(text)
         self.draft.put_text("")
         self._autosave.now()
@@ -393,6 +393,8 @@ class ChatController:
         except (KimiError, OSError) as error:
             fault = KimiError(f"{error} The draft is unchanged.")
         self.draft.put(merged([self.draft.prompt, Prompt(text)]))  # a queue may have come back
+        if fault and text != before:
+            self.draft.keep_for_undo(before)
         self._autosave.now()
         path.unlink(missing_ok=True)
         if fault:

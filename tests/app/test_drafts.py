@@ -115,16 +115,17 @@ async def test_what_the_editor_saved_outlives_the_program(server, argv):
         assert chats.shown.draft.text == "an hour's work"
 
 
-async def test_a_failed_editor_leaves_the_draft(server):
+async def test_a_failed_editor_loses_neither_what_it_saved_nor_the_draft(server):
     async def editor(path):
         path.write_text("half")
         raise KimiError("It failed.")
 
     async with open_chats() as chats:
         chats.shown.draft.put_text("whole")
-        with pytest.raises(KimiError, match="unchanged"):
+        with pytest.raises(KimiError, match="last saved"):
             await chats.shown.edit_outside(editor)
-        assert chats.shown.draft.text == "whole"
+        assert chats.shown.draft.text == "half"
+        assert chats.shown.draft.undo_discard() and "whole" in chats.shown.draft.text
 
 
 async def test_no_key_reaches_the_drafts_folder(server, home):

@@ -1,6 +1,7 @@
 """Several versions of a reply at once, with no screen."""
 
 import pytest
+from msgspec.structs import astuple
 
 from kimi_tui.app.sums import sums_of
 from kimi_tui.chat.names import Variant, parse_variant, parse_variants
@@ -35,7 +36,9 @@ async def test_a_variant_is_read_in_any_order(server, home, text, expected):
     home.configure(f'[providers.mine]\nbase_url = "{server.url}"\nmodels = ["qwen/qwen3:8b"]')
     async with open_chats() as chats:
         chat = chats.shown.chat
-        assert parse_variant(text, chat.providers, chat.settings) == Variant(*expected.split())
+        assert astuple(parse_variant(text, chat.providers, chat.settings))[:3] == tuple(
+            expected.split()
+        )
 
 
 @pytest.mark.parametrize(

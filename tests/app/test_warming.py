@@ -256,7 +256,7 @@ async def test_a_failure_pauses_it_and_no_retry_outlasts_the_entry(server, cache
         assert ["failed" in reader.told[0], "in time" in reader.told[1]] == [True, True]
 
 
-async def test_nothing_is_renewed_under_a_reply_or_for_another_prefix(server, cache, clock):
+async def test_nothing_is_renewed_for_another_prefix(server, cache, clock):
     async with reading(clock) as reader:
         await reader.say()
         go_on = threading.Event()
@@ -264,9 +264,9 @@ async def test_nothing_is_renewed_under_a_reply_or_for_another_prefix(server, ca
         server.will(lambda body: Raw([first, go_on, *cache(body).response(True).pieces]))
         reader.send()
         await until(lambda: reader.controller.jobs.live)
+        reader.controller.change(effort="low")
         await reader.wait(DUE)
         assert len(server.requests) == 2
-        reader.controller.change(effort="low")
         go_on.set()
         await until(lambda: not reader.controller.jobs.busy)
         await reader.wait(1)

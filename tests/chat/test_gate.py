@@ -154,7 +154,7 @@ async def test_provider_changes_one_chat_and_a_changed_address_shows(server, own
     run("ask", "hi")
     assert (len(server.requests), own.requests) == (1, [])
     async with on_screen("--base-url", own.url, size=(80, 24)) as user:
-        await user.until(lambda: host_of(own.url) in user.rows[-2])
+        await user.sees(f"─ to {host_of(own.url)} ─")
 
 
 @pytest.mark.parametrize(

@@ -96,6 +96,19 @@ class Terminal:
     def sees(self, *texts, timeout=30):
         self.until(lambda: all(text in self.text for text in texts), timeout)
 
+    def choose(self, option):
+        """A key counts only once a question has been open for a moment."""
+        self.sees(option)
+        deadline = time.monotonic() + 30
+        while f"❯ {option}" not in self.text:
+            assert time.monotonic() < deadline, self.text
+            before, patience = self.text, time.monotonic() + 2
+            self.type("\x1b[B")
+            self.until(lambda b=before, p=patience: self.text != b or time.monotonic() > p)
+            while self.read(0.1):
+                pass
+        self.type("\r")
+
     def exit_status(self):
         self.until(lambda: self.process.poll() is not None)
         while self.read(0):

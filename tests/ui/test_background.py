@@ -138,11 +138,7 @@ def test_a_question_ends_the_work_and_is_asked_on_return(server, home, config, q
     with Terminal(COMMAND, "-c") as second:
         second.sees(question)
         assert len(server.requests) == 1
-        while "❯ Allow once" not in second.text and "❯ Send" not in second.text:
-            second.type("\x1b[B")  # a key counts only once the question has been open for a moment
-            while second.read(0.3):
-                pass
-        second.type("\r")
+        second.choose("Allow once" if "Run" in question else "Send")
         second.sees("Hello there.")
         second.until(lambda: not is_running(home))
     assert server.messages[-1]["content"].strip() == ("two" if queued else "seen")

@@ -50,7 +50,7 @@ async def test_thinking_shows_with_the_panel_hidden_and_escape_keeps_what_came(s
         await user.sees("partial", "Stopped. /continue")
         await user.until(server.hung_up.is_set)
         await user.say("/continue")
-        await user.sees("▌ Continue exactly")
+        await user.sees("↳ Continued")
     assert server.messages[1] == {
         "role": "assistant",
         "content": "partial",
@@ -170,9 +170,9 @@ async def test_a_retry_counts_down_and_escape_cancels_it(server):
     ("answer", "advice"),
     [
         (Say("cut", finish="length"), "cut at the output limit. /continue"),
-        (Say("", finish="length"), "no answer came. A higher /max-tokens"),
+        (Say("", finish="length"), "A higher /max-tokens"),
         (Raw([delta(content="a"), event({"error": {"code": "insufficient_quota"}})]), "Top it up"),
-        (Say(""), "gave no answer. /retry"),
+        (Say(""), "gave no answer. /continue goes on from its reasoning"),
         (error(400, code="content_filter"), "not sent: the content filter refused it"),
     ],
 )

@@ -5,6 +5,8 @@ import threading
 import pytest
 
 from kimi_tui.chat.cost.forecast import forecast
+from kimi_tui.chat.cost.quotes import Quote
+from kimi_tui.core.errors import OverBudget
 from tests.support.driving import bill, chatting, on_screen, say
 from tests.support.server import HANG, Raw, Say, call, delta, sized, usage
 
@@ -28,7 +30,8 @@ async def test_the_cost_counts_up_for_each_reply_and_in_total(server):
 async def test_one_word_shows_what_a_reply_usually_costs(server):
     async with chatting() as chat:
         for completion in (130_000, 100, 90_000, 50_000, 120_000):
-            assert forecast(chat, chat.spec, None).usual_reply_cost() is None
+            quote = Quote((forecast(chat, chat.spec, None),))
+            assert quote.usual_reply_cost(chat.workspace.accounts) is None
             server.will(Say(usage=usage(completion=completion)))
             await say(chat)
     async with on_screen(size=(80, 24)) as user:
@@ -43,9 +46,9 @@ async def test_estimates_are_corrected_by_the_servers_counts(server):
     async with chatting() as chat:
         await say(chat, sized(1000))
     server.will(Raw([delta(content=sized(100)), delta("stop"), b"data: [DONE]\n\n"]))
-    async with chatting() as chat:
+    async with chatting("-c") as chat:
         used = (await say(chat, sized(500))).bill.usage
-    assert (used.prompt, used.completion, used.estimated) == (1008, 150, True)
+    assert (used.prompt, used.completion, used.estimated) == (2008 + 1500 + 1008, 150, True)
 
 
 async def test_a_budget_shows_warns_and_asks(server, home):
@@ -73,7 +76,8 @@ async def test_a_budget_shows_warns_and_asks(server, home):
         await user.sees("is not a budget")
     assert home.paths.config_file.read_text() == before
     async with chatting() as chat:
-        assert "used up" in str((await say(chat)).error)
+        with pytest.raises(OverBudget, match="used up"):
+            await say(chat)
 
 
 async def test_compared_versions_share_one_question_and_the_max_cost(server, home):
@@ -91,9 +95,12 @@ async def test_compared_versions_share_one_question_and_the_max_cost(server, hom
         await user.enter("/compare low, max")
         await user.enter("hi")
         await user.sees("Go over the budget?")
-        assert [request["max_completion_tokens"] for request in server.requests] == [49_999] * 2
+        assert [request["max_completion_tokens"] for request in server.requests] == [2499] * 2
         await user.choose(0)
         await user.idle()
+        assert [request["max_completion_tokens"] < 49_999 for request in server.requests[2:]] == [
+            True
+        ] * 2
         assert bill(user.chat).cost == pytest.approx(0.205)
         server.will(Say("half", finish="length"))
         await user.enter("/budget off")

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from kimi_tui.cli.screen import farewell
-from kimi_tui.core.errors import KimiError
 from kimi_tui.store.library import Library
 from kimi_tui.ui.actions.table import HANDLERS
 from tests.attach.files import write
@@ -71,17 +70,6 @@ async def test_a_draft_that_cannot_be_written_warns_and_all_is_written_once_it_c
         assert "Hello there." in home.stored_text() and "unsent" in home.stored_text()
 
 
-async def test_what_an_editor_saved_before_it_was_killed_is_kept(server):
-    async def killed(path):
-        path.write_text("saved words")
-        raise KimiError("The editor failed.")
-
-    async with open_chats() as chats:
-        with pytest.raises(KimiError):
-            await chats.shown.edit_outside(killed)
-        assert chats.shown.draft.text == "saved words"
-
-
 def test_delete_takes_the_editors_draft_too(server, home):
     run("ask", "hi")
     session_id = home.session_file().stem
@@ -121,6 +109,7 @@ async def test_closed_dialogs_and_chats_are_let_go(server):
             gone += map(weakref.ref, (user.app.screen, user.pane, user.controller))
             drawn = (user.app.screen.view, user.pane.transcript.view)
             gone += (weakref.ref(widget._styles_cache) for widget in drawn)
+            del drawn
             await user.press("escape", "ctrl+n")
         await user.say("hi")
         await user.press("ctrl+n")

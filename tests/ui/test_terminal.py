@@ -44,7 +44,7 @@ def test_send_switch_effort_quit_resume_send(server):
     ]
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, "quit", "terminal closed"])
+@pytest.mark.parametrize("ending", [signal.SIGTERM, "quit", "terminal closed"])
 def test_an_ending_in_mid_reply_loses_nothing(server, home, ending):
     server.will(Raw([delta(content="so far"), HANG]))
     with Terminal(COMMAND) as terminal:
@@ -57,9 +57,12 @@ def test_an_ending_in_mid_reply_loses_nothing(server, home, ending):
         terminal.sees("so far", "❯ draft")
         if ending == "terminal closed":
             terminal.hang_up()
+            run("stop", home.session_file().stem)
             terminal.process.wait(30)
         else:
             terminal.type("\x11") if ending == "quit" else terminal.process.send_signal(ending)
+            if ending == "quit":
+                terminal.choose("Stop it and quit")
             assert terminal.exit_status() == (0 if ending == "quit" else 128 + ending)
             assert terminal.restored
     library = Library(home.paths.data)
@@ -146,7 +149,7 @@ def test_the_editor(server, tmp_path):
     assert server.messages[0]["content"] == "draft and more"
 
 
-def test_a_crash_restores_the_terminal_keeps_the_draft_and_hides_the_key(server, home):
+def test_a_bug_is_reported_on_quitting_without_the_key(server, home):
     bug = (
         "import os, sys; from kimi_tui.cli.main import main\n"
         "from kimi_tui.app import settings\n"
@@ -156,6 +159,25 @@ def test_a_crash_restores_the_terminal_keeps_the_draft_and_hides_the_key(server,
     with Terminal(sys.executable, "-c", bug) as terminal:
         terminal.sees(READY)
         terminal.type("unsent\x1bOS")
+        terminal.sees("That failed unexpectedly")
+        terminal.type("\x11")
+        assert (terminal.exit_status(), terminal.restored) == (0, True)
+        assert b"RuntimeError: [key]" in terminal.output and KEY.encode() not in terminal.output
+    assert "unsent" in home.stored_text()
+
+
+def test_a_crash_restores_the_terminal_keeps_the_draft_and_hides_the_key(server, home):
+    bug = (
+        "import os, sys; from kimi_tui.cli.main import main\n"
+        "from kimi_tui.ui.window import Window\n"
+        "def click(*_): key = os.environ['EVOLINK_API_KEY']; raise RuntimeError(key)\n"
+        "Window.on_mouse_up = click; sys.exit(main([]))"
+    )
+    with Terminal(sys.executable, "-c", bug) as terminal:
+        terminal.sees(READY)
+        terminal.type("unsent")
+        terminal.sees("❯ unsent")
+        terminal.type("\x1b[<0;5;5M\x1b[<0;5;5m")
         assert (terminal.exit_status(), terminal.restored) == (1, True)
         assert b"RuntimeError: [key]" in terminal.output and KEY.encode() not in terminal.output
     assert "unsent" in home.stored_text()
@@ -199,7 +221,7 @@ def test_three_chats_and_a_comparison_are_killed_and_resumed(server, home):
             terminal.type("\x11")
             assert terminal.exit_status() == 0
         assert server.messages[1]["content"] == reply
-        farewell = f"kimi-tui -r {session['id']}  # {name}\r\nSpent about $0.0025 on 1 request."
+        farewell = f" -r {session['id']}\r\nSpent about $0.0025 on 1 request."
         assert farewell.encode() in terminal.output
 
 

@@ -117,7 +117,7 @@ class Merger:
 def _uploads(name: str, data: bytes, *, is_text: bool) -> tuple[Upload, ...]:
     """An image stays as it is. Text and documents are read as if they were attached here."""
     if is_text:
-        return text_upload("text", name, data.decode())
+        return (text_upload("text", name, data.decode()),)
     if image := image_upload(data, name, as_is=True):
         return (image,)
     if len(data) > MAX_FILE_BYTES:

@@ -39,7 +39,7 @@ class _Hint(NamedTuple):
 
 def status_row(controller: ChatController, sums: ChatSums, width: int) -> Line:
     expected = sums.forecast
-    parts = list(status.settings_parts(expected.spec, sums.unusual_host))
+    parts = list(status.settings_parts(expected.spec))
     if isinstance(controller.questions.first, Confirmation):
         parts.append(Part("phase", "phase", "not sent yet", "warning"))
     elif active := controller.jobs.active:

@@ -37,10 +37,8 @@ class Part(NamedTuple):
     joint: str = " · "
 
 
-def settings_parts(spec: RequestSpec, unusual_host: str) -> Iterator[Part]:
-    if unusual_host:
-        yield Part("model", "provider", one_line(unusual_host, 24), "warning", "provider")
-    elif spec.provider.name != DEFAULT_PROVIDER:
+def settings_parts(spec: RequestSpec) -> Iterator[Part]:
+    if spec.provider.name != DEFAULT_PROVIDER:
         yield Part("model", "provider", one_line(spec.provider.name, 12), "warning", "provider")
     model = one_line(short_name(spec.model.name), 22) or "no model"
     yield Part("model", "model", model, "accent", "model")

@@ -22,11 +22,13 @@ _QUEUE_SHOWN = 3
 
 
 def rule(controller: ChatController, sums: ChatSums, finding: str, width: int) -> Line:
-    """What the text box is being used for on the left, and the price on the right."""
+    """The text box's purpose and any changed address on the left, and the price on the right."""
     purpose = finding or _purpose(controller, sums)
     price = "" if finding or controller.job_here else _price(controller, sums)
     dash = Span("─", "border")
     label = [dash, Span(f" {purpose} ", "accent")] if purpose else []
+    if sums.unusual_host and not finding:
+        label += [dash, Span(f" to {one_line(sums.unusual_host, 32)} ", "warning", "provider")]
     return spread(label, [Span(price, "muted"), dash], width, "─")
 
 
