@@ -127,9 +127,18 @@ class Program(Terminal):
             end = time.monotonic()
         return end - start
 
+    @property
+    def _pid(self):
+        """Of the process that does the work. The one that kimi-tui starts as only waits for it."""
+        pid = self.process.pid
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        own_line = Path(f"/proc/{pid}/cmdline").read_bytes()
+        forks = (int(c) for c in children if Path(f"/proc/{c}/cmdline").read_bytes() == own_line)
+        return next(forks, pid)
+
     def load(self, seconds):
         """Over that long: percent of one core, and kilobytes a second to the terminal."""
-        cpu_clock = (~self.process.pid << 3) | 2  # Linux's id for a process's CPU time
+        cpu_clock = (~self._pid << 3) | 2  # Linux's id for a process's CPU time
         used, written = time.clock_gettime(cpu_clock), len(self.output)
         self.pause(seconds)
         return {
@@ -141,7 +150,7 @@ class Program(Terminal):
         return self.load(seconds)["cpu"]
 
     def peak_megabytes(self):
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        status = Path(f"/proc/{self._pid}/status").read_text()
         return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
