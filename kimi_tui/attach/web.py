@@ -12,6 +12,7 @@ from kimi_tui.attach.reading import read_bytes, within_limit
 from kimi_tui.attach.redirects import Hop, NotOnTheWeb
 from kimi_tui.attach.words import WHOLE, Selection
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.tasks import stop_task
 from kimi_tui.core.text import one_line
 from kimi_tui.core.threads import DaemonExecutor, checkpoint
 
@@ -84,10 +85,13 @@ async def _fetch(url: str, name: str) -> tuple[httpx.Response, bytes]:
 async def _unless_abandoned(
     fetch: "asyncio.Task[tuple[httpx.Response, bytes]]",
 ) -> tuple[httpx.Response, bytes]:
-    """If this raises, `asyncio.run` cancels the fetch and so closes its connection."""
-    while not fetch.done():
-        checkpoint()
-        await asyncio.wait([fetch], timeout=0.1)
+    try:
+        while not fetch.done():
+            await asyncio.wait([fetch], timeout=0.1)
+            checkpoint()
+    finally:
+        stop_task(fetch)  # which closes its connection
+        await asyncio.wait([fetch])
     return fetch.result()
 
 

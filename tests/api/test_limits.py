@@ -18,6 +18,8 @@ async def all_at_once(count):
     async with chatting() as first:
         chats = [first, *(first.workspace.new_chat({}) for _ in range(count - 1))]
         try:
+            for chat in chats:
+                chat.workspace = first.workspace
             results = await asyncio.gather(*(say(c, f"q{n}") for n, c in enumerate(chats)))
         finally:
             for chat in chats[1:]:

@@ -187,7 +187,7 @@ def by_the_minute(prompt, limit=150_000):
 
 @pytest.mark.parametrize(
     ("text", "counted", "uploads"),
-    [("word " * 30_000, 30_000, 1), ("你好" * 25_000, 40_000, 1), ("word " * 13_000, 20_000, 2)],
+    [("word " * 30_000, 30_000, 1), ("你好" * 25_000, 40_000, 1), ("word " * 17_500, 20_000, 2)],
     ids=["over", "Chinese", "too close to tell"],
 )
 async def test_a_request_over_the_limit_for_a_minute_is_told_what_would_pass(

@@ -147,6 +147,7 @@ class Permit:
         self.specs, self.agreement, self.sharing = specs, agreement, len(specs)
         self._chat, self._providers, self._accounts = chat, providers, accounts
         self._turn = new_id()
+        self._equal_share = 0.0
         self._one_at_a_time = asyncio.Lock()
 
     async def agree_to_hosts(self, specs: Sequence[RequestSpec]) -> dict[str, str]:
@@ -235,6 +236,9 @@ class Permit:
         least = still_quoted + sharing * limits.least_reply_cost(spec)
         left = (await self._admit(meter.in_flight(sent=False), least)).left
         share = (left - still_quoted) / sharing
+        if sharing > 1 and not spent:  # first requests get equal parts, however quick one is
+            self._equal_share = self._equal_share or share
+            share = min(self._equal_share, left - still_quoted)
         limited = limits.within(spec, share, expected.size())
         meter.hold = min(meter.hold, price.cost + share)
         meter.reply.budgeted = limited is not spec

@@ -47,7 +47,7 @@ class Run:
     """`tip` is the last node that it wrote, or the one that it answers.
 
     It never moves the reader and never reads the chat's settings, so any number can share a chat.
-    With `takes_up_calls`, it first answers the calls that an earlier run left open.
+    With `takes_up_calls`, it first asks about the calls that an earlier run left open.
     """
 
     def __init__(
@@ -121,6 +121,7 @@ class Run:
         if self.takes_up_calls:
             ancestry = self._chat.tree.ancestry(self.tip.id)
             await self._answer_calls(next(node for node in ancestry if node.role != "tool"))
+            self.takes_up_calls = False
         for rounds in itertools.count(1):
             node = await self._request(spec)
             if not history.whole_calls(node):
@@ -173,7 +174,7 @@ class Run:
         async def may_run(index: int, call: ToolCall, tool: Tool) -> events.Decision:
             # Its server may have changed it since this run began.
             tool = next((now for now in self._chat.toolbox.tools if now.name == tool.name), tool)
-            if self._is_allowed(call, tool):
+            if self._is_allowed(call, tool) and not self.takes_up_calls:
                 return events.Decision("once")
             tell(index, "asking")
             decision = await self._frontend.approve(call, tool.origin)
