@@ -20,8 +20,11 @@ from kimi_tui.project.root import Project, current_folder
 MAX_FILES = 10_000
 _MAX_MATCHES = 500_000  # ignored ones too
 _CLOCK_STEP_NS = 2_000_000_000  # the coarsest that file systems keep
-_DOCUMENT_STARTS = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
-_DOCUMENT_ENDINGS = ".doc .docx .epub .ipynb .odp .ods .odt .pdf .ppt .pptx .rtf .xls .xlsm .xlsx"
+DOCUMENT_STARTS = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
+_DOCUMENT_ENDINGS = (
+    *(".doc", ".docx", ".epub", ".ipynb", ".odp", ".ods", ".odt"),
+    *(".pdf", ".ppt", ".pptx", ".rtf", ".xls", ".xlsm", ".xlsx"),
+)
 
 
 class Source(NamedTuple):
@@ -48,7 +51,7 @@ class Source(NamedTuple):
 
         def convert(data: bytes, name: str) -> Reading:
             if self.kind == "folder":
-                return _text_or_document(data, name)
+                return text_or_document(data, name)
             return read_bytes(data, name, self.selection)
 
         reading, secret = self._reader().read(
@@ -66,12 +69,12 @@ class Source(NamedTuple):
 
 def is_document(path: str) -> bool:
     """Whether the name promises a document. What a file is, its content decides."""
-    return os.path.splitext(path)[1].lower() in _DOCUMENT_ENDINGS.split()
+    return path[-6:].lower().endswith(_DOCUMENT_ENDINGS)
 
 
-def _text_or_document(data: bytes, name: str) -> Reading:
+def text_or_document(data: bytes, name: str) -> Reading:
     """A folder's images stay out, since most are icons and each has its price."""
-    if data[:1024].lstrip().startswith(_DOCUMENT_STARTS):
+    if data[:1024].lstrip().startswith(DOCUMENT_STARTS):
         return read_bytes(data, name)
     if b"\0\0\0\0" in data[:1024]:  # not worth a guess
         raise UsageError(f"{name} is not text.")
@@ -92,7 +95,7 @@ def find_source(word: str, named_by: NamedBy) -> Source:
         raise UsageError("The path to attach is empty. Give a file, a folder, a glob or a URL.")
     root, pattern = _split_glob(place)
     typed, root = root, absolute(root)
-    prefix = _prefix(typed, root)
+    prefix = prefix_for(typed, root)
     if not pattern and not os.path.isdir(root):
         return Source("file", root, prefix, [root], selection, named_by)
     from kimi_tui.project.listing import project_files
@@ -105,7 +108,7 @@ def find_source(word: str, named_by: NamedBy) -> Source:
     if len(names) > MAX_FILES:
         raise too_many(word)
     names.sort(key=lambda name: (name.split("/")[:-1], name))  # a folder's files, then its folders
-    paths = _without_second_links([_as_prefix(root) + name for name in names])
+    paths = _without_second_links([as_prefix(root) + name for name in names])
     return Source("glob" if pattern else "folder", root, prefix, paths, selection, named_by)
 
 
@@ -118,18 +121,18 @@ def _split_glob(place: str) -> tuple[str, str]:
     return place, ""
 
 
-def _as_prefix(folder: str) -> str:
+def as_prefix(folder: str) -> str:
     return folder.removesuffix("/") + "/"
 
 
-def _prefix(typed: str, root: str) -> str:
+def prefix_for(typed: str, root: str) -> str:
     """A name starts at the working folder. Outside it, it holds no more than the user typed."""
     here = current_folder().replace(os.sep, "/")
-    if here and _as_prefix(root).startswith(_as_prefix(here)):
-        return _as_prefix(here)
+    if here and as_prefix(root).startswith(as_prefix(here)):
+        return as_prefix(here)
     named = [part for part in Path(os.path.normpath(typed)).parts if part != ".."]
     depth = 1 if os.path.isabs(typed) else max(len(named), 1)
-    return _as_prefix(root.rsplit("/", depth)[0])
+    return as_prefix(root.rsplit("/", depth)[0])
 
 
 def _matches(root: str, pattern: str, word: str) -> Iterable[str]:

@@ -2,7 +2,7 @@
 
 import enum
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -21,7 +21,7 @@ class NamedBy(enum.Enum):
     ROLE = enum.auto()  # its names are looked up in whichever project is open
     FOLDER = enum.auto()  # found in a folder or by a glob
     CHANGE = enum.auto()  # attached earlier, and now read again
-    MODEL = enum.auto()  # only what is in the project and is not ignored
+    MODEL = enum.auto()  # only what is in the open folder or the project, and is not ignored
 
 
 _MAY_BE_SECRET = (NamedBy.USER, NamedBy.MENTION)
@@ -39,11 +39,21 @@ _Content = TypeVar("_Content", bound=_HasText)
 class Reader(NamedTuple):
     """Whoever named it, a name in a project must lead to a file in that project.
 
-    With `within`, the file must also be in that folder.
+    With `within`, the file must also be in that folder. `listed` are the paths in that folder
+    which are not ignored, from a caller who has listed them already.
     """
 
     named_by: NamedBy
     within: str = ""
+    listed: Container[str] | None = None
+
+    def may_open(self, path: str) -> bool:
+        """Whether `read` would get as far as the content of the file at this whole path."""
+        try:
+            self._check_place(path, "")
+        except UsageError:
+            return False
+        return self.named_by in _MAY_BE_SECRET or not why_secret(path, "")
 
     def read(
         self,
@@ -77,11 +87,11 @@ class Reader(NamedTuple):
 
     def _check_place(self, path: str, name: str) -> None:
         target = _resolved(path)
+        if self.named_by is NamedBy.MODEL:
+            self._check_shared(target, name)  # first, since the other errors tell of the target
         is_special = os.path.exists(path) and not os.path.isfile(path)
         if is_special and self.named_by not in _MAY_BE_A_PIPE:
             raise UsageError(f"{name} is not an ordinary file, so it was not read.")
-        if self.named_by is NamedBy.MODEL:
-            _check_shared(target, name)  # first, since the other errors say where a link leads
         check_links(path, name)
         if self.within and not target.is_relative_to(_resolved(self.within)):
             raise UsageError(_bad_link(name, target, "outside the folder"))
@@ -89,6 +99,17 @@ class Reader(NamedTuple):
             root = _project_root()
             if root and _is_ignored(target, root) and not _is_ignored(Path(path), root):
                 raise UsageError(_bad_link(name, target, "which the project ignores"))
+
+    def _check_shared(self, target: Path, name: str) -> None:
+        root = _resolved(self.within) if self.within else _project_root()
+        if not root or not target.is_relative_to(root):
+            place = "open folder" if self.within else "project"
+            raise UsageError(f"{name} is outside the {place}, so it was not read.")
+        if self.listed is None:
+            if os.path.isfile(target) and _is_ignored(target, root):
+                raise UsageError(f"{name} is ignored by the project, so it was not read.")
+        elif target.relative_to(root).as_posix() not in self.listed:
+            raise UsageError(f"{name} does not exist, or is ignored, so it was not read.")
 
     def _secret_warning(self, name: str, reason: str, agreed: bool) -> str:
         if not reason or agreed:
@@ -132,14 +153,6 @@ def check_links(path: str, name: str) -> None:
         raise UsageError(_bad_link(name, target, "outside the project"))
     if why_secret(str(target), "") and not why_secret(path, ""):
         raise UsageError(_bad_link(name, target, "which may be a secret"))
-
-
-def _check_shared(target: Path, name: str) -> None:
-    root = _project_root()
-    if not root or not target.is_relative_to(root):
-        raise UsageError(f"{name} is outside the project, so it was not read.")
-    if os.path.exists(target) and _is_ignored(target, root):
-        raise UsageError(f"{name} is ignored by the project, so it was not read.")
 
 
 def _bad_link(name: str, target: Path, fault: str) -> str:

@@ -1,0 +1,62 @@
+"""The model's `search_files` on a large folder, beside `grep -r`.
+
+It also runs alone, as `python -m benchmarks.searching`.
+"""
+
+import asyncio
+import os
+import subprocess
+import tempfile
+import time
+from functools import partial
+
+from benchmarks.bench import HEADING, Bench, report
+from benchmarks.process import timed
+from kimi_tui.attach.browsing.folder import OpenFolder
+from kimi_tui.attach.browsing.tools import folder_tools
+
+_FILES = 50_000
+_IGNORED = "*.pyc __pycache__/ build/ dist/ .venv/ node_modules/ *.log /coverage *.egg-info/ .idea/"
+# Each is in one file only, so that both programs have to go through every file.
+_PATTERNS = {"a word": "needle_43210", "a regular expression": "need[a-z]+_4321[0]"}
+
+
+def _write_project(folder):
+    """Source files of about 4 kB, 100 to a folder."""
+    (folder / ".gitignore").write_text(_IGNORED.replace(" ", "\n"))
+    for number in range(_FILES):
+        path = folder / f"package{number // 2000}/part{number // 100}/file{number}.py"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        body = f"def compute_{number}(value):\n    return value * {number} + len(str(value))\n\n"
+        path.write_text(body * 55 + f"needle_{number} = True\n")
+    os.sync()
+
+
+def _search(folder, pattern):
+    [tool] = [tool for tool in folder_tools(OpenFolder(str(folder))) if "search" in tool.name]
+    start = time.monotonic()
+    result = asyncio.run(tool.run({"pattern": pattern}))
+    assert result.text.startswith("1 match\n"), result.text
+    return time.monotonic() - start
+
+
+def searching(bench):
+    folder = bench.scratch()
+    _write_project(folder)
+    for place in ("a folder", "a git repository"):
+        if "git" in place:
+            subprocess.run(["git", "init", "-q", folder], check=True)
+            subprocess.run(["git", "-C", folder, "add", "--intent-to-add", "."], check=True)
+        for kind, pattern in _PATTERNS.items():
+            got = bench.medians(
+                ours=partial(_search, folder, pattern),
+                grep=partial(timed, "grep", "-rE", pattern, folder),
+            )
+            work = f"`search_files` for {kind}, in {place} of {_FILES:,} files"
+            report(work, "s", got["ours"], "`grep -r`", got["grep"])
+
+
+if __name__ == "__main__":
+    print(HEADING)
+    with tempfile.TemporaryDirectory() as scratch:
+        searching(Bench(scratch, runs=5))

@@ -1,0 +1,39 @@
+"""Opening a folder for the model to read, and closing it.
+
+The open folder is only ever among a chat's own tools. Those are never stored, so a chat that is
+resumed or imported can read nothing until the user opens a folder again.
+"""
+
+from kimi_tui.chat.chat import Chat
+from kimi_tui.core.errors import UsageError
+from kimi_tui.tools.excerpts import FOLDER_TOOLS, READ_NAME
+
+
+def open_folder_name(chat: Chat) -> str:
+    """Empty if no folder is open."""
+    return next((tool.origin for tool in chat.own_tools if tool.name == READ_NAME), "")
+
+
+def open_folder(chat: Chat, word: str) -> None:
+    """It takes the place of any folder that was open."""
+    from kimi_tui.attach.browsing.folder import OpenFolder
+    from kimi_tui.attach.browsing.tools import folder_tools
+
+    if taken := [name for name in FOLDER_TOOLS if name in chat.config.tools]:
+        raise UsageError(
+            f"Reading a folder needs the tool name {taken[0]}. Rename [tools.{taken[0]}] in "
+            "your config."
+        )
+    tools = folder_tools(OpenFolder(word))
+    close_folder(chat)
+    chat.own_tools += tools
+
+
+def close_folder(chat: Chat) -> None:
+    chat.own_tools = [tool for tool in chat.own_tools if tool.name not in FOLDER_TOOLS]
+
+
+def share_folder(source: Chat, copy: Chat) -> None:
+    """A copy of a chat that the user asked for reads the same folder, and so shares its cache."""
+    close_folder(copy)
+    copy.own_tools += [tool for tool in source.own_tools if tool.name in FOLDER_TOOLS]

@@ -1,0 +1,1 @@
+"""The three tools with which the model looks through a folder that the user has opened."""

@@ -1,0 +1,104 @@
+"""A folder that the user has opened to the model: which files it shares, and their content."""
+
+import hashlib
+import itertools
+import os
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+
+from kimi_tui.attach.content import MAX_FILE_BYTES, MAX_TEXT_BYTES, Reading
+from kimi_tui.attach.exclusions import from_inside, not_excluded, split_exclusions
+from kimi_tui.attach.sources import as_prefix, is_document, prefix_for, text_or_document
+from kimi_tui.attach.words import local_path
+from kimi_tui.core.attachments import Upload
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.text import one_line, repair
+from kimi_tui.project.listing import project_files
+from kimi_tui.project.reader import NamedBy, Reader, absolute, check_links, why_secret
+from kimi_tui.project.root import current_folder
+
+MAX_FILES = 500_000
+_KEPT_CHARACTERS = 20_000_000
+
+
+class OpenFolder:
+    """Its files go by the names that they would have if the folder were attached."""
+
+    def __init__(self, word: str) -> None:
+        word, patterns = split_exclusions(word)
+        typed = local_path(word)
+        if not os.path.isdir(typed):
+            raise UsageError(f'"{one_line(word)}" is not a folder. Give one, or attach a file.')
+        root = absolute(typed)
+        check_links(root, word)
+        if why_secret(f"{root}/file", ""):
+            raise UsageError(f"{word} may hold secrets, so the model cannot read it.")
+        self.root = as_prefix(root)
+        self.prefix = prefix_for(typed, root)
+        self.name = repair(self.root.removeprefix(self.prefix)) or "./"
+        self.excluded = from_inside(patterns, (self.name, root))
+        not_excluded((), self.excluded)  # a bad pattern is refused now
+        self._document_texts: dict[bytes, Reading] = {}
+
+    def converted(self, data: bytes, name: str) -> Reading:
+        """For a search, so images have no content. Documents are kept for the next search."""
+        if not is_document(name):
+            return text_or_document(data, name)
+        digest = hashlib.sha256(data).digest()
+        if (reading := self._document_texts.get(digest)) is None:
+            whole = text_or_document(data, name)
+            reading = whole._replace(images=tuple(Upload(u.attachment, b"") for u in whole.images))
+            kept = sum(len(known.text or "") for known in list(self._document_texts.values()))
+            if kept < _KEPT_CHARACTERS:
+                self._document_texts[digest] = reading
+        return reading
+
+
+class Files:
+    """The folder's files as they are now, for one call of a tool. All of this blocks.
+
+    A `path` here is a path in the folder, and a `name` is what the model and the user see.
+    """
+
+    def __init__(self, folder: OpenFolder) -> None:
+        self.folder = folder
+        listed = not_excluded(project_files(folder.root), folder.excluded)
+        self._paths = sorted(itertools.islice(listed, MAX_FILES + 1))
+        if len(self._paths) > MAX_FILES:
+            raise UsageError(f"The folder has over {MAX_FILES:,} files. Ask for a smaller one.")
+        self._reader = Reader(NamedBy.MODEL, folder.root, frozenset(self._paths))
+
+    def name(self, path: str) -> str:
+        return repair((self.folder.root + path).removeprefix(self.folder.prefix))
+
+    def path_of(self, name: str) -> str:
+        """A name may start at the working folder, at the open folder or at the top of the disk."""
+        root, typed = self.folder.root, local_path(name) or "."
+        starts = (self.folder.prefix, current_folder(), root)
+        places = [as_prefix(absolute(os.path.join(start, typed))) for start in starts]
+        if not (inside := [place for place in places if place.startswith(root)]):
+            raise UsageError(f"{one_line(name)} is outside the open folder, {self.folder.name}")
+        found = next((place for place in inside if os.path.lexists(place[:-1])), inside[0])
+        return found.removeprefix(root).removesuffix("/")
+
+    def below(self, path: str, glob: str = "") -> list[str]:
+        """The file at this path or those under it. Some may yet be refused when they are read."""
+        start = f"{path}/" if path else ""
+        found = [one for one in self._paths if one.startswith(start) or one == path]
+        if path and not found:
+            raise UsageError(f"There is nothing to read at {one_line(self.name(path))}.")
+        if not glob:
+            return found
+        ending = "*/" + glob.removeprefix("./").lstrip("/").replace("**/", "*")
+        return [one for one in found if fnmatchcase(f"/{self.name(one)}", ending)]
+
+    def may_name(self, path: str) -> bool:
+        """Whether the model may know of the file, as far as that shows without opening it."""
+        return "\n" not in path and self._reader.may_open(self.folder.root + path)
+
+    def read(self, path: str, convert: Callable[[bytes, str], Reading]) -> Reading:
+        name = self.name(path)
+        if "\n" in name:
+            raise UsageError(f"{name!r} has a line break in its name.")
+        limit = MAX_FILE_BYTES if is_document(path) else MAX_TEXT_BYTES
+        return self._reader.read(self.folder.root + path, name, limit, convert)[0]

@@ -1,0 +1,87 @@
+"""`list_files`, `search_files` and `read_file`, as they are offered to the model."""
+
+from collections.abc import Callable
+from typing import Any
+
+from kimi_tui.attach.browsing.folder import Files, OpenFolder
+from kimi_tui.attach.browsing.paging import list_files, read_file
+from kimi_tui.attach.browsing.search import search_files
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.text import redact
+from kimi_tui.core.threads import in_thread
+from kimi_tui.tools.excerpts import LIST_NAME, READ_NAME, SEARCH_NAME
+from kimi_tui.tools.tool import Result, Tool, failure
+
+_MOST = 1_000_000_000
+
+
+def _text(description: str) -> dict[str, Any]:
+    return {"type": "string", "description": description}
+
+
+def _number(least: int, description: str) -> dict[str, Any]:
+    return {"type": "integer", "minimum": least, "maximum": _MOST, "description": description}
+
+
+_NARROWING = {
+    "path": _text("Only this subfolder or file."),
+    "glob": _text("Only files whose names match this, such as *.py."),
+    "offset": _number(0, "How many results to skip."),
+}
+_SEARCHING = {
+    "pattern": _text(r"A regular expression. In prose, \s+ between words also finds a line break."),
+    "ignore_case": {"type": "boolean"},
+    **_NARROWING,
+}
+_READING = {
+    "path": _text("The file, as the other two tools name it."),
+    "start": _number(1, "The first line, or the first page of a PDF."),
+    "end": _number(1, "The last line or page."),
+    "offset": _number(0, "Characters to skip, only to go on in a line or page that was cut."),
+}
+
+
+def folder_tools(folder: OpenFolder) -> list[Tool]:
+    """They need no approval, since the user has opened the folder. Its name is their `origin`."""
+    where = f"the user's folder {folder.name}"
+    listing = f"List the files in {where}"
+    searching = f"Search the text files and documents in {where} and give each line that matches."
+    reading = (
+        f"Read a text file or a document (PDF, Office and others) in {where} as text. "
+        "When you cite it, quote its exact words, then name the file and the line or page."
+    )
+    return [
+        _tool(folder, LIST_NAME, listing, list_files, _NARROWING, []),
+        _tool(folder, SEARCH_NAME, searching, search_files, _SEARCHING, ["pattern"]),
+        _tool(folder, READ_NAME, reading, read_file, _READING, ["path"]),
+    ]
+
+
+def _tool(
+    folder: OpenFolder,
+    name: str,
+    description: str,
+    work: Callable[..., Result],
+    properties: dict[str, Any],
+    required: list[str],
+) -> Tool:
+    def answer(arguments: dict[str, Any]) -> Result:
+        if unknown := sorted(arguments.keys() - properties.keys()):
+            return failure(f"{name} takes {', '.join(properties)}, and no {unknown[0]}.")
+        # JSON Schema counts 10.0 as an integer.
+        given = {key: int(v) if isinstance(v, float) else v for key, v in arguments.items()}
+        try:
+            result = work(Files(folder), **given)
+        except UsageError as error:
+            result = failure(str(error).replace(folder.prefix, "", folder.prefix != "/"))
+        except OSError as error:
+            result = failure(f"the file could not be read: {error.strerror}.")
+        return result._replace(text=redact(result.text))
+
+    async def run(arguments: dict[str, Any]) -> Result:
+        return await in_thread(answer, arguments)
+
+    schema = {"type": "object", "properties": properties} | (
+        {"required": required} if required else {}
+    )
+    return Tool(name, description, schema, schema, run, folder.name, trusted=True)

@@ -1,0 +1,82 @@
+"""Leaving parts of a folder out, by patterns in the syntax of .gitignore.
+
+The patterns travel in the word that names the folder, as in `src:!vendor/:!*.lock`. An attachment
+and a role both keep that word, so what was left out once stays out when it is read again.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.text import is_web_link
+
+_MARK = ":!"
+_OPTION = "--exclude"
+
+
+def split_exclusions(word: str) -> tuple[str, tuple[str, ...]]:
+    """What the word names, and the patterns to leave out of it."""
+    if _MARK not in word or is_web_link(word) or os.path.lexists(word):
+        return word, ()
+    named, *patterns = word.split(_MARK)
+    return named, tuple(patterns)
+
+
+def excluding(word: str, patterns: Iterable[str]) -> str:
+    """The word with these patterns after any that it has. A web page has no parts to leave out."""
+    if is_web_link(word):
+        return word
+    return _MARK.join([word, *(pattern.replace(_MARK, r":\!") for pattern in patterns)])
+
+
+def take_options(typed: Sequence[str]) -> list[str]:
+    """The words of a command, with each `--exclude PATTERN` among them applied to the others."""
+    words, patterns, rest = [], [], iter(typed)
+    for word in rest:
+        option, equals, pattern = word.partition("=")
+        if option == _OPTION:
+            patterns.append(pattern if equals else next(rest, ""))
+        else:
+            words.append(word)
+    if patterns and not (words and all(patterns)):
+        raise UsageError(f"Give a folder and a pattern, as in src {_OPTION} tests/.")
+    return [excluding(word, patterns) for word in words]
+
+
+def literally(path: str) -> str:
+    """The pattern for one file or folder, given by its path in the attached folder."""
+    return "/" + re.sub(r"[\\*?[\] ]", r"\\\g<0>", path)
+
+
+def from_inside(patterns: Iterable[str], ways_in: Iterable[str]) -> tuple[str, ...]:
+    """Patterns start at the folder. One that starts with a path to the folder is meant as well.
+
+    So with the folder `src`, both `/gen` and `src/gen` leave out the same.
+    """
+    ways = [way.strip("/").split("/") for way in ways_in if way.strip("/")]
+    meant = []
+    for pattern in patterns:
+        sign = "!" if pattern.startswith("!") else ""
+        path = re.sub(r"^\./", "/", pattern.removeprefix(sign))
+        meant.append(sign + path)
+        parts = path.lstrip("/").split("/")
+        for way in ways:
+            rest = "/".join(parts[len(way) :])
+            if rest and parts[0].strip("*") and all(map(fnmatchcase, way, parts)):
+                meant.append(f"{sign}/{rest}")
+    return tuple(reversed(dict.fromkeys(reversed(meant))))  # the last pattern that matches counts
+
+
+def not_excluded(names: Iterable[str], patterns: Sequence[str]) -> Iterator[str]:
+    """`names` are paths in the folder."""
+    if not patterns:
+        return iter(names)
+    from pathspec import GitIgnoreSpec
+
+    try:
+        spec = GitIgnoreSpec.from_lines(patterns)
+    except (ValueError, re.error) as error:
+        raise UsageError(f"A pattern to exclude cannot be read ({error}). Correct it.") from None
+    return (name for name in names if not spec.match_file(name))
