@@ -1,7 +1,10 @@
-"""Taking the code out of an answer: to the clipboard, to a file, or as a diff to the project."""
+"""Taking code or a table out of an answer: to the clipboard, to a file, or as a diff to apply."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
+from typing import TypeVar
 
 from kimi_tui.attach.paths import split_paths
 from kimi_tui.chat.run.turn import CONTINUE
@@ -15,13 +18,25 @@ from kimi_tui.project.files import working_folder
 from kimi_tui.project.patch.plan import plan_patch
 from kimi_tui.project.preview import shown_name
 from kimi_tui.project.save import plan_save, suggest_name
+from kimi_tui.project.tables import (
+    DELIMITERS,
+    ENDINGS,
+    Table,
+    has_codes,
+    plan_table,
+    suggest_table_name,
+)
+from kimi_tui.project.writer import Plan
 from kimi_tui.render.document import Document
 from kimi_tui.ui.actions.files import Files
 from kimi_tui.ui.actions.message import target
+from kimi_tui.ui.actions.tables import CODES_WARNING, choose_table, table_option, tables_of
 from kimi_tui.ui.actions.writing import copy_text
 from kimi_tui.ui.dialogs.host import Dialogs
 from kimi_tui.ui.pane.pane import Pane
 from kimi_tui.ui.terminal.app import TerminalApp
+
+T = TypeVar("T")
 
 _GO_ON = re.compile(
     r"(?:please |请)?(?:continue|go on|keep going|继续|接着写).{0,8}", re.IGNORECASE
@@ -29,14 +44,18 @@ _GO_ON = re.compile(
 
 
 def _blocks(pane: Pane) -> list[CodeBlock]:
+    if not (blocks := _blocks_if_any(pane)):
+        raise KimiError("This message has no code block.")
+    return blocks
+
+
+def _blocks_if_any(pane: Pane) -> list[CodeBlock]:
     entry = target(pane)
     entry.catch_up()
     finished = not (entry.live or _was_cut(entry.node))
     listings = Document(entry.body.text).listings(finished=finished)
-    if not listings:
-        raise KimiError("This message has no code block.")
     blocks = [CodeBlock(code.language, code.source, code.name, code.whole) for code in listings]
-    if _continues_a_block(blocks[0], pane.controller.chat.tree.path(entry.node.parent)):
+    if blocks and _continues_a_block(blocks[0], pane.controller.chat.tree.path(entry.node.parent)):
         blocks[0] = blocks[0]._replace(whole=False)
     return blocks
 
@@ -57,55 +76,110 @@ def _continues_a_block(block: CodeBlock, above: list[Node]) -> bool:
     return bool(cut) and not block.text.startswith(cut[0].partition("\n")[0])
 
 
-async def _choose(
-    blocks: list[CodeBlock], dialogs: Dialogs, title: str, number: str
-) -> CodeBlock | None:
-    if number:
-        if number not in map(str, range(1, len(blocks) + 1)):
-            raise UsageError(f"Give a number from 1 to {len(blocks)}.")
-        return blocks[int(number) - 1]
-    if len(blocks) == 1:
-        return blocks[0]
-    options = []
-    for position, block in enumerate(blocks, 1):
-        lines = plural(block.text.count("\n") + 1, "line")
-        state = "" if block.whole else ", not whole"
-        label = f"{position}  {one_line(block.name or block.text, 40)}"
-        options.append((block, label, f"{block.language} {lines}{state}"))
-    return await dialogs.pick(title, options)
+def _numbered(blocks: list[CodeBlock], number: str) -> CodeBlock:
+    if number not in map(str, range(1, len(blocks) + 1)):
+        raise UsageError(f"Give a number from 1 to {len(blocks)}.")
+    return blocks[int(number) - 1]
+
+
+def _option(position: int, block: CodeBlock) -> tuple[CodeBlock, str, str]:
+    lines = plural(block.text.count("\n") + 1, "line")
+    state = "" if block.whole else ", not whole"
+    label = f"{position}  {one_line(block.name or block.text, 40)}"
+    return block, label, f"{block.language} {lines}{state}"
+
+
+async def _one_of(options: Sequence[tuple[T, str, str]], dialogs: Dialogs, title: str) -> T | None:
+    return options[0][0] if len(options) == 1 else await dialogs.pick(title, options)
 
 
 async def copy_code(pane: Pane, dialogs: Dialogs, app: TerminalApp, number: str) -> None:
-    if block := await _choose(_blocks(pane), dialogs, "Copy code", number):
+    blocks = _blocks(pane)
+    options = [_option(*pair) for pair in enumerate(blocks, 1)]
+    block = _numbered(blocks, number) if number else await _one_of(options, dialogs, "Copy code")
+    if block:
         await copy_text(pane.controller, app, block.text)
 
 
 async def save(pane: Pane, dialogs: Dialogs, files: Files, text: str) -> None:
+    """`text` is `[table] [NUMBER] [FILE]`, or `undo`."""
     if text == "undo":
         await files.undo("save")
         return
+    word, _, rest = text.partition(" ")
+    is_table = word.lower() == "table"
+    text = rest.strip() if is_table else text
     first, _, rest = text.partition(" ")
     number, name = (first, rest.strip()) if first.isdecimal() else ("", text)
-    if not (block := await _choose(_blocks(pane), dialogs, "Save code", number)):
-        return
     if len(words := split_paths(name)) == 1:
         name = words[0]  # without the quotes or backslashes of a path that was dropped
-    if not (name := name or await _ask_for_name(block, dialogs)):
+    chosen: CodeBlock | Table | None
+    if is_table:
+        chosen = await choose_table(pane, dialogs, "Save a table", number)
+    else:
+        chosen = await _choose_to_save(pane, dialogs, number, name)
+    if not chosen or not (name := name or await _ask_for_name(chosen, dialogs)):
         return
-    if not (planned := await files.prepare(partial(plan_save, block, name))):
+    if not (planned := await files.prepare(partial(_plan, chosen, name))):
         return
     path, plan = planned
+    done = f"Saved {shown_name(path)}"
     if not plan.steps:
-        pane.controller.say(f"{path} has exactly this code already.")
+        what = "table" if isinstance(chosen, Table) else "code"
+        pane.controller.say(f"{path} has exactly this {what} already.")
     elif not plan.replaces or await files.agree(plan, "Replace this file?", "Replace"):
-        await files.write(plan, "save", f"Saved {shown_name(path)}")
+        may_change = isinstance(chosen, Table) and has_codes(chosen) and not _is_workbook(path.name)
+        await files.write(plan, "save", done, CODES_WARNING if may_change else "")
 
 
-async def _ask_for_name(block: CodeBlock, dialogs: Dialogs) -> str:
-    block.check_whole()  # the writer would refuse it, but only after the user had typed a name
+def _is_workbook(name: str) -> bool:
+    return name.strip().lower().endswith(".xlsx")
+
+
+def _is_rows(block: CodeBlock) -> bool:
+    return block.language.lower() in DELIMITERS
+
+
+async def _choose_to_save(
+    pane: Pane, dialogs: Dialogs, number: str, name: str
+) -> CodeBlock | Table | None:
+    """The file's ending says whether a table or code is meant. Without a name, either may be."""
+    tables, blocks = tables_of(pane), _blocks_if_any(pane)
+    if not (tables or blocks):
+        raise KimiError("This message has no code block and no table.")
+    code = dict(enumerate(blocks, 1))
+    if tables and name.lower().endswith(ENDINGS):
+        code = {position: block for position, block in code.items() if _is_rows(block)}
+    elif blocks and (name or number):
+        tables = []
+    if not number:
+        options: list[tuple[CodeBlock | Table, str, str]] = [_option(*p) for p in code.items()]
+        options += (table_option(*pair) for pair in enumerate(tables, 1))
+        return await _one_of(options, dialogs, "Save code or a table" if tables else "Save code")
+    if tables and number not in map(str, code):
+        return await choose_table(pane, dialogs, "", number)
+    return _numbered(blocks, number)
+
+
+def _plan(chosen: CodeBlock | Table, name: str) -> tuple[Path, Plan]:
+    if isinstance(chosen, Table):
+        return plan_table(chosen, name)
+    if not _is_workbook(name):
+        return plan_save(chosen, name)
+    if not _is_rows(chosen):
+        raise UsageError("Only a table, or a block of csv or tsv, can be saved as .xlsx.")
+    return plan_table(Table.of_code(chosen), name)
+
+
+async def _ask_for_name(chosen: CodeBlock | Table, dialogs: Dialogs) -> str:
+    chosen.check_whole()  # the writer would refuse it, but only after the user had typed a name
     root = working_folder()
-    intro = f"The file to write, in {root} unless you give a whole path:"
-    return await dialogs.enter("Save code", intro, suggest_name(block, root)) or ""
+    where = f"in {root} unless you give a whole path:"
+    if isinstance(chosen, Table):
+        intro = f"The .xlsx, .csv or .tsv file to write, {where}"
+        return await dialogs.enter("Save a table", intro, suggest_table_name(root)) or ""
+    intro = f"The file to write, {where}"
+    return await dialogs.enter("Save code", intro, suggest_name(chosen, root)) or ""
 
 
 async def apply(pane: Pane, files: Files, word: str) -> None:

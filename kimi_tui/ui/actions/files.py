@@ -47,13 +47,13 @@ class Files:
             items.insert(0, [line(Span(warning, "warning")), line()])
         return await self._dialogs.choose(title, items, (yes, "Cancel"), large=True) == 0
 
-    async def write(self, plan: Plan, command: Command, done: str) -> None:
+    async def write(self, plan: Plan, command: Command, done: str, note: str = "") -> None:
         # Not detached: quitting must wait for a write, so that it leaves no change half made.
         await asyncio.to_thread(self._writer.write, plan, command)
         if plan.replaces or command == "apply":
             way_back = "/restore" if command == "export" else f"/{command} undo"
             done += f". {way_back} takes it back for {KEPT_DAYS} days."
-        await self._report(done)
+        await self._report(f"{done.removesuffix('.')}. {note}" if note else done)
 
     async def _report(self, text: str) -> None:
         self._controller.say(text, "success")
