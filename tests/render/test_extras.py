@@ -78,8 +78,8 @@ def test_a_table_too_wide_for_its_words_becomes_records():
 def test_a_cell_wraps_between_its_words():
     table = "| a | b |\n|-|-|\n| internationalisation matters | one two three four five six |"
     assert drawn(table, 34)[2:4] == [
-        "internationalisation  │ one two",
-        "matters               │ three four",
+        "internationalisation │ one two",
+        "matters              │ three four",
     ]
 
 

@@ -1,5 +1,7 @@
 """A table's row on the screen: in columns, or as a record where its words would not fit in them."""
 
+from collections.abc import Sequence
+
 from kimi_tui.render.layout.prose import prose_spans
 from kimi_tui.render.markdown import table
 from kimi_tui.render.model import Block, Laid, Row, Span
@@ -20,7 +22,12 @@ def table_row(block: Block, width: int) -> Laid:
         words=tuple(max(2, width) for width in block.columns.words),
     )
     if sum(columns.words) <= room:
-        rows = _in_columns(block, cells, table.fit(columns, room))
+        widths = table.fit(columns, room)
+        rows = _in_columns(block, cells, widths)
+        if block.opens:
+            rows.append((Span("─┼─".join("─" * width for width in widths), "border"),))
+        elif widths != columns.widths or len(rows) > 1:  # or it would not show where a row ends
+            rows.append((Span("┄" * (sum(widths) + 3 * (len(widths) - 1)), "border"),))
     elif not block.opens:
         rows = _as_record(_cells(block, columns.header, "muted"), cells, width)
     elif columns.has_rows:
@@ -35,7 +42,7 @@ def _cells(block: Block, row: str, style: str) -> Cells:
     return [prose_spans(cell, style, block.references, block.maths_source) for cell in cells]
 
 
-def _wrapped(cells: Cells, widths: list[int]) -> list[list[tuple[Span, ...]]]:
+def _wrapped(cells: Cells, widths: Sequence[int]) -> list[list[tuple[Span, ...]]]:
     """Each cell's rows, with offsets into the cells joined by tabs."""
     wrapped, base = [], 0
     for cell, width in zip(cells, widths, strict=True):
@@ -44,7 +51,7 @@ def _wrapped(cells: Cells, widths: list[int]) -> list[list[tuple[Span, ...]]]:
     return wrapped
 
 
-def _in_columns(block: Block, cells: Cells, widths: list[int]) -> list[tuple[Span, ...]]:
+def _in_columns(block: Block, cells: Cells, widths: Sequence[int]) -> list[tuple[Span, ...]]:
     columns = _wrapped(cells, widths)
     rows = []
     for number in range(max(map(len, columns))):
@@ -55,8 +62,6 @@ def _in_columns(block: Block, cells: Cells, widths: list[int]) -> list[tuple[Spa
             left = {"l": 0, "c": spare // 2, "r": spare}[align]
             spans += [Span(" " * left), *part, Span(" " * (spare - left)), _SEPARATOR]
         rows.append(tuple(span for span in spans[:-2] if span.text))
-    if block.opens:
-        rows.append((Span("─┼─".join("─" * width for width in widths), "border"),))
     return rows
 
 

@@ -1,6 +1,7 @@
 """Table rows: splitting them into cells, and measuring them."""
 
 import re
+from functools import lru_cache
 
 from kimi_tui.render.markdown.delimiters import formula_at
 from kimi_tui.render.model import Columns
@@ -18,6 +19,7 @@ _BREAK_TAG = re.compile(r"<br ?/?>", re.IGNORECASE)
 _WORD = re.compile(r"[^\s\u2e80-\U0010ffff]+")  # CJK text breaks anywhere
 _HIDDEN = "\ud800"  # stands for a bar that parts no cells; valid text cannot hold it
 _SHORTEST_WORD, _LONGEST_WORD = 8, 24
+_LABEL = 20  # a column no wider than this holds names or figures, which read best unbroken
 
 
 def _hide_bars(row: str) -> str:
@@ -95,13 +97,20 @@ def widened(table: Columns, row: Columns) -> Columns:
     return Columns(table.header, tuple(widths), tuple(words), has_rows=True)
 
 
-def fit(columns: Columns, room: int) -> list[int]:
-    """Each column gets its longest word. The narrow ones are then filled, and the wide share."""
-    fitted = list(columns.words)
-    wanted = [width - word for width, word in zip(columns.widths, columns.words, strict=True)]
-    room -= sum(fitted)
-    for done, column in enumerate(sorted(range(len(wanted)), key=wanted.__getitem__)):
-        extra = min(wanted[column], room // (len(wanted) - done))
-        fitted[column] += extra
-        room -= extra
-    return fitted
+@lru_cache(64)
+def fit(columns: Columns, room: int) -> tuple[int, ...]:
+    """Each column gets its longest word, and short labels are filled up if that costs little.
+
+    The rest is shared in proportion to the length of the text, which makes for the fewest lines.
+    """
+    widths, fitted = columns.widths, list(columns.words)
+    if sum(widths) <= room:
+        return widths
+    label = min(_LABEL, room // len(widths))
+    for column in sorted(range(len(widths)), key=widths.__getitem__):
+        if widths[column] <= label and sum(fitted) + widths[column] - fitted[column] <= room:
+            fitted[column] = widths[column]
+    wrapping = [column for column, width in enumerate(widths) if fitted[column] < width]
+    for _ in range(room - sum(fitted)):
+        fitted[max(wrapping, key=lambda column: widths[column] / fitted[column])] += 1
+    return tuple(fitted)
