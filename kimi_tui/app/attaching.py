@@ -13,9 +13,11 @@ from kimi_tui.app.draft import Draft, with_uploads
 from kimi_tui.attach import paths
 from kimi_tui.attach.bundles import holds_differences
 from kimi_tui.attach.content import text_upload
+from kimi_tui.attach.exclusions import excluding, split_exclusions, take_options
 from kimi_tui.attach.words import local_path
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
+from kimi_tui.config.roles import Role
 from kimi_tui.core.attachments import Attachment, Prompt, Upload
 from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.text import one_line
@@ -50,29 +52,53 @@ def attachments_sent(chat: Chat, up_to: str | None) -> list[Attachment]:
 
 
 def only_new(
-    tracker: "ChangeTracker", sent: list[Attachment], prompt: Prompt, uploads: Sequence[Upload]
+    tracker: "ChangeTracker",
+    sent: list[Attachment],
+    prompt: Prompt,
+    uploads: Sequence[Upload],
+    leading: Sequence[Upload] = (),
 ) -> tuple[Prompt, list[str]]:
     """The prompt with what the model lacks of these uploads, and the names of those it has whole.
 
-    This blocks.
+    Those that are `leading`, a role's, come first and keep their bytes. This blocks.
     """
     from kimi_tui.attach.tracking.repeats import without_repeats
 
     changes = tracker.only_differences(sent, uploads)
     sources = {upload.attachment.source for upload in uploads} - {""}
-    others = tuple(u for u in prompt.uploads if u.attachment.source not in sources)
-    together = with_uploads(Prompt(prompt.text, others), changes.uploads)
-    return replace(together, uploads=without_repeats(together.uploads)), changes.unchanged
+    # A folder that is attached again with other exclusions takes the place of its earlier chip.
+    named = set(map(_named_in, sources))
+    others = tuple(u for u in prompt.uploads if _named_in(u.attachment.source) not in named)
+    together = with_uploads(Prompt(prompt.text, others), changes.uploads).uploads
+    again = [u for u in prompt.uploads if u.attachment.source in sources]
+    first = [u for u in leading if u in together or (u in again and _is_current(u, uploads))]
+    ordered = (*first, *(upload for upload in together if upload not in first))
+    return Prompt(prompt.text, without_repeats(ordered, first)), changes.unchanged
+
+
+def _named_in(source: str) -> str:
+    return split_exclusions(source)[0]
+
+
+def _is_current(old: Upload, fresh: Sequence[Upload]) -> bool:
+    """Whether reading its source again found as many files. Their texts are compared later."""
+    was = old.attachment
+    return any((u.attachment.source, u.attachment.files) == (was.source, was.files) for u in fresh)
 
 
 def _read_each(
-    words: Iterable[str], named_by: NamedBy
+    words: Iterable[str], named_by: NamedBy, chips: Iterable[Upload] = ()
 ) -> tuple[dict[str, tuple[Upload, ...]], dict[str, KimiError]]:
-    """The uploads of each word that can be read, and the error of each that cannot."""
+    """The uploads of each word that can be read, and the error of each that cannot.
+
+    What was excluded from a folder among the `chips` stays out.
+    """
+    excluded = dict(split_exclusions(chip.attachment.source) for chip in chips)
     uploads, errors = {}, {}
     for word in words:
         try:
-            uploads[word] = paths.attach(word, named_by)
+            patterns = excluded.get(paths.source_of(word), ()) if excluded else ()
+            uploads[word] = paths.attach(excluding(word, patterns), named_by)
         except KimiError as error:
             errors[word] = error
     return uploads, errors
@@ -97,17 +123,19 @@ def _rebased(tracker: "ChangeTracker", sent: list[Attachment], prompt: Prompt) -
 class Attaching:
     """`changes` is how the attached files differed from the model's copies when last checked.
 
-    `queued` gives the uploads that wait ahead of the draft.
+    `queued` gives the uploads that wait ahead of the draft. `role` is the one that is on, if any.
     """
 
     def __init__(
         self, chat: Chat, draft: Draft, queued: Callable[[], list[Upload]], announce: news.Announce
     ) -> None:
         self.changes: Changes | None = None
+        self.role: Role | None = None
+        self._of_role: tuple[Upload, ...] = ()
         self._chat, self._draft, self._queued, self._announce = chat, draft, queued, announce
         self._command: asyncio.Task[object] | None = None
         self._reading: set[asyncio.Task[Any]] = set()
-        self._previews: set[asyncio.Task[None]] = set()
+        self._background: set[asyncio.Task[None]] = set()
         self._refreshed: tuple[Upload, ...] = ()
         self._one_at_a_time = asyncio.Lock()
 
@@ -163,14 +191,20 @@ class Attaching:
 
     # Adding
 
-    async def attach(self, words: Sequence[str], named_by: NamedBy = NamedBy.USER) -> None:
-        """What cannot be read is named, and the rest is attached. A role's go all or none."""
+    async def attach(self, words: Sequence[str]) -> None:
+        """What cannot be read is named, and the rest is attached. `--exclude` may be among them.
+
+        If a folder is too large, nothing is attached, and TooLarge is raised.
+        """
+        from kimi_tui.attach.oversize import TooLarge
 
         async def read() -> None:
             # A converter can hold the GIL for a while, so the screen says what is going on first.
             await asyncio.sleep(_FRAME_SECONDS)
-            found, errors = await in_thread(_read_each, words, named_by)
-            if errors and (not found or named_by is NamedBy.ROLE):
+            found, errors = await in_thread(_read_each, take_options(words), NamedBy.USER)
+            if large := next((e for e in errors.values() if isinstance(e, TooLarge)), None):
+                raise large
+            if errors and not found:
                 raise UsageError(_joined(errors.values()))
             uploads = [upload for group in found.values() for upload in group]
             for upload in uploads:
@@ -196,19 +230,24 @@ class Attaching:
             except KimiError as error:
                 self._say(str(error), "error")
 
-        task = asyncio.create_task(read())
-        self._previews.add(task)
-        task.add_done_callback(self._previews.discard)
+        self._in_background(read())
 
-    async def add(self, uploads: Sequence[Upload]) -> None:
+    def _in_background(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
+
+    async def add(self, uploads: Sequence[Upload], *, of_role: bool = False) -> None:
         """Raises, and adds nothing, if the message could then not be sent."""
         async with self._one_at_a_time:
-            before = Prompt("", self._draft.uploads)
+            before, leading = self._draft.uploads, tuple(uploads) if of_role else self._of_role
+            kept = Prompt("", tuple(u for u in before if not (of_role and u in self._of_role)))
             after, unchanged = await in_thread(
-                only_new, self._tracker, self._sent(), before, uploads
+                only_new, self._tracker, self._sent(), kept, uploads, leading
             )
             await in_thread(paths.check_prompt, after, self._chat.spec.model.window)
-            self._draft.swap_uploads(before.uploads, after.uploads)
+            self._of_role = leading
+            self._draft.swap_uploads(before, after.uploads)
         self._draft.declined -= {upload.attachment.source for upload in uploads}
         if unchanged:
             self._say(f"The model has {one_line(', '.join(unchanged))} as it is now.", "muted")
@@ -216,6 +255,56 @@ class Attaching:
             self._say(" ".join(notes))
         for note in notes:
             self._draft.hold_once(note)  # it has been told, so it need not hold up a mention
+
+    # A role's sources
+
+    async def take_role(self, role: Role) -> None:
+        """Its sources take the place of the last role's in the draft. Raises if one is missing."""
+        if role.attachments:
+            with self._draft.waiting_for(_READING):
+                await self.stoppable(self._read_role(role))
+        else:
+            self.drop_role_chips()
+        self.role = role
+
+    async def _read_role(self, role: Role) -> None:
+        from kimi_tui.attach.standing import role_uploads
+
+        await self.add(await in_thread(role_uploads, role), of_role=True)
+
+    def start_with_role(self, role: Role, uploads: Sequence[Upload] | None = None) -> None:
+        """For a new chat. Give the role's `uploads` if they are read and on their way to it."""
+
+        async def read() -> None:
+            try:
+                await self.take_role(role)
+            except KimiError as error:
+                self._say(f"This chat lacks the sources of {role.name}. {error}", "error")
+
+        self.role, self._of_role = role, tuple(uploads or ())
+        if uploads is None and role.attachments:
+            self._in_background(read())
+
+    def drop_role_chips(self) -> None:
+        dropped, self._of_role = self._of_role, ()
+        if any(upload in self._draft.uploads for upload in dropped):
+            self._draft.swap_uploads(dropped, ())
+
+    def _role_first(self, prompt: Prompt) -> Prompt:
+        """So that every chat of the role starts with the same bytes, and shares their cache."""
+        first = [upload for upload in self._of_role if upload in prompt.uploads]
+        return Prompt(prompt.text, (*first, *(u for u in prompt.uploads if u not in first)))
+
+    def sources(self) -> list[Attachment]:
+        """All that the model has or is about to get, oldest first, also if it was summarised."""
+        branch = [
+            a
+            for node in self._chat.tree.branch()
+            if node.role == "user"
+            for a in node.kept_attachments
+        ]
+        waiting = self._role_first(Prompt("", (*self._queued(), *self._draft.uploads))).uploads
+        return [*branch, *(upload.attachment for upload in waiting)]
 
     # Mentions
 
@@ -240,8 +329,9 @@ class Attaching:
 
         found, missing = await in_thread(find_mentions, prompt.text)
         typed_words = (await in_thread(find_mentions, typed)).found
-        words = [w for w in found if paths.source_of(absolute(local_path(w))) not in declined]
-        files, errors = await in_thread(_read_each, words, NamedBy.MENTION)
+        refused = set(map(_named_in, declined))
+        words = [w for w in found if paths.source_of(absolute(local_path(w))) not in refused]
+        files, errors = await in_thread(_read_each, words, NamedBy.MENTION, prompt.uploads)
         if own_errors := [errors[word] for word in errors if word in typed_words]:
             raise UsageError(_joined(own_errors))
         faults = [f"There is no file {one_line(', '.join(missing))}."] if missing else []
@@ -252,7 +342,9 @@ class Attaching:
         whole = prompt
         if uploads := [upload for group in files.values() for upload in group]:
             sent = attachments_sent(self._chat, after)
-            whole, _ = await in_thread(only_new, self._tracker, sent, prompt, uploads)
+            whole, _ = await in_thread(
+                only_new, self._tracker, sent, prompt, uploads, self._of_role
+            )
             doubts += self._doubts_about(files, typed_words, prompt, whole)
         return Read(whole, " ".join(doubts))
 
@@ -292,7 +384,7 @@ class Attaching:
         """The prompt's files against what the model has by now: a compaction changes that."""
         if not any(upload.attachment.origin for upload in prompt.uploads):
             return prompt
-        sent = attachments_sent(self._chat, after)
+        sent, prompt = attachments_sent(self._chat, after), self._role_first(prompt)
         return await self._shown_if_slow(in_thread(_rebased, self._tracker, sent, prompt))
 
     async def check(self, *, afresh: bool = False) -> None:
@@ -353,4 +445,4 @@ class Attaching:
 
 
 def _is_folder(upload: Upload) -> bool:
-    return upload.attachment.kind == "folder" and os.path.isdir(upload.attachment.source)
+    return upload.attachment.kind == "folder" and os.path.isdir(_named_in(upload.attachment.source))

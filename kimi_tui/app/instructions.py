@@ -1,13 +1,20 @@
 """Standing instructions: the system prompt and roles."""
 
+from pathlib import Path
+
 from kimi_tui.app.controller import ChatController
+from kimi_tui.app.news import SettingsPicked
 from kimi_tui.attach.paths import read_system_file, split_paths
 from kimi_tui.chat.names import role_settings
-from kimi_tui.config.roles import Role
+from kimi_tui.config.roles import Role, load_role, save_role
 from kimi_tui.core import formats
+from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import user_path
+from kimi_tui.core.text import one_line, redact
+from kimi_tui.core.threads import in_thread
 from kimi_tui.core.tokens import estimate_tokens
-from kimi_tui.project.reader import NamedBy
+from kimi_tui.project.reader import absolute
+from kimi_tui.project.root import current_folder
 
 
 def system(controller: ChatController, text: str) -> None:
@@ -37,8 +44,51 @@ def _file_and_rest(text: str) -> tuple[str, str] | None:
 
 async def take_role(controller: ChatController, role: Role) -> None:
     providers, current = controller.chat.providers, controller.chat.settings
-    settings = role_settings(role, providers)
+    settings, last = role_settings(role, providers), controller.attaching.role
     if settings.get("provider", current.provider) != current.provider:
         settings.setdefault("model", providers.default_model(settings["provider"], remembered=True))
-    await controller.attaching.attach(role.attachments, NamedBy.ROLE)  # first: it may fail
-    controller.change(f"The role is {role.path.stem}.", **settings)
+    if last and "system" in last.settings:
+        settings.setdefault("system", controller.chat.config.system)
+    if redact(prompt := settings.get("system", "")) != prompt:
+        raise UsageError(f"{role.path} has your API key in it. Take the key out.")
+    await controller.attaching.take_role(role)  # first: it may fail
+    controller.change(
+        f"The role is {role.name}, in new chats too. /role off leaves it.", **settings
+    )
+    controller.news.announce(SettingsPicked(("role",)))
+
+
+def leave_role(controller: ChatController) -> None:
+    """What the chat has sent stays in it."""
+    role, controller.attaching.role = controller.attaching.role, None
+    controller.attaching.drop_role_chips()
+    if role is None:
+        controller.change("System prompt removed.", system="")
+    elif controller.chat.settings.system == role.settings.get("system"):
+        controller.change(f"Left the role {role.name}, and removed its system prompt.", system="")
+    else:
+        controller.change(f"Left the role {role.name}.")
+    controller.news.announce(SettingsPicked(("role",)))
+
+
+async def save_as_role(controller: ChatController, path: Path) -> None:
+    """The chat's settings, and the paths and addresses of its attachments."""
+    from kimi_tui.attach.standing import note_sources, own_folder
+
+    role = controller.attaching.role
+    folder = (role and own_folder(role)) or absolute(current_folder())
+    noted = await in_thread(note_sources, controller.attaching.sources(), folder)
+    save_role(path, controller.chat.settings, noted.words, folder)
+    if role and role.path == path:
+        controller.attaching.role = load_role(path.parent, path.stem)
+        controller.news.announce(SettingsPicked(("role",)))
+    sources = f", with {formats.plural(len(noted.words), 'source')}," if noted.words else ""
+    saved = f"Saved the system prompt, model, effort and search{sources} as {path}"
+    if not noted.left_out:
+        controller.say(saved)
+        return
+    controller.say(
+        f"{saved}. Left out: {one_line('; '.join(noted.left_out))}. A role keeps only files, "
+        "folders and web pages that it can read again, and no secrets.",
+        "warning",
+    )

@@ -4,18 +4,27 @@ import os
 
 from kimi_tui.attach.bundles import FILE, Block, bundle
 from kimi_tui.attach.content import MAX_TEXT_BYTES, note_on, uploads_of
-from kimi_tui.attach.sources import Source, is_document, too_many
+from kimi_tui.attach.exclusions import split_exclusions
+from kimi_tui.attach.oversize import TooLarge, surveyed, tokens_of_text
+from kimi_tui.attach.sources import MAX_FILES, Source, is_document, past_the_limit
 from kimi_tui.attach.words import source_of
 from kimi_tui.core.attachments import Upload
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.formats import plural
+from kimi_tui.core.text import repair
 
 MAX_IMAGES = 200
+MAX_SURVEYED = 100_000  # files; of a larger folder, not even the sizes of the parts are given
 _NAMED = 5
 
 
-def folder_uploads(source: Source, label: str) -> tuple[Upload, ...]:
-    """One bundle of all the text, and then each file that is or has images."""
+def folder_uploads(source: Source, label: str, word: str) -> tuple[Upload, ...]:
+    """One bundle of all the text, and then each file that is or has images.
+
+    If that is too much, the error has the `word` with which to attach a part of it.
+    """
+    if len(source.paths) > MAX_FILES:
+        raise _too_large(source, label, word, [], [])
     blocks: list[Block] = []
     pictured: list[Upload] = []
     skipped: dict[str, str] = {}
@@ -38,18 +47,33 @@ def folder_uploads(source: Source, label: str) -> tuple[Upload, ...]:
             if reading.remark:
                 remarks[note_on(reading._replace(advice=""), name)] = reading.remark
         if size > MAX_TEXT_BYTES:
-            raise too_many(label)
+            raise _too_large(source, label, word, blocks, list(skipped))
         if len(pictured) > MAX_IMAGES:
             raise UsageError(f"{label} is past the limit of {MAX_IMAGES} images. Narrow it.")
     if not blocks and not pictured:
-        why = next(iter(skipped.values()), "Check the path.")
+        advice = "Check the path and what you exclude." if source.excluded else "Check the path."
+        why = next(iter(skipped.values()), advice)
         raise UsageError(f"{label} has no text files to attach. {why}")
     note = " ".join(filter(None, (_skipped_note(source, skipped), _first(list(remarks), " "))))
     if not blocks:
         first = pictured[0]
         return (Upload(first.attachment, first.data, f"{first.note} {note}".strip()), *pictured[1:])
     remark = _remark(len(skipped), list(remarks.values()))
-    return (bundle(label, blocks, source.prefix, remark, note), *pictured)
+    if source.excluded:
+        remark = ", ".join(filter(None, (f"without {_patterns(word)}", remark)))
+    return (bundle(label, blocks, source.prefix, repair(remark), note), *pictured)
+
+
+def _patterns(word: str) -> str:
+    return _first([pattern.lstrip("/") for pattern in split_exclusions(word)[1]], " ")
+
+
+def _too_large(
+    source: Source, label: str, word: str, read: list[Block], skipped: list[str]
+) -> TooLarge:
+    known = {source.prefix + block.name: tokens_of_text(block.text) for block in read}
+    known |= {source.prefix + name: 0 for name in skipped}
+    return TooLarge(past_the_limit(label), word, surveyed(source, known))
 
 
 def label_of(word: str, source: Source) -> str:

@@ -4,6 +4,7 @@ import os
 import shlex
 
 from kimi_tui.attach.content import MAX_TEXT_BYTES, read_text, uploads_of
+from kimi_tui.attach.exclusions import excluding, split_exclusions
 from kimi_tui.attach.words import local_path, split_selection
 from kimi_tui.attach.words import source_of as source_of
 from kimi_tui.core import formats
@@ -36,15 +37,23 @@ def dropped_paths(pasted: str) -> list[str]:
     return paths if real else []
 
 
-def attach(word: str, named_by: NamedBy = NamedBy.USER) -> tuple[Upload, ...]:
-    """What a path, a glob or a URL names, ready to send. This blocks, so keep it off the loop."""
+def attach(
+    word: str, named_by: NamedBy = NamedBy.USER, home: str | None = None
+) -> tuple[Upload, ...]:
+    """What a path, a glob or a URL names, ready to send. This blocks, so keep it off the loop.
+
+    With a `home`, files are named as if that were the working folder.
+    """
     from kimi_tui.attach.bundles import from_source
-    from kimi_tui.attach.folders import folder_uploads, label_of
+    from kimi_tui.attach.folders import MAX_SURVEYED, folder_uploads, label_of
     from kimi_tui.attach.sources import find_source, signature, stamp_of
 
     if is_web_link(word):
         return from_source(_fetched(word), source_of(word))
-    source = find_source(word, named_by)
+    source = find_source(word, named_by, home, MAX_SURVEYED)
+    word = split_exclusions(word)[0]
+    # The patterns are kept as they start at the folder, so they mean the same from anywhere.
+    stored = excluding(source_of(word), map(repair, source.excluded))
     # Taken before the files are read, so that a write in between counts as a change.
     stamp = stamp_of({path: signature(path) for path in source.paths})
     if source.kind == "file":
@@ -52,8 +61,8 @@ def attach(word: str, named_by: NamedBy = NamedBy.USER) -> tuple[Upload, ...]:
         prefix = source.prefix if _can_be_read_again(path) else None
         uploads = uploads_of(source.read(path), source.name(path), prefix)
     else:
-        uploads = folder_uploads(source, label_of(word, source))
-    return from_source(uploads, source_of(word), stamp)
+        uploads = folder_uploads(source, label_of(word, source), stored)
+    return from_source(uploads, stored, stamp)
 
 
 def _can_be_read_again(path: str) -> bool:
@@ -88,11 +97,23 @@ def check_prompt(prompt: Prompt, window: int | None) -> None:
         )
     # An estimate can be a third too high, so the server judges what is near the window's edge.
     if window and prompt.tokens > 1.35 * window:
-        part = max(attachments, key=lambda a: a.tokens).name if attachments else "some of the text"
-        raise UsageError(
-            f"This message has about {formats.tokens(prompt.tokens)} tokens, and the window holds "
-            f"{formats.tokens(window)}. Remove {part}."
-        )
+        raise _past_the_window(prompt, window)
+
+
+def _past_the_window(prompt: Prompt, window: int) -> UsageError:
+    from kimi_tui.attach.oversize import TooLarge, tokens_by_file
+
+    fault = (
+        f"This message has about {formats.tokens(prompt.tokens)} tokens, and the window holds "
+        f"{formats.tokens(window)}."
+    )
+    if not prompt.uploads:
+        return UsageError(f"{fault} Remove some of the text.")
+    largest = max((upload.attachment for upload in prompt.uploads), key=lambda a: a.tokens)
+    tokens = tokens_by_file(u for u in prompt.uploads if u.attachment.source == largest.source)
+    if len(tokens) > 1:
+        return TooLarge(f'{fault} The most is in "{largest.name}".', largest.source, tokens)
+    return UsageError(f"{fault} Remove {largest.name}.")
 
 
 def describe(attachment: Attachment, *further: Attachment) -> str:

@@ -10,14 +10,16 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from kimi_tui.attach.content import MAX_FILE_BYTES, MAX_TEXT_BYTES, Reading
+from kimi_tui.attach.exclusions import from_inside, not_excluded, split_exclusions
 from kimi_tui.attach.reading import read_bytes, read_plain
 from kimi_tui.attach.words import WHOLE, Selection, split_selection
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.text import repair
+from kimi_tui.core.text import is_web_link, repair
 from kimi_tui.project.reader import NamedBy, Reader, absolute, check_links
 from kimi_tui.project.root import Project, current_folder
 
 MAX_FILES = 10_000
+MOST_TOKENS = MAX_TEXT_BYTES // 5  # about as much text as one attachment may have
 _MAX_MATCHES = 500_000  # ignored ones too
 _CLOCK_STEP_NS = 2_000_000_000  # the coarsest that file systems keep
 DOCUMENT_STARTS = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
@@ -34,6 +36,7 @@ class Source(NamedTuple):
     paths: list[str]
     selection: Selection
     named_by: NamedBy
+    excluded: tuple[str, ...] = ()  # patterns, which start at the root
 
     def key(self, path: str) -> str:
         """What tells this file, or this part of it, from every other."""
@@ -81,21 +84,27 @@ def text_or_document(data: bytes, name: str) -> Reading:
     return read_plain(data, name)
 
 
+def past_the_limit(name: str) -> str:
+    return f"{name} is past the limit of {MAX_FILES:,} files or {MAX_TEXT_BYTES >> 20} MB of text."
+
+
 def too_many(name: str) -> UsageError:
     return UsageError(
-        f"{name} is past the limit of {MAX_FILES:,} files or {MAX_TEXT_BYTES >> 20} MB of text. "
-        "Attach a subfolder or a glob."
+        f"{past_the_limit(name)} Attach a subfolder or a glob, or open it with /read or --read."
     )
 
 
-def find_source(word: str, named_by: NamedBy) -> Source:
-    """List what a word names, without reading it."""
+def find_source(
+    word: str, named_by: NamedBy, home: str | None = None, most_files: int = MAX_FILES
+) -> Source:
+    """List what a word names, without reading it. Names start at `home`, if one is given."""
+    word, patterns = split_exclusions(word)
     place, selection = split_selection(word)
     if not place:
         raise UsageError("The path to attach is empty. Give a file, a folder, a glob or a URL.")
     root, pattern = _split_glob(place)
     typed, root = root, absolute(root)
-    prefix = prefix_for(typed, root)
+    prefix = prefix_for(typed, root, home)
     if not pattern and not os.path.isdir(root):
         return Source("file", root, prefix, [root], selection, named_by)
     from kimi_tui.project.listing import project_files
@@ -104,12 +113,22 @@ def find_source(word: str, named_by: NamedBy) -> Source:
     if not pattern and selection != WHOLE:
         raise UsageError(f"{place} is a folder. Leave out {selection.suffix}.")
     found = _matches(root, pattern, word) if pattern else project_files(root)
-    names = list(itertools.islice(found, MAX_FILES + 1))
-    if len(names) > MAX_FILES:
+    excluded = from_inside(patterns, (as_prefix(root).removeprefix(prefix), root))
+    names = list(itertools.islice(not_excluded(found, excluded), most_files + 1))
+    if len(names) > most_files:
         raise too_many(word)
     names.sort(key=lambda name: (name.split("/")[:-1], name))  # a folder's files, then its folders
     paths = _without_second_links([as_prefix(root) + name for name in names])
-    return Source("glob" if pattern else "folder", root, prefix, paths, selection, named_by)
+    kind: Literal["glob", "folder"] = "glob" if pattern else "folder"
+    return Source(kind, root, prefix, paths, selection, named_by, excluded)
+
+
+def root_of(source: str) -> str:
+    """The folder that a stored source's files are in, with a slash. Empty for a file or a URL."""
+    if not source or is_web_link(source):
+        return ""
+    root, pattern = _split_glob(split_selection(split_exclusions(source)[0])[0])
+    return as_prefix(absolute(root)) if pattern or os.path.isdir(root) else ""
 
 
 def _split_glob(place: str) -> tuple[str, str]:
@@ -125,9 +144,9 @@ def as_prefix(folder: str) -> str:
     return folder.removesuffix("/") + "/"
 
 
-def prefix_for(typed: str, root: str) -> str:
+def prefix_for(typed: str, root: str, home: str | None = None) -> str:
     """A name starts at the working folder. Outside it, it holds no more than the user typed."""
-    here = current_folder().replace(os.sep, "/")
+    here = current_folder().replace(os.sep, "/") if home is None else home
     if here and as_prefix(root).startswith(as_prefix(here)):
         return as_prefix(here)
     named = [part for part in Path(os.path.normpath(typed)).parts if part != ".."]

@@ -22,17 +22,23 @@ class FrontMatter(Struct, frozen=True, omit_defaults=True):
     model: str | None = None
     effort: str | None = None
     search: bool | None = None
+    folder: str = ""
     attachments: str | tuple[str, ...] = ()
 
     read_provider = read_model = read_effort = staticmethod(str.strip)
 
 
 class Role(Struct, frozen=True):
-    """`settings` holds only what the file sets."""
+    """`settings` holds only what the file sets. Any `folder` is where its attachments start."""
 
     path: Path
     settings: dict[str, Any]
     attachments: tuple[str, ...]
+    folder: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
 
 
 def load_role(folder: Path, name: str) -> Role:
@@ -47,8 +53,8 @@ def load_role(folder: Path, name: str) -> Role:
         front = parse_toml("\n" + text[opening.end() : closing.start()], path, FrontMatter)
         text = text[closing.end() :].strip()
     settings = msgspec.to_builtins(front) | ({"system": text} if text else {})
-    attachments = settings.pop("attachments", ())
-    return Role(path, settings, (attachments,) if isinstance(attachments, str) else attachments)
+    words, start = settings.pop("attachments", ()), settings.pop("folder", "")
+    return Role(path, settings, (words,) if isinstance(words, str) else tuple(words), start)
 
 
 def role_path(folder: Path, name: str) -> Path:
@@ -57,10 +63,13 @@ def role_path(folder: Path, name: str) -> Path:
     return folder / f"{name.removesuffix('.md')}.md"
 
 
-def save_role(path: Path, settings: Settings) -> None:
+def save_role(
+    path: Path, settings: Settings, attachments: tuple[str, ...] = (), folder: str = ""
+) -> None:
     import tomli_w
 
-    front = FrontMatter(settings.provider, settings.model, settings.effort, settings.search)
+    chosen = settings.provider, settings.model, settings.effort, settings.search
+    front = FrontMatter(*chosen, folder if attachments else "", attachments)
     text = f"+++\n{tomli_w.dumps(msgspec.to_builtins(front))}+++\n{settings.system}\n"
     try:
         write_private(path, text.encode())

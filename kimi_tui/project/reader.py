@@ -141,7 +141,7 @@ def absolute(path: str) -> str:
         ) from None
 
 
-def check_links(path: str, name: str) -> None:
+def check_links(path: str, name: str, project: Path | None = None) -> None:
     """Refuse a whole path that leads out of its project, or to a secret under a harmless name.
 
     A cloned repository can hold links, and their names do not say what they would send.
@@ -149,7 +149,8 @@ def check_links(path: str, name: str) -> None:
     target = _resolved(path)
     if target == Path(path):
         return
-    if (root := _project_of(Path(path))) and not target.is_relative_to(root):
+    root = _resolved(project) if project else _project_of(Path(path))
+    if root and not target.is_relative_to(root):
         raise UsageError(_bad_link(name, target, "outside the project"))
     if why_secret(str(target), "") and not why_secret(path, ""):
         raise UsageError(_bad_link(name, target, "which may be a secret"))

@@ -14,6 +14,7 @@ from kimi_tui.attach.bundles import (
     bundle,
     from_source,
 )
+from kimi_tui.attach.exclusions import split_exclusions
 from kimi_tui.attach.tracking.copies import Copy
 from kimi_tui.attach.tracking.diffs import unified_diff
 from kimi_tui.attach.words import split_selection
@@ -114,6 +115,7 @@ class Comparison:
     def _deleted(self, source: str, files: list[Fresh]) -> list[Copy]:
         if is_web_link(source):
             return []
+        source = split_exclusions(source)[0]
         present = {file.copy.key for file in files}
         fixed_start = source.partition("*")[0].partition("?")[0].partition("[")[0]
         start = source if fixed_start == source else fixed_start.rpartition("/")[0]
@@ -148,6 +150,7 @@ def _changes_upload(blocks: list[Block], prefix: str, source: str) -> Upload:
         new=tags.count(NEW),
         deleted=tags.count(DELETED),
     )
+    source = split_exclusions(source)[0]
     inside = prefix and source.startswith(prefix)
     label = source.removeprefix(prefix) if inside else os.path.basename(source)
     return bundle(

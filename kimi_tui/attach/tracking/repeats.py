@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
@@ -14,14 +14,19 @@ from kimi_tui.project.root import current_folder
 _Group = list[Upload]  # a bundle, or the text and images of one file
 
 
-def without_repeats(uploads: Iterable[Upload]) -> tuple[Upload, ...]:
+def without_repeats(
+    uploads: Iterable[Upload], fixed: Collection[Upload] = (), here: str | None = None
+) -> tuple[Upload, ...]:
     """Of two readings of one file the later stays, but a folder keeps its files.
 
+    The `fixed` uploads keep their bytes, unless a file in them has changed. Files in the folder
+    `here`, which is normally the working folder, keep their names.
     This looks up links on disk, so with large folders keep it off the loop.
     """
     groups = by_file(uploads)
     if len(groups) > 1:
-        groups = _told_apart(_once_each(groups))
+        here = current_folder().replace(os.sep, "/") if here is None else here
+        groups = _told_apart(_once_each(groups, fixed), fixed, here.removesuffix("/") + "/")
     return tuple(upload for group in groups for upload in group)
 
 
@@ -38,7 +43,7 @@ def _prefix(group: _Group) -> str | None:
     return origin.path if origin else None
 
 
-def _once_each(groups: list[_Group]) -> list[_Group]:
+def _once_each(groups: list[_Group], fixed: Collection[Upload]) -> list[_Group]:
     # For each file, where it occurs: the number of the group, and its block there.
     places: dict[str, list[tuple[int, Block]]] = defaultdict(list)
     kept: list[list[Block]] = []
@@ -54,7 +59,7 @@ def _once_each(groups: list[_Group]) -> list[_Group]:
         (number, block.name)
         for found in places.values()
         for number, block in found
-        if len(found) > 1 and number != _best(found, groups)
+        if len(found) > 1 and number != _best(found, groups, fixed)
     }
     result: list[_Group] = []
     for number, group in enumerate(groups):
@@ -69,8 +74,8 @@ def _once_each(groups: list[_Group]) -> list[_Group]:
     return result
 
 
-def _best(found: list[tuple[int, Block]], groups: list[_Group]) -> int:
-    """Among the readings that say what the latest says, the first in a bundle, or the first."""
+def _best(found: list[tuple[int, Block]], groups: list[_Group], fixed: Collection[Upload]) -> int:
+    """The first reading that says what the latest says. A fixed one, or a bundle, is preferred."""
 
     def content(number: int, block: Block) -> bytes:
         group = groups[number]
@@ -79,12 +84,11 @@ def _best(found: list[tuple[int, Block]], groups: list[_Group]) -> int:
 
     latest = content(*found[-1])
     current = [number for number, block in found if content(number, block) == latest]
-    return min(current, key=lambda number: not groups[number][0].attachment.files)
+    return max(current, key=lambda n: (groups[n][0] in fixed, groups[n][0].attachment.files > 0))
 
 
-def _told_apart(groups: list[_Group]) -> list[_Group]:
+def _told_apart(groups: list[_Group], fixed: Collection[Upload], here: str) -> list[_Group]:
     """Files from outside the working folder can share a name, so give them more of their path."""
-    here = current_folder().replace(os.sep, "/").removesuffix("/") + "/"
     while True:
         prefixes: dict[str, set[str]] = defaultdict(set)
         names: list[list[str]] = []
@@ -94,10 +98,12 @@ def _told_apart(groups: list[_Group]) -> list[_Group]:
             names.append([block.name for block in blocks if block.tag == FILE])
             for name in names[-1]:
                 prefixes[name].add(prefix or "")
+        taken = {name for n, group in enumerate(groups) if group[0] in fixed for name in names[n]}
         clashing = [
             number
             for number, group in enumerate(groups)
-            if _prefix(group) != here
+            if group[0] not in fixed
+            and (_prefix(group) != here or not taken.isdisjoint(names[number]))
             and (_prefix(group) or "").count("/") > 1
             and any(len(prefixes[name]) > 1 for name in names[number])
         ]

@@ -6,7 +6,6 @@ from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.chat.names import Variant, parse_variants, usable_providers
 from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.settings import one_of
-from kimi_tui.project.reader import NamedBy
 from kimi_tui.ui.action import Later
 from kimi_tui.ui.actions.models import price_list
 from kimi_tui.ui.dialogs.host import Dialogs
@@ -17,9 +16,8 @@ def _index(number: str, count: int) -> int:
     return int(one_of(number, [str(n + 1) for n in range(count)])) - 1
 
 
-def new(chats: OpenChats) -> Later:
-    controller = chats.new()
-    return controller.attaching.attach(chats.role_files, NamedBy.ROLE) if chats.role_files else None
+def new(chats: OpenChats) -> None:
+    chats.new()
 
 
 def step(chats: OpenChats, by: int, number: str = "") -> None:
