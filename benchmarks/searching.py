@@ -16,14 +16,14 @@ from kimi_tui.attach.browsing.folder import OpenFolder
 from kimi_tui.attach.browsing.tools import folder_tools
 
 _FILES = 50_000
-_IGNORED = "*.pyc __pycache__/ build/ dist/ .venv/ node_modules/ *.log /coverage *.egg-info/ .idea/"
+_IGNORED = ["*.py[cod]", "*.log", "/coverage", *(f".cache-of-tool-{n}/" for n in range(57))]
 # Each is in one file only, so that both programs have to go through every file.
 _PATTERNS = {"a word": "needle_43210", "a regular expression": "need[a-z]+_4321[0]"}
 
 
 def _write_project(folder):
-    """Source files of about 4 kB, 100 to a folder."""
-    (folder / ".gitignore").write_text(_IGNORED.replace(" ", "\n"))
+    """Source files of about 4 kB, 100 to a folder, and a .gitignore of 60 rules."""
+    (folder / ".gitignore").write_text("\n".join(_IGNORED))
     for number in range(_FILES):
         path = folder / f"package{number // 2000}/part{number // 100}/file{number}.py"
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -73,10 +73,10 @@ def not_excluded(names: Iterable[str], patterns: Sequence[str]) -> Iterator[str]
     """`names` are paths in the folder."""
     if not patterns:
         return iter(names)
-    from pathspec import GitIgnoreSpec
+    from kimi_tui.project.listing import IgnoreSpec
 
     try:
-        spec = GitIgnoreSpec.from_lines(patterns)
+        spec = IgnoreSpec(patterns)
     except (ValueError, re.error) as error:
         raise UsageError(f"A pattern to exclude cannot be read ({error}). Correct it.") from None
-    return (name for name in names if not spec.match_file(name))
+    return (name for name in names if not spec.verdict(name))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -18,8 +19,34 @@ _REPOSITORIES = (".git", ".hg", ".svn")
 # A git hook is run with these set, and they would point git away from the folder.
 _GIT_LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 
+_NOT_LITERAL = re.compile(r"\[.*\]|[*?/\\!\s]")
+
+
+class IgnoreSpec:
+    """The rules of one .gitignore. Raises ValueError for a bad one."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._spec = GitIgnoreSpec.from_lines(lines)
+        # A rule can match only a path that has its longest literal part, which is quick to see.
+        self._rules = [
+            (max(_NOT_LITERAL.split(str(rule.pattern)), key=len), rule)
+            for rule in self._spec.patterns
+            if rule.include is not None
+        ]
+
+    def verdict(self, path: str) -> bool | None:
+        """Whether the path is ignored, or None if no rule speaks of it."""
+        for literal, rule in self._rules:
+            if literal in path and rule.match_file(path):
+                return self._spec.check_file(path).include
+        return None
+
+    def without_rules_for(self, folder: str) -> "IgnoreSpec":
+        return IgnoreSpec(str(r.pattern) for _, r in self._rules if not r.match_file(folder))
+
+
 # A .gitignore, and what makes a path relative to it: the start to drop, then the start to add.
-_Rules = tuple[tuple[GitIgnoreSpec, str, str], ...]
+_Rules = tuple[tuple[IgnoreSpec, str, str], ...]
 
 
 def project_files(root: str, *, skip: tuple[str, ...] = ()) -> Iterator[str]:
@@ -129,8 +156,8 @@ def _root_rules(root: str) -> _Rules:
     for folder in (Path(root), *Path(root).parents):
         way_down = "".join(f"{part}/" for part in Path(root).relative_to(folder).parts)
         spec = _read_ignore_file(folder / ".gitignore")
-        if spec and way_down and spec.match_file(way_down):
-            spec = _without_rules_for(spec, way_down)  # what the user names is wanted
+        if spec and way_down and spec.verdict(way_down):
+            spec = spec.without_rules_for(way_down)  # what the user names is wanted
         if spec:
             rules.append((spec, "", way_down))
         if folder == top:
@@ -138,22 +165,18 @@ def _root_rules(root: str) -> _Rules:
     return tuple(rules)
 
 
-def _without_rules_for(spec: GitIgnoreSpec, folder: str) -> GitIgnoreSpec:
-    return GitIgnoreSpec([rule for rule in spec.patterns if not rule.match_file(folder)])
-
-
 def _with_own_rules(above: _Rules, root: str, folder: str) -> _Rules:
     spec = _read_ignore_file(Path(root, folder, ".gitignore"))
     return ((spec, folder, ""), *above) if spec else above
 
 
-def _read_ignore_file(file: Path) -> GitIgnoreSpec | None:
+def _read_ignore_file(file: Path) -> IgnoreSpec | None:
     if not os.path.isfile(file):
         return None
     data = read_file(file, _MAX_RULES_BYTES)
     text = data.decode(json.detect_encoding(data), "replace")
     try:
-        return GitIgnoreSpec.from_lines(text.splitlines())
+        return IgnoreSpec(text.splitlines())
     except ValueError as error:
         raise UsageError(f"{file} has a bad pattern ({error}). Correct it.") from None
 
@@ -162,7 +185,7 @@ def _is_ignored(path: str, rules: _Rules) -> bool:
     if path.rstrip("/").rpartition("/")[2] in _REPOSITORIES:
         return True
     for spec, dropped, added in rules:
-        verdict = spec.check_file(added + path.removeprefix(dropped)).include
+        verdict = spec.verdict(added + path.removeprefix(dropped))
         if verdict is not None:
             return verdict
     return False
