@@ -8,11 +8,13 @@ from msgspec.structs import replace
 from kimi_tui.billing.accounts import Accounts
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.cost.forecast import Forecast, forecast
+from kimi_tui.chat.cost.sizes import resumed_tokens
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core import formats
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import Settings
+from kimi_tui.core.usage import Usage
 
 
 class Quote(Struct, frozen=True):
@@ -81,4 +83,11 @@ def quote_for(
     replacing: Node | None = None,
 ) -> Quote:
     forecasts = (forecast(chat, spec, after, replacing, prompt) for spec in specs)
-    return Quote(tuple(forecasts), prompt.tokens)
+    resumed = resumed_tokens(chat.tree.nodes.get(after or "")) if prompt.resumes else 0
+    return Quote(tuple(forecasts), prompt.tokens + resumed)
+
+
+def added_cost(spec: RequestSpec, tokens: int) -> str:
+    """The end of a sentence that prices more input, or nothing if the model has no prices."""
+    prices = spec.model.prices
+    return f", {formats.roughly(prices.cost(Usage(tokens), spec.ttl))}" if prices else ""
