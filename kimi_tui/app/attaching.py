@@ -73,7 +73,7 @@ def only_new(
     again = [u for u in prompt.uploads if u.attachment.source in sources]
     first = [u for u in leading if u in together or (u in again and _is_current(u, uploads))]
     ordered = (*first, *(upload for upload in together if upload not in first))
-    return Prompt(prompt.text, without_repeats(ordered, first)), changes.unchanged
+    return replace(prompt, uploads=without_repeats(ordered, first)), changes.unchanged
 
 
 def _named_in(source: str) -> str:
@@ -117,7 +117,7 @@ def _rebased(tracker: "ChangeTracker", sent: list[Attachment], prompt: Prompt) -
     fresh = [u for u in tracker.check(sent).uploads if u.attachment.source in held] if held else []
     others = [u for u in whole if u.attachment.source not in sources]
     others += (u for source in sorted(sources - held) for u in paths.attach(source, NamedBy.CHANGE))
-    return Prompt(prompt.text, (*fresh, *tracker.only_differences(sent, others, fresh).uploads))
+    return replace(prompt, uploads=(*fresh, *tracker.only_differences(sent, others, fresh).uploads))
 
 
 class Attaching:
@@ -271,6 +271,7 @@ class Attaching:
         from kimi_tui.attach.standing import role_uploads
 
         await self.add(await in_thread(role_uploads, role), of_role=True)
+        self._draft.put(self._role_first(self._draft.prompt))
 
     def start_with_role(self, role: Role, uploads: Sequence[Upload] | None = None) -> None:
         """For a new chat. Give the role's `uploads` if they are read and on their way to it."""
@@ -293,7 +294,7 @@ class Attaching:
     def _role_first(self, prompt: Prompt) -> Prompt:
         """So that every chat of the role starts with the same bytes, and shares their cache."""
         first = [upload for upload in self._of_role if upload in prompt.uploads]
-        return Prompt(prompt.text, (*first, *(u for u in prompt.uploads if u not in first)))
+        return replace(prompt, uploads=(*first, *(u for u in prompt.uploads if u not in first)))
 
     def sources(self) -> list[Attachment]:
         """All that the model has or is about to get, oldest first, also if it was summarised."""

@@ -9,14 +9,17 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from kimi_tui.app import news
+from kimi_tui.app.browsing import share_folder
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.recall import prompt_of
 from kimi_tui.attach.paths import check_prompt
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.history import whole_calls
+from kimi_tui.chat.names import role_settings
 from kimi_tui.chat.providers import Providers
 from kimi_tui.chat.sessions import Scope
 from kimi_tui.chat.workspace import Workspace
+from kimi_tui.config.roles import Role
 from kimi_tui.core.attachments import Prompt, merged
 from kimi_tui.core.messages import Node, bill_of
 from kimi_tui.core.usage import Bill, total
@@ -37,17 +40,18 @@ class ChatNews(Struct):
 class OpenChats:
     """`flags` are the command line's settings, which new chats get until the user picks others.
 
-    `role_files` go with them for as long as the role's system prompt does.
+    They also get the role that was last taken on, until it is left.
     `picks_at_launch` says that the first session is yet to be picked, and `scope` among which.
     """
 
     def __init__(self, workspace: Workspace, first: Chat, flags: dict[str, Any]) -> None:
         self.picks_at_launch = False
         self.scope = Scope()
-        self.role_files: tuple[str, ...] = ()
         self.news: news.Signal[ListChanged | ChatNews] = news.Signal()
         self.all: list[ChatController] = []
         self._flags = flags
+        self._role: Role | None = None
+        self._role_settings: dict[str, Any] = {}
         self._workspaces: dict[Providers, Workspace] = {}
         self._unread: dict[ChatController, ChatState] = {}
         self._old_replies: dict[ChatController, set[str]] = {}
@@ -101,11 +105,28 @@ class OpenChats:
     def new(self, workspace: Workspace | None = None) -> ChatController:
         """With another workspace, as in going to the demo or from it, the flags no longer hold."""
         if workspace and workspace is not self.workspace:
-            self._flags, self.role_files = {}, ()
+            self._flags = {}
+            self.use_role(None)
         workspace = workspace or self.workspace
-        chat = workspace.new_chat(self._flags, remembered=True)
+        chat = self._new_chat(workspace)
         self._leave()  # first, so that its draft is free to be taken up if it has no session
-        return self._open(chat, workspace, take_loose=True)
+        return self._open_new(chat, workspace)
+
+    def use_role(self, role: Role | None) -> None:
+        """For new chats. A flag that says the same as the role ends with it."""
+        self._role = role
+        self._role_settings = own = role_settings(role, self.workspace.providers) if role else {}
+        self._flags = {k: v for k, v in self._flags.items() if (k, v) not in own.items()}
+
+    def _new_chat(self, workspace: Workspace) -> Chat:
+        return workspace.new_chat(self._role_settings | self._flags, remembered=True)
+
+    def _open_new(self, chat: Chat, workspace: Workspace) -> ChatController:
+        controller = self._add(chat, workspace, take_loose=True)
+        if self._role:
+            controller.attaching.start_with_role(self._role)
+        self.show(controller)
+        return controller
 
     def resume(self, session_id: str, *, at_launch: bool = False) -> ChatController:
         """Options that came with -r are meant for the session picked then, and no later one."""
@@ -113,12 +134,15 @@ class OpenChats:
         if controller is self.shown:
             return controller
         if controller is None:
-            flags = self._flags if at_launch else {}
+            flags = self._role_settings | self._flags if at_launch else {}
             chat = self.workspace.resume_chat(session_id, flags, view_if_busy=True)
             if at_launch:
                 chat.tool_choice = self.shown.chat.tool_choice
                 chat.approved = self.shown.chat.approved
+                share_folder(self.shown.chat, chat)
             controller = self._add(chat, self.workspace)
+            if at_launch and self._role:
+                controller.attaching.start_with_role(self._role)
         self._leave()
         self.show(controller)
         return controller
@@ -130,7 +154,7 @@ class OpenChats:
         # The draft of a read-only chat could only ever be sent in a copy.
         unsent = source.draft.take() if source.chat.session.read_only else Prompt()
         self._leave()
-        controller = self._open(chat, self.workspace)
+        controller = self._open_copy(source, chat)
         controller.draft.give_back(unsent)
         return controller
 
@@ -146,7 +170,7 @@ class OpenChats:
         check_prompt(prompt, source.spec.model.window)
         draft.swap_uploads(draft.uploads, ())
         answer = next((node.id for node in ancestry if _is_answer(node)), None)
-        controller = self._open(self.workspace.fork(source, answer, "aside"), self.workspace)
+        controller = self._open_copy(self.shown, self.workspace.fork(source, answer, "aside"))
         controller.chat.tool_choice = source.tool_choice
         controller.rename(f"Aside: {question}")
         controller.draft.put(prompt)
@@ -159,11 +183,12 @@ class OpenChats:
         known = next((w for w in self._workspaces.values() if w.demo != here.demo), None)
         return known or Workspace(here.config_file, demo=not here.demo)
 
-    def _open(
-        self, chat: Chat, workspace: Workspace, *, take_loose: bool = False
-    ) -> ChatController:
-        self.show(self._add(chat, workspace, take_loose=take_loose))
-        return self.shown
+    def _open_copy(self, source: ChatController, chat: Chat) -> ChatController:
+        share_folder(source.chat, chat)
+        controller = self._add(chat, self.workspace)
+        controller.attaching.role = source.attaching.role
+        self.show(controller)
+        return controller
 
     def _add(self, chat: Chat, workspace: Workspace, *, take_loose: bool = False) -> ChatController:
         controller = ChatController(
@@ -196,7 +221,11 @@ class OpenChats:
     def _on_news(self, controller: ChatController, item: news.News) -> None:
         if isinstance(item, news.SettingsPicked):
             self._flags = {k: v for k, v in self._flags.items() if k not in item.names}
-            self.role_files = () if "system" in item.names else self.role_files
+            # A new chat gets the model or effort that was picked last, but never a system prompt.
+            for name in set(item.names) - {"system"}:
+                self._role_settings.pop(name, None)
+            if "role" in item.names:
+                self.use_role(controller.attaching.role)
         elif isinstance(item, news.Finished) and controller is not self.shown:
             self._unread[controller] = "failed" if item.failed else "unread"
         self.news.announce(ChatNews(controller, item))
@@ -214,7 +243,7 @@ class OpenChats:
         self.all.remove(controller)
         del self._old_replies[controller]
         self._unread.pop(controller, None)
-        if lost := controller.close():
+        if lost := _close(controller):
             self._lost_drafts.append(lost)
 
     async def close(self, controller: ChatController) -> None:
@@ -225,11 +254,7 @@ class OpenChats:
         position = self.all.index(controller)
         self._remove(controller)
         if not self.all:
-            self._open(
-                self.workspace.new_chat(self._flags, remembered=True),
-                self.workspace,
-                take_loose=True,
-            )
+            self._open_new(self._new_chat(self.workspace), self.workspace)
         elif controller is self.shown:
             self.show(self.all[max(0, position - 1)])
         else:
@@ -260,7 +285,7 @@ class OpenChats:
     async def close_all(self) -> list[str]:
         """Stop everything and put it on the disk. Gives what could not be, for the user to read."""
         await asyncio.gather(*(controller.jobs.stop_and_wait() for controller in self.all))
-        lost = [*self._lost_drafts, *filter(None, (c.close() for c in self.all))]
+        lost = [*self._lost_drafts, *filter(None, map(_close, self.all))]
         if self.shown in self.all:
             _count_as_used(self.shown.chat)  # so that -c takes the one that was on the screen
         for workspace in self._workspaces.values():
@@ -270,6 +295,12 @@ class OpenChats:
             *(f"This draft could not be saved:\n{text}" for text in lost),
             *(f"The end of the chat was not saved: {fault}." for fault in faults),
         ]
+
+
+def _close(controller: ChatController) -> str:
+    if not controller.chat.tree.nodes:  # its draft goes to the next new chat, of whichever role
+        controller.attaching.drop_role_chips()
+    return controller.close()
 
 
 def _is_answer(node: Node) -> bool:

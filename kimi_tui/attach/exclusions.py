@@ -50,22 +50,23 @@ def literally(path: str) -> str:
     return "/" + re.sub(r"[\\*?[\] ]", r"\\\g<0>", path)
 
 
-def from_inside(patterns: Iterable[str], ways_in: Iterable[str]) -> tuple[str, ...]:
-    """Patterns start at the folder. One that starts with a path to the folder is meant as well.
+def from_inside(patterns: Iterable[str], root: str, name: str) -> tuple[str, ...]:
+    """Patterns start at the folder `root`. One may also start with its `name` or its whole path.
 
     So with the folder `src`, both `/gen` and `src/gen` leave out the same.
     """
-    ways = [way.strip("/").split("/") for way in ways_in if way.strip("/")]
     meant = []
     for pattern in patterns:
         sign = "!" if pattern.startswith("!") else ""
-        path = re.sub(r"^\./", "/", pattern.removeprefix(sign))
-        meant.append(sign + path)
-        parts = path.lstrip("/").split("/")
-        for way in ways:
-            rest = "/".join(parts[len(way) :])
-            if rest and parts[0].strip("*") and all(map(fnmatchcase, way, parts)):
-                meant.append(f"{sign}/{rest}")
+        path = pattern.removeprefix(sign)
+        meant.append(sign + re.sub(r"^\./", "/", path))
+        parts = path.removeprefix("./").lstrip("/").split("/")
+        if path.startswith("/") and os.path.lexists(f"{root}/{parts[0]}"):
+            continue
+        way_in = (root if os.path.isabs(path) else name).strip("/").split("/")
+        rest = "/".join(parts[len(way_in) :])
+        if rest and parts[0].strip("*") and all(map(fnmatchcase, way_in, parts)):
+            meant.append(f"{sign}/{rest}")
     return tuple(reversed(dict.fromkeys(reversed(meant))))  # the last pattern that matches counts
 
 

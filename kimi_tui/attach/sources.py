@@ -113,7 +113,7 @@ def find_source(
     if not pattern and selection != WHOLE:
         raise UsageError(f"{place} is a folder. Leave out {selection.suffix}.")
     found = _matches(root, pattern, word) if pattern else project_files(root)
-    excluded = from_inside(patterns, (as_prefix(root).removeprefix(prefix), root))
+    excluded = from_inside(patterns, root, as_prefix(root).removeprefix(prefix))
     names = list(itertools.islice(not_excluded(found, excluded), most_files + 1))
     if len(names) > most_files:
         raise too_many(word)

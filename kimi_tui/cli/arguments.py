@@ -35,6 +35,13 @@ def _chat(parser: argparse.ArgumentParser) -> None:
     add("--max-cost", metavar="USD", help="bound a turn's cost by lowering its output limit")
     add("--cache-ttl", metavar="5m|1h", help="how long the prompt cache lives")
     add("-a", "--attach", metavar="FILE", action="append", help="a file, a folder, a glob or a URL")
+    add("--read", metavar="FOLDER", help="let the model list, search and read this folder")
+    add(
+        "--exclude",
+        metavar="PATTERN",
+        action="append",
+        help="leave this out of folders and globs; written as in .gitignore",
+    )
     add("--search", action="store_true", help="let the model search the web")
     add("--tool-choice", metavar="CHOICE", help="auto, none, required or a tool's name")
     add("--allow-tool", metavar="NAME", action="append", help="run this tool without asking")
@@ -110,6 +117,9 @@ def build_parser() -> argparse.ArgumentParser:
     export.add_argument("--format", type=str.lower, choices=("md", "json", "html"))
     export.add_argument("-o", "--output", metavar="FILE", help="instead of stdout")
     export.add_argument("--no-reasoning", action="store_true", help="leave the reasoning out")
+    export.add_argument(
+        "--attachments", action="store_true", help="include the attachments' content"
+    )
     export.add_argument("--no-attachments", action="store_true", help="leave attachments out")
     export.add_argument("--answer", metavar="TURN", help="only one answer: its turn, or last")
     command(

@@ -69,10 +69,13 @@ def make_app(workspace: Workspace, args: Args) -> "KimiApp":
     settings = wiring.flags(workspace, args)
     chat = wiring.open_chat(workspace, args, screen=True, settings=settings)
     with wiring.showing_progress():
-        uploads = wiring.uploads(workspace, chat, args)
+        of_role = wiring.role_uploads(workspace, args)
+        uploads = wiring.uploads(workspace, chat, args, of_role)
     chats = OpenChats(workspace, chat, settings)
     chats.picks_at_launch = args.get("resume") == ""
-    chats.role_files = wiring.role_files(workspace, args)
+    if role := wiring.role(workspace, args):
+        chats.use_role(role)
+        chats.shown.attaching.start_with_role(role, of_role)
     chats.scope = Scope(here="here" in args)
     from kimi_tui.ui.app import KimiApp
 

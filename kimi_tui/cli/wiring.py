@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from kimi_tui.app.browsing import open_folder
 from kimi_tui.attach import progress
+from kimi_tui.attach.exclusions import excluding
 from kimi_tui.attach.paths import read_system_file
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.names import checked_names, role_settings
@@ -60,8 +62,8 @@ def _read(source: str, read: Callable[[Any], Any], value: Any) -> Any:
 
 def flags(workspace: Workspace, args: Args) -> dict[str, Any]:
     """The settings that the options give, over those of any role."""
-    role = roles.load_role(workspace.paths.roles, args["role"]) if "role" in args else None
-    settings = role_settings(role, workspace.providers) if role else {}
+    named = role(workspace, args)
+    settings = role_settings(named, workspace.providers) if named else {}
     for option, (setting, read) in _SETTINGS.items():
         if option in args:
             flag = "--" + option.replace("_", "-")
@@ -103,6 +105,8 @@ def open_chat(
     settings = flags(workspace, args) if settings is None else settings
     providers, url = workspace.providers, base_url(args)
     take_environment(providers, settings.get("provider") or providers.default, args)
+    if "exclude" in args and not args.keys() & {"attach", "read", "role"}:
+        raise UsageError("--exclude narrows -a and --read. Give one of them too.")
     save = not args.get("no_save")
     if session_id := _session_to_resume(workspace, args, screen=screen):
         chat = workspace.resume_chat(session_id, settings, save=save, view_if_busy=screen)
@@ -112,29 +116,42 @@ def open_chat(
     providers.set_address(chat.settings.provider, url)
     chat.tool_choice = args.get("tool_choice", "auto")
     chat.approved.names.update(args.get("allow_tool", ()))
+    if "read" in args:
+        word = excluding(args["read"], args.get("exclude", ()))
+        _read("--read", partial(open_folder, chat), word)
     return chat
 
 
-def role_files(workspace: Workspace, args: Args) -> tuple[str, ...]:
-    return (
-        roles.load_role(workspace.paths.roles, args["role"]).attachments if "role" in args else ()
-    )
+def role(workspace: Workspace, args: Args) -> roles.Role | None:
+    return roles.load_role(workspace.paths.roles, args["role"]) if "role" in args else None
 
 
-def uploads(workspace: Workspace, chat: Chat, args: Args) -> tuple[Upload, ...]:
-    """Of a file that a resumed chat has already, only what has changed."""
-    of_role, of_user = role_files(workspace, args), args.get("attach", ())
+def role_uploads(workspace: Workspace, args: Args) -> tuple[Upload, ...]:
+    if not ((named := role(workspace, args)) and named.attachments):
+        return ()
+    from kimi_tui.attach import standing
+
+    return standing.role_uploads(named, args.get("exclude", ()))
+
+
+def uploads(
+    workspace: Workspace, chat: Chat, args: Args, of_role: tuple[Upload, ...] | None = None
+) -> tuple[Upload, ...]:
+    """The role's, and then those of -a. Of a file that a resumed chat has, only what has changed.
+
+    Give those `of_role` if they are read already.
+    """
+    of_role = role_uploads(workspace, args) if of_role is None else of_role
+    of_user = [excluding(word, args.get("exclude", ())) for word in args.get("attach", ())]
     if not (of_role or of_user):
         return ()
     from kimi_tui.app.attaching import attachments_sent, only_new
     from kimi_tui.attach.paths import attach
     from kimi_tui.attach.tracking.changes import ChangeTracker
-    from kimi_tui.project.reader import NamedBy
 
-    read = [upload for word in of_role for upload in attach(word, NamedBy.ROLE)]
-    read += [upload for word in of_user for upload in attach(word, NamedBy.USER)]
-    tracker = ChangeTracker(chat.blobs.get)
-    prompt, unchanged = only_new(tracker, attachments_sent(chat, chat.tree.head), Prompt(), read)
+    read = [*of_role, *(upload for word in of_user for upload in attach(word))]
+    tracker, sent = ChangeTracker(chat.blobs.get), attachments_sent(chat, chat.tree.head)
+    prompt, unchanged = only_new(tracker, sent, Prompt(), read, of_role)
     if unchanged:
         warn(f"Not attached again, since the model has it as it is: {', '.join(unchanged)}.")
     return prompt.uploads

@@ -47,13 +47,13 @@ class Reader(NamedTuple):
     within: str = ""
     listed: Container[str] | None = None
 
-    def may_open(self, path: str) -> bool:
-        """Whether `read` would get as far as the content of the file at this whole path."""
+    def may_follow(self, path: str) -> bool:
+        """Whether this whole path leads to a place from which `read` would read."""
         try:
             self._check_place(path, "")
         except UsageError:
             return False
-        return self.named_by in _MAY_BE_SECRET or not why_secret(path, "")
+        return True
 
     def read(
         self,

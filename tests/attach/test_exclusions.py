@@ -38,6 +38,12 @@ def test_patterns_are_those_of_gitignore(word, patterns, gone):
     assert sorted(sent) == sorted(f"repo/{name}" for name in FILES if name not in gone)
 
 
+def test_a_subfolder_may_have_the_name_of_its_folder():
+    write("app/tests/a.py"), write("app/app/tests/b.py")
+    assert names_in(*attach(excluding("app", [literally("app/tests/")]))) == ["app/tests/a.py"]
+    assert names_in(*attach(f"app:!{os.getcwd()}/app/tests")) == ["app/app/tests/b.py"]
+
+
 def test_the_option_is_read_among_a_command_s_words():
     assert take_options(["--exclude=a", "x", "--exclude", "b/", "y"]) == ["x:!a:!b/", "y:!a:!b/"]
     for words in (["x", "--exclude"], ["--exclude", "a"]):

@@ -40,7 +40,7 @@ async def test_parts_are_unticked_until_the_rest_fits(repo, server):
     write("note.txt")
     async with on_screen(size=(80, 24)) as user:
         task = attaching(user, "note.txt repo")
-        await user.sees("repo does not fit", "☑ vendor/", "12.0k", "Untick 10")
+        await user.sees("repo does not fit", "☑ vendor/", "12k", "Untick 11k more")
         await user.press("enter", "space", "enter")  # it does not fit yet
         await task
         assert drafted(user) == ["note.txt", "repo/z.md", "repo/src/a.py"]
@@ -48,7 +48,6 @@ async def test_parts_are_unticked_until_the_rest_fits(repo, server):
         await user.sees("☑ vendor/")
         await user.press("space", "right", "down", "down", "space", "left", "down", "space")
         await user.sees("◪ vendor/", "☐ src/", "It fits.")
-        print(user.text)
         await user.press("enter")
         await task
         assert drafted(user) == ["note.txt", "repo/z.md", "repo/vendor/中文 [1].js"]
@@ -76,7 +75,6 @@ async def test_the_model_reads_what_is_ticked_instead(repo, server):
         await user.say("What is there?")
         assert server.messages[-1]["content"] == "2 files in repo/\n\nrepo/src/a.py\nrepo/z.md"
         await user.sees("reads repo/", "list_files")
-        print(user.text)
 
 
 async def test_a_folder_is_open_in_one_chat_and_its_copies_until_it_is_closed(server, home):
@@ -116,7 +114,7 @@ def test_ask_reads_with_no_approval_and_a_resumed_chat_cannot(server, home):
 
 
 def test_ask_tells_the_parts_and_takes_exclusions(repo, server):
-    assert "vendor/ 12.0k, src/ 5.0k" in run("ask", "-a", "repo", "hi", status=2).stderr
+    assert "vendor/ 12k, src/ 5k" in run("ask", "-a", "repo", "hi", status=2).stderr
     assert not server.requests
     run("ask", "-a", "repo", "--exclude", "vendor/", "--exclude", "*.md", "hi")
     assert server.messages[-1]["content"].count("<file ") == 1

@@ -64,7 +64,6 @@ async def test_a_role_stays_on_for_new_chats_until_it_is_left(server, home):
             await user.until(lambda: drafted(user) == ["a.txt"])
             await user.sees("role a")
             assert (user.chat.settings.system, user.chat.settings.search) == ("Be a.", True)
-        print(user.text)
         await user.enter("/role b")
         await user.sees("role b")
         assert (drafted(user), user.chat.settings.system) == (["b.txt"], "")

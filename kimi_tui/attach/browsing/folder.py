@@ -36,7 +36,7 @@ class OpenFolder:
         self.root = as_prefix(root)
         self.prefix = prefix_for(typed, root)
         self.name = repair(self.root.removeprefix(self.prefix)) or "./"
-        self.excluded = from_inside(patterns, (self.name, root))
+        self.excluded = from_inside(patterns, root, self.name)
         not_excluded((), self.excluded)  # a bad pattern is refused now
         self._document_texts: dict[bytes, Reading] = {}
 
@@ -94,7 +94,10 @@ class Files:
 
     def may_name(self, path: str) -> bool:
         """Whether the model may know of the file, as far as that shows without opening it."""
-        return "\n" not in path and self._reader.may_open(self.folder.root + path)
+        whole = self.folder.root + path
+        if "\n" in path or why_secret(whole, ""):
+            return False
+        return not os.path.islink(whole) or self._reader.may_follow(whole)
 
     def read(self, path: str, convert: Callable[[bytes, str], Reading]) -> Reading:
         name = self.name(path)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from kimi_tui.app.browsing import open_folder_name
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.questions import Confirmation
 from kimi_tui.app.sums import ChatSums
@@ -40,6 +41,8 @@ class _Hint(NamedTuple):
 def status_row(controller: ChatController, sums: ChatSums, width: int) -> Line:
     expected = sums.forecast
     parts = list(status.settings_parts(expected.spec))
+    role = controller.attaching.role
+    parts += status.source_parts(role.name if role else "", open_folder_name(controller.chat))
     if isinstance(controller.questions.first, Confirmation):
         parts.append(Part("phase", "phase", "not sent yet", "warning"))
     elif active := controller.jobs.active:

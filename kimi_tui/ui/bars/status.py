@@ -19,8 +19,8 @@ FULL = 0.8
 # Parts get room in this order. A detail shows only beside the first part of its own group.
 _MAIN = (
     *("model", "effort", "phase", "budget warning", "warming", "running cost", "provider"),
-    *("budget", "turn cost", "hit rate", "search", "JSON", "tool choice", "context", "warmth"),
-    *("chat cost", "max cost", "second budget", "speed"),
+    *("folder", "role", "budget", "turn cost", "hit rate", "search", "JSON", "tool choice"),
+    *("context", "warmth", "chat cost", "max cost", "second budget", "speed"),
 )
 _DETAILS = ("window", "tokens", "gauge", "reasoning", "cache tokens")
 _ORDER = (*_MAIN, *_DETAILS)
@@ -50,6 +50,14 @@ def settings_parts(spec: RequestSpec) -> Iterator[Part]:
         yield Part("model", "JSON", "JSON", "success")
     if spec.tool_choice != "auto":
         yield Part("model", "tool choice", f"tools: {one_line(spec.tool_choice, 16)}")
+
+
+def source_parts(role: str, open_folder: str) -> Iterator[Part]:
+    if role:
+        yield Part("model", "role", f"role {one_line(role, 14)}", "success", "role")
+    if open_folder:
+        name = open_folder.rstrip("/").rpartition("/")[2]
+        yield Part("model", "folder", f"reads {one_line(name, 14)}/", "success")
 
 
 def context_parts(used: int, window: int | None) -> Iterator[Part]:
