@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from kimi_tui.app import news
-from kimi_tui.app.draft import Draft, with_uploads
+from kimi_tui.app.draft import Draft
+from kimi_tui.app.uploads import named_in, only_new, read_each, rebased
 from kimi_tui.attach import paths
-from kimi_tui.attach.bundles import holds_differences
 from kimi_tui.attach.content import text_upload
-from kimi_tui.attach.exclusions import excluding, split_exclusions, take_options
+from kimi_tui.attach.exclusions import take_options
 from kimi_tui.attach.words import local_path
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
@@ -51,73 +51,8 @@ def attachments_sent(chat: Chat, up_to: str | None) -> list[Attachment]:
     return [a for node in kept for a in node.kept_attachments]
 
 
-def only_new(
-    tracker: "ChangeTracker",
-    sent: list[Attachment],
-    prompt: Prompt,
-    uploads: Sequence[Upload],
-    leading: Sequence[Upload] = (),
-) -> tuple[Prompt, list[str]]:
-    """The prompt with what the model lacks of these uploads, and the names of those it has whole.
-
-    Those that are `leading`, a role's, come first and keep their bytes. This blocks.
-    """
-    from kimi_tui.attach.tracking.repeats import without_repeats
-
-    changes = tracker.only_differences(sent, uploads)
-    sources = {upload.attachment.source for upload in uploads} - {""}
-    # A folder that is attached again with other exclusions takes the place of its earlier chip.
-    named = set(map(_named_in, sources))
-    others = tuple(u for u in prompt.uploads if _named_in(u.attachment.source) not in named)
-    together = with_uploads(Prompt(prompt.text, others), changes.uploads).uploads
-    again = [u for u in prompt.uploads if u.attachment.source in sources]
-    first = [u for u in leading if u in together or (u in again and _is_current(u, uploads))]
-    ordered = (*first, *(upload for upload in together if upload not in first))
-    return replace(prompt, uploads=without_repeats(ordered, first)), changes.unchanged
-
-
-def _named_in(source: str) -> str:
-    return split_exclusions(source)[0]
-
-
-def _is_current(old: Upload, fresh: Sequence[Upload]) -> bool:
-    """Whether reading its source again found as many files. Their texts are compared later."""
-    was = old.attachment
-    return any((u.attachment.source, u.attachment.files) == (was.source, was.files) for u in fresh)
-
-
-def _read_each(
-    words: Iterable[str], named_by: NamedBy, chips: Iterable[Upload] = ()
-) -> tuple[dict[str, tuple[Upload, ...]], dict[str, KimiError]]:
-    """The uploads of each word that can be read, and the error of each that cannot.
-
-    What was excluded from a folder among the `chips` stays out.
-    """
-    excluded = dict(split_exclusions(chip.attachment.source) for chip in chips)
-    uploads, errors = {}, {}
-    for word in words:
-        try:
-            patterns = excluded.get(paths.source_of(word), ()) if excluded else ()
-            uploads[word] = paths.attach(excluding(word, patterns), named_by)
-        except KimiError as error:
-            errors[word] = error
-    return uploads, errors
-
-
 def _joined(errors: Iterable[KimiError]) -> str:
     return " ".join(map(str, errors))
-
-
-def _rebased(tracker: "ChangeTracker", sent: list[Attachment], prompt: Prompt) -> Prompt:
-    """Differences are worked out again, or give way to the whole if the copy has gone."""
-    differences = [upload for upload in prompt.uploads if holds_differences(upload)]
-    whole = [upload for upload in prompt.uploads if upload not in differences]
-    sources = {upload.attachment.source for upload in differences}
-    held = sources & {attachment.source for attachment in sent}
-    fresh = [u for u in tracker.check(sent).uploads if u.attachment.source in held] if held else []
-    others = [u for u in whole if u.attachment.source not in sources]
-    others += (u for source in sorted(sources - held) for u in paths.attach(source, NamedBy.CHANGE))
-    return replace(prompt, uploads=(*fresh, *tracker.only_differences(sent, others, fresh).uploads))
 
 
 class Attaching:
@@ -201,7 +136,7 @@ class Attaching:
         async def read() -> None:
             # A converter can hold the GIL for a while, so the screen says what is going on first.
             await asyncio.sleep(_FRAME_SECONDS)
-            found, errors = await in_thread(_read_each, take_options(words), NamedBy.USER)
+            found, errors = await in_thread(read_each, take_options(words), NamedBy.USER)
             if large := next((e for e in errors.values() if isinstance(e, TooLarge)), None):
                 raise large
             if errors and not found:
@@ -330,9 +265,9 @@ class Attaching:
 
         found, missing = await in_thread(find_mentions, prompt.text)
         typed_words = (await in_thread(find_mentions, typed)).found
-        refused = set(map(_named_in, declined))
+        refused = set(map(named_in, declined))
         words = [w for w in found if paths.source_of(absolute(local_path(w))) not in refused]
-        files, errors = await in_thread(_read_each, words, NamedBy.MENTION, prompt.uploads)
+        files, errors = await in_thread(read_each, words, NamedBy.MENTION, prompt.uploads)
         if own_errors := [errors[word] for word in errors if word in typed_words]:
             raise UsageError(_joined(own_errors))
         faults = [f"There is no file {one_line(', '.join(missing))}."] if missing else []
@@ -386,7 +321,7 @@ class Attaching:
         if not any(upload.attachment.origin for upload in prompt.uploads):
             return prompt
         sent, prompt = attachments_sent(self._chat, after), self._role_first(prompt)
-        return await self._shown_if_slow(in_thread(_rebased, self._tracker, sent, prompt))
+        return await self._shown_if_slow(in_thread(rebased, self._tracker, sent, prompt))
 
     async def check(self, *, afresh: bool = False) -> None:
         """Only files that were sent from this machine are looked at, and nothing is added."""
@@ -446,4 +381,4 @@ class Attaching:
 
 
 def _is_folder(upload: Upload) -> bool:
-    return upload.attachment.kind == "folder" and os.path.isdir(_named_in(upload.attachment.source))
+    return upload.attachment.kind == "folder" and os.path.isdir(named_in(upload.attachment.source))

@@ -145,7 +145,8 @@ def uploads(
     of_user = [excluding(word, args.get("exclude", ())) for word in args.get("attach", ())]
     if not (of_role or of_user):
         return ()
-    from kimi_tui.app.attaching import attachments_sent, only_new
+    from kimi_tui.app.attaching import attachments_sent
+    from kimi_tui.app.uploads import only_new
     from kimi_tui.attach.paths import attach
     from kimi_tui.attach.tracking.changes import ChangeTracker
 
