@@ -1,0 +1,83 @@
+"""Leaving parts of a folder out, by patterns in the syntax of .gitignore.
+
+The patterns travel in the word that names the folder, as in `src:!vendor/:!*.lock`. An attachment
+and a role both keep that word, so what was left out once stays out when it is read again.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.text import is_web_link
+
+_MARK = ":!"
+_OPTION = "--exclude"
+
+
+def split_exclusions(word: str) -> tuple[str, tuple[str, ...]]:
+    """What the word names, and the patterns to leave out of it."""
+    if _MARK not in word or is_web_link(word) or os.path.lexists(word):
+        return word, ()
+    named, *patterns = word.split(_MARK)
+    return named, tuple(patterns)
+
+
+def excluding(word: str, patterns: Iterable[str]) -> str:
+    """The word with these patterns after any that it has. A web page has no parts to leave out."""
+    if is_web_link(word):
+        return word
+    return _MARK.join([word, *(pattern.replace(_MARK, r":\!") for pattern in patterns)])
+
+
+def take_options(typed: Sequence[str]) -> list[str]:
+    """The words of a command, with each `--exclude PATTERN` among them applied to the others."""
+    words, patterns, rest = [], [], iter(typed)
+    for word in rest:
+        option, equals, pattern = word.partition("=")
+        if option == _OPTION:
+            patterns.append(pattern if equals else next(rest, ""))
+        else:
+            words.append(word)
+    if patterns and not (words and all(patterns)):
+        raise UsageError(f"Give a folder and a pattern, as in src {_OPTION} tests/.")
+    return [excluding(word, patterns) for word in words]
+
+
+def literally(path: str) -> str:
+    """The pattern for one file or folder, given by its path in the attached folder."""
+    return "/" + re.sub(r"[\\*?[\] ]", r"\\\g<0>", path)
+
+
+def from_inside(patterns: Iterable[str], root: str, name: str) -> tuple[str, ...]:
+    """Patterns start at the folder `root`. One may also start with its `name` or its whole path.
+
+    So with the folder `src`, both `/gen` and `src/gen` leave out the same.
+    """
+    meant = []
+    for pattern in patterns:
+        sign = "!" if pattern.startswith("!") else ""
+        path = pattern.removeprefix(sign)
+        meant.append(sign + re.sub(r"^\./", "/", path))
+        parts = path.removeprefix("./").lstrip("/").split("/")
+        if path.startswith("/") and os.path.lexists(f"{root}/{parts[0]}"):
+            continue
+        way_in = (root if os.path.isabs(path) else name).strip("/").split("/")
+        rest = "/".join(parts[len(way_in) :])
+        if rest and parts[0].strip("*") and all(map(fnmatchcase, way_in, parts)):
+            meant.append(f"{sign}/{rest}")
+    return tuple(reversed(dict.fromkeys(reversed(meant))))  # the last pattern that matches counts
+
+
+def not_excluded(names: Iterable[str], patterns: Sequence[str]) -> Iterator[str]:
+    """`names` are paths in the folder."""
+    if not patterns:
+        return iter(names)
+    from kimi_tui.project.listing import IgnoreSpec
+
+    try:
+        spec = IgnoreSpec(patterns)
+    except (ValueError, re.error) as error:
+        raise UsageError(f"A pattern to exclude cannot be read ({error}). Correct it.") from None
+    return (name for name in names if not spec.verdict(name))
