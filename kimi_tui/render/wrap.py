@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len, split_graphemes
 
 from kimi_tui.render.model import Row, Span
 
@@ -20,6 +21,24 @@ _WORDS = (
 def width_of(text: str) -> int:
     text = text.replace("\t", " " * TAB)
     return len(text) if text.isascii() else cell_len(text)
+
+
+def _is_flag_letter(text: str) -> bool:
+    return len(text) == 1 and "\U0001f1e6" <= text <= "\U0001f1ff"
+
+
+def graphemes(text: str) -> list[tuple[int, int, int]]:
+    """The start, end and width of each thing that is seen as one character.
+
+    Rich keeps accents and joined emoji whole, but not the two letters that make a flag.
+    """
+    found: list[tuple[int, int, int]] = []
+    for start, end, width in split_graphemes(text)[0]:
+        if found and _is_flag_letter(text[start]) and _is_flag_letter(text[found[-1][0] : start]):
+            start, _, first_width = found.pop()
+            width += first_width
+        found.append((start, end, width))
+    return found
 
 
 def _ascii_breaks(text: str, width: int) -> Iterator[tuple[int, int]]:
@@ -64,7 +83,17 @@ def _breaks(text: str, width: int) -> Iterator[tuple[int, int]]:
 
 
 def _chop(word: str, width: int) -> list[str]:
-    return [part for part in chop_cells(word, max(2, width)) if part]
+    """Pieces of at most that width, which is taken to have room for one wide character."""
+    width = max(2, width)
+    if word.isascii():
+        return [word[start : start + width] for start in range(0, len(word), width)]
+    cuts, used = [0], 0
+    for start, _, size in graphemes(word):
+        if used + size > width and used:
+            cuts.append(start)
+            used = 0
+        used += size
+    return [word[start:end] for start, end in pairwise([*cuts, len(word)])]
 
 
 def copied(spans: Sequence[Span]) -> str:
@@ -137,7 +166,7 @@ def clip(spans: Sequence[Span], width: int) -> list[Span]:
     room = width - 1
     for span in spans:
         if width_of(span.text) > room:
-            start = chop_cells(span.text, room)[0] if room > 1 else ""
+            start = _chop(span.text, room)[0] if room > 1 else ""
             return [*kept, span._replace(text=start + "…")]
         kept.append(span)
         room -= width_of(span.text)

@@ -7,6 +7,7 @@ from pathlib import Path
 from kimi_tui.core.errors import UsageError, nearest
 from kimi_tui.core.settings import one_of
 from kimi_tui.ui.action import GROUPS, Action
+from kimi_tui.ui.terminal.quirks import key_arrives
 
 _NAMED = (
     *("enter", "escape", "tab", "space", "backspace", "delete", "insert", "home", "end"),
@@ -63,8 +64,11 @@ class Keymap:
             if key
         } | chosen
         self._keys: dict[str, list[str]] = {action_id: [] for action_id in self.actions}
+        self._offered: dict[str, str] = {}
         for (_, key), action in self._by_key.items():
             self._keys[action.id].append(key)
+            if action.id in rebound or key_arrives(key):  # users know what their terminal sends
+                self._offered.setdefault(action.id, key)
 
     def lookup(self, key: str, *, on_message: bool = False) -> Action | None:
         key = key.replace("\r", "enter")  # tmux's extended keys
@@ -74,10 +78,9 @@ class Keymap:
         return self._keys[action_id]
 
     def name(self, action_id: str) -> str:
-        """What to tell the user to press or, if it has no key, to type."""
-        return next(iter(self._keys[action_id]), self.actions[action_id].command).replace(
-            "escape", "esc"
-        )
+        """What to tell the user to press or, if this terminal sends none of its keys, to type."""
+        name = self._offered.get(action_id, self.actions[action_id].command)
+        return name.replace("escape", "esc")
 
     def short(self, action_id: str) -> str:
         name = self.name(action_id)

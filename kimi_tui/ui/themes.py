@@ -1,5 +1,6 @@
 """The theme in use, for Textual's own widgets and for ours."""
 
+import contextlib
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,10 @@ def _textual_theme(name: str, theme: Theme) -> TextualTheme:
 
 
 class Themes:
-    """`fault` says why the theme that the user chose earlier could not be used."""
+    """`fault` says why the theme that the user chose earlier could not be used.
+
+    `follows_terminal` holds until the user chooses one, if dark and light can both be shown.
+    """
 
     def __init__(self, app: App[Any], paths: Paths, picks: Picks, configured: str) -> None:
         self.folder = paths.themes
@@ -52,8 +56,11 @@ class Themes:
             raise UsageError(f"{paths.config_file}: theme: {error}") from None
         few_colours = app.console.color_system in ("standard", "windows")
         default = "terminal" if few_colours else DEFAULT_THEME
+        self.follows_terminal = False
+        chosen = self._picks.get("theme", self._configured) or configured
         try:
-            self.use(self._picks.get("theme", self._configured) or configured or default)
+            self.use(chosen or default)
+            self.follows_terminal = not (chosen or few_colours or app.no_color)
         except KimiError as error:
             self.fault = str(error)
             self._apply(default, load_theme(built_in_folder() / f"{default}.toml"))
@@ -65,6 +72,13 @@ class Themes:
         files = self.files()
         name = one_of(name, files)
         self._apply(name, load_theme(files[name]))
+        self.follows_terminal = False
+
+    def suit_light_terminal(self) -> None:
+        """This is no choice of the user's, so it is not remembered."""
+        if self.follows_terminal:
+            with contextlib.suppress(KimiError):  # the user's own light.toml may be broken
+                self.use("light")
 
     def remember(self) -> None:
         self._picks.set("theme", self.name, self._configured)

@@ -68,6 +68,11 @@ class Backlog:
                 self._changed.notify_all()
         return text.replace(ANSWER, "")
 
+    def expect_answers(self) -> None:
+        """The terminal has answered some other question, so it will answer these too."""
+        with self._changed:
+            self._answers = True
+
     def settle(self, seconds: float) -> None:
         """Wait for the answers that are due, which would otherwise be typed into the shell."""
         with self._changed:

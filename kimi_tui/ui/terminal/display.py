@@ -1,7 +1,6 @@
 """Sending frames: the latest picture, whenever the link has room for it."""
 
 import asyncio
-import os
 import time
 
 from rich.color import ColorSystem
@@ -10,15 +9,10 @@ from kimi_tui.ui.terminal.backlog import Backlog
 from kimi_tui.ui.terminal.output import Output
 from kimi_tui.ui.terminal.painter import Painter
 from kimi_tui.ui.terminal.picture import Picture, Update
+from kimi_tui.ui.terminal.quirks import in_gnu_screen
 
 _BEGIN_FRAME, _END_FRAME = "\x1b[?2026h", "\x1b[?2026l"
 _FIRST_RETRY, _LAST_RETRY = 0.004, 0.1  # seconds
-
-
-def _erases_in_colour() -> bool:
-    """GNU Screen erases in the default colour. tmux may go by its name, but does not."""
-    in_screen = "STY" in os.environ or os.environ.get("TERM", "").startswith("screen")
-    return not in_screen or "TMUX" in os.environ
 
 
 class Display:
@@ -27,8 +21,8 @@ class Display:
         self._output = output
         self._backlog = backlog
         self._picture = Picture(colours)
-        self._painter = Painter(_erases_in_colour())
-        self._cursor = (0, 0)
+        self._painter = Painter(can_erase=not in_gnu_screen())
+        self._cursor: tuple[int, int] | None = None
         self._running = False
         self._retry: asyncio.TimerHandle | None = None
 
@@ -39,7 +33,7 @@ class Display:
     def stop(self) -> None:
         self._running = False
 
-    def show(self, update: Update, cursor: tuple[int, int]) -> None:
+    def show(self, update: Update, cursor: tuple[int, int] | None) -> None:
         self._picture.apply(update)
         self._cursor = cursor
         self._send()

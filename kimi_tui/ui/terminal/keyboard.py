@@ -2,6 +2,7 @@
 
 import re
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 
@@ -11,6 +12,7 @@ from textual.message import Message
 from kimi_tui.ui.terminal.pastes import Input, Pasted, PasteSplitter
 from kimi_tui.ui.terminal.private_names import replace_in
 
+_POLL = 0.1  # seconds between looks at whether to stop
 _ALT_LETTER = re.compile("\x1b([ac-eg-z])")  # alt+b and alt+f are Textual's moves by a word
 
 
@@ -35,6 +37,20 @@ class InputParser:
     def tick(self) -> Iterator[Message]:
         yield from self._keys.tick()
         yield from self._events(self._splitter.tick(time.monotonic()))
+
+    def pump(
+        self,
+        has_input: Callable[[float], bool],
+        read: Callable[[], str],
+        stop: threading.Event,
+    ) -> Iterator[Message]:
+        """An input thread's work. `has_input` waits for at most so many seconds."""
+        while not stop.is_set():
+            if has_input(min(_POLL, self.patience)):
+                yield from self.feed(read())
+            # Time is judged only when nothing waits to be read: a busy machine is no silence.
+            if not has_input(0):
+                yield from self.tick()
 
     def _events(self, inputs: Iterable[Input]) -> Iterator[Message]:
         for part in inputs:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import is_not, ne, or_
 
+from kimi_tui.ui.terminal.caret import HIDE, SHOW
 from kimi_tui.ui.terminal.pens import PLAIN, Pen, change, with_paper
 from kimi_tui.ui.terminal.picture import Cells, is_doubtful
 from kimi_tui.ui.terminal.scrolling import Scroll, find_scroll
@@ -47,8 +48,8 @@ class Painter:
         """Something else has drawn on the terminal, so the next frame is written whole."""
         self._size = (0, 0)
 
-    def frame(self, wanted: Sequence[Cells], cursor: tuple[int, int]) -> str:
-        """Empty if the terminal is up to date. An input method opens its window at `cursor`."""
+    def frame(self, wanted: Sequence[Cells], cursor: tuple[int, int] | None) -> str:
+        """Empty if the terminal is up to date. The cursor is left shown at `cursor`, or hidden."""
         if not wanted:
             return ""
         self._codes = []
@@ -62,11 +63,14 @@ class Painter:
         for y in changed:
             self._row(y, self._shown[y], wanted[y])
         self._shown = list(wanted)
-        if self._codes or cursor != self._cursor:
-            self._take(PLAIN)
+        if not self._codes and cursor == self._cursor:
+            return ""
+        self._take(PLAIN)
+        self._cursor = cursor
+        if cursor is not None:
             self._move(*cursor)
-            self._cursor = cursor
-        return "".join(self._codes)
+            self._codes.append(SHOW)
+        return HIDE + "".join(self._codes)  # or the cursor would be seen to jump about
 
     def _scroll(self, scroll: Scroll) -> None:
         """Index and reverse index within margins, which every terminal since the VT100 has."""

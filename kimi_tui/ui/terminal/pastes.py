@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from kimi_tui.ui.terminal.background import UNFINISHED_ANSWER
+
 START, END = "\x1b[200~", "\x1b[201~"
 
 # Seconds of silence after which...
@@ -104,10 +106,7 @@ class PasteSplitter:
             self._add_to_paste(self._paste, text, now)
             return
         if self._given_up:
-            # A link that stalls inside the opening bracket must not turn the paste into keys.
-            joined, self._given_up = self._given_up + text, ""
-            if len(joined) > 2 and START.startswith(joined[: len(START)]):
-                text = joined
+            text = self._rejoined(text)
         before, bracket, pasted = (self._unfinished + text).partition(START)
         self._unfinished = ""
         yield from self._outside_brackets(self._sift(before), now)
@@ -127,10 +126,20 @@ class PasteSplitter:
         else:
             yield from self._stall("".join(self._paste))
 
+    def _rejoined(self, text: str) -> str:
+        """A link may stall inside an opening bracket or an answer, whose rest is then no keys."""
+        joined, self._given_up = self._given_up + text, ""
+        if (sifted := self._sift(joined)) != joined:
+            return sifted
+        goes_on = START.startswith(joined[: len(START)]) or UNFINISHED_ANSWER.match(joined)
+        return joined if goes_on and len(joined) > 2 else text
+
     def _outside_brackets(self, text: str, now: float) -> Iterator[Input]:
-        last_escape = text.rfind("\x1b")
-        if last_escape >= 0 and _UNFINISHED.fullmatch(text, last_escape):
-            text, self._unfinished = text[:last_escape], text[last_escape:]
+        cut_short = UNFINISHED_ANSWER.search(text) or _UNFINISHED.fullmatch(
+            text, text.rfind("\x1b")
+        )
+        if cut_short:
+            text, self._unfinished = text[: cut_short.start()], cut_short[0]
         for match in _TEXT_OR_KEY.finditer(text):
             if match["text"]:
                 self._lines.append(match[0])
@@ -158,7 +167,8 @@ class PasteSplitter:
     def _release(self) -> Iterator[Input]:
         yield from self._release_lines()
         self._given_up, self._unfinished = self._unfinished, ""
-        if 0 < len(self._given_up) <= 2:  # escape, or alt and a character; the longer are no keys
+        # Escape, or alt and a character. The longer are no keys, and alt+] does nothing here.
+        if 0 < len(self._given_up) <= 2 and self._given_up != "\x1b]":
             yield Typed(self._given_up)
 
     def _add_to_paste(self, paste: list[str], text: str, now: float) -> None:

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from rich.cells import cell_len, split_graphemes
+from rich.cells import cell_len
 from rich.color import ColorSystem
 from textual._compositor import ChopsUpdate, LayoutUpdate
 from textual.strip import Strip
 
+from kimi_tui.render.wrap import graphemes
 from kimi_tui.ui.terminal.pens import PLAIN, Pen, for_spaces, pen_for
 
 Update = LayoutUpdate | ChopsUpdate
@@ -40,7 +41,7 @@ def _glyphs(text: str) -> Iterable[str]:
         return text
     text = _CONTROLS.sub("", text)
     glyphs: list[str] = []
-    for start, end, width in split_graphemes(text)[0]:
+    for start, end, width in graphemes(text):
         if width:
             glyphs += [text[start:end]] + [""] * (width - 1)
     return glyphs

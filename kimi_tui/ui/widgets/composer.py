@@ -5,10 +5,13 @@ from contextlib import contextmanager
 
 from textual import events
 from textual.binding import Binding, BindingType
+from textual.geometry import Offset
 from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult
 
 from kimi_tui.core.text import repair, safe
+from kimi_tui.ui.terminal.caret import FIELD
+from kimi_tui.ui.widgets.emoji import edge, wrap_emoji_whole
 
 
 def editing_keys(bindings: Iterable[BindingType]) -> dict[str, str]:
@@ -41,11 +44,33 @@ class Composer(TextArea):
     _KEYS = editing_keys(TextArea.BINDINGS)
 
     def __init__(self, on_edit: Callable[[], None]) -> None:
-        super().__init__(compact=True, highlight_cursor_line=False)
+        wrap_emoji_whole()
+        super().__init__(compact=True, highlight_cursor_line=False, classes=FIELD)
         self.cursor_blink = False
         self.match_cursor_bracket = False
         self.is_typing = False
         self._on_edit = on_edit
+
+    @property
+    def _draw_cursor(self) -> bool:
+        return False  # the terminal's own is shown
+
+    @property
+    def cursor_screen_offset(self) -> Offset:
+        """Textual's is out of date once the text has been wrapped anew."""
+        in_text = self.wrapped_document.location_to_offset(self.cursor_location)
+        return self.content_region.offset + in_text - self.scroll_offset
+
+    def on_resize(self) -> None:
+        self.refresh()  # Textual wraps the text anew, but may go on showing the old rows
+
+    def get_cursor_left_location(self) -> tuple[int, int]:
+        row, column = super().get_cursor_left_location()
+        return row, edge(self.document.get_line(row), column, -1)
+
+    def get_cursor_right_location(self) -> tuple[int, int]:
+        row, column = super().get_cursor_right_location()
+        return row, edge(self.document.get_line(row), column, 1)
 
     async def edit_with(self, event: events.Key) -> None:
         if event.key in self._KEYS:

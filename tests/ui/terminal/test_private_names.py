@@ -21,4 +21,4 @@ def test_the_names_that_are_replaced_only_on_windows_exist():
     assert "MAX_QUEUED_WRITES" in vars(_writer_thread)
     # This module cannot be imported on other systems.
     source = Path(textual.drivers.__file__).with_name("win32.py").read_text(encoding="utf-8")
-    assert "import XTermParser" in source
+    assert "class EventMonitor(" in source
