@@ -12,6 +12,7 @@ from kimi_tui.render.wrap import clip, width_of, wrap
 from kimi_tui.ui.terminal.caret import caret
 from kimi_tui.ui.terminal.painter import Painter
 from kimi_tui.ui.terminal.picture import Picture
+from kimi_tui.ui.terminal.unjoined import unjoined
 from tests.support.driving import on_screen
 
 EMOJI = ["🇨🇳", "👩\u200d👩\u200d👧", "👍🏽", "1\ufe0f\u20e3", "🏳\ufe0f\u200d🌈"]
@@ -70,6 +71,24 @@ def test_an_emoji_is_written_in_one_piece(emoji):
     frame = Painter().frame(picture.rows, None)
     assert frame.count(emoji) == 3
     assert frame.endswith("\x1b[1;8Hb")
+
+
+@pytest.mark.parametrize(
+    ("text", "cursor", "shown", "new_cursor"),
+    [
+        ("a👩+💻好 b    │x", 7, "a👩💻好 b  │x", 9),
+        ("👩+👩+👧 🧑+🚀       .", 5, "👩👩👧 🧑🚀 .", 11),
+        ("a👩+💻    b", 1, "a👩💻  b", 1),
+        ("👩+💻    b", 6, "👩💻  b", 6),
+        ("👩+💻 │      ", 2, "👩+💻 │      ", 2),
+    ],
+)
+def test_a_terminal_that_joins_no_emoji_shows_every_part(text, cursor, shown, new_cursor):
+    strip, picture = Strip([Segment(text.replace("+", "\u200d"))]), Picture(ColorSystem.TRUECOLOR)
+    picture.apply(LayoutUpdate([[strip]], Region(0, 0, strip.cell_length, 1)))
+    row, cursor = unjoined(picture.rows[0], cursor)
+    assert ("".join(row.glyphs).replace("\u200d", "+"), cursor) == (shown, new_cursor)
+    assert len(row.glyphs) == len(row.pens) == strip.cell_length
 
 
 async def test_fields_wrap_move_and_delete_by_whole_emoji(server):

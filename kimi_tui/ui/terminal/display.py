@@ -9,7 +9,8 @@ from kimi_tui.ui.terminal.backlog import Backlog
 from kimi_tui.ui.terminal.output import Output
 from kimi_tui.ui.terminal.painter import Painter
 from kimi_tui.ui.terminal.picture import Picture, Update
-from kimi_tui.ui.terminal.quirks import in_gnu_screen
+from kimi_tui.ui.terminal.quirks import in_gnu_screen, joins_emoji
+from kimi_tui.ui.terminal.unjoined import unjoined
 
 _BEGIN_FRAME, _END_FRAME = "\x1b[?2026h", "\x1b[?2026l"
 _FIRST_RETRY, _LAST_RETRY = 0.004, 0.1  # seconds
@@ -23,6 +24,7 @@ class Display:
         self._picture = Picture(colours)
         self._painter = Painter(can_erase=not in_gnu_screen())
         self._cursor: tuple[int, int] | None = None
+        self._joins_emoji = joins_emoji()
         self._running = False
         self._retry: asyncio.TimerHandle | None = None
 
@@ -45,6 +47,17 @@ class Display:
         if size == self._picture.size:  # or else a new layout is on its way
             self._send()
 
+    def _frame(self) -> str:
+        if self._joins_emoji:
+            return self._painter.frame(self._picture.rows, self._cursor)
+        rows, cursor = [], self._cursor
+        for y, row in enumerate(self._picture.rows):
+            spread, x = unjoined(row, cursor[0] if cursor else 0)
+            rows.append(spread)
+            if cursor and cursor[1] == y:
+                cursor = x, y
+        return self._painter.frame(rows, cursor)
+
     def _send(self, wait: float = _FIRST_RETRY) -> None:
         if self._retry:
             self._retry.cancel()
@@ -54,7 +67,7 @@ class Display:
         if self._output.is_stuck or not self._backlog.has_room(now):
             longer = min(_LAST_RETRY, wait * 1.3)
             self._retry = asyncio.get_running_loop().call_later(wait, self._send, longer)
-        elif frame := self._painter.frame(self._picture.rows, self._cursor):
+        elif frame := self._frame():
             if self.synchronized:
                 frame = _BEGIN_FRAME + frame + _END_FRAME
             data = frame.encode(errors="replace")

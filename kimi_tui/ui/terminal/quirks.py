@@ -33,6 +33,11 @@ def colour_system() -> str:
     return "auto"
 
 
+def joins_emoji() -> bool:
+    """xterm and the terminals built on VTE draw each part of a joined emoji by itself."""
+    return "VTE_VERSION" not in os.environ and "XTERM_VERSION" not in os.environ
+
+
 def key_arrives(key: str) -> bool:
     """Whether the terminal sends this key, with the settings that it comes with."""
     return not (_in_apple_terminal() and re.fullmatch(_LOST_IN_APPLE_TERMINAL, key))
