@@ -87,6 +87,8 @@ class Themes:
         if self._app.no_color:
             theme = load_theme(built_in_folder() / "terminal.toml")
         self.name = name
+        # The terminal's own cursor may have the very colour of the theme's background.
+        self.cursor_colour = theme.colors["text"] if theme.colors["text"].startswith("#") else ""
         self.palette = Palette(theme, colour=not self._app.no_color)
         self._app.register_theme(_textual_theme(f"kimi-{name}", theme))
         self._app.theme = f"kimi-{name}"

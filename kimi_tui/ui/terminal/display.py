@@ -24,6 +24,7 @@ class Display:
         self._picture = Picture(colours)
         self._painter = Painter(can_erase=not in_gnu_screen())
         self._cursor: tuple[int, int] | None = None
+        self._cursor_colour = ""
         self._joins_emoji = joins_emoji()
         self._running = False
         self._retry: asyncio.TimerHandle | None = None
@@ -33,7 +34,14 @@ class Display:
         self._painter.forget()
 
     def stop(self) -> None:
+        self.colour_cursor("")
         self._running = False
+
+    def colour_cursor(self, colour: str) -> None:
+        """An empty colour gives the terminal's own back."""
+        if self._running and colour != self._cursor_colour:
+            self._cursor_colour = colour
+            self._output.write((f"\x1b]12;{colour}\a" if colour else "\x1b]112\a").encode())
 
     def show(self, update: Update, cursor: tuple[int, int] | None) -> None:
         self._picture.apply(update)

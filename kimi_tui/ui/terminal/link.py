@@ -42,6 +42,9 @@ class Link(Driver):
     def repaint(self, size: tuple[int, int]) -> None:
         """The terminal has this size, and what it shows is unknown."""
 
+    def colour_cursor(self, colour: str) -> None:
+        """Only where the terminal's own colour can be put back afterwards."""
+
     @property
     def is_behind(self) -> bool:
         """Whether something is still waiting to be written after the link was closed."""

@@ -44,6 +44,10 @@ def test_a_chosen_theme_stands(server, home):
         terminal.sees(READY)
         assert papers(terminal) == {DARK_PAPER}
         assert QUESTION.encode() not in terminal.output
+        terminal.type("\x11")
+        assert terminal.exit_status() == 0
+    # The cursor had the colour of the text, and has its own again.
+    assert re.findall(rb"\x1b\](1?12.*?)\a", terminal.output) == [b"12;#d9dce3", b"112"]
 
 
 def test_an_answer_that_comes_after_quitting_does_not_reach_the_shell(server):
