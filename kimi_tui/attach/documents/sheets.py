@@ -1,181 +1,339 @@
-"""Excel and OpenDocument spreadsheets: a table for each sheet, and the comments on its cells."""
+"""An Excel workbook: a table for each sheet, with values as they are shown, and its comments.
 
-import datetime
-import io
+The library formats the numbers. The cells are laid out here, because its tables have no
+addresses to put marks and comments by, and take ten times the memory.
+"""
+
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from html import unescape
+from itertools import chain, islice
 from typing import NamedTuple
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
-from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from kimi_tui.attach.content import MAX_TEXT_BYTES, too_much_text
+from kimi_tui.attach.documents.archive import (
+    Archive,
+    attribute,
+    integer,
+    is_on,
+    paragraphs,
+    run_text,
+)
+from kimi_tui.attach.documents.completeness import Findings
+from kimi_tui.attach.documents.grids import (
+    MAX_FILLED_CELLS,
+    check_size,
+    comment_line,
+    hide_lines,
+    position,
+    sheet_table,
+)
+from kimi_tui.attach.documents.marks import (
+    HIDDEN,
+    PLAIN,
+    SHIFTS,
+    TICKED,
+    UNTICKED,
+    Look,
+    is_symbol_font,
+    without_seams,
+)
+from kimi_tui.attach.documents.number_formats import (
+    BUILT_IN_FORMATS,
+    SHEETS,
+    Number,
+    formatted,
+    plain_number,
+)
 
-from kimi_tui.attach.content import MAX_TEXT_BYTES, Reading, too_much_text
-from kimi_tui.attach.documents.archive import Archive, attribute, count_tags, run_text, tag
-from kimi_tui.attach.documents.markdown import document, table
-from kimi_tui.core.errors import UsageError
-from kimi_tui.core.text import one_line
+S = f"{{{SHEETS}}}"
+_VALUE, _FORMULA, _INLINE = f"{S}v", f"{S}f", f"{S}is"
+_COLUMNS = 1 << 14
+_END_OF_VALUE = re.compile(rb"</(?:\w+:)?(?:v|is)>")
+_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
+_NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
+_PRINT_CODE = re.compile(r'(?<!&)&(?:"[^"]*"|K\w\w[\w+-]\w{3}|\d+|[A-Z])')
 
-MAX_CELLS = 5_000_000
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
-_FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
-
-
-class _Comment(NamedTuple):
-    row: int  # from zero, as the column is
-    column: int
-    text: str
+Place = tuple[int, int]  # a row and a column, from zero
 
 
-def read_xlsx(archive: Archive, main: str) -> Reading:
-    missing = Counter(
-        picture=sum(part.startswith("xl/media/") for part in archive.parts),
-        chart=sum(part.startswith("xl/charts/chart") for part in archive.parts),
+class _Style(NamedTuple):
+    look: Look = PLAIN
+    format: int = 0
+
+
+@dataclass
+class _Sheet:
+    name: str
+    part: str
+    is_hidden: bool
+    cells: dict[Place, str] = field(default_factory=dict)
+    hidden_rows: set[int] = field(default_factory=set)
+    hidden_columns: set[int] = field(default_factory=set)
+
+    def hides(self, row: int, column: int) -> bool:
+        return row in self.hidden_rows or column in self.hidden_columns
+
+
+def read_workbook(archive: Archive, main: str, findings: Findings) -> list[str]:
+    links, workbook = archive.links(main), archive.xml(main)
+    sheets = []
+    for entry in workbook.iter(f"{S}sheet"):
+        kind, part = links.get(attribute(entry, "id"), ("", ""))
+        name, is_hidden = entry.get("name", ""), entry.get("state", "visible") != "visible"
+        if is_hidden and findings.hide("sheet", place=f'the sheet "{name}"'):
+            continue
+        if not part or kind in ("chartsheet", "dialogsheet"):
+            findings.missing["chart" if part else "missing sheet"] += 1
+        else:
+            sheets.append(_Sheet(name, part, is_hidden))
+    # Counting the ends of values is quick, where reading too many cells is not.
+    ends = (_END_OF_VALUE.finditer(archive.read(sheet.part)) for sheet in sheets)
+    check_size(
+        archive.name, filled=sum(1 for _ in islice(chain.from_iterable(ends), MAX_FILLED_CELLS + 1))
     )
-    if not main.endswith(".xml"):  # the binary .xlsb
-        return read_xls(archive.data, archive.name)
-    comments = {}
-    links = archive.links(main)
-    for sheet in archive.xml(main).iterfind("{*}sheets/{*}sheet"):
-        if link := links.get(attribute(sheet, "id")):
-            _, part = link
-            cells = archive.read(part)
-            rows, letters = set(), set()
-            for match in _FILLED_CELL.finditer(cells):
-                letters.add(match[1])
-                rows.add(int(match[2]))
-            _check_extent(rows, {_column(column.decode()) for column in letters}, archive.name)
-            missing["formula"] += sum(1 for _ in _FORMULA.finditer(cells))
-            for drawing in archive.linked(part, "drawing"):
-                missing["shape"] += count_tags(archive.xml(drawing))["sp"]
-            comments[sheet.get("name", "")] = _xlsx_comments(archive, part)
-    return _workbook(archive, comments, missing)
+    is_1904 = any(is_on(about.get("date1904")) for about in workbook.iter(f"{S}workbookPr"))
+    book, blocks, has_text = _Book(archive, main, is_1904, findings), [], False
+    for sheet in sheets:
+        root = book.read_cells(sheet)
+        _add_check_boxes(archive, sheet)
+        texts = [_table(sheet, root, findings), *_annotations(archive, sheet, findings)]
+        blocks += [f"## {sheet.name}{' (hidden)' * sheet.is_hidden}", *texts, *_margins(root)]
+        has_text |= any(texts)
+    return blocks if has_text else []
 
 
-def _check_extent(rows: set[int], columns: set[int], name: str) -> None:
-    """calamine holds a sheet as a full grid, so one stray cell far away would exhaust memory."""
-    if rows and (max(rows) - min(rows) + 1) * (max(columns) - min(columns) + 1) > MAX_CELLS:
-        raise UsageError(
-            f"{name} has a sheet that spans more than the limit of {MAX_CELLS:,} cells. "
-            "Save a part of it, or clear its stray cells."
+def _look(font: Element | None, base: Look = PLAIN) -> Look:
+    if font is None:
+        return base
+    values = {item.tag.removeprefix(S): item.get("val", "1") for item in font}
+    name = values.get("name") or values.get("rFont", "")
+    return Look(
+        SHIFTS.get(values.get("vertAlign", ""), ""),
+        is_on(values.get("strike")),
+        font=name * is_symbol_font(name),
+    )
+
+
+def _rich_text(item: Element, base: Look) -> str:
+    """A run without a font of its own has its cell's."""
+    runs = [item, *item.findall(f"{S}r")]  # plain text may come before the runs
+    return without_seams(
+        "".join(
+            _look(run.find(f"{S}rPr"), base).mark(_unescaped(run.findtext(f"{S}t", "")))
+            for run in runs
         )
+    )
 
 
-def _column(letters: str) -> int:
-    return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(letters[::-1])) - 1
+def _unescaped(text: str) -> str:
+    if "_x" in text:
+        text = _NOT_TEXT.sub("", _ESCAPE.sub(lambda code: chr(int(code[1], 16)), text))
+    return text
 
 
-def _letters(column: int) -> str:
-    higher, last = divmod(column, 26)
-    return (_letters(higher - 1) if higher else "") + chr(65 + last)
+class _Book:
+    """The texts and styles that a workbook's sheets share."""
+
+    def __init__(self, archive: Archive, main: str, is_1904: bool, findings: Findings) -> None:
+        def parts(kind: str) -> list[str]:
+            usual = archive.named(main, f"{kind}.xml")
+            return archive.linked(main, kind)[:1] or [usual] * bool(usual)
+
+        self._archive = archive
+        self._is_1904 = is_1904
+        self._findings = findings
+        self._styles: dict[str, _Style] = {}
+        self._codes = dict(BUILT_IN_FORMATS)
+        self._strings: list[Element | str] = [
+            item if item.find(f"{S}r") is not None else item.findtext(f"{S}t", "")
+            for part in parts("sharedStrings")
+            for _, items in archive.batches(part, ".")
+            for item in items
+        ]
+        for part in parts("styles"):
+            self._read_styles(archive.xml(part))
+
+    def _read_styles(self, root: Element) -> None:
+        for entry in root.iterfind(f"{S}numFmts/{S}numFmt"):
+            self._codes[integer(entry.get("numFmtId"))] = entry.get("formatCode", "")
+        looks = dict(enumerate(map(_look, root.iterfind(f"{S}fonts/{S}font"))))
+        for index, style in enumerate(root.iterfind(f"{S}cellXfs/{S}xf")):
+            look = looks.get(integer(style.get("fontId")), PLAIN)
+            self._styles[str(index)] = _Style(look, integer(style.get("numFmtId")))
+
+    def read_cells(self, sheet: _Sheet) -> Element:
+        """Fill in a sheet, and give the rest of its XML."""
+        numbers: dict[Place, tuple[Look, Number]] = {}
+        row_number, usual = -1, _Style()
+        for root, rows in self._archive.batches(sheet.part, f"{S}sheetData"):
+            for columns in root.iterfind(f"{S}cols/{S}col"):
+                if is_on(columns.get("hidden")) or columns.get("width") == "0":
+                    first, last = integer(columns.get("min")), integer(columns.get("max"))
+                    sheet.hidden_columns.update(range(max(first - 1, 0), min(last, _COLUMNS)))
+                columns.clear()  # so that the next batch does not do this again
+            for row in rows:
+                row_number, column = integer(row.get("r"), row_number + 2) - 1, -1
+                if is_on(row.get("hidden")) or row.get("ht") == "0":
+                    sheet.hidden_rows.add(row_number)
+                for cell in row:
+                    place = position(cell.get("r", "")) or (row_number, column + 1)
+                    column, style = place[1], self._styles.get(cell.get("s", "0"), usual)
+                    value = self._value(cell, style, sheet.hides(*place)) if len(cell) else ""
+                    if isinstance(value, tuple):
+                        numbers[place] = style.look, value
+                    elif value:
+                        sheet.cells[place] = value
+        shown = formatted({number for _, number in numbers.values()}, self._codes, self._is_1904)
+        for place, (look, number) in numbers.items():
+            if text := look.mark(shown[number]):
+                sheet.cells[place] = text
+        return root
+
+    def _value(self, cell: Element, style: _Style, is_hidden: bool) -> str | Number:
+        """A cell's text, or a number that is still to be formatted."""
+        kind, saved = cell.get("t", "n"), cell.findtext(_VALUE)
+        is_sent = self._findings.send_hidden or not is_hidden
+        if kind == "e" and "vm" in cell.attrib and saved == "#VALUE!":  # for older programs
+            self._findings.missing["picture"] += is_sent
+            return "[picture]"
+        if is_sent and (formula := cell.findtext(_FORMULA)) is not None:
+            if formula and (saved is None or not (saved or kind == "str")):
+                self._findings.doubt(
+                    "formulas that have no saved value are given as formulas",
+                    "To send their values, open the file in a spreadsheet and save it.",
+                )
+                return f"={formula}"
+            self._findings.missing["formula"] += 1
+        inline, value = cell.find(_INLINE), saved or ""
+        is_blanked = self._codes.get(style.format, "").startswith(";;")  # it shows no number
+        if inline is None and kind == "n":
+            if style.format and value and not is_blanked:
+                return style.format, value
+            text = style.look.mark(plain_number(value))
+        elif kind == "b" and value:
+            text = style.look.mark("TRUE" if is_on(value.strip()) else "FALSE")
+        else:
+            shared = self._strings[int(value)] if kind == "s" and value.strip() else value
+            item = shared if inline is None else inline
+            is_blanked = self._codes.get(style.format) == ";;;"
+            text = (
+                style.look.mark(_unescaped(item))
+                if isinstance(item, str)
+                else _rich_text(item, style.look)
+            )
+        if is_blanked and text.strip():
+            return "" if self._findings.hide("cell") else HIDDEN.mark(text)
+        if is_sent:
+            self._findings.expect(text)
+        return text.strip()
 
 
-def _xlsx_comments(archive: Archive, sheet: str) -> list[_Comment]:
+def _table(sheet: _Sheet, root: Element, findings: Findings) -> str:
+    """This also leaves only what is sent in the sheet's cells, for comments to quote."""
+    cells = sheet.cells
+    rows, columns = ({place[axis] for place in cells} for axis in (0, 1))
+    if cells:
+        check_size(
+            findings.name, spanned=(max(rows) - min(rows) + 1) * (max(columns) - min(columns) + 1)
+        )
+    hide_lines(findings, sheet.name, sheet.hidden_rows & rows, sheet.hidden_columns & columns)
+    skipped = (set(), set()) if findings.send_hidden else (sheet.hidden_rows, sheet.hidden_columns)
+    areas = list(_merged_areas(sheet, root, *skipped))
+    for place in [place for place in cells if sheet.hides(*place)]:
+        text = cells.pop(place)
+        if findings.send_hidden:
+            cells[place] = HIDDEN.mark(text)
+    down = sorted({row for row, _ in cells})
+    used = {column for _, column in cells}
+    across = sorted(used | {column + 1 for column in used} - skipped[1])  # a gap stays a gap
+    if len(down) * len(across) * len(" | ") > MAX_TEXT_BYTES:
+        raise too_much_text(findings.name)
+    merges = [
+        (
+            range(bisect_left(down, top), bisect_left(down, bottom + 1)),
+            range(bisect_left(across, left), bisect_left(across, right + 1)),
+        )
+        for (top, left), (bottom, right) in areas
+        if (top, left) in cells
+    ]
+    return sheet_table([[cells.get((r, c), "") for c in across] for r in down], merges)
+
+
+def _merged_areas(
+    sheet: _Sheet, root: Element, skipped_rows: set[int], skipped_columns: set[int]
+) -> Iterator[tuple[Place, Place]]:
+    """The corners of each merged cell. One that starts in a hidden place still shows its text."""
+    for merge in root.iter(f"{S}mergeCell"):
+        start, _, end = merge.get("ref", "").partition(":")
+        if (first := position(start)) in sheet.cells and first and (last := position(end)):
+            top = next((r for r in range(first[0], last[0] + 1) if r not in skipped_rows), None)
+            left = next((c for c in range(first[1], last[1] + 1) if c not in skipped_columns), None)
+            if top is not None and left is not None:
+                sheet.cells[top, left] = sheet.cells[first]
+                yield (top, left), last
+
+
+def _add_check_boxes(archive: Archive, sheet: _Sheet) -> None:
+    """They float over the cells, in a part that is often not sound XML."""
+    for part in archive.linked(sheet.part, "vmlDrawing"):
+        for shape in archive.read(part).decode(errors="replace").split("<v:shape ")[1:]:
+            corner = re.search(r"Anchor>\s*(\d+),\s*\d+,\s*(\d+)", shape)
+            if (
+                corner
+                and re.search('ObjectType="(Checkbox|Radio)"', shape)
+                and "visibility:hidden" not in shape
+            ):
+                label = re.search(r"<v:textbox.*</v:textbox>", shape, re.S)
+                words = unescape(re.sub("<[^>]*>", "", label[0])).split() if label else []
+                sign = TICKED if re.search(r"Checked>\s*1", shape) else UNTICKED
+                place = int(corner[2]), int(corner[1])
+                sheet.cells[place] = " ".join([sheet.cells.get(place, ""), sign, *words]).strip()
+
+
+def _margins(root: Element) -> Iterator[str]:
+    """What a sheet's printed pages say at the top and the foot, apart from their numbers."""
+    for kind in ("Header", "Footer"):
+        text = _PRINT_CODE.sub(" ", root.findtext(f"{S}headerFooter/{S}odd{kind}", ""))
+        words = _unescaped(text).replace("&&", "&").split()
+        if words not in ([], ["Page"]):
+            yield f"{kind}: {' '.join(words)}"
+
+
+def _annotations(archive: Archive, sheet: _Sheet, findings: Findings) -> Iterator[str]:
+    """A sheet's comments and text boxes."""
     texts = [
         (comment.get("ref", ""), comment.findtext("{*}text", ""))
-        for part in archive.linked(sheet, "threadedComment")
+        for part in archive.linked(sheet.part, "threadedComment")
         for comment in archive.xml(part)
     ]
     threaded = dict(texts)  # each thread has a copy among the plain comments, for older programs
     texts += [
         (comment.get("ref", ""), run_text(comment))
-        for part in archive.linked(sheet, "comments")
+        for part in archive.linked(sheet.part, "comments")
         for comment in archive.xml(part).iterfind(".//{*}comment")
         if comment.get("ref") not in threaded
     ]
-    return [
-        _Comment(int(place[2]) - 1, _column(place[1]), text)
-        for address, text in texts
-        if (place := re.match(r"([A-Z]{1,3})(\d+)", address))
-    ]
-
-
-def read_ods(archive: Archive) -> Reading:
-    comments = defaultdict(list)
-    missing: Counter[str] = Counter()
-    sheet, row, column, is_filled = "", 0, 0, False
-    rows: set[int] = set()
-    columns: set[int] = set()
-    # The file is one large part, so each row is dropped once it has been seen.
-    source = io.BytesIO(archive.read("content.xml"))
-    for event, element in ElementTree.iterparse(source, ("start", "end")):
-        match event, tag(element):
-            case "start", "table":
-                sheet, row, rows, columns = attribute(element, "name"), 0, set(), set()
-            case "end", "annotation":
-                text = "\n".join("".join(p.itertext()) for p in element.iterfind(".//{*}p"))
-                comments[sheet].append(_Comment(row, column, text))
-            case "end", "frame":
-                missing["picture" if element.find("{*}object") is None else "chart"] += 1
-            case "end", "table-cell" | "covered-table-cell":
-                width = int(attribute(element, "number-columns-repeated") or 1)
-                if attribute(element, "formula"):
-                    missing["formula"] += 1
-                if attribute(element, "value-type"):
-                    columns.update((column, column + width - 1))
-                    is_filled = True
-                column += width
-            case "end", "table-row":
-                height = int(attribute(element, "number-rows-repeated") or 1)
-                if is_filled:
-                    rows.update((row, row + height - 1))
-                row, column, is_filled = row + height, 0, False
-                element.clear()
-            case "end", "table":
-                _check_extent(rows, columns, archive.name)
-    return _workbook(archive, comments, missing)
-
-
-def _workbook(
-    archive: Archive, comments: Mapping[str, list[_Comment]], missing: Counter[str]
-) -> Reading:
-    reading = document(_sheets(archive.data, archive.name, comments), missing)
-    advice = "A formula is sent as the value that was saved with it." if missing["formula"] else ""
-    return reading._replace(advice=advice)
-
-
-def read_xls(data: bytes, name: str) -> Reading:
-    reading = document(_sheets(data, name, {}), {})
-    return reading._replace(remark="cell values only", advice="Save it as .xlsx to send comments.")
-
-
-def _sheets(data: bytes, name: str, comments: Mapping[str, list[_Comment]]) -> Iterator[str]:
-    try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    except PasswordError:
-        raise UsageError(f"{name} is locked with a password. Attach an unlocked copy.") from None
-    size = 0
-    for about in workbook.sheets_metadata:
-        if about.typ != SheetTypeEnum.WorkSheet:
-            continue
-        sheet = workbook.get_sheet_by_name(about.name)
-        rows = {}
-        # The rows start at the top of the sheet, and the columns at the first that is filled.
-        for number, values in enumerate(sheet.iter_rows() if sheet.start else ()):
-            if any(row := [_shown(value) for value in values]):
-                rows[number] = row
-                size += sum(map(len, row)) + 3 * len(row)
-                if size > MAX_TEXT_BYTES:
-                    raise too_much_text(name)
-        hidden = "" if about.visible == SheetVisibleEnum.Visible else " (hidden)"
-        yield f"## {about.name}{hidden}"
-        yield table(list(rows.values()))
-        left = sheet.start[1] if sheet.start else 0
-        yield "\n".join(_comment_line(c, rows, left) for c in comments.get(about.name, ()))
-
-
-def _comment_line(comment: _Comment, rows: dict[int, list[str]], left: int) -> str:
-    """It quotes the cell, since the table has no letters or numbers to find it by."""
-    value = dict(enumerate(rows.get(comment.row, ()), left)).get(comment.column)
-    quoted = f" ({one_line(value, 40)})" if value else ""
-    return f"Comment on {_letters(comment.column)}{comment.row + 1}{quoted}: {comment.text}"
-
-
-def _shown(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, float):
-        return f"{value:.15g}"  # the digits that a spreadsheet keeps, and 3 for 3.0
-    if isinstance(value, datetime.datetime):
-        return str(value).removesuffix(" 00:00:00")
-    return str(value)
+    yield "\n".join(
+        comment_line(place, sheet.cells.get(place, ""), Look(hidden=sheet.hides(*place)).mark(text))
+        for reference, text in texts
+        if (place := position(reference)) and not (sheet.hides(*place) and findings.hide("comment"))
+    )
+    for part in archive.linked(sheet.part, "drawing"):
+        drawing = archive.xml(part)
+        for copy in drawing.iterfind(".//{*}Fallback"):
+            copy.clear()
+        findings.missing["picture"] += len(drawing.findall(".//{*}pic"))
+        findings.missing["chart"] += len(drawing.findall(".//{*}chart"))
+        for shape in drawing.iterfind(".//{*}sp"):
+            about = shape.find("*/{*}cNvPr")
+            is_hidden = about is not None and is_on(about.get("hidden"))
+            if not (text := "\n".join(paragraphs(shape))):
+                findings.missing["shape"] += 1
+            elif shape.find(".//{*}compatExt") is not None:
+                continue  # a check box or another control, whose label is stored twice
+            elif not (is_hidden and findings.hide("shape")):
+                yield f"Text box: {Look(hidden=is_hidden).mark(text)}"
