@@ -54,6 +54,8 @@ class KimiApp(TerminalApp, inherit_bindings=False):
         self.last_words: list[str] = []
         self.can_leave_running = self.leaves_running = False
         self.themes = Themes(self, workspace.paths, workspace.picks, workspace.config.theme)
+        self._first_theme = self.theme
+        self.asks_for_background = self.themes.follows_terminal
         self.stylesheet.set_variables(self.get_css_variables())
         self.chats = chats
         self._uploads = uploads
@@ -65,9 +67,13 @@ class KimiApp(TerminalApp, inherit_bindings=False):
     def palette(self) -> Palette:
         return self.themes.palette
 
+    @property
+    def cursor_colour(self) -> str:
+        return self.themes.cursor_colour
+
     def refresh_css(self, animate: bool = True) -> None:
         """The first theme is set before anything is styled, so there is nothing to parse again."""
-        if self.window.is_mounted:
+        if self.window.is_mounted or self.theme != self._first_theme:
             super().refresh_css(animate)
 
     def get_default_screen(self) -> Screen[None]:
@@ -104,6 +110,9 @@ class KimiApp(TerminalApp, inherit_bindings=False):
         elif not (self._ending or self.leaves_running):
             self.app_focus = True
             await self.window.take(event)
+
+    def on_light_background(self) -> None:
+        self.themes.suit_light_terminal()
 
     def on_app_focus(self) -> None:
         self.window.note_focus()

@@ -1,7 +1,6 @@
 """From the terminal's input to Textual's events."""
 
 import re
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -23,6 +22,8 @@ class InputParser:
     """
 
     def __init__(self, debug: bool = False, sift: Callable[[str], str] = str) -> None:
+        # Textual gives up on a sequence of over 32 characters, such as an input method's commit.
+        replace_in(_xterm_parser, _MAX_SEQUENCE_SEARCH_THRESHOLD=2048)
         self._keys = _xterm_parser.XTermParser(debug)
         self._splitter = PasteSplitter(sift)
 
@@ -68,23 +69,3 @@ class InputParser:
                 yield events.Key(f"alt+{piece}", None)
             elif piece:
                 yield from self._keys.feed(piece)
-
-
-def tame_keyboard_protocol() -> None:
-    """Textual has no public setting for any of these.
-
-    It asks the terminal to encode plain text as escape sequences, and then gives up on any that
-    is longer than 32 characters, which garbles a commit from a CJK input method. Asking only for
-    unambiguous modifiers keeps shift+enter and lets text arrive as text.
-    """
-    replace_in(_xterm_parser, _MAX_SEQUENCE_SEARCH_THRESHOLD=2048)
-    if sys.platform == "win32":
-        from textual.drivers import _writer_thread, win32
-
-        # Windows keeps Textual's driver, with our parser and a queue that is never full.
-        replace_in(win32, XTermParser=InputParser)
-        replace_in(_writer_thread, MAX_QUEUED_WRITES=0)
-    else:
-        from textual.drivers import linux_driver
-
-        replace_in(linux_driver, KITTY_REPORT_ALL_KEYS=0, KITTY_REPORT_ASSOCIATED_TEXT=0)

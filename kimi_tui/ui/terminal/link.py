@@ -1,5 +1,6 @@
 """What the app needs of a terminal on any system. posix.py and windows.py each supply it."""
 
+import asyncio
 import contextlib
 from abc import abstractmethod
 from collections.abc import Callable
@@ -13,6 +14,8 @@ from textual.message import Message
 from kimi_tui.ui.terminal.background import Background
 from kimi_tui.ui.terminal.picture import Update
 
+SIGHUP = 1  # Windows has no such signal, but a closed window gives the same exit status there
+
 
 class LightBackground(Message):
     """The terminal has said that its background is light."""
@@ -21,13 +24,16 @@ class LightBackground(Message):
 class Link(Driver):
     """Each system's link also derives from Textual's driver for that system.
 
-    `on_hang_up` is called on the event loop, maybe many times, once the terminal is gone.
+    `on_hang_up` is called on the event loop, maybe many times, once the terminal is gone and
+    if the system lets the process go on without it.
     """
 
     def __init__(self, app: App[Any], **options: Any) -> None:
         super().__init__(app, **options)
         self.on_hang_up: Callable[[], None] = lambda: None
         self.asks_for_background = False
+        self.is_lent = False  # to an editor
+        self._taking_back: asyncio.TimerHandle | None = None
         self._background = Background(lambda: self.process_message(LightBackground()))
 
     @abstractmethod
@@ -49,6 +55,19 @@ class Link(Driver):
     def is_behind(self) -> bool:
         """Whether something is still waiting to be written after the link was closed."""
         return False
+
+    def suspend_application_mode(self) -> None:
+        if self._taking_back:
+            self._taking_back.cancel()
+        self.is_lent = True
+        super().suspend_application_mode()
+
+    def resume_application_mode(self) -> None:
+        super().resume_application_mode()
+        if self._taking_back:
+            self._taking_back.cancel()
+        # A ctrl+c that ended the editor may reach us a moment after its end has.
+        self._taking_back = self._loop.call_later(0.5, setattr, self, "is_lent", False)
 
     def send_message(self, message: Message) -> None:
         # Textual starts a task for each message. One call is enough, and keeps their order.

@@ -19,7 +19,7 @@ from textual.geometry import Offset, Size
 from kimi_tui.ui.terminal.caret import HIDE, SHOW
 from kimi_tui.ui.terminal.console_records import RECORD_BYTES, decode
 from kimi_tui.ui.terminal.keyboard import InputParser
-from kimi_tui.ui.terminal.link import Link
+from kimi_tui.ui.terminal.link import SIGHUP, Link
 from kimi_tui.ui.terminal.picture import Update
 from kimi_tui.ui.terminal.private_names import replace_in
 
@@ -28,7 +28,6 @@ assert sys.platform == "win32"  # mypy checks the rest only for Windows
 _KERNEL = ctypes.WinDLL("kernel32", use_last_error=True)
 _ControlHandler = ctypes.WINFUNCTYPE(wintypes.BOOL, wintypes.DWORD)
 _CTRL_C, _CTRL_BREAK = 0, 1  # the other events are a closed window, a log-off and a shutdown
-_SIGHUP = 1  # Windows has no such signal, but the exit status is the same on every system
 _RECORDS_AT_ONCE = 4096
 _CHARACTERS_AT_ONCE = 8192  # a longer write to a console may be cut inside a character
 
@@ -80,7 +79,7 @@ class WindowsLink(Link, WindowsDriver):
         if event in (_CTRL_C, _CTRL_BREAK):
             self._on_loop(partial(self._end, signal.SIGINT))
         else:
-            self._on_loop(partial(self._end, _SIGHUP))
+            self._on_loop(partial(self._end, SIGHUP))
             # The process is killed as soon as this returns, or else after about five seconds.
             threading.Event().wait()
         return True
@@ -114,6 +113,6 @@ class WindowsLink(Link, WindowsDriver):
             for message in parser.pump(keyboard.has_input, keyboard.read, self.exit_event):
                 self.process_message(message)
         except EOFError:
-            self._on_loop(partial(self._end, _SIGHUP))
+            self._on_loop(partial(self._end, SIGHUP))
         except Exception as error:  # no key would work again, so the chat is saved and ended
             self._on_loop(partial(self._app._handle_exception, error))

@@ -1,10 +1,10 @@
-"""Textual's driver for Linux and macOS, with our own reading and writing."""
+"""The link on Linux and macOS: Textual's driver, with our own reading and writing."""
 
 import asyncio
 import codecs
-import contextlib
 import os
 import select
+import signal
 import sys
 import time
 from collections.abc import Callable
@@ -14,31 +14,55 @@ from rich.color import ColorSystem
 from rich.console import COLOR_SYSTEMS
 from textual import events
 from textual.app import App
+from textual.drivers import linux_driver
 from textual.drivers.linux_driver import LinuxDriver
+from textual.geometry import Offset
 from textual.message import Message
 
 from kimi_tui.ui.terminal.backlog import Backlog
 from kimi_tui.ui.terminal.display import Display
 from kimi_tui.ui.terminal.keyboard import InputParser
+from kimi_tui.ui.terminal.link import Link
 from kimi_tui.ui.terminal.output import Output
+from kimi_tui.ui.terminal.picture import Update
+from kimi_tui.ui.terminal.private_names import replace_in
+
+assert sys.platform != "win32"  # mypy checks the rest only for the other systems
 
 _HANDOVER = 0.5  # the longest wait, in seconds, for the terminal to catch up before it is left
-_POLL = 0.1
 
 
-class LinkDriver(LinuxDriver):
-    """`on_hang_up` is called on the event loop, maybe many times, once the terminal is gone."""
-
+class PosixLink(Link, LinuxDriver):
     def __init__(self, app: App[Any], **options: Any) -> None:
         super().__init__(app, **options)
-        self.on_hang_up: Callable[[], None] = lambda: None
+        # Textual asks for plain text as escape sequences, which garbles what an input method
+        # commits. Asking only for unambiguous modifiers keeps shift+enter and leaves text as text.
+        replace_in(linux_driver, KITTY_REPORT_ALL_KEYS=0, KITTY_REPORT_ASSOCIATED_TEXT=0)
         self.output = Output((sys.__stdout__ or sys.stdout).fileno(), self._report_hang_up)
         self._backlog = Backlog()
         colours = COLOR_SYSTEMS.get(app.console.color_system or "", ColorSystem.TRUECOLOR)
         self.display = Display(self.output, self._backlog, colours)
-        self.is_lent = False  # to an editor
         self._started = False
         self._watch: asyncio.TimerHandle | None = None
+
+    def watch_signals(self, end: Callable[[int], None]) -> None:
+        self._loop.add_signal_handler(signal.SIGHUP, self.on_hang_up)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            self._loop.add_signal_handler(number, end, int(number))
+
+    def show(self, update: Update, cursor: Offset | None, synchronized: bool) -> None:
+        self.display.synchronized = synchronized
+        self.display.show(update, cursor)
+
+    def colour_cursor(self, colour: str) -> None:
+        self.display.colour_cursor(colour)
+
+    def repaint(self, size: tuple[int, int]) -> None:
+        self.display.repaint(size)
+
+    @property
+    def is_behind(self) -> bool:
+        return self.output.unwritten > 0
 
     def write(self, data: str) -> None:
         self.output.write(data.encode(errors="replace"))
@@ -51,11 +75,16 @@ class LinkDriver(LinuxDriver):
             self._writer_thread.stop()  # Textual's own, which is given nothing to write
             self._writer_thread = None
             self._started = True
+            if self.asks_for_background and self.input_tty:
+                self._background.ask(self.write)
             self.display.start()
 
     def disable_input(self) -> None:
         self.display.stop()
         if self._started:  # or else the input is another program's
+            self._background.settle()
+            if self._background.answered:
+                self._backlog.expect_answers()
             self._backlog.settle(_HANDOVER)
             super().disable_input()
 
@@ -65,14 +94,8 @@ class LinkDriver(LinuxDriver):
             self._started = False
 
     def suspend_application_mode(self) -> None:
-        self.is_lent = True
         super().suspend_application_mode()
         self._watch_for_hang_up()
-
-    def resume_application_mode(self) -> None:
-        super().resume_application_mode()
-        # A ctrl+c that ended the editor may reach us a moment after its end has.
-        self._loop.call_later(_HANDOVER, lambda: setattr(self, "is_lent", not self._started))
 
     def close(self) -> None:
         self.output.drain(_HANDOVER)
@@ -87,38 +110,38 @@ class LinkDriver(LinuxDriver):
             self._watch = self._loop.call_later(0.25, self._watch_for_hang_up)
 
     def _report_hang_up(self) -> None:
-        with contextlib.suppress(RuntimeError):  # the loop has ended already
-            self._loop.call_soon_threadsafe(lambda: self.on_hang_up())
+        self._on_loop(lambda: self.on_hang_up())
 
     def send_message(self, message: Message) -> None:
         if isinstance(message, events.InputEvent | events.Paste):
             self._backlog.note_input(time.monotonic())
-        # Textual starts a task for each message. One call is enough, and keeps their order.
-        self._loop.call_soon_threadsafe(self._app.post_message, message)
+        super().send_message(message)
 
     def run_input_thread(self) -> None:
-        parser = InputParser(self._debug, lambda text: self._backlog.sift(text, time.monotonic()))
+        parser = InputParser(self._debug, self._sift)
         decode = codecs.getincrementaldecoder("utf-8")(errors="replace").decode
-        while not self.exit_event.is_set():
-            if self._has_input(min(_POLL, parser.patience)):
-                if (data := self._read()) is None:
-                    self._report_hang_up()
-                    return
-                for message in parser.feed(decode(data)):
-                    self.process_message(message)
-            # Time is judged only when nothing waits to be read: a busy machine is no silence.
-            if not self._has_input(0):
-                for message in parser.tick():
-                    self.process_message(message)
+        try:
+            for event in parser.pump(
+                self._has_input, lambda: decode(self._read()), self.exit_event
+            ):
+                self.process_message(event)
+        except EOFError:
+            self._report_hang_up()
+
+    def _sift(self, text: str) -> str:
+        return self._backlog.sift(self._background.sift(text), time.monotonic())
 
     def _has_input(self, seconds: float) -> bool:
         return bool(select.select([self.fileno], [], [], seconds)[0])
 
-    def _read(self) -> bytes | None:
-        """None if the terminal is gone."""
+    def _read(self) -> bytes:
+        """Raises EOFError if the terminal is gone."""
         try:
-            return os.read(self.fileno, 1 << 16) or None
+            data = os.read(self.fileno, 1 << 16)
         except BlockingIOError:
             return b""
         except OSError:
-            return None
+            raise EOFError from None
+        if not data:
+            raise EOFError
+        return data
