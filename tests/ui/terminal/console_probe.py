@@ -1,6 +1,7 @@
-"""The probe in a Windows console. It plays the files 1.step, 2.step and so on as they appear.
+"""The probe or, given "chat", the whole program in a Windows console.
 
-A step holds input records, or the one byte of a control event.
+It plays the files 1.step, 2.step and so on as they appear. A step holds input records, or the
+one byte of a control event.
 """
 
 import ctypes
@@ -12,6 +13,8 @@ from ctypes import wintypes
 from pathlib import Path
 
 from probe import Probe, note
+
+from kimi_tui.cli.main import main
 
 
 def play():
@@ -35,6 +38,10 @@ class ConsoleProbe(Probe):
         threading.Thread(target=play, daemon=True).start()
 
 
+if "chat" in sys.argv:
+    sys.argv.remove("chat")
+    threading.Thread(target=play, daemon=True).start()
+    sys.exit(main())
 app = ConsoleProbe()
 app.run()
 sys.exit(app.return_code)
