@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import termios
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +16,7 @@ from kimi_tui.store.library import Library
 from kimi_tui.ui.terminal.backlog import REQUEST
 from kimi_tui.ui.terminal.pastes import END, START
 from tests.support.home import COMMAND
-from tests.support.server import HANG, Raw, delta
+from tests.support.server import Raw, delta
 from tests.support.terminal import Terminal
 
 
@@ -115,17 +116,21 @@ def test_a_hang_up_under_an_editor_that_stays_open():
 
 def test_a_reply_is_received_and_saved_whole_while_the_terminal_is_frozen(server, home):
     words = [f"word{number} " for number in range(300)]
-    server.will(Raw([*(delta(content=word) for word in words), HANG]))
+    go_on = threading.Event()
+    server.will(Raw([*(delta(content=w) for w in words), go_on, delta("stop", content="end")]))
     with Terminal(COMMAND) as terminal:
         terminal.sees("Ask anything")
         termios.tcflow(terminal.slave, termios.TCOOFF)  # every write blocks from here on
         terminal.type("hello\r")
         without_reading(lambda: words[-1] in home.stored_text())
         terminal.hang_up(signalled=False)
+        activity = Library(home.paths.data).activity
+        without_reading(lambda: activity.sessions_with("unattended"))
+        go_on.set()
         assert terminal.process.wait(10) == 128 + signal.SIGHUP
     library = Library(home.paths.data)
     reply = library.peek(library.last_used()).tree.branch()[-1]
-    assert (reply.message.content, reply.reply.status) == ("".join(words), "stopped")
+    assert reply.message.content == "".join(words) + "end"
 
 
 def test_escape_and_alt_keys_get_through_a_steady_flow_of_answers():
