@@ -27,6 +27,7 @@ class Detached(Generic[T]):
     ) -> None:
         self.future: Future[T] = Future()
         self.cancelled = False
+        self._started_by = _current.get()
         self.interrupt: Callable[[], object] = lambda: None
         threading.Thread(
             target=copy_context().run, args=(self._run, function, turn), daemon=True
@@ -40,6 +41,11 @@ class Detached(Generic[T]):
                     self.future.set_result(function())
                 except BaseException as error:
                     self.future.set_exception(error)
+
+    @property
+    def abandoned(self) -> bool:
+        """Whether this work was cancelled, or the detached work that started it."""
+        return self.cancelled or bool(self._started_by and self._started_by.abandoned)
 
     def cancel(self) -> None:
         """Work that has begun ends in its next `interruptible` part, or else runs on unheeded."""
@@ -79,7 +85,7 @@ async def in_thread(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) 
 
 def checkpoint() -> None:
     """Raises CancelledError in detached work, once nobody waits for its result."""
-    if (work := _current.get()) and work.cancelled:
+    if (work := _current.get()) and work.abandoned:
         raise asyncio.CancelledError
 
 
