@@ -99,6 +99,7 @@ class Config(Struct, frozen=True):
     cache_ttl: str = "5m"
     search: bool = False
     stream: bool = True
+    source_note: bool = True
     theme: str = ""
     reasoning_panel: bool | None = None
     maths: str = "drawn"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from kimi_tui.render.layout import listing, prose
-from kimi_tui.render.markdown import links, table
+from kimi_tui.render.markdown import links, table, verdicts
 from kimi_tui.render.model import Block, Columns
 
 if TYPE_CHECKING:
@@ -47,10 +47,18 @@ class Document:
 
     The blocks depend on the text alone, never on how it was split into appends. `mode` is
     "markdown", "source" for Markdown shown as it was written, "plain", or a language's name.
-    With `maths_source`, formulas stay TeX.
+    With `maths_source`, formulas stay TeX. Only a `marked` text may hold the checker's marks.
     """
 
-    def __init__(self, text: str = "", mode: str = "markdown", maths_source: bool = False) -> None:
+    def __init__(
+        self,
+        text: str = "",
+        mode: str = "markdown",
+        maths_source: bool = False,
+        *,
+        marked: bool = False,
+    ) -> None:
+        self._marked = marked
         self._pieces = [text] if text else []
         self._scanned = 0
         self._mode = mode
@@ -125,7 +133,8 @@ class Document:
             self._scanner = Scanner(self._mode)
             self._done = self._scanner.blocks
         scanner, before = self._scanner, len(self._done)
-        text = self._partial + "".join(self._pieces[self._scanned :])
+        text = "".join(self._pieces[self._scanned :])
+        text = self._partial + (text if self._marked else verdicts.defused(text))
         self._scanned = len(self._pieces)
         *lines, partial = text.split("\n")
         for whole in lines:
@@ -163,6 +172,7 @@ class Document:
 
     def _shown(self, cell: str, row: int) -> str:
         """A cell's text to measure. Few are parsed, since most rows may never be in view."""
+        cell = verdicts.without_marks(cell)
         if self._maths_source or not ("$" in cell or "\\(" in cell):
             return table.roughly_shown(cell)
         if row > _FORMULA_ROWS:

@@ -12,7 +12,7 @@ from kimi_tui.project.writer import Draft, Plan
 from kimi_tui.transfer.archive import to_json
 from kimi_tui.transfer.html import to_html
 from kimi_tui.transfer.markdown import to_markdown
-from kimi_tui.transfer.outline import EVERYTHING, Scope
+from kimi_tui.transfer.outline import Scope
 
 _FORMATS = {
     "md": "md",
@@ -42,14 +42,14 @@ def export(
     kind: str,
     *,
     reasoning: bool = True,
-    attachments: bool = True,
+    attachments: bool | None = None,
     answer: Node | None = None,
 ) -> str:
-    """Markdown and HTML can leave out reasoning and attachments, or hold only one `answer`."""
+    """Markdown and HTML hold what `Scope` describes. JSON always holds everything."""
     scope = Scope(reasoning, attachments, answer)
     if kind != "json":
         return redact(to_html(chat, scope) if kind == "html" else to_markdown(chat, scope))
-    if scope != EVERYTHING:
+    if not reasoning or attachments is False or answer:
         raise UsageError("A JSON export holds the whole chat. Use Markdown or HTML for a part.")
     return redact(to_json(chat))
 

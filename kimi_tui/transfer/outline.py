@@ -11,6 +11,10 @@ from kimi_tui.core.errors import UsageError
 from kimi_tui.core.formats import plural
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import one_line, safe
+from kimi_tui.sources import report
+from kimi_tui.sources.check import Finding, check_reply
+from kimi_tui.sources.collect import Collector
+from kimi_tui.tools.excerpts import excerpts_in
 
 _IMAGE_TYPES = {f"image/{kind}" for kind in ("png", "jpeg", "gif", "webp", "bmp", "heic")}
 
@@ -24,14 +28,27 @@ class Part(NamedTuple):
 
 
 class Scope(NamedTuple):
-    """What an export holds. With `answer`, that one answer stands in place of the branch."""
+    """What an export holds. With `answer`, that one answer stands in place of the branch.
+
+    Attachments are only named, unless `attachments` is True to include them or False to leave
+    out their names too.
+    """
 
     reasoning: bool = True
-    attachments: bool = True
+    attachments: bool | None = None
     answer: Node | None = None
 
 
-EVERYTHING = Scope()
+DEFAULT_SCOPE = Scope()
+
+
+def title_of(chat: Chat, scope: Scope) -> str:
+    """A title that the user did not give may have a file's name in it."""
+    session = chat.session
+    if scope.attachments is not False or session.given_title:
+        return session.title
+    prompts = (node.message.content for node in chat.tree.nodes.values() if node.role == "user")
+    return one_line(next(prompts, "").strip(), 80) or "Chat"
 
 
 def outline(chat: Chat, scope: Scope) -> Iterator[Part]:
@@ -48,8 +65,9 @@ def _one_answer(chat: Chat, answer: Node, scope: Scope) -> Iterator[Part]:
     runs = groupby(path, key=lambda node: node.role in ("assistant", "tool"))
     nodes = next(nodes for _, run in runs if answer in (nodes := list(run)))
     yield _speaker(nodes[0])
+    collector = Collector(chat.blobs.get)
     for node in nodes:
-        yield from _reply(node, scope)
+        yield from _reply(node, check_reply(collector, chat.tree.path(node.id)), scope)
 
 
 def _speaker(node: Node) -> Part:
@@ -64,21 +82,17 @@ def _parts(chat: Chat, scope: Scope) -> Iterator[Part]:
     left_out = unsent(path, summary)
     if chat.settings.system:
         yield Part("verbatim", chat.settings.system, "System prompt")
-    previous = ""
-    for node in path:
+    previous, collector = "", Collector(chat.blobs.get)
+    for position, node in enumerate(path):
         message = node.message
         if node.role in ("assistant", "tool"):
             if node.role == "assistant" and previous not in ("assistant", "tool"):
                 yield _speaker(node)
-            yield from _reply(node, scope)
+            yield from _reply(node, check_reply(collector, path[: position + 1]), scope)
         else:
             yield Part("speaker", "You" if node.role == "user" else "System")
             yield Part("typed", message.content)
-            if scope.attachments:
-                yield from _attachments(chat, node)
-            elif node.attachments:
-                # Not even by name, which may be as private as the contents.
-                yield Part("note", f"{plural(len(node.attachments), 'attachment')} left out.")
+            yield from _attachments(chat, node, scope)
         if left_out.get(node.id, SUMMARISED) != SUMMARISED:
             yield Part("note", f"Not sent to the model: {left_out[node.id]}.")
         if summary and summary.parent == node.id:
@@ -86,21 +100,48 @@ def _parts(chat: Chat, scope: Scope) -> Iterator[Part]:
         previous = node.role
 
 
-def _reply(node: Node, scope: Scope) -> Iterator[Part]:
+def _result(node: Node, scope: Scope) -> Iterator[Part]:
+    """What the model read from the user's files is treated as an attachment is."""
+    name, content = node.message.name or "the call", node.message.content
+    files = dict.fromkeys(excerpt.name for excerpt in excerpts_in(name, content))
+    if scope.attachments or not files:
+        yield Part("verbatim", content, f"Result of {name}")
+    else:
+        read = ", ".join(files) if scope.attachments is None else plural(len(files), "file")
+        yield Part("note", f"Read by {name}, and not included here: {one_line(read, 2000)}.")
+
+
+def _reply(node: Node, findings: list[Finding], scope: Scope) -> Iterator[Part]:
     message = node.message
     if node.role == "tool":
-        yield Part("verbatim", message.content, f"Result of {message.name or 'the call'}")
+        yield from _result(node, scope)
         return
     if message.reasoning_content and scope.reasoning:
         yield Part("markdown", message.reasoning_content, "Reasoning")
-    yield Part("verbatim" if node.reply and node.reply.structured else "markdown", message.content)
+    text = report.for_export(message.content, findings, with_names=scope.attachments is not False)
+    yield Part("verbatim" if node.reply and node.reply.structured else "markdown", text)
+    if summary := report.summary(findings):
+        yield Part("note", f"{summary}.")
+    if scope.attachments:  # these quote the sources
+        yield from (Part("note", remark.text) for remark in report.remarks(findings))
     for call in message.tool_calls:
         yield Part("verbatim", call.function.arguments, f"Call to {call.function.name}")
     if note := shortfall(node):
         yield Part("note", note)
 
 
-def _attachments(chat: Chat, node: Node) -> Iterator[Part]:
+def _attachments(chat: Chat, node: Node, scope: Scope) -> Iterator[Part]:
+    if scope.attachments:
+        yield from _contents(chat, node)
+    elif node.attachments and scope.attachments is None:
+        names = dict.fromkeys(one_line(attachment.name) for attachment in node.attachments)
+        yield Part("note", f"Attached, and not included here: {', '.join(names)}.")
+    elif node.attachments:
+        # Not even by name, which may be as private as the contents.
+        yield Part("note", f"{plural(len(node.attachments), 'attachment')} left out.")
+
+
+def _contents(chat: Chat, node: Node) -> Iterator[Part]:
     for attachment in node.attachments:
         data = chat.blobs.get(attachment.sha256)
         if data is None:

@@ -113,8 +113,9 @@ async def test_an_export_can_leave_things_out(server, kind):
         prompt, found = chat.tree.branch()[0], chat.tree.branch()[-1]
         await say(chat, "next")
         chat.rename("Title")
-        assert missing() == set()
-        assert missing(reasoning=False) == {"pondering"}
+        assert missing() == {"contents"}
+        assert missing(attachments=True) == set()
+        assert missing(attachments=True, reasoning=False) == {"pondering"}
         assert missing(attachments=False) == {"private.txt", "contents"}
         assert "1 attachment left out" in export(chat, kind, attachments=False)
         await answer(chat, prompt)  # the first answer is then on another branch

@@ -6,7 +6,7 @@ from functools import lru_cache
 from kimi_tui.core.text import safe
 from kimi_tui.render.diagrams import pictures
 from kimi_tui.render.layout import grid, listing, prose
-from kimi_tui.render.markdown import containers, delimiters, pieces
+from kimi_tui.render.markdown import containers, delimiters, pieces, verdicts
 from kimi_tui.render.model import VERBATIM, Block, Laid, Row, Span
 from kimi_tui.render.wrap import clip, copied, wrap
 
@@ -113,6 +113,8 @@ def layout(block: Block, width: int) -> Laid:
 @lru_cache(1024)
 def _layout(block: Block, width: int, picture: pictures.Picture | None) -> Laid:
     inner = _inner_width(block, width)
+    if block.info == VERBATIM or block.kind in ("code", "maths"):  # only prose draws a mark
+        block = block._replace(text=verdicts.without_marks(block.text))
     if picture:
         text, rows = _diagram(block, inner, picture)
     else:

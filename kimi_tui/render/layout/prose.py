@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from kimi_tui.core.text import safe
+from kimi_tui.render.markdown import verdicts
 from kimi_tui.render.model import References, Span
 
 if TYPE_CHECKING:
@@ -25,11 +26,13 @@ def prose_spans(
 ) -> tuple[Span, ...]:
     """Cached apart from the wrapping, so that a new width parses nothing again."""
     text = safe(text)
-    if not _MARKUP.search(text):
+    has_marks = verdicts.has_marks(text)
+    if not has_marks and not _MARKUP.search(text):
         return (Span(text, style),)
     from kimi_tui.render.markdown.inline import parse
 
-    return _merged(_convert(parse(text, references), style.split(), maths_source))
+    spans = _convert(parse(text, references), style.split(), maths_source)
+    return _merged(list(verdicts.drawn(spans)) if has_marks else spans)
 
 
 def _merged(spans: list[Span]) -> tuple[Span, ...]:

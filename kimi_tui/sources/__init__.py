@@ -1,0 +1,1 @@
+"""What the model was given to read, and checking an answer's quotations against it."""

@@ -1,0 +1,212 @@
+"""Checking one answer: each quotation and each citation, against the sources before it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Literal, NamedTuple
+
+from kimi_tui.core.messages import Node
+from kimi_tui.core.threads import checkpoint
+from kimi_tui.sources.citations import Citation, Quotation, Reader, is_a_phrase
+from kimi_tui.sources.collect import Collector
+from kimi_tui.sources.folding import Span
+from kimi_tui.sources.matching import NEGATION, Passage, Wanted
+from kimi_tui.sources.source import Source
+
+# A quotation is "found", "missing" or "unchecked". A citation with none is "sound" or "broken".
+Verdict = Literal["found", "missing", "unchecked", "sound", "broken"]
+
+
+class Finding(NamedTuple):
+    """What became of a quotation or, if `text` is empty, of a citation that has none.
+
+    `span` is its place in the answer. `passage` is where it leads: to the words that were found,
+    or else to the nearest ones or to the cited place. `problem` says what is wrong, if anything.
+    """
+
+    verdict: Verdict
+    span: Span
+    text: str
+    citation: Citation | None
+    passage: Passage | None = None
+    problem: str = ""
+    is_nearest: bool = False
+
+
+def check_reply(collector: Collector, path: Sequence[Node]) -> list[Finding]:
+    """The findings for the last message of a path. This blocks, and sends nothing."""
+    *before, answer = path
+    if answer.role != "assistant" or (answer.reply and answer.reply.structured):
+        return []
+    sources = collector.sources(before)
+    return check(answer.message.content, sources) if sources else []
+
+
+def check(answer: str, sources: Sequence[Source]) -> list[Finding]:
+    """In the answer's order. `sources` are oldest first."""
+    checker = _Checker(sources[::-1])
+    reader = Reader(answer, checker.odd_names(), lambda name: bool(checker.named(name)))
+    findings = []
+    for quotation in reader.quotations:
+        checkpoint()
+        lead_in = answer[max(0, quotation.span.start - 30) : quotation.span.start]
+        lead_in = re.split(r"[.!?。！？\n\"”]", lead_in)[-1]
+        findings.append(checker.quotation(quotation, negated=bool(NEGATION.search(lead_in))))
+    used = {finding.citation for finding in findings if finding}
+    findings += [checker.citation(each) for each in reader.citations if each not in used]
+    return sorted(filter(None, findings), key=lambda finding: finding.span)
+
+
+def _key(name: str) -> str:
+    plain = name.replace("\\_", "_").replace("\\", "/").partition("#")[0]
+    return plain.removeprefix("./").rstrip("/").casefold()
+
+
+class _Checker:
+    """`sources` are newest first, so that a file that was sent again is found as it is now."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self._sources = sources
+        self._by_last_part: dict[str, list[Source]] = defaultdict(list)
+        for source in sources:
+            self._by_last_part[_key(source.name).rpartition("/")[2]].append(source)
+
+    def odd_names(self) -> set[str]:
+        """Those that have a space or a bracket in them, or no ending."""
+        names = (source.name for source in self._sources if "://" not in source.name)
+        return {
+            part
+            for name in names
+            if "." not in name.rpartition("/")[2][1:] or any(c in name for c in " ()（）+&,，@'[")
+            for part in (name, name.rpartition("/")[2])
+            if len(part) > 3
+        }
+
+    def named(self, name: str) -> list[Source]:
+        """A file may be cited with fewer folders than it has."""
+        wanted = _key(name)
+        # Chinese has no spaces, so the words before a name run into it.
+        while wanted.rpartition("/")[2] not in self._by_last_part and not wanted[:1].isascii():
+            wanted = wanted[1:]
+        alike = self._by_last_part.get(wanted.rpartition("/")[2], [])
+        exact = [source for source in alike if _key(source.name) == wanted]
+        return exact or [
+            source
+            for source in alike
+            if any(
+                f"/{_key(path)}".endswith(f"/{wanted}") for path in (source.name, source.original)
+            )
+            or wanted == _key(source.original)
+        ]
+
+    def _cited(self, citation: Citation | None) -> list[Source]:
+        if citation is None:
+            return []
+        if citation.file or citation.place is None:
+            return self.named(citation.file)
+        return [source for source in self._sources if source.counts_in(citation.place.unit)]
+
+    def _cited_parts(self, citation: Citation | None) -> list[Passage]:
+        place = citation and citation.place
+        spans = ((source, source.span_of(place)) for source in self._cited(citation) if place)
+        return [Passage(source, span) for source, span in spans if span]
+
+    def quotation(self, quotation: Quotation, *, negated: bool) -> Finding | None:
+        """None for quotation marks that cite nothing, unless a source has that very phrase."""
+        span, text, citation = quotation
+        if citation is None and not is_a_phrase(text, 3):
+            return None
+        wanted, cited, parts = (
+            Wanted(text, negated=negated),
+            self._cited(citation),
+            self._cited_parts(citation),
+        )
+        near: list[Passage] = []
+        negated_there = None
+        for passage in self._passages(wanted, parts, cited, near if citation else None):
+            if not passage.negation:
+                return Finding(
+                    "found", span, text, citation, passage, self._misplaced(citation, passage)
+                )
+            negated_there = negated_there or passage
+        if citation is None:
+            return None
+        if negated_there:
+            problem = f"it leaves out “{negated_there.negation}”"
+            return Finding("missing", span, text, citation, negated_there, problem, True)
+        # With no page given, words that nearly match the text were not read from an image.
+        for source in cited if citation.place or not near else ():
+            if source.went_as_image(citation.place):
+                start = next((part for part in parts if part.source is source), _start(source))
+                problem = (
+                    "it went as an image"
+                    if "missing" not in source.remark
+                    else "its copy is missing"
+                )
+                return Finding("unchecked", span, text, citation, start, problem)
+        whole = [Passage(source, Span(0, len(source.text))) for source in cited or self._sources]
+        nearest = wanted.nearest([*near, *map(_with_margin, parts[:3])] or whole)
+        return Finding(
+            "missing", span, text, citation, nearest, self._absent(citation), bool(nearest)
+        )
+
+    def _passages(
+        self, wanted: Wanted, parts: list[Passage], cited: list[Source], near: list[Passage] | None
+    ) -> Iterator[Passage]:
+        """The cited place first, then the cited file, then all. `near` gets what came close."""
+        for part in parts:
+            yield from wanted.passages(part.source, part.span)
+        ordered = list(dict.fromkeys(chain(cited, self._sources)))
+        for source in ordered:
+            yield from wanted.passages(source)
+        if near is not None:
+            near += wanted.surroundings(ordered)
+            for around in [*map(_with_margin, parts[:3]), *near]:
+                yield from wanted.across_pages(around)
+
+    def _misplaced(self, citation: Citation | None, passage: Passage) -> str:
+        if citation is None:
+            return ""
+        if citation.file and passage.source not in self.named(citation.file):
+            return self._absent(citation) or f"not {citation.file}"
+        place = citation.place
+        if place is None or place.overlaps(passage.source.place_of(passage.span)):
+            return ""
+        return self._absent(citation) or f"not {place}"
+
+    def _absent(self, citation: Citation) -> str:
+        """Says which cited file, page or line is not there."""
+        cited, place = self._cited(citation), citation.place
+        if citation.file and not cited:
+            return f"{citation.file} is not among the sources"
+        # A text with no page marks may have printed page numbers, which are not known here.
+        counted = [s for s in cited if place and s.counts_in(place.unit) and not s.remark]
+        if place is None or not counted or self._cited_parts(citation):
+            return ""
+        if any(source.excerpt for source in counted):
+            return f"the model was not given {place}"
+        return f"there is no {place.unit} {place.first}"
+
+    def citation(self, citation: Citation) -> Finding | None:
+        """None if it cannot be told to mean one of the sources."""
+        cited = self._cited(citation)
+        if not citation.file:
+            if not citation.in_brackets or len({source.name for source in cited}) != 1:
+                return None
+        elif not cited and any(citation.file in source.text for source in self._sources):
+            return None  # a source speaks of that file, as a traceback does
+        start = _start(cited[0]) if cited else None
+        if problem := self._absent(citation):
+            return Finding("broken", citation.span, "", citation, start, problem)
+        passage = next(iter(self._cited_parts(citation)), start)
+        return Finding("sound", citation.span, "", citation, passage)
+
+
+def _start(source: Source) -> Passage:
+    return Passage(source, Span(0, 0))
+
+
+def _with_margin(part: Passage) -> Passage:
+    start, end = part.span
+    return Passage(part.source, Span(max(0, start - 500), min(len(part.source.text), end + 500)))

@@ -1,0 +1,221 @@
+"""Findings in words: the marks in an answer, the lines under it, and `ask --json`'s fields."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from kimi_tui.core.formats import plural
+from kimi_tui.core.text import one_line
+from kimi_tui.render.markdown import verdicts
+from kimi_tui.sources.check import Finding
+from kimi_tui.sources.matching import Passage
+from kimi_tui.sources.source import Place
+
+_MARKDOWN = re.compile(r"[\\`*_<>&~|$]")
+_CLOSING = re.compile(r"[`*_]*(?:[^\S\n]*[)）】][*_]*)?")
+_LINK_ADDRESS = re.compile(r"[^\s()\[\]]*\)")
+
+
+class Remark(NamedTuple):
+    """A line under the answer. `number` is that of the finding which it opens, from 1."""
+
+    text: str
+    number: int
+    is_warning: bool
+
+
+def where(passage: Passage, *, with_file: bool = True) -> str:
+    source = passage.source
+    name = one_line(source.name, 60)
+    if source.remark or passage.span == (0, 0):
+        return name
+    place = source.place_of(passage.span)
+    return f"{name}, {place}" if with_file else str(place)
+
+
+def label(finding: Finding, *, with_names: bool = True) -> str:
+    """The mark beside it in the answer. A sound citation has none."""
+    passage, citation, problem = finding.passage, finding.citation, one_line(finding.problem)
+    if finding.verdict == "found" and passage:
+        is_named = not with_names or bool(
+            citation and citation.file and passage.source.name.endswith(citation.file)
+        )
+        return ", ".join(filter(None, (f"✓ {where(passage, with_file=not is_named)}", problem)))
+    return {"missing": "✗ not found", "unchecked": "? not checked", "broken": f"✗ {problem}"}.get(
+        finding.verdict, ""
+    )
+
+
+def summary(findings: Sequence[Finding]) -> str:
+    """As in "7 quotations found, 1 not found". It is empty if nothing was checked."""
+    count = Counter(finding.verdict for finding in findings)
+    parts = [f"{plural(count['found'], 'quotation')} found"] if count["found"] else []
+    for number, words in ((count["missing"], "not found"), (count["unchecked"], "not checked")):
+        if number:
+            parts.append(f"{number if parts else plural(number, 'quotation')} {words}")
+    if moved := sum(f.verdict == "found" and bool(f.problem) for f in findings):
+        parts[0] += f" ({moved} not where cited)"
+    if count["broken"]:
+        parts.append(f"{plural(count['broken'], 'citation')} to a place that is not there")
+    return ", ".join(parts)
+
+
+def has_faults(findings: Sequence[Finding]) -> bool:
+    return any(finding.verdict in ("missing", "broken") for finding in findings)
+
+
+def explanation(finding: Finding) -> str:
+    """What a mark has no room for. It is empty if the mark says it all."""
+    passage, problem = finding.passage, one_line(finding.problem)
+    quoted = f"“{one_line(finding.text, 70)}”"
+    if finding.verdict == "missing":
+        text = f"Not found: {quoted}" + (f"; {problem}." if problem else ".")
+        if passage and finding.is_nearest:
+            text += f" Nearest, in {where(passage)}: “{one_line(_with_negation(passage), 400)}”"
+        return text
+    if finding.verdict == "unchecked" and passage:
+        return f"Not checked: {quoted} cites {where(passage)}, and {problem}."
+    if passage and passage.skipped:
+        skipped = " and ".join(f"“{one_line(part, 200)}”" for part in passage.skipped)
+        return f"The ellipsis in {quoted} skips {skipped}."
+    return ""
+
+
+def _with_negation(passage: Passage) -> str:
+    start, end = passage.span
+    before = passage.source.text[max(0, start - 24) : start]
+    at = before.lower().rfind(passage.negation) if passage.negation and not passage.skipped else -1
+    return passage.text if at < 0 else before[at:] + passage.source.text[start:end]
+
+
+def remarks(findings: Sequence[Finding]) -> Iterator[Remark]:
+    for number, finding in enumerate(findings, 1):
+        if text := explanation(finding):
+            yield Remark(text, number, finding.verdict == "missing")
+
+
+def warnings(findings: Sequence[Finding]) -> Iterator[str]:
+    """For a reader who sees no marks: all that is not simply as the answer says."""
+    for finding in findings:
+        if text := explanation(finding):
+            yield text
+        if finding.verdict == "broken":
+            yield f"A citation is wrong: {one_line(finding.problem)}."
+        elif finding.verdict == "found" and finding.problem and finding.passage:
+            place = f"{where(finding.passage)}, {one_line(finding.problem)}"
+            yield f"“{one_line(finding.text, 70)}” is in {place}."
+
+
+def _escaped(text: str) -> str:
+    """Square brackets cannot be escaped, since that would start a formula."""
+    return _MARKDOWN.sub(r"\\\g<0>", text).replace("[", "(").replace("]", ")")
+
+
+def _mark_at(answer: str, finding: Finding) -> int:
+    """After the citation if that follows at once, and outside its brackets and emphasis."""
+    end, citation = finding.span.end, finding.citation
+    if (
+        citation
+        and end <= citation.span.start
+        and not _has_words(answer[end : citation.span.start])
+    ):
+        end = citation.span.end
+    if citation and end == citation.span.end:
+        if answer.endswith("](", 0, citation.span.start) and (
+            link := _LINK_ADDRESS.match(answer, end)
+        ):
+            return link.end()
+        closing = _CLOSING.match(answer, end)
+        end = closing.end() if closing else end
+        if citation.in_brackets and re.match(r"\](?![(\[])", answer[end : end + 2]):
+            end += 1
+    return end
+
+
+def _has_words(text: str) -> bool:
+    return any(character.isalnum() or character == "|" for character in text)
+
+
+def _inserted(answer: str, additions: list[tuple[int, str]]) -> str:
+    pieces, done = [], 0
+    for at, text in sorted(additions, key=lambda addition: addition[0]):
+        pieces += [answer[done:at], text]
+        done = at
+    return "".join([*pieces, answer[done:]])
+
+
+def _marks(
+    answer: str,
+    findings: Sequence[Finding],
+    form: Callable[[int, Finding, str], str],
+    *,
+    with_names: bool = True,
+) -> list[tuple[int, str]]:
+    return [
+        (_mark_at(answer, finding), " " + form(number, finding, _escaped(text)))
+        for number, finding in enumerate(findings, 1)
+        if (text := label(finding, with_names=with_names))
+    ]
+
+
+def for_export(answer: str, findings: Sequence[Finding], *, with_names: bool) -> str:
+    """The answer's Markdown with the marks as ordinary text."""
+    marks = _marks(answer, findings, lambda _, __, text: f"[{text}]", with_names=with_names)
+    # A bracket right after a mark would make a link of it.
+    return _inserted(
+        answer, [(at, f"{mark} " if answer.startswith("(", at) else mark) for at, mark in marks]
+    )
+
+
+def for_screen(answer: str, findings: Sequence[Finding]) -> str:
+    """The answer for a `marked` Document, in which the marks and the citations can be clicked."""
+
+    def mark(number: int, finding: Finding, text: str) -> str:
+        is_quiet = finding.verdict == "found" and not finding.problem
+        tone = "error" if finding.verdict in ("missing", "broken") else "warning"
+        return verdicts.opening("muted" if is_quiet else tone, number) + text + verdicts.CLOSING
+
+    answer, additions = verdicts.defused(answer), []
+    numbers = {
+        f.citation.span: n
+        for n, f in reversed(list(enumerate(findings, 1)))
+        if f.citation and f.passage
+    }
+    for (start, end), number in numbers.items():
+        if "://" not in answer[start:end] and not answer.endswith("](", 0, start):
+            additions += [(start, verdicts.opening("underline", number)), (end, verdicts.CLOSING)]
+    return _inserted(answer, [*additions, *_marks(answer, findings, mark)])
+
+
+def _place_fields(file: str, place: Place | None) -> dict[str, Any]:
+    unit = "line" if place and place.unit == "line" else "page"
+    return {"file": file or None} | ({unit: place.first} if place else {})
+
+
+def _passage_fields(passage: Passage) -> dict[str, Any]:
+    return _place_fields(passage.source.name, passage.source.place_of(passage.span))
+
+
+def _quote_fields(finding: Finding) -> dict[str, Any]:
+    passage, citation = finding.passage, finding.citation
+    found = None if finding.verdict == "unchecked" else finding.verdict == "found"
+    fields: dict[str, Any] = {"text": finding.text, "found": found}
+    if found and passage:
+        fields |= _passage_fields(passage)
+        fields |= {"skipped": list(passage.skipped)} if passage.skipped else {}
+    elif citation:
+        fields |= _place_fields(citation.file, citation.place)
+    if passage and finding.is_nearest:
+        fields["nearest"] = {"text": _with_negation(passage)} | _passage_fields(passage)
+    return fields | ({"problem": finding.problem} if finding.problem else {})
+
+
+def json_fields(findings: Sequence[Finding]) -> dict[str, Any]:
+    broken = [
+        _place_fields(finding.citation.file, finding.citation.place) | {"problem": finding.problem}
+        for finding in findings
+        if finding.verdict == "broken" and finding.citation
+    ]
+    quotes = [_quote_fields(finding) for finding in findings if finding.text]
+    return {"quotes": quotes} | ({"broken_citations": broken} if broken else {})

@@ -1,0 +1,237 @@
+"""What the checker finds, what it refuses, and what it leaves alone."""
+
+import pytest
+
+from kimi_tui.render.document import Document
+from kimi_tui.render.layout.blocks import layout
+from kimi_tui.sources import report
+from kimi_tui.sources.check import check
+from kimi_tui.sources.source import Source
+
+LEASE = """[Page 1]
+Harbour Lease
+The tenant shall not sublet the premises. The rent is 1,500 pounds a month.
+1
+
+[Page 2]
+Harbour Lease
+The landlord keeps the roof in repair, at its own cost, for the whole term. Notice must be
+2
+
+[Page 3]
+Harbour Lease
+given in writing.
+
+[Page 4]
+[This page is attached as an image.]"""
+CODE = (
+    "import os\n\n\ndef area(w, h):\n    # The size of the\n    # whole floor.\n    return w * h\n"
+)
+CHINESE = "[Page 1]\n第一条 承租人不得转租房屋。\n\n[Page 2]\n租金为每月三千五百元，押金为\n２个月的租金。"
+
+
+def checked(answer):
+    files = {"papers/lease.pdf": LEASE, "src/area.py": CODE, "租赁 合同.pdf": CHINESE}
+    return check(answer, [Source(name, text) for name, text in files.items()])
+
+
+def marks(answer):
+    return [report.label(finding) for finding in checked(answer) if finding.verdict != "sound"]
+
+
+def verdict(source, quotation):
+    [finding] = check(f"“{quotation}” (a.txt)", [Source("a.txt", source)])
+    return finding.verdict
+
+
+@pytest.mark.parametrize(
+    ("source", "quotation"),
+    [
+        (
+            "an eﬃcient\ninter-\nnational ﬂow",
+            "an efficient international flow",
+        ),
+        ("a well-\nknown co\u00adoperative", "A well-known cooperative."),
+        ("the owner’s „own“ words—all of them", "the owner's 'own' words - all of them"),
+        ("**Net** income `rose` by _5%_", "Net income rose by 5%"),
+        ("net income rose", "net **income** rose"),
+        ("see [the terms](https://example.com/t) first", "see the terms first"),
+        ("| Region | North<br>East | 1,200 |", "North East 1,200"),
+        ("> one line\n> and the next", "one line and the next"),
+        ("收入为１２０万元，增长（约）５％。", "收入为120万元,增长(约)5%"),
+        ("这是⼀个⽤于\n测试的 PDF 文件", "这是一个用于测试的PDF文件"),
+        ("Schr¨odinger and cafe\u0301", "Schrödinger and café"),
+        ("from 10–20 to −3 degrees", "from 10-20 to -3 degrees"),
+        ("about 10<sup>6</sup> cells", "about 10⁶ cells"),
+        ("ΟΔΟΣ και Привет, мир", "οδος και привет, мир"),
+        ("The committee agreed.", "[T]he committee agreed"),
+        ("wait... what now", "wait... what now"),
+    ],
+)
+def test_typesetting_makes_no_difference(source, quotation):
+    assert verdict(f"Before. {source} After.", quotation) == "found"
+
+
+@pytest.mark.parametrize(
+    ("source", "quotation"),
+    [
+        ("it rose by 1.5 percent", "it rose by 15 percent"),
+        ("it rose by 15 percent", "it rose by 1.5 percent"),
+        ("it rose by 15 percent", "5 percent"),
+        ("it rose by 2.5 percent", "5 percent"),
+        ("the fee is 100,000 pounds", "the fee is 100"),
+        ("the fee is 1,000 pounds", "the fee is 1.000 pounds"),
+        ("a change of -3 degrees", "a change of 3 degrees"),
+        ("a change of 3 degrees", "a change of -3 degrees"),
+        ("it was -3 degrees outside", "3 degrees outside"),
+        ("it was 3 degrees outside", "-3 degrees outside"),
+        ("in 10-20 days", "in 1020 days"),
+        ("about 10⁶ cells", "about 106 cells"),
+        ("| 12 | 5 |", "125"),
+        ("the fee is $50 a day", "the fee is €50 a day"),
+        ("growth of 5 points", "growth of 5%"),
+        ("where p < 0.05 holds", "where p > 0.05 holds"),
+        ("if a ≠ b then", "if a = b then"),
+        ("return w * h", "return w - h"),
+        ("it is not safe to drink", "it is safe to drink"),
+        ("it is not safe to drink", "it is … safe to drink"),
+        ("it isn't ever safe to drink", "it ... safe to drink"),
+        ("Not all patients improved", "all patients improved"),
+        ("it is impossible to tell", "possible to tell"),
+        ("a non-refundable deposit is due", "refundable deposit is due"),
+        ("the tenant can't leave", "the tenant can"),
+        ("No, payment is due", "No payment is due"),
+        ("承租人不得转租房屋", "承租人得转租房屋"),
+        ("承租人不得转租房屋", "得转租房屋"),
+        ("承租人不得转租房屋", "承租人……转租房屋"),
+        ("应在三十天内付款", "十天内付款"),
+        ("赔偿金额为100万元", "赔偿金额为100"),
+        ("利率为３．５％", "利率为35%"),
+    ],
+)
+def test_a_changed_meaning_is_never_found(source, quotation):
+    assert verdict(f"Before. {source} After.", quotation) == "missing"
+
+
+RENT = "The rent is 1,500 pounds a month"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        '"{}" (lease.pdf, p. 1)',
+        "“{}.” [papers/lease.pdf, page 1]",
+        '**"{}"** (`lease.pdf`, §2, p. 1)',
+        'On page 1 of lease.pdf, it says "{}".',
+        'According to lease.pdf, "{}".',
+        "'{}' (lease.pdf, p. 1)",
+        '"{}", which is high (lease.pdf, p. 1).',
+        '"{}" (p. 1)',
+        "> {} (lease.pdf, p. 1)",
+        "> {}\n> — lease.pdf, p. 1",
+        '> "{}"\n\n(lease.pdf, p. 1)',
+        "lease.pdf says on page 1:\n\n> {}",
+        '- Rent\n  > "{}" (lease.pdf:1)',
+        '| Words | Where |\n| --- | --- |\n| "{}" | lease.pdf, p. 1 |',
+        '"{}"[^1]\n\n[^1]: lease.pdf, p. 1',
+        "根据lease.pdf第1页，「{}」。",
+        '合同写道"{}"（lease.pdf，第 1 页）。',
+    ],
+)
+def test_every_way_of_citing_is_checked(form):
+    for words, expected in ((RENT, "found"), (RENT.replace("5", "6"), "missing")):
+        [finding] = [finding for finding in checked(form.format(words)) if finding.text]
+        assert (finding.verdict, finding.text.rstrip(".")) == (expected, words)
+        assert report.where(finding.passage) == "papers/lease.pdf, p. 1"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        'This is a so-called "triple net" lease.',
+        'The "hidden" cost is the roof (lease.pdf, p. 2).',
+        'You could write "I would like to end the lease early" to them.',
+        'In area.py, change the message to "Could not work out the area".',
+        'Call `print("not in any source")` (area.py, line 4).',
+        '```python\nx = "not in any source at all"  # (area.py, line 99)\n```',
+        "It's the tenants' duty, and the owner's too (lease.pdf, p. 1).",
+        "> [!NOTE]\n> Have a lawyer read it (lease.pdf, p. 1).",
+        "> A thought of my own.",
+        "Create helpers.py, and serve it at example.com:8080 with Node.js.",
+        'The file "lease.pdf" (p. 1) has it.',
+        "这就是所谓的“霸王条款”。",
+    ],
+)
+def test_what_cites_nothing_is_not_accused(answer):
+    assert marks(answer) == []
+
+
+def test_the_true_place_is_given_whatever_was_cited():
+    assert marks(
+        f'"{RENT}" (lease.pdf, p. 1), "{RENT}" (lease.pdf, p. 2), "{RENT}" (lease.pdf, p. 42), '
+        f'"{RENT}" (deed.pdf, p. 1), "The size of the whole floor" (area.py:5). Also "{RENT}".'
+    ) == [
+        "✓ p. 1",
+        "✓ p. 1, not p. 2",
+        "✓ p. 1, there is no page 42",
+        "✓ papers/lease.pdf, p. 1, deed.pdf is not among the sources",
+        "✓ lines 5–6",
+        "✓ papers/lease.pdf, p. 1",
+    ]
+    assert marks("“押金为2个月的租金”（租赁 合同.pdf，第1页）") == ["✓ p. 2, not p. 1"]
+
+
+def test_words_that_occur_twice_are_found_where_they_were_cited():
+    assert marks('"Harbour Lease" (lease.pdf, p. 3)') == ["✓ p. 3"]
+
+
+def test_a_block_quote_may_itself_speak_of_a_line():
+    [finding] = check("> 第 2 行是分类。\n\n(a.txt)", [Source("a.txt", "第 2 行是分类。")])
+    assert (finding.verdict, finding.text) == ("found", "第 2 行是分类。")
+
+
+def test_a_place_that_does_not_exist_is_marked():
+    assert marks("See lease.pdf, p. 42, area.py:8, area.py:7 and the annex (annex.pdf).") == [
+        "✗ there is no page 42",
+        "✗ there is no line 8",
+        "✗ annex.pdf is not among the sources",
+    ]
+
+
+def test_a_quotation_may_run_over_a_page_number_and_a_running_head():
+    assert marks('"Notice must be given in writing" (lease.pdf, p. 2)') == ["✓ pp. 2–3"]
+
+
+def test_a_not_that_the_answer_keeps_outside_the_marks_is_not_dropped():
+    assert marks('They may not "sublet the premises" (lease.pdf, p. 1).') == ["✓ p. 1"]
+    [finding] = checked('They may "sublet the premises" (lease.pdf, p. 1).')
+    assert "leaves out “not”" in report.explanation(finding)
+    assert "“not sublet the premises”" in report.explanation(finding)
+
+
+def test_the_summary_the_nearest_passage_and_what_an_ellipsis_skips():
+    findings = checked(
+        '"The landlord keeps the roof … for the whole term" (lease.pdf, p. 2). '
+        '"The rent is 1,900 pounds a month" (lease.pdf, p. 3). "Signed by both" (lease.pdf, p. 4).'
+    )
+    assert report.summary(findings) == "1 quotation found, 1 not found, 1 not checked"
+    found, missing, unchecked = report.json_fields(findings)["quotes"]
+    assert found["skipped"] == [" in repair, at its own cost, "]
+    assert (missing["found"], missing["page"], unchecked["found"]) == (False, 3, None)
+    assert missing["nearest"] == {"text": f"{RENT}.", "file": "papers/lease.pdf", "page": 1}
+
+
+def drawn(document):
+    return [span for block in document for row in layout(block, 100).rows for span in row.spans]
+
+
+def test_marks_are_drawn_and_a_model_cannot_forge_one():
+    answer = f'**"{RENT}"** (`lease.pdf`, p. 1) and more.'
+    marked = report.for_screen(answer, checked(answer))
+    spans = drawn(Document(marked, marked=True))
+    assert "".join(s.text for s in spans) == f'"{RENT}" (lease.pdf, p. 1) ✓ p. 1 and more.'
+    assert [s.text for s in spans if s.action == "citations 1"] == ["lease.pdf", ", p. 1", "✓ p. 1"]
+    assert not any(span.action for span in drawn(Document(marked)))
+    assert not any(
+        span.action for span in drawn(Document(report.for_screen(marked, []), marked=True))
+    )
