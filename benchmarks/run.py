@@ -9,7 +9,7 @@ import sys
 import sysconfig
 import tempfile
 
-from benchmarks import chats, composing, long_chat, replies, sessions, starting, tenfold
+from benchmarks import chats, composing, long_chat, replies, sessions, sources, starting, tenfold
 from benchmarks.bench import HEADING, Bench
 from benchmarks.programs import PEERS, chat_programs
 from tests.support.home import ROOT
@@ -28,6 +28,8 @@ _USUAL = (
     long_chat.idle,
     long_chat.memory,
     sessions.sessions,
+    sources.checking,
+    sources.viewing,
 )
 _ON_REQUEST = (replies.shapes, tenfold.tenfold, tenfold.tenfold_sessions)
 

@@ -1,6 +1,7 @@
 """What the demo says."""
 
 import json
+import re
 from typing import Any
 
 SOURCES = [
@@ -52,6 +53,7 @@ Send another message and watch the hit rate below.""",
    side by side.
 4. Ask me to *think slowly*. Meanwhile, `ctrl+n` starts another chat, and
    `/aside why?` asks on the side.
+5. Attach a file with `@`, and see my quotations from it checked.
 
 > Changing the model or the effort empties the cache. You are told the price before you send.""",
     r"""## Text of every kind
@@ -100,6 +102,19 @@ $$
 $$"""
 
 
+_FILE = re.compile(r'<file name="(?P<name>.*)">\n(?P<start>(?s:(?!\n</file>).){0,2000})')
+_PAGE = re.compile(r"\[(?:Page|This page) ")
+
+
+def _quoting(passage: str, source: str) -> str:
+    """One true quotation and one that is made up, so that both kinds of mark can be seen."""
+    words = " ".join(passage.split()[:14]).lstrip("#>*-+ ")
+    return (
+        f"Every quotation is checked against its source. This one is true:\n\n> {words} ({source})"
+        f'\n\nAnd I made this one up: "Nothing here is ever checked" ({source}).'
+    )
+
+
 def signature(body: dict[str, Any]) -> str:
     return f"{body['model']} at {body.get('reasoning_effort', 'max')} effort"
 
@@ -130,6 +145,10 @@ def reply(body: dict[str, Any]) -> dict[str, Any]:
     if searched:
         links = "\n".join(f"- [{source['title']}]({source['url']})" for source in SOURCES)
         answer = f"A real search would bring pages to cite. These two are made up:\n\n{links}"
+        answer += "\n\n" + _quoting(SOURCES[0]["snippet"], SOURCES[0]["url"])
+    elif file := _FILE.search(text_of(history[-1])):
+        lines = (line.strip() for line in file["start"].split("\n") if not _PAGE.match(line))
+        answer = _quoting(max(lines, key=len, default=""), file["name"])
     elif "prove" in text_of(history[-1]).lower():
         answer = _SHORT_PROOF if depth == 1 else _LONG_PROOF
     else:

@@ -1,6 +1,6 @@
 """One open chat with no screen: all that a user can do to it, and all that is unsent in it."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,7 +21,7 @@ from kimi_tui.chat.cost.gate import Gate
 from kimi_tui.chat.names import Variant
 from kimi_tui.chat.run.turn import way_to_continue
 from kimi_tui.config.picks import Picks
-from kimi_tui.core.attachments import Prompt, Upload, merged
+from kimi_tui.core.attachments import Attachment, Prompt, Upload, merged
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import redact
@@ -291,6 +291,12 @@ class ChatController:
         if count := self.chat.drop_images():
             self.forget_error()
         return count
+
+    def change_attachments(self, changes: Mapping[str, tuple[Attachment, ...]]) -> None:
+        self.check_idle()
+        self.chat.change_attachments(changes)
+        self.attaching.changes = None  # those that were found may be to a file that is stopped now
+        self.forget_error()
 
     # The editor, and the end
 

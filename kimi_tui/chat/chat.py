@@ -2,19 +2,19 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from kimi_tui.chat import history
+from kimi_tui.chat import history, source_note
 from kimi_tui.chat.prefixes import SentPrefixes
 from kimi_tui.chat.providers import Providers
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.chat.web import Web
 from kimi_tui.config.file import Config
-from kimi_tui.core.attachments import Prompt, Upload
+from kimi_tui.core.attachments import Attachment, Prompt, Upload
 from kimi_tui.core.catalog import Provider
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.messages import Message, Node, new_id
@@ -166,6 +166,10 @@ class Chat:
         if self.tree.nodes:
             self.write(Title(title), sync=True)
 
+    def note_for(self, prompt: Prompt) -> str:
+        attachments = (upload.attachment for upload in prompt.uploads)
+        return source_note.note_for(attachments) if self.config.source_note else ""
+
     def submit(self, prompt: Prompt, parent: str | None, *, is_edit: bool = False) -> Node:
         """Put the user's message in the tree and on the disk. The reader goes to an edit."""
         self.check_writable()
@@ -180,7 +184,7 @@ class Chat:
             if self.tree.head == parent != last.id:
                 self.write(Head(last.id))
             return last  # a prompt that got no reply, sent again
-        node = Node(new_id(), parent, time.time(), message, attachments)
+        node = Node(new_id(), parent, time.time(), message, attachments, note=self.note_for(prompt))
         title = self.session.given_title if not self.tree.nodes else ""
         write = self.write if is_edit else self.add
         write(node, *([Title(title)] if title else []), sync=True)
@@ -225,6 +229,13 @@ class Chat:
                 self.write(Mark(node.id, node.omitted, images_dropped=True), sync=True)
                 count += images
         return count
+
+    def change_attachments(self, changes: Mapping[str, tuple[Attachment, ...]]) -> None:
+        """Stop sending some, or send them again. The changed attachments are by node."""
+        self.check_writable()
+        nodes = (self.tree.nodes[node_id] for node_id in changes)
+        marks = (Mark(n.id, n.omitted, n.images_dropped, changes[n.id]) for n in nodes)
+        self.write(*marks, sync=True)
 
     def copy_branch(self, source: "Chat", node_id: str | None, kind: str) -> None:
         """Fill a new session with another's branch up to this node, and any tool results of it.

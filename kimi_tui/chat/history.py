@@ -8,6 +8,7 @@ import base64
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from kimi_tui.attach.bundles import blocks_in
 from kimi_tui.core.attachments import Attachment, file_block
 from kimi_tui.core.catalog import Provider
 from kimi_tui.core.messages import Echo, Node, ToolCall
@@ -19,6 +20,7 @@ SUMMARY_LEAD = "This summary stands in for the earlier part of our conversation:
 NO_RESULT = "Error: this call was interrupted and has no result."
 EMPTY_RESULT = "(no output)"
 TOOL_IMAGES_LEAD = "These images are part of the result of the call {id} to {name}."
+NO_LONGER_SENT = "[{} was attached here and is no longer included]"
 NO_TEXT, NO_CALL, SUMMARISED = "it has no text", "it answers no call", "summarised"
 
 
@@ -203,25 +205,37 @@ def _call(call: ToolCall, call_id: str, opaque: Wire) -> Wire:
 
 
 def user_content(node: Node, read_blob: ReadBlob) -> str | list[Wire]:
-    """Files, then the typed text, then pastes; as a list of parts only if there are images."""
+    """Files, the typed text, pastes and the note; as a list of parts only if there are images.
+
+    The files lead, so that chats which start with the same ones share a cache.
+    """
     before, after = [], []
     images: list[Wire] = []
     for attachment in node.attachments:
         data = None if node.dropped(attachment) else read_blob(attachment.sha256)
         if data is None:
-            before.append(f"[{attachment.name} was attached here and is no longer included]")
+            before.append(NO_LONGER_SENT.format(attachment.name))
         elif attachment.kind == "image":
             images.append(_image(attachment, data))
         elif attachment.kind == "paste":
             after.append(data.decode(errors="replace"))
         elif attachment.kind == "folder":
-            before.append(data.decode(errors="replace"))
+            before.append(folder_text(attachment, data))
         else:
             before.append(file_block(attachment.name, data.decode(errors="replace")))
-    text = "\n\n".join(part for part in (*before, node.message.content, *after) if part)
+    text = "\n\n".join(part for part in (*before, node.message.content, *after, node.note) if part)
     if not images:
         return text if text.strip() else EMPTY_RESULT
     return [*images, {"type": "text", "text": text}] if text.strip() else images
+
+
+def folder_text(folder: Attachment, data: bytes) -> str:
+    if not folder.stopped_files:
+        return data.decode(errors="replace")
+    return "\n\n".join(
+        NO_LONGER_SENT.format(block.name) if block.name in folder.stopped_files else str(block)
+        for block in blocks_in(folder, data)
+    )
 
 
 def data_url(attachment: Attachment, data: bytes) -> str:

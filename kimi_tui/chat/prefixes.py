@@ -66,11 +66,11 @@ def steps(host: str, prefix: Prefix, nodes: Iterable[Node]) -> Iterator[Step]:
     yield Step(digest)
     for node in nodes:
         for attachment in leading_attachments(node):
-            digest = _digest(digest, attachment.name, attachment.sha256)
+            digest = _digest(digest, attachment.name, attachment.sha256, *attachment.stopped_files)
             yield Step(digest, node, attachment)
         if node.role == "user":
             pastes = [a.sha256 for a in node.attachments if a.kind == "paste"]
-            digest = _digest(digest, node.message.content, pastes)
+            digest = _digest(digest, node.message.content + node.note, pastes)
         else:
             digest = _digest(digest, node.id)  # only a copy has the same text, and it keeps the id
         yield Step(digest, node)

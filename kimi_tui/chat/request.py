@@ -125,7 +125,8 @@ class RequestSpec(Struct, frozen=True):
         return found
 
     def prefix(self, path: list[Node], summary: Node | None) -> Prefix:
-        edits = [node.id for node in path if node.images_dropped]
+        edits: list[object] = [node.id for node in path if node.images_dropped]
+        edits += [(node.id, node.stopped) for node in path if node.attachments and node.stopped]
         return Prefix(
             self.provider.name,
             self.model.name,

@@ -7,11 +7,14 @@ import signal
 import stat
 import sys
 import threading
+from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec.structs import replace
 
+from kimi_tui.attach.bundles import by_file
 from kimi_tui.attach.content import MAX_TEXT_BYTES, file_text
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.cost import agreement
@@ -31,6 +34,9 @@ from kimi_tui.core.errors import ApiError, KimiError, OverLimit, UsageError, nea
 from kimi_tui.core.messages import Message, ToolCall
 from kimi_tui.core.text import repair
 from kimi_tui.schemas.validation import bare_json
+
+if TYPE_CHECKING:
+    from kimi_tui.sources.check import Finding
 
 STDIN_PATIENCE = 2
 
@@ -128,7 +134,7 @@ async def _ask(
             task.result()
     except OverLimit as error:
         if "json" in args:
-            _print_object(chat, None, _advice(error))
+            _print_object(chat, None, _advice(error), prompt)
         raise KimiError(_advice(error)) from None
     finally:
         answer.close()
@@ -137,14 +143,17 @@ async def _ask(
         raise BrokenPipeError
     result = turn.results[0] if turn.results else RunResult((), stopped=True)
     problem = "Stopped." if result.stopped else _problem(result)
+    findings = _findings(chat, result)
     if "json" in args:
-        _print_object(chat, result, problem)
+        _print_object(chat, result, problem, prompt, findings)
     elif "code" in args:
         problem = problem or _print_code(result, answer)  # half a block could be run by mistake
     elif (
         structured and result.replies and (content := bare_json(result.replies[-1].message.content))
     ):
         print_json_text(content) if not problem else answer.print_whole(content)
+    if findings and "json" not in args:
+        _warn_of_quotations(findings)
     for node in result.replies:
         if node.reply and node.reply.problem and not problem:
             warn(node.reply.problem)
@@ -176,6 +185,35 @@ def _warn_of(chat: Chat, prompt: Prompt, spec: RequestSpec) -> None:
         notes.append(f"The session file has damaged lines: {chat.session.damaged_lines}.")
     for note in filter(None, notes):
         warn(note)
+
+
+def _findings(chat: Chat, result: RunResult) -> "list[Finding]":
+    """Of every round, in order. A chat with no sources does not even import the checker."""
+    paths = [chat.tree.path(node.id) for node in result.replies]
+    if not (paths and any(node.attachments or node.role == "tool" for node in paths[-1])):
+        return []
+    from kimi_tui.sources.check import check_reply
+    from kimi_tui.sources.collect import Collector
+
+    collector = Collector(chat.blobs.get)
+    return [finding for path in paths for finding in check_reply(collector, path)]
+
+
+def _warn_of_quotations(findings: "Sequence[Finding]") -> None:
+    from kimi_tui.sources import report
+
+    if warnings := list(report.warnings(findings)):
+        for warning in (*warnings, f"{report.summary(findings)}."):
+            warn(warning)
+
+
+def _source_fields(prompt: Prompt | None, findings: "Sequence[Finding]") -> dict[str, Any]:
+    files = [parts[0].attachment.name for parts in by_file(prompt.uploads if prompt else ())]
+    if not findings:
+        return {"attachments": files, "quotes": []}
+    from kimi_tui.sources.report import json_fields
+
+    return {"attachments": files} | json_fields(findings)
 
 
 def _stop_on_signals(task: asyncio.Task[None], received: list[int]) -> None:
@@ -218,7 +256,13 @@ def _problem(result: RunResult) -> str:
     return f"{reason} {advice(last, in_chat=False)}"
 
 
-def _print_object(chat: Chat | None, result: RunResult | None, problem: str) -> None:
+def _print_object(
+    chat: Chat | None,
+    result: RunResult | None,
+    problem: str,
+    prompt: Prompt | None = None,
+    findings: "Sequence[Finding]" = (),
+) -> None:
     replies = result.replies if result else ()
     messages = [node.message for node in replies] or [Message("assistant", "")]
     last = replies[-1].reply if replies else None
@@ -234,6 +278,7 @@ def _print_object(chat: Chat | None, result: RunResult | None, problem: str) -> 
             "usage": result.bill.usage.to_wire() if result and replies else None,
             "cost": result and result.bill.cost,
         }
+        | _source_fields(prompt, findings)
         | ({"id": last.id} if last and last.id else {})
         | ({"answered_by": last.other_model} if last and last.other_model else {})
         | ({"error": problem} if problem else {})

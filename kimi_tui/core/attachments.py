@@ -25,7 +25,11 @@ class Origin(Struct, frozen=True, omit_defaults=True):
 
 
 class Attachment(Struct, frozen=True, omit_defaults=True):
-    """The content of a "text" is wrapped when it is sent. That of a "folder" has its wrappers."""
+    """The content of a "text" is wrapped when it is sent. That of a "folder" has its wrappers.
+
+    The user may have `stopped` sending it, or only some of its files. Its `tokens` then leave
+    those files out.
+    """
 
     kind: Literal["text", "paste", "folder", "image"]
     name: str
@@ -37,6 +41,8 @@ class Attachment(Struct, frozen=True, omit_defaults=True):
     source: str = ""  # the absolute path, glob or URL that it was read from, if any
     remark: str = ""  # what was left out or guessed, in a few words
     origin: Origin | None = None
+    stopped: bool = False
+    stopped_files: tuple[str, ...] = ()
 
 
 def imported(attachment: Attachment) -> Attachment:

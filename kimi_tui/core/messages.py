@@ -123,7 +123,10 @@ class Reply(Struct, omit_defaults=True):
 
 
 class Node(Struct, omit_defaults=True, tag="message", tag_field="type"):
-    """`omitted` says why this node and the rest of its turn are not sent."""
+    """`omitted` says why this node and the rest of its turn are not sent.
+
+    `note` is sent after a prompt's text, and tells the model of the files that it has.
+    """
 
     id: str
     parent: str | None
@@ -134,13 +137,20 @@ class Node(Struct, omit_defaults=True, tag="message", tag_field="type"):
     tool_failed: bool = False
     omitted: str = ""
     images_dropped: bool = False
+    note: str = ""
 
     @property
     def role(self) -> str:
         return self.message.role
 
     def dropped(self, attachment: Attachment) -> bool:
-        return self.images_dropped and attachment.kind == "image"
+        return attachment.stopped or (self.images_dropped and attachment.kind == "image")
+
+    @property
+    def stopped(self) -> list[tuple[int, tuple[str, ...]]]:
+        """The position of each attachment that is stopped or has stopped files, with those."""
+        numbered = enumerate(self.attachments)
+        return [(at, a.stopped_files) for at, a in numbered if a.stopped or a.stopped_files]
 
     @property
     def kept_attachments(self) -> list[Attachment]:

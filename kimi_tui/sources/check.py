@@ -14,6 +14,9 @@ from kimi_tui.sources.folding import Span
 from kimi_tui.sources.matching import NEGATION, Passage, Wanted
 from kimi_tui.sources.source import Source
 
+MOST_QUOTATIONS = 500  # in one answer
+_USUAL_NAME = re.compile(r"[\w./-]*\w\.[A-Za-z][A-Za-z0-9]{0,7}")
+
 # A quotation is "found", "missing" or "unchecked". A citation with none is "sound" or "broken".
 Verdict = Literal["found", "missing", "unchecked", "sound", "broken"]
 
@@ -48,11 +51,16 @@ def check(answer: str, sources: Sequence[Source]) -> list[Finding]:
     checker = _Checker(sources[::-1])
     reader = Reader(answer, checker.odd_names(), lambda name: bool(checker.named(name)))
     findings = []
-    for quotation in reader.quotations:
+    for quotation in reader.quotations[:MOST_QUOTATIONS]:
         checkpoint()
         lead_in = answer[max(0, quotation.span.start - 30) : quotation.span.start]
         lead_in = re.split(r"[.!?。！？\n\"”]", lead_in)[-1]
         findings.append(checker.quotation(quotation, negated=bool(NEGATION.search(lead_in))))
+    findings += [
+        Finding("unchecked", *quotation, None, f"only the first {MOST_QUOTATIONS} are")
+        for quotation in reader.quotations[MOST_QUOTATIONS:]
+        if quotation.citation
+    ]
     used = {finding.citation for finding in findings if finding}
     findings += [checker.citation(each) for each in reader.citations if each not in used]
     return sorted(filter(None, findings), key=lambda finding: finding.span)
@@ -78,7 +86,7 @@ class _Checker:
         return {
             part
             for name in names
-            if "." not in name.rpartition("/")[2][1:] or any(c in name for c in " ()（）+&,，@'[")
+            if not _USUAL_NAME.fullmatch(name)
             for part in (name, name.rpartition("/")[2])
             if len(part) > 3
         }
@@ -86,9 +94,6 @@ class _Checker:
     def named(self, name: str) -> list[Source]:
         """A file may be cited with fewer folders than it has."""
         wanted = _key(name)
-        # Chinese has no spaces, so the words before a name run into it.
-        while wanted.rpartition("/")[2] not in self._by_last_part and not wanted[:1].isascii():
-            wanted = wanted[1:]
         alike = self._by_last_part.get(wanted.rpartition("/")[2], [])
         exact = [source for source in alike if _key(source.name) == wanted]
         return exact or [
@@ -145,7 +150,7 @@ class _Checker:
                     else "its copy is missing"
                 )
                 return Finding("unchecked", span, text, citation, start, problem)
-        whole = [Passage(source, Span(0, len(source.text))) for source in cited or self._sources]
+        whole = [Passage(each, Span(0, len(each.text))) for each in (cited or self._sources)[:50]]
         nearest = wanted.nearest([*near, *map(_with_margin, parts[:3])] or whole)
         return Finding(
             "missing", span, text, citation, nearest, self._absent(citation), bool(nearest)
@@ -158,7 +163,7 @@ class _Checker:
         for part in parts:
             yield from wanted.passages(part.source, part.span)
         ordered = list(dict.fromkeys(chain(cited, self._sources)))
-        for source in ordered:
+        for source in wanted.holders(ordered):
             yield from wanted.passages(source)
         if near is not None:
             near += wanted.surroundings(ordered)

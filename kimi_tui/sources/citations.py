@@ -20,9 +20,16 @@ _UNITS: dict[Unit, str] = {
 }
 _PLACE = re.compile("|".join(f"(?P<{unit}>{form})" for unit, form in _UNITS.items()), re.I)
 _ADDRESS = r"https?://[^\s<>()\[\]\"”，。）]*[^\s<>()\[\]\"”，。）.,;:]"
-_FILE = r"(?<![\w./\\-])[\w./\\-]{0,200}\w\.[A-Za-z][A-Za-z0-9]{0,5}(?![A-Za-z0-9_(])"
-_NOT_A_FILE = re.compile(r"(?i)\.(?:com|org|net|io|cn|ai|dev|edu|gov|local)\Z|\A\w\.[gem]\Z")
+_FILE = (
+    r"(?:(?<![\w./\\-])|(?<=[a-z0-9])(?=[\u2e80-\u9fff]))[\w./\\-]{0,200}?"
+    r"\w\.[A-Za-z][A-Za-z0-9]{0,7}(?![A-Za-z0-9_/-]|\.[A-Za-z0-9])"
+)
+# A name that no source has is taken for a file's only with such an ending, unlike `os.path`.
 _DOCUMENT = re.compile(r"(?i)\.(?:pdf|docx?|pptx?|xlsx?|od[tps]|epub|rtf|txt|md|html?|csv)\Z")
+_PROGRAM = re.compile(
+    r"\.(?:py|ipynb|[jt]sx?|vue|css|[ch](?:pp)?|cc|cs|go|rs|java|kt|swift|rb|php|lua|sh|sql|tex"
+    r"|rst|json|ya?ml|toml|ini|xml)\Z"
+)
 _NUMBER_AFTER_FILE = re.compile(rf"[:：#]L?{_RANGE}")
 _TO_ITS_PLACE = re.compile(r"[\s,，:：`*_》(（|]*(?:(?:on|at|的)\s*)?")
 _TO_ITS_PLACE_IN_BRACKETS = re.compile(r"[^()（）\[\];；\"“”]{0,40}")
@@ -40,6 +47,7 @@ _CLOSERS = {
     '"': '"',
     "'": "'",
 }
+_DEEPEST = 8  # quotations inside each other
 _QUOTE_MARK = re.compile("[“”「」『』«»„‘’＂\"']")
 _FILLER = r"[\s*_`,，.。:：|(（\[【《—–-]"
 _DIRECTLY = re.compile(
@@ -52,6 +60,11 @@ _REPORTS = re.compile(
     r"|concludes?|claims?|explains|describes|defines|warns|adds|specifies|puts it|quote[sd]?)\b"
     r"|写道|写着|写明|指出|规定|约定|提到|表示|载明|原文|根据|[说称]"
 )
+_PROPOSES = re.compile(
+    r"(?i)\b(?:change|replace|rename|rewrite|reword|write|add|use|call|try|should|could|suggest"
+    r"|instead|becomes?)\b|改|换|建议|添加|使用"
+)
+_EARLIER_QUOTATION = re.compile(r"[\"“「][^\"“”「」]*[\"”」][\s,，、]*(?:and|or|和|与|以及|或)?")
 _NEW_SENTENCE = re.compile(r"[.!?]\s+(?![a-z\d(\[])|[。！？]")
 _BAR = re.compile(r"(?m)^[ \t]*(?:(?:[-*+]|\d+[.)])[ \t]+)?(?:>[ \t]?)+")
 _BEFORE_SIGNATURE = re.compile(
@@ -129,12 +142,24 @@ class Reader:
             if not any(start < citation.span.start < end for start, end in marks)
         ]
         self.citations += citations
+        self._read_code(span, marks, citations)
         for mark in marks:
             text = _BAR.sub("", self._answer[mark.start + 1 : mark.end - 1])
             citation = self._citation_of(mark, text, citations) or fallback
             is_apostrophes = self._answer[mark.start] == "'" and not citation
             if skeleton(text) and not is_apostrophes and not self._knows(text):
                 self.quotations.append(Quotation(mark, text, citation))
+
+    def _read_code(self, block: Span, marks: list[Span], citations: list[Citation]) -> None:
+        """A line of code is quoted between backticks. Most of those hold only a name."""
+        for code in _CODE.finditer(self._answer, *block):
+            mark, text = Span(*code.span()), code[0].strip("` ")
+            after = next((c for c in citations if c.span.start >= mark.end), None)
+            is_line = code[1] and " " in text and is_a_phrase(text, 3)
+            is_cited = after and after.place and self._follows_directly(mark, after)
+            is_inside = any(start < mark.start < end for start, end in marks)
+            if is_line and is_cited and not (is_inside or self._is_proposed(mark)):
+                self.quotations.append(Quotation(mark, text, after))
 
     def _quoted_spans(self, block: Span) -> Iterator[Span]:
         """The outermost pairs of quotation marks, outside code."""
@@ -152,9 +177,11 @@ class Reader:
             if waiting and not (starts_word and mark in "\"'"):
                 start = opened[waiting[-1]][1]
                 del opened[waiting[-1] :]
-                pairs = [*(pair for pair in pairs if pair.start < start), Span(start, at + 1)]
+                while pairs and pairs[-1].start > start:
+                    pairs.pop()
+                pairs.append(Span(start, at + 1))
             elif mark in _CLOSERS and (mark not in "\"'" or not (in_word or after.isspace())):
-                opened.append((_CLOSERS[mark], at))
+                opened = [*opened[-_DEEPEST:], (_CLOSERS[mark], at)]
         for start, end in pairs:
             if not self._knows(text[start + 1 : end - 1]):  # a file's name is no quotation
                 yield Span(block.start + start, block.start + end)
@@ -169,12 +196,22 @@ class Reader:
             return footnote
         if before and self._introduces(before, mark, text):
             return before
-        if after and after.in_brackets and is_a_phrase(text, 4):
-            same_sentence = not _NEW_SENTENCE.search(self._answer, mark.end, after.span.start)
-            return (
-                after if same_sentence and (after.place or _DOCUMENT.search(after.file)) else None
-            )
-        return None
+        return (
+            after if after and is_a_phrase(text, 4) and self._ends_sentence(mark, after) else None
+        )
+
+    def _ends_sentence(self, mark: Span, citation: Citation) -> bool:
+        """As in `"…", which is high (page 3)` or `"…," says a.pdf`."""
+        between = self._answer[mark.end : citation.span.start]
+        if _NEW_SENTENCE.search(between) or not (citation.place or _DOCUMENT.search(citation.file)):
+            return False
+        is_attributed = _DIRECTLY.fullmatch(_REPORTS.sub("", between)) and skeleton(between)
+        return citation.in_brackets or bool(is_attributed and not self._is_proposed(mark))
+
+    def _is_proposed(self, mark: Span) -> bool:
+        """Whether its sentence offers these words for the user to write."""
+        before = self._answer[max(0, mark.start - 80) : mark.start].rpartition("\n")[2]
+        return bool(_PROPOSES.search(_NEW_SENTENCE.split(before)[-1]))
 
     def _follows_directly(self, mark: Span, citation: Citation) -> bool:
         between = self._answer[mark.end : citation.span.start]
@@ -188,12 +225,18 @@ class Reader:
     def _introduces(self, citation: Citation, mark: Span, text: str) -> bool:
         """As in `page 3 says "…"` or `page 3: "…"`, but not in `on line 3, print "…"`."""
         between = self._answer[citation.span.end : mark.start]
+        between = _EARLIER_QUOTATION.sub("", between)
         if _NEW_SENTENCE.search(between) or _QUOTE_MARK.search(between.replace("'", "")):
             return False
         if _INTRODUCES.fullmatch(between):
             return bool(citation.place) or is_a_phrase(text, 4)
+        if self._is_proposed(mark):
+            return False
+        is_a_page = citation.place is not None and citation.place.unit != "line"
         lead_in = self._answer[max(0, citation.span.start - 14) : mark.start]
-        return bool(_REPORTS.search(lead_in)) and is_a_phrase(text, 3)
+        return (
+            is_a_phrase(text, 3) if _REPORTS.search(lead_in) else is_a_page and is_a_phrase(text, 4)
+        )
 
     def _footnote_after(self, mark: Span) -> Citation | None:
         if not (label := _FOOTNOTE.match(self._answer, mark.end)):
@@ -254,15 +297,15 @@ class Reader:
 
     def _citations_in(self, block: Span) -> Iterator[Citation]:
         answer = self._answer
-        files = [m for m in self._files.finditer(answer, *block) if self._may_be_file(m[0])]
+        files = list(filter(None, map(self._file_in, self._files.finditer(answer, *block))))
         places = [
             place
             for place in _PLACE.finditer(answer, *block)
-            if not any(file.start() <= place.start() < file.end() for file in files)
+            if not any(file.start <= place.start() < file.end for file in files)
         ]
         found = []
         for index, file in enumerate(files):
-            limit = files[index + 1].start() if index + 1 < len(files) else block.end
+            limit = files[index + 1].start if index + 1 < len(files) else block.end
             found.append(self._with_place(file, places, limit, block))
         for match in places:
             span = Span(*match.span())
@@ -274,26 +317,32 @@ class Reader:
             if c.place or self._knows(c.file) or (c.in_brackets and _DOCUMENT.search(c.file))
         )
 
-    def _may_be_file(self, word: str) -> bool:
-        return self._knows(word) or not ("://" in word or _NOT_A_FILE.search(word))
+    def _file_in(self, match: re.Match[str]) -> Span | None:
+        """Chinese has no spaces, so the words before a file's name may have run into it."""
+        word = match[0]
+        cuts = [0, *(character.end() for character in re.finditer(r"[\u2e80-\u9fff]", word))]
+        cut = next((cut for cut in cuts if self._knows(word[cut:])), None)
+        if cut is None and "://" not in word and (_DOCUMENT.search(word) or _PROGRAM.search(word)):
+            cut = cuts[-1] if word[cuts[-1] :][:1].isalpha() else 0
+        return None if cut is None else Span(match.start() + cut, match.end())
 
     def _with_place(
-        self, file: re.Match[str], places: list[re.Match[str]], limit: int, block: Span
+        self, file: Span, places: list[re.Match[str]], limit: int, block: Span
     ) -> Citation:
         """The place that belongs to this file is taken out of `places`."""
-        answer, (start, end) = self._answer, file.span()
-        in_brackets = self._in_brackets(Span(start, end), block)
+        answer, (start, end) = self._answer, file
+        name, in_brackets = answer[start:end], self._in_brackets(file, block)
         if number := _NUMBER_AFTER_FILE.match(answer, end):
-            unit: Unit = "page" if file[0].lower().endswith(".pdf") else "line"
-            return Citation(Span(start, number.end()), file[0], _place(number, unit), in_brackets)
+            unit: Unit = "page" if name.lower().endswith(".pdf") else "line"
+            return Citation(Span(start, number.end()), name, _place(number, unit), in_brackets)
         between = _TO_ITS_PLACE_IN_BRACKETS if in_brackets else _TO_ITS_PLACE
         for match in places:
             follows = end <= match.start() < limit and between.fullmatch(answer, end, match.start())
             if follows or _TO_ITS_FILE.fullmatch(answer[match.end() : start]):
                 places.remove(match)
                 span = Span(min(start, match.start()), max(end, match.end()))
-                return Citation(span, file[0], _place(match), in_brackets)
-        return Citation(Span(start, end), file[0], None, in_brackets)
+                return Citation(span, name, _place(match), in_brackets)
+        return Citation(Span(start, end), name, None, in_brackets)
 
     def _in_brackets(self, span: Span, block: Span) -> bool:
         before = self._answer[max(block.start, span.start - 80) : span.start]

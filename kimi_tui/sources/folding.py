@@ -44,6 +44,7 @@ _SAME_AS = {
     "œ": "oe",
     "Œ": "oe",
 }
+_HANZI = re.compile("[\u4e00-\u9fff]+")  # none of these is ever replaced
 _RAISED = re.compile("[⁰¹²³⁴-⁹⁺⁻]+")
 _LINE_START = re.compile(r"\n[ \t]*(?:(?:>|#+|//+|[-*+•](?=\s))[ \t]*)+")
 _MINUS = re.compile(r"(?<![0-9a-z)%-])-(?=[$€£¥]?\.?\d)")
@@ -96,18 +97,13 @@ def link_targets(text: str) -> list[str]:
     return re.findall(_LINK_TARGET, text)
 
 
-_own_bones: set[str] = set()  # characters that are known to need no replacing, as most Chinese ones
-
-
 def skeleton(text: str) -> bytes:
     """Replacing each unusual character in turn is many times quicker than `str.translate`."""
     text = without_markup(text)
     if not text.isascii():
         unusual = text.encode(errors="ignore").translate(None, _ASCII).decode()
-        for character in set(unusual) - _own_bones:
-            if (bone := _bone(character)) == character:
-                _own_bones.add(character)
-            else:
+        for character in set(_HANZI.sub("", unusual)):
+            if (bone := _bone(character)) != character:
                 text = text.replace(character, bone)
     return text.encode(errors="ignore").translate(_LOWER, _NOT_ALNUM)
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ _CONTEXT = 24
 _EDGE_LINES = 3  # of a page, in which its running head or its number may be
 _MOST_COMPARED = 12_000  # characters in which the nearest passage is looked for in one go
 
+_LINE = re.compile(r"[^\n]+")
 _ELLIPSIS = re.compile(r"[\[(]?(?:\.(?: ?\.){2,}|[…⋯]+)[\])]?|\[sic\]")
 _ENGLISH_NOT = r"(?<![a-z])(?:not|no|never|cannot|neither|nor|none|without|[a-z]+n['’\"]t)(?![a-z])"
 NEGATION = re.compile(rf"(?i){_ENGLISH_NOT}|[不未非无無没沒勿]|禁止|严禁")
@@ -82,6 +83,11 @@ class Wanted:
         self._parts = [_Words(part) for part in _ELLIPSIS.split(text) if skeleton(part)]
         self._whole = self._parts[0] if len(self._parts) == 1 else _Words(text)
 
+    def holders(self, sources: Iterable[Source]) -> Iterator[Source]:
+        """A quick way past the many files of a folder that cannot have it."""
+        needle = self._parts[0].needle if self._parts else b""
+        return (source for source in sources if needle in source.index.bones)
+
     def passages(self, source: Source, within: Span | None = None) -> Iterator[Passage]:
         """Where its words are, even if a negation was left out there."""
         text, index = source.text, source.index
@@ -132,7 +138,7 @@ class Wanted:
         """Where its words are once running heads and page numbers are taken out."""
         source, (start, end) = around.source, around.span
         text = around.text
-        for first, last in _running_lines(source):
+        for first, last in _running_lines(source, around.span):
             if start <= first and last <= end:
                 text = text[: first - start] + " " * (last - first) + text[last - start :]
         if text != around.text:
@@ -177,13 +183,14 @@ def _widened(text: str, span: Span) -> Span:
     return Span(start, len(text) if len(text) < span.end + 60 else max(space, span.end))
 
 
-@lru_cache(1)
-def _running_lines(source: Source) -> list[Span]:
-    """The short lines at the edges of pages that are a number, or recur but for their numbers."""
+def _running_lines(source: Source, around: Span) -> list[Span]:
+    """The short lines at the edges of pages that are a number, or recur on the pages nearby."""
     if source.unit != "page":
         return []
     lines: dict[Span, str] = {}
-    for start, end in pairwise([*source.page_starts, len(source.text)]):
+    first, last = (source.number_at(offset) - source.first for offset in around)
+    edges = [*source.page_starts, len(source.text)][max(0, first - 3) : last + 5]
+    for start, end in pairwise(edges):
         top = islice(_LINE.finditer(source.text, start, end), _EDGE_LINES + 1)  # and the page mark
         bottom = list(_LINE.finditer(source.text, max(start, end - 300), end))[-_EDGE_LINES:]
         for line in (*top, *bottom):
@@ -195,6 +202,3 @@ def _running_lines(source: Source) -> list[Span]:
         for span, words in lines.items()
         if not words or (counts[words] > 1 and not NEGATION.search(words))
     ]
-
-
-_LINE = re.compile(r"[^\n]+")

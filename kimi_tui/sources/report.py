@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from kimi_tui.core.formats import plural
 from kimi_tui.core.text import one_line
@@ -13,16 +13,9 @@ from kimi_tui.sources.matching import Passage
 from kimi_tui.sources.source import Place
 
 _MARKDOWN = re.compile(r"[\\`*_<>&~|$]")
-_CLOSING = re.compile(r"[`*_]*(?:[^\S\n]*[)）】][*_]*)?")
-_LINK_ADDRESS = re.compile(r"[^\s()\[\]]*\)")
-
-
-class Remark(NamedTuple):
-    """A line under the answer. `number` is that of the finding which it opens, from 1."""
-
-    text: str
-    number: int
-    is_warning: bool
+_CLOSING = re.compile(r"[`*_》]*")
+# With a link's address, and with the brackets round a link.
+_REST_OF_BRACKETS = re.compile(r"[^\n()（）\[\]|]{0,60}(?:\]\([^\s()]*\)|[)）\]】])[)）]?[*_]*")
 
 
 def where(passage: Passage, *, with_file: bool = True) -> str:
@@ -89,10 +82,11 @@ def _with_negation(passage: Passage) -> str:
     return passage.text if at < 0 else before[at:] + passage.source.text[start:end]
 
 
-def remarks(findings: Sequence[Finding]) -> Iterator[Remark]:
+def remarks(findings: Sequence[Finding]) -> Iterator[tuple[int, str]]:
+    """The lines under the summary, each with the number of its finding."""
     for number, finding in enumerate(findings, 1):
         if text := explanation(finding):
-            yield Remark(text, number, finding.verdict == "missing")
+            yield number, text
 
 
 def warnings(findings: Sequence[Finding]) -> Iterator[str]:
@@ -122,14 +116,8 @@ def _mark_at(answer: str, finding: Finding) -> int:
     ):
         end = citation.span.end
     if citation and end == citation.span.end:
-        if answer.endswith("](", 0, citation.span.start) and (
-            link := _LINK_ADDRESS.match(answer, end)
-        ):
-            return link.end()
-        closing = _CLOSING.match(answer, end)
+        closing = (_REST_OF_BRACKETS if citation.in_brackets else _CLOSING).match(answer, end)
         end = closing.end() if closing else end
-        if citation.in_brackets and re.match(r"\](?![(\[])", answer[end : end + 2]):
-            end += 1
     return end
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Struct, field
 
+from kimi_tui.core.attachments import Attachment
 from kimi_tui.core.messages import Node, Timestamp
 from kimi_tui.core.settings import Settings
 from kimi_tui.core.usage import Usage
@@ -52,10 +53,13 @@ class Head(Struct, tag="head", tag_field="type", omit_defaults=True):
     copied: tuple[str, ...] = ()
 
 
-class Mark(Struct, tag="mark", tag_field="type"):
+class Mark(Struct, tag="mark", tag_field="type", omit_defaults=True):
+    """`attachments`, if given, take the place of the node's: one was stopped or is sent again."""
+
     id: str
     omitted: str
     images_dropped: bool
+    attachments: tuple[Attachment, ...] = ()
 
 
 class Title(Struct, tag="title", tag_field="type", omit_defaults=True):

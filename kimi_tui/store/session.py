@@ -1,6 +1,7 @@
 """A session in memory. Every change is a record, applied here and appended to the journal."""
 
 import contextlib
+import re
 import time
 
 from kimi_tui.core.messages import Node
@@ -10,6 +11,9 @@ from kimi_tui.store import records
 from kimi_tui.store.journal import Journal, keeping_last_use
 from kimi_tui.store.records import Delta, Head, Header, Mark, Record, SettingsChange, Title
 from kimi_tui.store.tree import Tree
+
+# Chinese has no spaces, so there a few characters count as one word.
+_ONE_WORD = re.compile(r"[^\s\u2e80-\u9fff]{1,30}|\S{1,6}")
 
 
 class Session:
@@ -68,6 +72,7 @@ class Session:
                 self.settings, self.hosts = record.settings, record.hosts
             case Mark() if node := self.tree.nodes.get(record.id):
                 node.omitted, node.images_dropped = record.omitted, record.images_dropped
+                node.attachments = record.attachments or node.attachments
 
     def write(self, *new: Record, sync: bool = False) -> None:
         if not self._has_header:
@@ -122,13 +127,22 @@ class Session:
             return one_line(self.given_title, 120)
         for node in self.tree.nodes.values():
             if node.role == "user":
-                names = ", ".join(attachment.name for attachment in node.attachments)
-                return one_line(node.message.content.strip() or names, 80)
+                return _title_from(node)
         return ""
 
     @property
     def updated(self) -> float:
         return max([self.created, *(node.time for node in self.tree.nodes.values())])
+
+
+def _title_from(prompt: Node) -> str:
+    """A word such as "summarise" would not tell chats apart, so the files' names follow it."""
+    text = prompt.message.content.strip()
+    named = (a.name for a in prompt.attachments if not text or a.kind != "paste")
+    names = ", ".join(dict.fromkeys(named))
+    if not text or (names and _ONE_WORD.fullmatch(text)):
+        text = f"{text} {names}"
+    return one_line(text, 80)
 
 
 def _recover(node: Node, deltas: list[Delta]) -> None:

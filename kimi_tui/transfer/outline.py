@@ -123,7 +123,7 @@ def _reply(node: Node, findings: list[Finding], scope: Scope) -> Iterator[Part]:
     if summary := report.summary(findings):
         yield Part("note", f"{summary}.")
     if scope.attachments:  # these quote the sources
-        yield from (Part("note", remark.text) for remark in report.remarks(findings))
+        yield from (Part("note", text) for _, text in report.remarks(findings))
     for call in message.tool_calls:
         yield Part("verbatim", call.function.arguments, f"Call to {call.function.name}")
     if note := shortfall(node):

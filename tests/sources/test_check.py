@@ -1,6 +1,8 @@
 """What the checker finds, what it refuses, and what it leaves alone."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kimi_tui.render.document import Document
 from kimi_tui.render.layout.blocks import layout
@@ -27,7 +29,7 @@ given in writing.
 CODE = (
     "import os\n\n\ndef area(w, h):\n    # The size of the\n    # whole floor.\n    return w * h\n"
 )
-CHINESE = "[Page 1]\n第一条 承租人不得转租房屋。\n\n[Page 2]\n租金为每月三千五百元，押金为\n２个月的租金。"
+CHINESE = "[Page 1]\n承租人不得转租房屋。\n\n[Page 2]\n押金为\n２个月的租金。"
 
 
 def checked(answer):
@@ -127,6 +129,9 @@ RENT = "The rent is 1,500 pounds a month"
         "'{}' (lease.pdf, p. 1)",
         '"{}", which is high (lease.pdf, p. 1).',
         '"{}" (p. 1)',
+        '"{}," says lease.pdf on page 1.',
+        'In lease.pdf, p. 1, "{}".',
+        "`{}` (lease.pdf, p. 1)",
         "> {} (lease.pdf, p. 1)",
         "> {}\n> — lease.pdf, p. 1",
         '> "{}"\n\n(lease.pdf, p. 1)',
@@ -134,6 +139,7 @@ RENT = "The rent is 1,500 pounds a month"
         '- Rent\n  > "{}" (lease.pdf:1)',
         '| Words | Where |\n| --- | --- |\n| "{}" | lease.pdf, p. 1 |',
         '"{}"[^1]\n\n[^1]: lease.pdf, p. 1',
+        "src/area.py第2行和lease.pdf第1页写道：“{}”",
         "根据lease.pdf第1页，「{}」。",
         '合同写道"{}"（lease.pdf，第 1 页）。',
     ],
@@ -141,7 +147,7 @@ RENT = "The rent is 1,500 pounds a month"
 def test_every_way_of_citing_is_checked(form):
     for words, expected in ((RENT, "found"), (RENT.replace("5", "6"), "missing")):
         [finding] = [finding for finding in checked(form.format(words)) if finding.text]
-        assert (finding.verdict, finding.text.rstrip(".")) == (expected, words)
+        assert (finding.verdict, finding.text.rstrip(".,")) == (expected, words)
         assert report.where(finding.passage) == "papers/lease.pdf, p. 1"
 
 
@@ -158,6 +164,8 @@ def test_every_way_of_citing_is_checked(form):
         "> [!NOTE]\n> Have a lawyer read it (lease.pdf, p. 1).",
         "> A thought of my own.",
         "Create helpers.py, and serve it at example.com:8080 with Node.js.",
+        "Use `os.environ` at line 3, as the U.S. page 9 does.",
+        'On page 1 of lease.pdf, change it to "The rent is open to review".',
         'The file "lease.pdf" (p. 1) has it.',
         "这就是所谓的“霸王条款”。",
     ],
@@ -235,3 +243,17 @@ def test_marks_are_drawn_and_a_model_cannot_forge_one():
     assert not any(
         span.action for span in drawn(Document(report.for_screen(marked, []), marked=True))
     )
+
+
+PIECES = [*"\"'“”「」()[]（）`*|>$…\n\n \r", "\n\n", "> ", "- ", "```", "lease.pdf", ", p. 1", ":9"]
+PIECES += ["第2页", " says ", RENT, "not", "area.py", "\ufdd0", "| --- |\n", "[^1]", "](", "<sup>"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
+def test_any_answer_can_be_checked_and_drawn(answer):
+    findings = checked(answer)
+    text = "".join(
+        span.text for span in drawn(Document(report.for_screen(answer, findings), marked=True))
+    )
+    assert not any("\ufdd0" <= character <= "\ufdd5" for character in text)
+    assert len(report.json_fields(findings)["quotes"]) == sum(bool(f.text) for f in findings)

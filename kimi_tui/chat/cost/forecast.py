@@ -14,6 +14,7 @@ from kimi_tui.core import formats
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.messages import Message, Node, Prefix, Reply
 from kimi_tui.core.text import repair
+from kimi_tui.core.tokens import estimate_tokens
 from kimi_tui.core.usage import Usage
 
 _CHANGES = {
@@ -105,13 +106,16 @@ def forecast(
 ) -> Forecast:
     """For a request that follows the node `after`. `replacing` is a prompt there that is edited.
 
-    A `prompt` that is yet to be added is not in the size, but may be in the cache.
+    A `prompt` that is yet to be added is not in the size, though its note is. It may be in
+    the cache.
     """
     path = chat.tree.path(after)
     summary = chat.tree.summary_for(path)
     prefix = spec.prefix(path, summary)
     correction = correction_in(chat.tree.nodes.values(), spec.model.name)
     counted, guessed, sent_before = request_size(path, summary, prefix, spec)
+    if prompt:
+        guessed += estimate_tokens(chat.note_for(prompt))
     context = counted + round(guessed * correction.input)
     reusable = context if sent_before is None else sent_before
     cold = Forecast(
@@ -175,7 +179,8 @@ def _by_all_chats(chat: Chat, own: Forecast, path: list[Node], prompt: Prompt | 
         return own
     if prompt:
         attachments = tuple(upload.attachment for upload in prompt.uploads)
-        path = [*path, Node("", None, 0, Message("user", repair(prompt.text)), attachments)]
+        message, note = Message("user", repair(prompt.text)), chat.note_for(prompt)
+        path = [*path, Node("", None, 0, message, attachments, note=note)]
     request = request_steps(chat, own.spec, path)
     uses = ((index, chat.sent.last_use(request[index])) for index in reversed(range(len(request))))
     index, use = next((pair for pair in uses if pair[1]), (0, None))

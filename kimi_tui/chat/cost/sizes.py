@@ -36,7 +36,7 @@ def correction_in(nodes: Iterable[Node], model: str) -> Correction:
 
 def node_tokens(node: Node) -> int:
     message = node.message
-    texts = [message.content, message.reasoning_content or ""]
+    texts = [message.content, message.reasoning_content or "", node.note]
     texts += [call.function.arguments for call in message.tool_calls]
     kept = node.kept_attachments
     return 4 + sum(map(estimate_tokens, texts)) + sum(attachment.tokens for attachment in kept)
@@ -70,7 +70,7 @@ def request_size(path: list[Node], summary: Node | None, prefix: Prefix, spec: R
     for position, (node, size) in enumerate(zip(path, node_sizes(path), strict=True)):
         if node.id in left_out:
             continue
-        if reply and position <= start and not node.images_dropped:
+        if reply and position <= start and not (node.images_dropped or node.stopped):
             counted += size
         else:
             guessed += node_tokens(node)

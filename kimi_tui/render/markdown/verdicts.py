@@ -46,4 +46,6 @@ def drawn(spans: list[Span]) -> Iterator[Span]:
             if at:
                 sign, number = pieces[at - 2 : at]
                 style, action = (_STYLES[sign], f"citations {number}") if sign else ("", "")
-            yield Span(pieces[at], f"{span.style} {style}".strip(), action or span.action)
+            text = pieces[at]
+            whole = text if style not in ("", "underline") else ""  # so that no row ends inside it
+            yield Span(text, f"{span.style} {style}".strip(), action or span.action, source=whole)

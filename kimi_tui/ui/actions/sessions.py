@@ -18,10 +18,11 @@ if TYPE_CHECKING:
     from kimi_tui.ui.actions.files import Files
 
 _OPTION = re.compile(r"(?<!\S)--\S+")
-_EXPORT_OPTIONS = ("--no-reasoning", "--no-attachments", "--answer")
+_EXPORT_OPTIONS = ("--no-reasoning", "--attachments", "--no-attachments", "--answer")
 _EXPORT_INTRO = (
     "A file name that ends in .md, .html or .json. Only JSON keeps every branch.\n\n"
-    "Add --no-reasoning or --no-attachments to leave them out, or --answer for one answer alone."
+    "Attachments are only named. Add --attachments to include them, --no-attachments or "
+    "--no-reasoning to leave those out, or --answer for one answer alone."
 )
 
 
@@ -75,7 +76,7 @@ async def export(pane: Pane, dialogs: Dialogs, files: "Files", text: str) -> Non
         chat,
         exports.format_of(path),
         reasoning="--no-reasoning" not in options,
-        attachments="--no-attachments" not in options,
+        attachments=False if "--no-attachments" in options else "--attachments" in options or None,
         answer=_answer(pane) if "--answer" in options else None,
     )
     plan = await files.prepare(lambda: exports.plan_export(render(), path), "Making the export…")

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         reading,
         roles,
         sessions,
+        sources,
         tools,
         usage,
         writing,
@@ -46,7 +47,7 @@ else:
         "app", "chips instructions settings spending"
     )
     writing, reading, message = _modules("ui.actions", "writing reading message")
-    code, files = _modules("ui.actions", "code files")
+    code, files, sources = _modules("ui.actions", "code files sources")
     chats, sessions, general, tools = _modules("ui.actions", "chats sessions general tools")
     models, roles, providers, usage = _modules("ui.actions", "models roles providers usage")
 
@@ -136,6 +137,8 @@ _MESSAGE: _Rows = {
         lambda c: message.switch_version(c.pane, 1),
     Action("unfold", "Open or close its calls and attachments", "o", hint="open"):
         lambda c: message.unfold(c.pane),
+    Action("citations", "View its citations, or a prompt's files", "v", "[NUMBER]"):
+        lambda c: sources.citations(c.pane, c.dialogs, c.terminal, c.text),
 }  # fmt: skip
 
 _CHATS: _Rows = {
@@ -203,6 +206,10 @@ _TOOLS: _Rows = {
         lambda c: chips.run(c.controller, c.text),
     Action("paste_image", "Attach the image on the clipboard", "ctrl+v"):
         lambda c: chips.paste_image(c.controller),
+    Action("preview", "Read an attachment of the draft", argument="[NUMBER]"):
+        lambda c: sources.preview(c.controller, c.dialogs, c.terminal, c.text),
+    Action("sources", "List, search or stop sending the sources", argument="[TEXT]"):
+        lambda c: sources.sources(c.pane, c.dialogs, c.terminal, c.text),
     Action("detach", "Remove an attachment from the draft", argument="[NUMBER|all]"):
         lambda c: chips.detach(c.controller, c.text),
     Action("drop_images", "Stop sending this branch's images"):

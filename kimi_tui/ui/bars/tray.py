@@ -99,7 +99,7 @@ def _chips(uploads: Sequence[Upload], width: int) -> Iterator[Line]:
     row: list[Span] = []
     for number, parts in enumerate(by_file(uploads), 1):
         text = describe(*(upload.attachment for upload in parts))
-        label = clip([Span(f" {text} ", "surface")], width - 3)
+        label = clip([Span(f" {text} ", "surface", f"preview {number}")], width - 3)
         chip = [*label, Span("✕ ", "surface muted", f"detach {number}"), Span(" ")]
         if row and row_width(row + chip) > width:
             yield tuple(row)

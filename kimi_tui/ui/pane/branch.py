@@ -10,6 +10,7 @@ from kimi_tui.attach.bundles import file_spans
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
 from kimi_tui.core.messages import Node
+from kimi_tui.ui.pane.checks import Checks
 from kimi_tui.ui.pane.entries import Look, MessageEntry, TranscriptEntry
 from kimi_tui.ui.pane.folds import AttachmentEntry, CallEntry, TextFold
 
@@ -25,8 +26,9 @@ _ORPHAN = f"A tool's result ⊘ not sent: {history.NO_CALL}"
 class Branch:
     """`messages` is by node id, in order. `live` are those whose text is still arriving."""
 
-    def __init__(self, chat: Chat, look: Look) -> None:
+    def __init__(self, chat: Chat, look: Look, checks: Checks) -> None:
         self.look = look
+        self._checks = checks
         self.entries: list[TranscriptEntry] = []
         self.messages: dict[str, MessageEntry] = {}
         self.live: list[MessageEntry] = []
@@ -78,14 +80,13 @@ class Branch:
 
     def _add_message(self, node: Node) -> MessageEntry:
         entry = self.messages[node.id] = self._entry(
-            "message", node, 0, lambda: MessageEntry(node, self.look)
+            "message", node, 0, lambda: MessageEntry(node, self.look, self._checks)
         )
         if len(versions := self._chat.versions(node)) > 1:
             entry.versions = [version.id for version in versions].index(node.id) + 1, len(versions)
         read = self._chat.blobs.get
         for span in file_spans(node.attachments) if node.attachments else ():
-            parts = node.attachments[span]
-            self._entry("file", node, span.start, partial(AttachmentEntry, node, parts, read))
+            self._entry("file", node, span.start, partial(AttachmentEntry, node, span, read))
         return entry
 
     def _add_calls(

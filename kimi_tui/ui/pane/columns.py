@@ -17,6 +17,7 @@ from kimi_tui.render.wrap import clip, row_width
 from kimi_tui.ui.action import Perform
 from kimi_tui.ui.pane import ending
 from kimi_tui.ui.pane.branch import Branch
+from kimi_tui.ui.pane.checks import Checks, opening
 from kimi_tui.ui.pane.entries import Look, MessageEntry
 from kimi_tui.ui.pane.folds import Fold
 from kimi_tui.ui.widgets.lines import Line, Lines, band, spread
@@ -28,9 +29,9 @@ NARROWEST = 34
 class _Column:
     """One run's nodes. Its reasoning shows until the answer starts, or when it is opened."""
 
-    def __init__(self, chat: Chat, run: Run, view: RowView, look: Look) -> None:
+    def __init__(self, chat: Chat, run: Run, view: RowView, look: Look, checks: Checks) -> None:
         self.run, self.view = run, view
-        self.branch = Branch(chat, look)
+        self.branch = Branch(chat, look, checks)
         self._tree = chat.tree
         self._ending: list[Block] = []
         self._muted: set[int] = set()
@@ -74,11 +75,14 @@ class _Column:
 class Columns(Vertical):
     """`on_link` gets a click on a link."""
 
-    def __init__(self, chat: Chat, stop_key: str, on_link: Callable[[str], None]) -> None:
+    def __init__(
+        self, chat: Chat, checks: Checks, stop_key: str, on_link: Callable[[str], None]
+    ) -> None:
         self.views = [RowView() for _ in range(MOST)]
         self._headings = Lines(self._heading_rows)
         super().__init__(self._headings, Horizontal(*self.views), id="columns")
         self._chat, self._stop_key, self._on_link = chat, stop_key, on_link
+        self._checks = checks
         self._job: Job | None = None
         self._columns: list[_Column] = []
         self._reasoning_open = False
@@ -89,7 +93,9 @@ class Columns(Vertical):
         if job is not self._job or look != self._columns[0].branch.look:
             self._job, self._reasoning_open = job, False
             pairs = zip(job.runs, self.views, strict=False)
-            self._columns = [_Column(self._chat, run, view, look) for run, view in pairs]
+            self._columns = [
+                _Column(self._chat, run, view, look, self._checks) for run, view in pairs
+            ]
         for column in self._columns:
             column.rebuild(self._stop_key)
         self._arrange()
@@ -154,6 +160,8 @@ class Columns(Vertical):
         clicked = self.views[index].viewport.items[item]
         if action.startswith("open "):
             self._on_link(action)
+        elif action.startswith("citations") and isinstance(clicked, MessageEntry):
+            self.post_message(opening(action, clicked.node))
         elif action == "reasoning":
             self.toggle_reasoning()
         elif action == "fold" and isinstance(clicked, Fold):

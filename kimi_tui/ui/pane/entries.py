@@ -15,6 +15,7 @@ from kimi_tui.core.tokens import estimate_tokens
 from kimi_tui.render.document import Document
 from kimi_tui.render.layout.viewport import Blocks
 from kimi_tui.render.model import Block, Span, line
+from kimi_tui.ui.pane.checks import Checked, Checks
 
 USER_BAR = "▌ "
 
@@ -93,8 +94,11 @@ class TranscriptEntry:
 class MessageEntry(TranscriptEntry):
     """`leads` says that it starts a speaker's turn. With `bare`, a heading elsewhere names it."""
 
-    def __init__(self, node: Node, look: Look = DRAWN) -> None:
+    def __init__(self, node: Node, look: Look = DRAWN, checks: Checks | None = None) -> None:
         super().__init__(node)
+        self._checks = checks
+        self._checked: Checked | None = None
+        self._marked: Document | None = None
         self._look = look
         self.turn = 0
         self.leads = True
@@ -120,7 +124,20 @@ class MessageEntry(TranscriptEntry):
         return self._look.document(self.node.message.reasoning_content or "")
 
     def searchable(self) -> list[Document]:
-        return [self.reasoning, self.body]
+        return [self.reasoning, self.shown]
+
+    @property
+    def shown(self) -> Document:
+        """The body, with the marks of its quotations once they have been checked."""
+        return self.body if self._marked is None else self._marked
+
+    def _take_check(self) -> None:
+        checked = self._checks.of(self.node) if self._checks and not self.live else None
+        if checked is not self._checked:
+            self._checked, self._marked = checked, None
+            if checked and not self._look.raw:
+                maths_source = self._look.maths_source
+                self._marked = Document(checked.marked, "markdown", maths_source, marked=True)
 
     @property
     def has_reasoning(self) -> bool:
@@ -173,7 +190,13 @@ class MessageEntry(TranscriptEntry):
     def build(self) -> list[Blocks]:
         head = list(self._head())
         if self.node.role == "assistant":
-            return [head, self.body, list(self._notes())]
+            self._take_check()
+            return [
+                head,
+                self.shown,
+                self._checked.lines if self._checked else [],
+                list(self._notes()),
+            ]
         return [head, Indented(self.body, USER_BAR), list(self._notes())]
 
     def _head(self) -> Iterator[Block]:

@@ -6,7 +6,7 @@ from kimi_tui.render.document import Document
 from kimi_tui.render.layout.blocks import layout
 from kimi_tui.render.layout.viewport import Position
 from kimi_tui.ui.pane.entries import MessageEntry, TranscriptEntry
-from kimi_tui.ui.pane.folds import Fold
+from kimi_tui.ui.pane.folds import AttachmentEntry, Fold
 from kimi_tui.ui.pane.transcript import Transcript
 
 
@@ -22,6 +22,8 @@ class Finder:
     def state(self) -> str:
         if not self.query:
             return "Find"
+        if not self.count and any(isinstance(e, AttachmentEntry) for e in self._transcript.entries):
+            return "Find: no match; /sources searches the files"
         found = f"{self.index + 1} of {self.count:,}" if self.count else "no match"
         return f"Find: {found}, in reasoning" if self.in_reasoning else f"Find: {found}"
 

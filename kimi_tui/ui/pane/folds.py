@@ -1,11 +1,11 @@
 """The lines that open: tool calls, attachments and summaries."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 
 from kimi_tui.attach.paths import describe
-from kimi_tui.core.attachments import Attachment
+from kimi_tui.core.formats import plural
 from kimi_tui.core.messages import Node, ToolCall
 from kimi_tui.core.text import one_line, parse_json
 from kimi_tui.render.document import Document
@@ -42,7 +42,9 @@ class Fold(TranscriptEntry):
 
     def build(self) -> list[Blocks]:
         spans = [Span("▾ " if self.is_open else "▸ ", "muted"), *self.title()]
-        title = line(*(s._replace(action="fold") for s in spans), first=self.prefix, gap=self.gap)
+        title = line(
+            *(s._replace(action=s.action or "fold") for s in spans), first=self.prefix, gap=self.gap
+        )
         inside = self.contents() if self.is_open else []
         return [[title], *(Indented(document, self.prefix + "  ") for document in inside)]
 
@@ -101,11 +103,9 @@ class CallEntry(Fold):
 class AttachmentEntry(Fold):
     prefix = USER_BAR
 
-    def __init__(
-        self, node: Node, parts: Sequence[Attachment], read: Callable[[str], bytes | None]
-    ) -> None:
+    def __init__(self, node: Node, span: slice, read: Callable[[str], bytes | None]) -> None:
         super().__init__(node)
-        self.attachment, self._parts_of_file = parts[0], parts
+        self.attachment, self._span = node.attachments[span.start], span
         self._read = read
 
     @cached_property
@@ -123,9 +123,14 @@ class AttachmentEntry(Fold):
         return self.contents() if self.attachment.kind == "paste" else []
 
     def title(self) -> list[Span]:
-        dropped = any(map(self.node.dropped, self._parts_of_file))
-        note = Span("  ⊘ not sent: dropped" if dropped else "", "warning")
-        return [Span(describe(*self._parts_of_file), "muted"), note]
+        """A click on the name opens the viewer, and one on the arrow unfolds the text here."""
+        parts, note = self.node.attachments[self._span], ""
+        if any(map(self.node.dropped, parts)):
+            note = f"  ⊘ not sent: {'stopped' if parts[0].stopped else 'dropped'}"
+        elif stopped := parts[0].stopped_files:
+            note = f"  ⊘ {plural(len(stopped), 'file')} stopped"
+        name = Span(describe(*parts), "muted", f"citations {self._span.start + 1}")
+        return [name, Span(note, "warning")]
 
 
 class TextFold(Fold):

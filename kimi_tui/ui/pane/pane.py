@@ -20,6 +20,7 @@ from kimi_tui.ui.bars.notice import Notice
 from kimi_tui.ui.bars.strip import title_rows
 from kimi_tui.ui.keymap import Keymap
 from kimi_tui.ui.pane import ending
+from kimi_tui.ui.pane.checks import Checks, opening
 from kimi_tui.ui.pane.entries import MessageEntry
 from kimi_tui.ui.pane.finder import Finder
 from kimi_tui.ui.pane.folds import Fold
@@ -48,7 +49,8 @@ class Pane(Container):
         self.ignore_selection_until = 0.0
         self._keys, self._choice = keys, choice
         self._notice = Notice(self._announce)
-        self._transcript = transcript = Transcript(controller.chat)
+        self.checks = Checks(controller.chat, self.run_worker, self._outdate)
+        self._transcript = transcript = Transcript(controller.chat, self.checks)
         self._title = Lines(lambda width: title_rows(controller, width))
         self.panel = Panel(transcript.panel, choice, lambda: transcript.in_panel)
         self._left = Vertical(self._title, transcript.view, id="left")
@@ -202,7 +204,7 @@ class Pane(Container):
             from kimi_tui.ui.pane.columns import Columns
 
             stop_key = self._keys.name("stop")
-            self._columns = Columns(self.controller.chat, stop_key, self._open_link)
+            self._columns = Columns(self.controller.chat, self.checks, stop_key, self._open_link)
             self.call_later(self._left.mount, self._columns)
         return self._columns
 
@@ -323,6 +325,8 @@ class Pane(Container):
             self._open_link(action)
         elif action == "fold" and isinstance(entry, Fold):
             transcript.toggle([entry])
+        elif action.startswith("citations") and entry:
+            self.post_message(opening(action, entry.node))
         elif action == "reasoning":
             is_showing = self.panel.display and transcript.in_panel is message
             transcript.show_reasoning(message)

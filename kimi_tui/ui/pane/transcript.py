@@ -9,6 +9,7 @@ from kimi_tui.chat.chat import Chat
 from kimi_tui.render.layout.viewport import Blocks, Position
 from kimi_tui.render.model import Block
 from kimi_tui.ui.pane.branch import Branch
+from kimi_tui.ui.pane.checks import Checks
 from kimi_tui.ui.pane.entries import Look, MessageEntry, TranscriptEntry
 from kimi_tui.ui.pane.folds import Fold
 from kimi_tui.ui.widgets.rows import RowView
@@ -20,11 +21,11 @@ if TYPE_CHECKING:
 class Transcript:
     """`in_panel` is the message whose reasoning the second view holds."""
 
-    def __init__(self, chat: Chat) -> None:
+    def __init__(self, chat: Chat, checks: Checks) -> None:
         self.view = RowView(id="conversation")
         self.panel = RowView(id="reasoning", base="muted")
         self.view.is_chosen = self._is_selected
-        self.branch = Branch(chat, Look(maths_source=chat.config.maths == "source"))
+        self.branch = Branch(chat, Look(maths_source=chat.config.maths == "source"), checks)
         self.selected: MessageEntry | None = None
         self.in_panel: MessageEntry | None = None
         self._tree = chat.tree

@@ -1,0 +1,113 @@
+"""A branch's sources as the user manages them: what each weighs, and no longer sending one."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from kimi_tui.attach.bundles import file_spans
+from kimi_tui.chat import history
+from kimi_tui.chat.chat import Chat
+from kimi_tui.chat.cost.forecast import forecast
+from kimi_tui.core import formats
+from kimi_tui.core.attachments import Attachment
+from kimi_tui.core.errors import KimiError
+from kimi_tui.core.messages import Node
+from kimi_tui.core.threads import checkpoint
+from kimi_tui.core.tokens import estimate_tokens
+from kimi_tui.core.usage import Usage
+from kimi_tui.sources.source import Source
+
+STOPPED, IN_DRAFT = "stopped", "in the draft"
+
+
+class Listed(NamedTuple):
+    """One file with every version of it, oldest first. `state` says why it is not sent, if so."""
+
+    versions: list[Source]
+    tokens: int
+    state: str = ""
+
+    @property
+    def source(self) -> Source:
+        return self.versions[-1]
+
+    @property
+    def is_sent(self) -> bool:
+        return not self.state
+
+
+def listing(sources: Sequence[Source], path: Sequence[Node], summary: Node | None) -> list[Listed]:
+    """This blocks."""
+    nodes, left_out = {node.id: node for node in path}, history.unsent(path, summary)
+    files: dict[object, list[Source]] = {}
+    for source in sources:
+        is_file = source.original and source.attachment is not None
+        files.setdefault(source.identity if is_file else source, []).append(source)
+    listed = []
+    for versions in files.values():
+        checkpoint()
+        states = [left_out.get(each.node) or _state(each, nodes[each.node]) for each in versions]
+        sent = [each for each, state in zip(versions, states, strict=True) if not state]
+        tokens = sum(each.tokens for each in sent or versions)
+        listed.append(Listed(versions, tokens, "" if sent else states[-1]))
+    return listed
+
+
+def _state(source: Source, node: Node) -> str:
+    if source.attachment is None:
+        return ""
+    attachment = node.attachments[source.attachment]
+    if attachment.stopped or source.block in attachment.stopped_files:
+        return STOPPED
+    return "dropped" if node.dropped(attachment) else ""
+
+
+def switched(chat: Chat, listed: Listed) -> dict[str, tuple[Attachment, ...]]:
+    """The attachments that its messages must have to stop it or, if it is stopped, to send it."""
+    if listed.source.attachment is None:
+        raise KimiError("A tool's result cannot be left out alone. /compact summarises old turns.")
+    if listed.state not in ("", STOPPED):
+        raise KimiError(f"That source is not being sent: {listed.state}.")
+    changes: dict[str, list[Attachment]] = {}
+    for source in listed.versions:
+        attachments = changes.setdefault(
+            source.node, list(chat.tree.nodes[source.node].attachments)
+        )
+        span = next(span for span in file_spans(attachments) if span.start == source.attachment)
+        if source.block and attachments[span.start].files > 1:
+            attachments[span.start] = _with_file(
+                chat, attachments[span.start], source.block, listed.is_sent
+            )
+        else:
+            attachments[span] = [
+                replace(part, stopped=listed.is_sent) for part in attachments[span]
+            ]
+    return {node_id: tuple(attachments) for node_id, attachments in changes.items()}
+
+
+def _with_file(chat: Chat, folder: Attachment, name: str, is_stopped: bool) -> Attachment:
+    names = {*folder.stopped_files, name} if is_stopped else set(folder.stopped_files) - {name}
+    folder = replace(folder, stopped_files=tuple(sorted(names)))
+    text = history.folder_text(folder, chat.blobs.get(folder.sha256) or b"")
+    return replace(folder, tokens=estimate_tokens(text))
+
+
+def consequences(chat: Chat, listed: Listed) -> str:
+    """What stopping it, or sending it again, does to each request and to the cache."""
+    now = forecast(chat, chat.spec, chat.tree.head)
+    tokens, prices, ttl = listed.tokens, now.spec.model.prices, now.ttl()
+    text = f"Each request gets about {formats.tokens(tokens)} tokens "
+    text += "shorter" if listed.is_sent else "longer"
+    if prices:
+        warm = prices.cost(Usage(tokens, cached=tokens if now.spec.provider.caches else 0), ttl)
+        text += f", which {'saves' if listed.is_sent else 'adds'} {formats.roughly(warm)} a send"
+        text += " while the cache is warm" if now.spec.provider.caches else ""
+    if not now.usage().cached:
+        return f"{text}. Nothing of this chat is in the cache now, so no cache hit is lost."
+    size = max(0, now.context + (-tokens if listed.is_sent else tokens))
+    text += f". The next send misses the cache, and reads {formats.tokens(size)} tokens again"
+    if prices:
+        cold = formats.roughly(prices.cost(Usage(size, written=size), ttl))
+        text += f" for {cold}, where it would have cost {formats.roughly(now.cost() or 0)}"
+    return f"{text}."

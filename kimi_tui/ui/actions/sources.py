@@ -1,0 +1,186 @@
+"""Opening citations, chips and the list of sources, and no longer sending a source."""
+
+import tempfile
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from kimi_tui.app.controller import ChatController
+from kimi_tui.attach.bundles import by_file
+from kimi_tui.attach.content import file_text, paste_upload, text_upload
+from kimi_tui.core.attachments import Prompt, Upload
+from kimi_tui.core.errors import KimiError
+from kimi_tui.core.messages import Node
+from kimi_tui.core.settings import one_of
+from kimi_tui.core.text import is_web_link, one_line
+from kimi_tui.core.threads import in_thread
+from kimi_tui.sources import listing, report
+from kimi_tui.sources.check import Finding
+from kimi_tui.sources.collect import of_uploads
+from kimi_tui.sources.folding import Span
+from kimi_tui.sources.listing import Listed
+from kimi_tui.sources.matching import Passage
+from kimi_tui.sources.source import Source
+from kimi_tui.ui import desktop
+from kimi_tui.ui.actions.message import target
+from kimi_tui.ui.dialogs.host import Dialogs
+from kimi_tui.ui.dialogs.sources import SourcePicker
+from kimi_tui.ui.dialogs.viewer import SourceViewer, Stop
+from kimi_tui.ui.pane.pane import Pane
+from kimi_tui.ui.terminal.app import TerminalApp
+
+# The system would run a script or a program that it was asked to open, so only these are offered.
+_SAFE_TO_OPEN = (
+    ".pdf .doc .docx .odt .rtf .epub .ppt .pptx .odp .xls .xlsx .ods .csv .txt .md .html .htm "
+    ".png .jpg .jpeg .gif .webp .bmp .heic"
+)
+
+
+async def citations(pane: Pane, dialogs: Dialogs, app: TerminalApp, text: str) -> None:
+    """Of an answer; or a prompt's attachments. A click gives the message's id after the number."""
+    tree = pane.controller.chat.tree
+    which, _, node_id = text.partition(" ")
+    node = tree.nodes.get(node_id) or target(pane).node
+    path = tree.branch() if node in tree.branch() else tree.path(node.id)
+    sources = await in_thread(pane.checks.collector.sources, path)
+    if node.role == "assistant":
+        stops = _of_findings(await pane.checks.findings(node))
+    else:
+        stops = _of_attachments(node, sources)
+    if not stops:
+        raise KimiError("This message cites no source and has no attachment. /sources lists them.")
+    chosen = int(one_of(which, [str(number) for number in stops])) if which else min(stops)
+    opener = partial(_open_original, app)
+    start = list(stops).index(chosen)
+    await dialogs.ask(SourceViewer(sources, list(stops.values()), opener, start=start))
+
+
+def _of_findings(findings: Sequence[Finding]) -> dict[int, Stop]:
+    stops = {}
+    for number, finding in enumerate(findings, 1):
+        said = report.explanation(finding) or report.label(finding)
+        note = f"Citation {number} of {len(findings)}" + (f": {said}" if said else "")
+        if finding.passage:
+            stops[number] = Stop(finding.passage, note)
+    return stops
+
+
+def _of_attachments(node: Node, sources: Sequence[Source]) -> dict[int, Stop]:
+    stops: dict[int, Stop] = {}
+    for source in sources:
+        if source.node == node.id and source.attachment is not None:
+            stops.setdefault(source.attachment + 1, _start_of(source))
+    return stops
+
+
+def _start_of(source: Source, note: str = "") -> Stop:
+    return Stop(Passage(source, Span(0, 0)), note)
+
+
+async def preview(
+    controller: ChatController, dialogs: Dialogs, app: TerminalApp, which: str
+) -> None:
+    """One of the draft's chips. With no number, the last."""
+    if not (chips := by_file(controller.draft.uploads)):
+        raise KimiError("The draft has no attachment. /sources lists those that were sent.")
+    numbers = [str(number + 1) for number in range(len(chips))]
+    chip = chips[int(one_of(which or numbers[-1], numbers)) - 1]
+    if not (sources := await in_thread(of_uploads, chip)):
+        raise KimiError("That attachment only tells the model that a file was deleted.")
+    is_paste = chip[0].attachment.kind == "paste"
+
+    async def opener(source: Source, in_system_viewer: bool) -> str:
+        if not is_paste or in_system_viewer:
+            return await _open_original(app, source, in_system_viewer)
+        await _edit_paste(controller, app, chip[0])
+        viewer.answer(None)
+        return ""
+
+    note = "This is not sent yet." + (" Press e to edit it." if is_paste else "")
+    viewer = SourceViewer(sources, [_start_of(sources[0], note)], opener)
+    await dialogs.ask(viewer)
+
+
+async def _edit_paste(controller: ChatController, app: TerminalApp, old: Upload) -> None:
+    """The chip stays as it is unless the editor ends well."""
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "paste.txt")
+            path.write_bytes(old.data)
+            await desktop.edit(app, path)
+            data = path.read_bytes()
+    except OSError as error:
+        raise KimiError(
+            f"The paste could not be edited: {error.strerror}. It is unchanged."
+        ) from None
+    if data == old.data:
+        return
+    draft, name = controller.draft, old.attachment.name
+    if not (text := file_text(data, "The paste")).strip():
+        draft.detach([old])
+        return
+    new = text_upload("paste", name, text) if name.startswith("$ ") else paste_upload(text)
+    new = replace(new, attachment=replace(new.attachment, remark="edited"))
+    draft.put(Prompt(draft.text, tuple(new if each == old else each for each in draft.uploads)))
+
+
+async def _open_original(app: TerminalApp, source: Source, in_system_viewer: bool) -> str:
+    if is_web_link(source.original) and source.original.isprintable():
+        app.open_url(source.original)
+        return "Asked the browser to open it."
+    path = Path(source.original)
+    if not path.is_absolute():
+        raise KimiError("No original of this source is known on this machine.")
+    if not path.is_file():
+        raise KimiError(f"The original is no longer at {path}.")
+    if not in_system_viewer:
+        await desktop.edit(app, path)
+        return "This is still the copy that the model was given."
+    if path.resolve().suffix.lower() not in _SAFE_TO_OPEN.split():
+        raise KimiError("Only documents and images go to the system's viewer. Press e to edit it.")
+    app.open_url(path.as_uri())
+    return "Asked the system to open the original."
+
+
+async def sources(pane: Pane, dialogs: Dialogs, app: TerminalApp, query: str) -> None:
+    """The list comes back after each source that is read or stopped, until it is closed."""
+    controller, query, start = pane.controller, one_line(query), 0
+    tree = controller.chat.tree
+
+    def gather(path: list[Node], uploads: Sequence[Upload]) -> list[Listed]:
+        sent = listing.listing(pane.checks.collector.sources(path), path, tree.summary_for(path))
+        return [*sent, *(Listed([s], s.tokens, listing.IN_DRAFT) for s in of_uploads(uploads))]
+
+    while files := await in_thread(gather, tree.branch(), controller.draft.uploads):
+        if not (
+            choice := await dialogs.ask(SourcePicker(files, query, min(start, len(files) - 1)))
+        ):
+            return
+        query, start = choice.query, files.index(choice.listed)
+        if choice.switched:
+            await _switch(controller, dialogs, choice.listed)
+        else:
+            shown, stops = [each.source for each in files], [_start_of(choice.listed.source)]
+            opener, sought = partial(_open_original, app), query if choice.matches else ""
+            await dialogs.ask(SourceViewer(shown, stops, opener, query=sought))
+    raise KimiError("This branch has no sources. Attach one with @ or /attach.")
+
+
+async def _switch(controller: ChatController, dialogs: Dialogs, listed: Listed) -> None:
+    chat, name = controller.chat, one_line(listed.source.name, 50)
+    if listed.state == listing.IN_DRAFT:
+        raise KimiError(f"{name} has not been sent yet. /detach takes a chip out of the draft.")
+    controller.check_idle()
+    chat.check_writable()
+    changes = await in_thread(listing.switched, chat, listed)
+    text = listing.consequences(chat, listed)
+    if listed.is_sent:
+        text += "\n\nIt stays readable here, and you can send it again."
+        title, yes, done = f"Stop sending {name}?", "Stop sending it", "no longer be sent"
+    else:
+        title, yes, done = f"Send {name} again?", "Send it again", "be sent again"
+    if await dialogs.confirm(title, text, yes):
+        controller.change_attachments(changes)
+        controller.say(f"{name} will {done}.")

@@ -1,0 +1,103 @@
+"""The list of a branch's sources, which is narrowed to those that have what is typed."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from textual import events
+from textual.app import ComposeResult
+
+from kimi_tui.core import formats
+from kimi_tui.core.text import one_line
+from kimi_tui.core.threads import in_thread
+from kimi_tui.render.model import Span
+from kimi_tui.sources import search
+from kimi_tui.sources.listing import Listed
+from kimi_tui.ui.dialogs.base import MOVES, Dialog
+from kimi_tui.ui.dialogs.field import LineInput, field
+from kimi_tui.ui.widgets.choices import Choices
+from kimi_tui.ui.widgets.lines import Line, spread
+
+_KEYS = "↑↓ move · enter read · ctrl+x stop sending, or send again · esc close"
+
+
+class Choice(NamedTuple):
+    """It is to be read, or else `switched` on or off. Its text has so many `matches`."""
+
+    listed: Listed
+    query: str
+    matches: int
+    switched: bool
+
+
+class SourcePicker(Dialog[Choice]):
+    def __init__(self, listing: Sequence[Listed], query: str = "", start: int = 0) -> None:
+        sent = sum(listed.tokens for listed in listing if listed.is_sent)
+        count = formats.plural(len(listing), "source")
+        super().__init__(f"{count} · ~{formats.tokens(sent)} tokens sent", _KEYS)
+        self._listing = listing
+        self._shown = [(listed, 0) for listed in listing]
+        self._query = ""
+        self._input = LineInput(
+            query, placeholder="Type to search inside them", select_on_focus=False
+        )
+        self._choices = Choices(self._label, self._choose, self._room)
+        self._choices.count, self._choices.index = len(listing), start
+        self._choices.empty_text = "No source has that in its name or its text."
+
+    def contents(self) -> ComposeResult:
+        yield field(self._input)
+        yield self._choices
+
+    def on_mount(self) -> None:
+        self._search_soon()
+
+    def _room(self) -> int:
+        height = self.app.size.height
+        return min(20, height - (8 if height >= 18 else 3))
+
+    def _label(self, index: int, width: int) -> Line:
+        listed, matches = self._shown[index]
+        facts = [listed.state, f"~{formats.tokens(listed.tokens)} tokens"]
+        if matches:
+            more = "+" if matches >= search.MOST_MATCHES else ""
+            facts.insert(0, f"{matches:,}{more} {'match' if matches == 1 else 'matches'}")
+        detail = Span(" · ".join(filter(None, facts)), "muted")
+        return spread([Span(one_line(listed.source.name))], [detail], width)
+
+    def _choose(self, index: int, *, switched: bool = False) -> None:
+        if self._shown:
+            listed, matches = self._shown[index]
+            self.answer(Choice(listed, self._query, matches, switched))
+
+    async def take_key(self, event: events.Key) -> None:
+        if event.key in MOVES:
+            self._choices.move(MOVES[event.key])
+        elif event.key in ("enter", "ctrl+x"):
+            await self._search()  # the key must act on the list for what was typed
+            self._choose(self._choices.index, switched=event.key == "ctrl+x")
+        else:
+            await self._input.edit_with(event)
+            self._search_soon()
+
+    def take_paste(self, text: str) -> None:
+        self._input.paste(text)
+        self._search_soon()
+
+    def _search_soon(self) -> None:
+        self.run_worker(self._search, exclusive=True)  # type: ignore[arg-type]
+
+    async def _search(self) -> None:
+        if (query := self._input.value.strip()) == self._query:
+            return
+        shown = await in_thread(self._matching, query)
+        if query != self._query and query == self._input.value.strip():
+            self._shown, self._query = shown, query
+            self._choices.reset(len(shown))
+
+    def _matching(self, query: str) -> list[tuple[Listed, int]]:
+        pattern = search.pattern_for(query)
+        counted = (
+            (listed, len(search.matches(listed.source.text, pattern)) if query else 0)
+            for listed in self._listing
+        )
+        return [pair for pair in counted if pair[1] or pattern.search(pair[0].source.name)]

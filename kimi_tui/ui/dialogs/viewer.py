@@ -1,0 +1,237 @@
+"""Reading the sources as the model was given them. Only the rows in view are ever laid out."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple
+
+from textual import events
+from textual.app import ComposeResult
+
+from kimi_tui.core.errors import KimiError
+from kimi_tui.core.text import one_line
+from kimi_tui.core.threads import in_thread
+from kimi_tui.render.layout.viewport import Position
+from kimi_tui.render.model import Block, Span
+from kimi_tui.sources import folding, search
+from kimi_tui.sources.matching import Passage
+from kimi_tui.sources.source import Place, Source
+from kimi_tui.ui.dialogs.base import Dialog
+from kimi_tui.ui.dialogs.field import LineInput, field
+from kimi_tui.ui.widgets.lines import Line, Lines, spread, wrapped
+from kimi_tui.ui.widgets.rows import RowView
+
+_STRIDE = 1500  # characters to a block, roughly
+_LINES_TO_A_PAGE = 50
+_KEYS = "←→ page · tab file · / find · n N match · e edit · o open · esc close"
+
+# Opens a source in the editor or, if told so, in the system's viewer. It gives what to say.
+Opener = Callable[[Source, bool], Awaitable[str]]
+
+
+class Stop(NamedTuple):
+    """A passage that `n` goes to, and what to say about it."""
+
+    passage: Passage
+    note: str = ""
+
+
+class _Text:
+    """A text as blocks. Where each starts is found from its number alone, with no scan."""
+
+    def __init__(self, text: str, lit: folding.Span) -> None:
+        self._text, self._lit = text, lit
+
+    def __len__(self) -> int:
+        return max(1, len(self._text) // _STRIDE)
+
+    def start(self, index: int) -> int:
+        if not 0 < index < len(self):
+            return len(self._text) if index else 0
+        at, limit = index * _STRIDE, (index + 1) * _STRIDE - 1
+        return self._text.find("\n", at, limit) + 1 or self._text.find(" ", at, limit) + 1 or at
+
+    def position(self, offset: int) -> Position:
+        index = min(offset // _STRIDE, len(self) - 1)
+        index -= self.start(index) > offset
+        return Position(0, index, offset - self.start(index))
+
+    def __getitem__(self, index: int) -> Block:
+        start, end = self.start(index), self.start(index + 1)
+        joined = index > 0 and self._text[start - 1] != "\n"
+        end -= self._text.endswith("\n", start, end)
+        low, high = (min(max(edge, start), end) for edge in self._lit)
+        parts = ((start, low, ""), (low, high, "current"), (high, end, ""))
+        spans = tuple(Span(self._text[a:b], style) for a, b, style in parts)
+        return Block("line", spans=spans, joined=joined)
+
+
+class _View(RowView):
+    def __init__(self, on_redraw: Callable[[], None]) -> None:
+        super().__init__(id="details")
+        self._on_redraw = on_redraw
+
+    def redraw(self) -> None:
+        super().redraw()
+        self._on_redraw()
+
+
+class SourceViewer(Dialog[None]):
+    """It opens at one of the `stops` or, with a `query`, at the first match from there on."""
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        stops: Sequence[Stop],
+        opener: Opener,
+        *,
+        start: int = 0,
+        query: str = "",
+    ) -> None:
+        super().__init__("Source", _KEYS, large=True)
+        self._sources, self._stops, self._opener, self._stop = sources, stops, opener, start
+        self._note = ""
+        self._heading = Lines(self._heading_rows)
+        self._view = _View(self._heading.redraw)
+        self._input = LineInput(query, placeholder="Find in the sources", select_on_focus=False)
+        self._field = field(self._input)
+        self._field.display = False
+        self._show(*stops[start])
+
+    def contents(self) -> ComposeResult:
+        yield self._heading
+        yield self._view
+        yield self._field
+
+    def on_mount(self) -> None:
+        if self._input.value:
+            self._start_search()
+
+    # Where it is
+
+    def _show(self, passage: Passage, note: str = "", *, lit: bool = True) -> None:
+        self.source, self._note, (start, _) = passage.source, note, passage.span
+        text = self.source.text or self.source.remark
+        self._text = _Text(text, passage.span if lit else folding.Span(0, 0))
+        top = start
+        for _ in range(3 if lit else 0):  # the lines before a passage help to read it
+            top = max(start - 120, text.rfind("\n", max(0, start - 120), top), 0)
+        self._view.viewport.items = [self._text]
+        self._view.viewport.anchor = self._text.position(top + (0 < top < start))
+        self._went_to = self._view.viewport.anchor, start
+
+    def _go(self, source: Source, offset: int) -> None:
+        self._show(Passage(source, folding.Span(offset, offset)), lit=False)
+
+    def _offset(self) -> int:
+        """That of the place last gone to or, after scrolling, of the top row."""
+        anchor, offset = self._went_to
+        if self._view.viewport.anchor == anchor or not (rows := self._view.viewport.visible()):
+            return offset
+        return self._text.start(rows[0].position.block) + max(0, rows[0].position.offset)
+
+    def _heading_rows(self, width: int) -> list[Line]:
+        source, facts = self.source, []
+        if source.text:
+            of_all = "" if source.excerpt else f" of {source.last:,}"
+            facts.append(f"{source.unit} {source.number_at(self._offset()):,}{of_all}")
+        if len(self._sources) > 1 and source in self._sources:
+            facts.append(f"file {self._sources.index(source) + 1:,} of {len(self._sources):,}")
+        name, place = Span(one_line(source.name), "bold"), Span(" · ".join(facts), "muted")
+        note = wrapped(width, Span(self._note, "accent"))[:3] if self._note else []
+        return [spread([name], [place], width), *note]
+
+    # Moving
+
+    def _step_page(self, step: int) -> None:
+        source = self.source
+        size = _LINES_TO_A_PAGE if source.unit == "line" else 1
+        number = max(source.first, source.number_at(self._offset()) + step * size)
+        if span := source.span_of(Place(source.unit, number, number)):
+            self._go(source, span.start)
+
+    def _step_file(self, step: int) -> None:
+        at = self._sources.index(self.source) if self.source in self._sources else -1
+        self._go(self._sources[(at + step) % len(self._sources)], 0)
+
+    def _step_stop(self, step: int) -> None:
+        self._stop = (self._stop + step) % len(self._stops)
+        self._show(*self._stops[self._stop])
+
+    def _start_search(self) -> None:
+        self._field.display = False
+        if self._input.value.strip():
+            self.run_worker(self._search(search.pattern_for(self._input.value)), exclusive=True)
+
+    async def _search(self, pattern: re.Pattern[str]) -> None:
+        here = self._sources.index(self.source) if self.source in self._sources else 0
+        found = await in_thread(search.matches_in_all, self._sources, pattern)
+        if found:
+            self._stops = _Matches(self._sources, found)
+            self._stop = bisect_left(found, (here, (self._offset(), 0)))
+            self._step_stop(0)
+        else:
+            self._note = "No source has that text."
+        self._view.pattern = pattern
+        self._view.redraw()
+
+    async def _open(self, in_system_viewer: bool) -> None:
+        try:
+            self._note = await self._opener(self.source, in_system_viewer)
+        except KimiError as error:
+            self._note = str(error)
+        self._view.redraw()
+
+    # Keys
+
+    async def take(self, event: events.Key | events.Paste) -> None:
+        if not self._field.display:
+            await super().take(event)
+        elif isinstance(event, events.Paste):
+            self._input.paste(event.text)
+        elif event.key in ("escape", "ctrl+c"):
+            self._field.display = False
+        elif event.key == "enter":
+            self._start_search()
+        else:
+            await self._input.edit_with(event)
+
+    async def take_key(self, event: events.Key) -> None:
+        match key := event.key:
+            case "up" | "down":
+                self._view.scroll_rows(-1 if key == "up" else 1)
+            case "pageup" | "pagedown" | "space":
+                self._view.scroll_pages(-1 if key == "pageup" else 1)
+            case "home" | "ctrl+home":
+                self._go(self.source, 0)
+            case "end" | "ctrl+end":
+                self._view.show_end()
+            case "left" | "right":
+                self._step_page(-1 if key == "left" else 1)
+            case "shift+tab" | "tab":
+                self._step_file(1 if key == "tab" else -1)
+            case "N" | "n" | "enter":
+                self._step_stop(-1 if key == "N" else 1)
+            case "/" | "slash" | "ctrl+f":
+                self._field.display = True
+                self._input.focus()
+                self._input.select_all()
+            case "e" | "o":
+                self.run_worker(self._open(key == "o"), group="opening")
+            case "q":
+                self.answer(None)
+        self._view.redraw()
+
+
+class _Matches(Sequence[Stop]):
+    """There may be very many, so each becomes a stop only when it is gone to."""
+
+    def __init__(self, sources: Sequence[Source], found: list[tuple[int, folding.Span]]) -> None:
+        self._sources, self._found = sources, found
+
+    def __len__(self) -> int:
+        return len(self._found)
+
+    def __getitem__(self, index: int) -> Stop:  # type: ignore[override]
+        source, span = self._found[index]
+        return Stop(Passage(self._sources[source], span), f"Match {index + 1:,} of {len(self):,}")
