@@ -52,7 +52,7 @@ Send another message and watch the hit rate below.""",
 3. Type `/compare low, max` and ask me to *prove* something, for two versions
    side by side.
 4. Ask me to *think slowly*. Meanwhile, `ctrl+n` starts another chat, and
-   `/aside why?` asks on the side.
+   `/aside why?` asks on the side. Or type a correction and press `ctrl+s` to steer me.
 5. Attach a file with `@`, and see my quotations from it checked.
 
 > Changing the model or the effort empties the cache. You are told the price before you send.""",
@@ -102,6 +102,11 @@ $$
 $$"""
 
 
+_STEERED = (
+    "You interrupted me with “{}”. My reasoning so far came back with your message, so I went on "
+    "from there, and none of it had to be thought again."
+)
+_RESUMED_THOUGHT = "I can read my own reasoning up to the interruption, so I go on from there."
 _FILE = re.compile(r'<file name="(?P<name>.*)">\n(?P<start>(?s:(?!\n</file>).){0,2000})')
 _PAGE = re.compile(r"\[(?:Page|This page) ")
 
@@ -113,6 +118,12 @@ def _quoting(passage: str, source: str) -> str:
         f"Every quotation is checked against its source. This one is true:\n\n> {words} ({source})"
         f'\n\nAnd I made this one up: "Nothing here is ever checked" ({source}).'
     )
+
+
+def _was_interrupted(history: list[dict[str, Any]]) -> bool:
+    """A whole answer of the script has a heading, and a cut one a note in brackets."""
+    before = history[-2] if len(history) > 1 else {}
+    return before.get("role") == "assistant" and text_of(before).startswith("(")
 
 
 def signature(body: dict[str, Any]) -> str:
@@ -146,6 +157,9 @@ def reply(body: dict[str, Any]) -> dict[str, Any]:
         links = "\n".join(f"- [{source['title']}]({source['url']})" for source in SOURCES)
         answer = f"A real search would bring pages to cite. These two are made up:\n\n{links}"
         answer += "\n\n" + _quoting(SOURCES[0]["snippet"], SOURCES[0]["url"])
+    elif _was_interrupted(history):
+        message["reasoning_content"] = f"Answering as {signature(body)}.\n\n{_RESUMED_THOUGHT}"
+        answer = _STEERED.format(" ".join(text_of(history[-1]).split())[:80])
     elif file := _FILE.search(text_of(history[-1])):
         lines = (line.strip() for line in file["start"].split("\n") if not _PAGE.match(line))
         answer = _quoting(max(lines, key=len, default=""), file["name"])

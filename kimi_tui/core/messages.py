@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from kimi_tui.core.attachments import Attachment
+from kimi_tui.core.attachments import Attachment, Resumption
 from kimi_tui.core.catalog import plain_name
 from kimi_tui.core.text import parse_json
 from kimi_tui.core.usage import Bill, Usage, total
@@ -126,6 +126,7 @@ class Node(Struct, omit_defaults=True, tag="message", tag_field="type"):
     """`omitted` says why this node and the rest of its turn are not sent.
 
     `note` is sent after a prompt's text, and tells the model of the files that it has.
+    A user's message that `resumes` goes on with the turn of the reply before it, which was cut.
     """
 
     id: str
@@ -138,10 +139,20 @@ class Node(Struct, omit_defaults=True, tag="message", tag_field="type"):
     omitted: str = ""
     images_dropped: bool = False
     note: str = ""
+    resumes: Resumption = ""
 
     @property
     def role(self) -> str:
         return self.message.role
+
+    @property
+    def starts_turn(self) -> bool:
+        return self.role == "user" and not self.resumes
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether the user wrote it. /continue and /answer-now send a fixed text."""
+        return self.role == "user" and self.resumes in ("", "steer")
 
     def dropped(self, attachment: Attachment) -> bool:
         return attachment.stopped or (self.images_dropped and attachment.kind == "image")

@@ -61,7 +61,9 @@ def _files(c: Context) -> "files.Files":
 
 def _stop(c: Context) -> None:
     pictures.cancel()
-    writing.stop(c.pane, c.text)
+    writing.stop(
+        c.pane, c.text, lambda: c.is_typed or c.leaving.is_second_escape(), c.keys.name("stop")
+    )
 
 
 _WRITING: _Rows = {
@@ -79,8 +81,12 @@ _WRITING: _Rows = {
         lambda c: message.quote(c.pane),
     Action("retry", "Ask again after an error or a stop", "f5"):
         lambda c: c.controller.retry(),
-    Action("continue", "Ask the model to go on from a cut reply"):
+    Action("continue", "Go on from a reply or reasoning that was cut off"):
         lambda c: c.controller.continue_reply(),
+    Action("steer", "Correct the reply while it is being written", "ctrl+s", "[TEXT]"):
+        lambda c: c.controller.steer(c.text),
+    Action("answer_now", "Have the model stop thinking and answer"):
+        lambda c: c.controller.answer_now(),
     Action("unqueue", "Take queued messages back (also up)"):
         lambda c: c.controller.unqueue(),
 }  # fmt: skip
@@ -200,6 +206,8 @@ _TOOLS: _Rows = {
         lambda c: tools.tool_choice(c.controller, c.dialogs, c.text),
     Action("attach", "Attach a file, a folder, a glob or a URL", argument="PATH"):
         lambda c: chips.attach(c.controller, c.text),
+    Action("figures", "Also send a PDF's pages with figures as images"):
+        lambda c: chips.add_figures(c.controller),
     Action("refresh", "Attach what has changed in attached files"):
         lambda c: c.controller.attaching.refresh(),
     Action("run", "Attach a command's output (also !)", argument="COMMAND"):
