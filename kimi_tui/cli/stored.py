@@ -103,7 +103,7 @@ def export(args: Args) -> int:
     kind = args.get("format") or exports.format_of(path)
     part: dict[str, Any] = {
         "reasoning": "no_reasoning" not in args,
-        "attachments": False if "no_attachments" in args else "attachments" in args or None,
+        "attachments": False if "no_attachments" in args else args.get("attachments"),
         "answer": _answer_of(chat.tree.branch(), args["answer"]) if "answer" in args else None,
     }
     text = exports.export(chat, kind, **part)

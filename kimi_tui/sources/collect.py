@@ -48,7 +48,9 @@ class Collector:
 def of_uploads(uploads: Sequence[Upload]) -> list[Source]:
     """What a draft would send. A change to a file is shown as its diff."""
     blobs = {upload.attachment.sha256: upload.data for upload in uploads}
-    return list(_of_attachments([upload.attachment for upload in uploads], "", blobs.get, ()))
+    attachments = [upload.attachment for upload in uploads]
+    stopped = {name for attachment in attachments for name in attachment.stopped_files}
+    return [s for s in _of_attachments(attachments, "", blobs.get, ()) if s.block not in stopped]
 
 
 def _of_attachments(

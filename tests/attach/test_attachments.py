@@ -43,7 +43,7 @@ def test_an_image_is_known_by_content_turned_scaled_and_outlives_its_file(server
     kind, _, data = image["image_url"]["url"].partition(",")
     assert kind == "data:image/jpeg;base64"
     assert Image.open(io.BytesIO(base64.b64decode(data))).size == (2048, 4096)
-    assert text["text"] == '<file name="a.py">\nx = 1\n</file>\n\nwhat is it?'
+    assert text["text"].startswith('<file name="a.py">\nx = 1\n</file>\n\nwhat is it?\n\n<sources-')
 
 
 def test_a_rejected_image_does_not_block_the_chat(server):

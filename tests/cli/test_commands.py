@@ -54,6 +54,8 @@ def test_the_json_object(server):
     assert answer.pop("session") == run_json("sessions")[0]["id"]
     assert answer.pop("usage")["completion_tokens_details"] == {"reasoning_tokens": 20}
     assert answer == {
+        "attachments": [],
+        "quotes": [],
         "model": "kimi-k3.1-pro",
         "content": "Hello there.",
         "reasoning_content": "Let me think.",

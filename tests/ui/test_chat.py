@@ -222,7 +222,7 @@ async def test_attachments_are_chips(server):
         await user.click("notes.txt · ")
         await user.sees("inside notes.txt")
     [content] = [message["content"] for message in server.messages]
-    assert content.endswith("see @notes.txt and @src/\n\n" + big)
+    assert f"see @notes.txt and @src/\n\n{big}\n\n<sources-note>" in content
     assert "inside notes.txt" in content and "inside src/a.py" in content
     assert "my file" not in content
 
@@ -265,7 +265,7 @@ async def test_outside_text_stays_text_everywhere(server):
             await user.sees("[/INST] list[int]")
             assert "\x1b" not in user.text and "\u202e" not in user.text
             await user.press("escape")
-    assert server.messages[0]["content"].endswith(odd)
+    assert f"{odd}\n\n<sources-note>" in server.messages[0]["content"]
 
 
 async def test_a_long_reply_rings_only_when_unfocused(server, home):

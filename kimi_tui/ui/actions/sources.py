@@ -46,7 +46,13 @@ async def citations(pane: Pane, dialogs: Dialogs, app: TerminalApp, text: str) -
     path = tree.branch() if node in tree.branch() else tree.path(node.id)
     sources = await in_thread(pane.checks.collector.sources, path)
     if node.role == "assistant":
-        stops = _of_findings(await pane.checks.findings(node))
+        findings = await pane.checks.findings(node)
+        stops = _of_findings(findings)
+        for number, finding in enumerate(findings, 1):
+            if number not in stops and (which == str(number) or not stops):
+                raise KimiError(
+                    f"There is nothing to open: {finding.problem or 'no passage is like it'}."
+                )
     else:
         stops = _of_attachments(node, sources)
     if not stops:
@@ -62,8 +68,14 @@ def _of_findings(findings: Sequence[Finding]) -> dict[int, Stop]:
     for number, finding in enumerate(findings, 1):
         said = report.explanation(finding) or report.label(finding)
         note = f"Citation {number} of {len(findings)}" + (f": {said}" if said else "")
-        if finding.passage:
-            stops[number] = Stop(finding.passage, note)
+        if passage := finding.passage:
+            is_a_page = not (
+                finding.verdict == "found" or finding.is_nearest or passage.source.unit == "line"
+            )
+            start = passage.span.start  # a whole page is not highlighted
+            stops[number] = Stop(
+                passage._replace(span=Span(start, start)) if is_a_page else passage, note
+            )
     return stops
 
 

@@ -12,6 +12,7 @@ from kimi_tui.core.threads import in_thread
 from kimi_tui.render.model import Span
 from kimi_tui.sources import search
 from kimi_tui.sources.listing import Listed
+from kimi_tui.sources.source import Place
 from kimi_tui.ui.dialogs.base import MOVES, Dialog
 from kimi_tui.ui.dialogs.field import LineInput, field
 from kimi_tui.ui.widgets.choices import Choices
@@ -62,7 +63,9 @@ class SourcePicker(Dialog[Choice]):
             more = "+" if matches >= search.MOST_MATCHES else ""
             facts.insert(0, f"{matches:,}{more} {'match' if matches == 1 else 'matches'}")
         detail = Span(" · ".join(filter(None, facts)), "muted")
-        return spread([Span(one_line(listed.source.name))], [detail], width)
+        source = listed.source
+        part = f", {Place(source.unit, source.first, source.last)}" if source.excerpt else ""
+        return spread([Span(one_line(source.name) + part)], [detail], width)
 
     def _choose(self, index: int, *, switched: bool = False) -> None:
         if self._shown:
