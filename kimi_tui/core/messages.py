@@ -125,6 +125,7 @@ class Reply(Struct, omit_defaults=True):
 class Node(Struct, omit_defaults=True, tag="message", tag_field="type"):
     """`omitted` says why this node and the rest of its turn are not sent.
 
+    `note` is sent after a prompt's text, and tells the model of the files that it has.
     A user's message that `resumes` goes on with the turn of the reply before it, which was cut.
     """
 
@@ -137,6 +138,7 @@ class Node(Struct, omit_defaults=True, tag="message", tag_field="type"):
     tool_failed: bool = False
     omitted: str = ""
     images_dropped: bool = False
+    note: str = ""
     resumes: Resumption = ""
 
     @property
@@ -153,7 +155,13 @@ class Node(Struct, omit_defaults=True, tag="message", tag_field="type"):
         return self.role == "user" and self.resumes in ("", "steer")
 
     def dropped(self, attachment: Attachment) -> bool:
-        return self.images_dropped and attachment.kind == "image"
+        return attachment.stopped or (self.images_dropped and attachment.kind == "image")
+
+    @property
+    def stopped(self) -> list[tuple[int, tuple[str, ...]]]:
+        """The position of each attachment that is stopped or has stopped files, with those."""
+        numbered = enumerate(self.attachments)
+        return [(at, a.stopped_files) for at, a in numbered if a.stopped or a.stopped_files]
 
     @property
     def kept_attachments(self) -> list[Attachment]:

@@ -10,6 +10,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, field
 
+from kimi_tui.core.attachments import Attachment
 from kimi_tui.core.messages import Node, Timestamp
 from kimi_tui.core.settings import Settings
 from kimi_tui.core.usage import Usage
@@ -66,10 +67,13 @@ class Head(Struct, tag="head", tag_field="type", omit_defaults=True):
     left: Left | None = None
 
 
-class Mark(Struct, tag="mark", tag_field="type"):
+class Mark(Struct, tag="mark", tag_field="type", omit_defaults=True):
+    """`attachments`, if given, take the place of the node's: one was stopped or is sent again."""
+
     id: str
     omitted: str
     images_dropped: bool
+    attachments: tuple[Attachment, ...] = ()
 
 
 class Title(Struct, tag="title", tag_field="type", omit_defaults=True):
