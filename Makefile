@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test test-lowest monkey bench test-real screenshot
+.PHONY: run test test-lowest test-windows monkey bench test-real screenshot
 
 run: $(VENV)/.run
 	@$(BIN)/kimi-tui $(ARGS)
@@ -10,13 +10,19 @@ run: $(VENV)/.run
 test: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --platform linux
+	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2
 
 # The tests, on the lowest version that pyproject.toml allows of each dependency. ARGS picks tests.
 test-lowest: .venv-lowest/.ready
 	.venv-lowest/bin/pytest $(or $(ARGS),-n 2)
+
+# The tests, on a Windows Python under Wine; see docs/systems.md. ARGS picks tests.
+test-windows: .venv-wine/bin/uv
+	.venv-wine/bin/python scripts/wine.py $(ARGS)
 
 # The first seed, how many, and the steps in each.
 MONKEY ?= 0,40,300
@@ -52,6 +58,10 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/python
 .venv-real/bin/transformers:
 	$(PYTHON) -m venv .venv-real
 	.venv-real/bin/python -m pip install --quiet torch==2.13.0 'transformers[serving]' requests pillow
+
+.venv-wine/bin/uv:
+	$(PYTHON) -m venv .venv-wine
+	.venv-wine/bin/python -m pip install --quiet uv
 
 # Only uv can pick the lowest versions. The test tools go in first, at their newest.
 .venv-lowest/.ready: pyproject.toml

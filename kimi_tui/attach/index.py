@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.file_names import can_be_shown, search_form
 from kimi_tui.project.reader import absolute
 
 MAX_INDEXED = 100_000
@@ -44,10 +45,10 @@ class _Shelf:
     """Some of the paths, searchable whole and by their last part."""
 
     def __init__(self, paths: list[str]) -> None:
-        lowered = [path.lower() for path in paths]
+        forms = [search_form(path) for path in paths]
         self.paths = paths
-        self.whole = _Lines(lowered)
-        self.names = _Lines([path.removesuffix("/").rpartition("/")[2] for path in lowered])
+        self.whole = _Lines(forms)
+        self.names = _Lines([path.removesuffix("/").rpartition("/")[2] for path in forms])
 
 
 class FileIndex:
@@ -73,7 +74,7 @@ class FileIndex:
         paths: list[str] = []
         try:
             for path in itertools.islice(project_files(absolute(root), skip=_NOISE), MAX_INDEXED):
-                if path.isprintable():
+                if can_be_shown(path):
                     paths.append(path)
         except UsageError:
             pass  # a broken .gitignore or a removed folder is reported when something is attached
@@ -84,7 +85,7 @@ class FileIndex:
 
     def matches(self, query: str, limit: int = 10) -> list[str]:
         """The best paths first: by the name, then by the path, then by scattered letters."""
-        query = query.lower().removeprefix("./")
+        query = search_form(query).removeprefix("./")
         if "\n" in query:
             return []
         if not query:

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kimi_tui.attach.words import local_path, split_selection
+from kimi_tui.core.file_names import as_stored
+from kimi_tui.core.systems import system
 
 _MAX_LENGTH = 400
 _AT = re.compile("[@＠]")
@@ -47,13 +49,13 @@ def find_mentions(text: str) -> Mentions:
             continue
         if quoted := _QUOTED.match(prose, position):
             word, position = quoted[quoted.lastindex or 0], quoted.end()
-            if _exists(word):
-                found.append(word)
+            if stored := _existing(word):
+                found.append(stored)
             elif _file_like(word.replace(" ", "_")) and "://" not in word:
                 missing.append(word)
         elif (bare := _BARE.match(prose, position)) and not _is_other_syntax(prose, bare):
-            if word := next(filter(_exists, _readings(bare[0])), ""):
-                found.append(word)
+            if word := next(filter(_existing, _readings(bare[0])), ""):
+                found.append(_existing(word))
             elif word := _file_like(bare[0]):
                 missing.append(word)
             position += len(word)
@@ -106,7 +108,7 @@ def _readings(token: str) -> Iterator[str]:
     if file_name and "*" in file_name[0]:  # trying a glob can walk the whole project
         yield file_name[0]
         return
-    closes_bold = token.endswith("**") and not token.endswith("/**")
+    closes_bold = token.endswith("**") and not system.with_slashes(token).endswith("/**")
     if not closes_bold and not token.endswith("/."):
         yield token
     for end in range(len(token) - 1, 0, -1):
@@ -118,27 +120,31 @@ def _readings(token: str) -> Iterator[str]:
             can_end = not re.match(r"[._/\\-]+[\w*]", token[end:], re.A)
         else:
             can_end = _is_wide(following) or not following.isalnum()
-        start = token[:end]
+        start = system.with_slashes(token[:end])
         if can_end and start.strip("./~") and (last != "*" or start.endswith(("/*", "/**"))):
-            yield start
+            yield token[:end]
 
 
-def _exists(word: str) -> bool:
-    path, _ = split_selection(word)
-    if os.path.exists(path):
-        return True
+def _existing(word: str) -> str:
+    """The word, spelled as its file is stored, or nothing if there is no such file."""
+    path, selection = split_selection(word)
+    if system.can_name_file(path):
+        if os.path.exists(path):
+            return word
+        if os.path.exists(stored := as_stored(system.with_slashes(path))):
+            return stored + selection.suffix
     is_glob = "*" in path and bool(path.strip("*")) and not path.endswith("?")
-    return is_glob and next(glob.iglob(path, recursive=True), None) is not None
+    return word if is_glob and next(glob.iglob(path, recursive=True), None) is not None else ""
 
 
 def _file_like(token: str) -> str:
     """The start of a token, if that was surely meant as a path."""
     if file_name := _FILE_NAME.match(token):
         return file_name[0]
-    if path := _PATH.match(token):
+    if path := _PATH.match(system.with_slashes(token)):
         word = path[0].rstrip(".")
         # The first folder is real, which tells `@src/missing` from `@scope/package`.
         first = re.match("/?[^/]+(?=/)", word)
         if first and os.path.isdir(local_path(first[0])):
-            return word
+            return token[: len(word)]
     return ""

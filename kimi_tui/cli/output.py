@@ -1,11 +1,28 @@
 """Printing for people and for programs."""
 
+import io
 import json
 import re
 import sys
 from collections.abc import Sequence
+from typing import TextIO
 
+from kimi_tui.core.systems import system
 from kimi_tui.core.text import redact, safe
+
+
+def prepare_streams() -> None:
+    """A pipe or a file gets UTF-8 on every system, and no character makes printing fail."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    sys.stdout, sys.stderr = _prepared(sys.stdout), _prepared(sys.stderr)
+
+
+def _prepared(stream: TextIO) -> TextIO:
+    is_original = stream in (sys.__stdout__, sys.__stderr__)
+    if is_original and isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+        return system.piped_stream(stream)
+    return stream
 
 
 def warn(text: str) -> None:

@@ -11,6 +11,7 @@ from kimi_tui.config.toml import read_toml
 from kimi_tui.core.catalog import Provider
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.settings import host_of
+from kimi_tui.core.systems import system
 from kimi_tui.core.text import keep_secret
 
 KEY_OVERRIDE = "KIMI_TUI_API_KEY"
@@ -91,9 +92,18 @@ def _run(command: tuple[str, ...]) -> str:
     import subprocess
 
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        reason = error.strerror if isinstance(error, OSError) else "no answer in 60 s"
+        start = system.program_command(command)
+        done = subprocess.run(
+            start,
+            shell=isinstance(start, str),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=60,
+        )
+    except subprocess.TimeoutExpired:
+        reason = "no answer in 60 s"
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or str(error)
     else:
         if done.returncode == 0:
             # Password managers put the secret on the first line and notes after it.

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kimi_tui.core.systems import system
+
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
@@ -52,12 +54,12 @@ def write_whole(
             file.write(data)
             if sync:
                 file.flush()
-                os.fsync(file.fileno())
+                system.sync_file(file.fileno())
         if prepare:
             prepare(temporary)
         if mode not in (None, PRIVATE):
             temporary.chmod(mode or 0)
-        temporary.replace(path)
+        system.replace_file(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
 

@@ -3,12 +3,10 @@
 import asyncio
 import contextlib
 import os
-import signal
-import sys
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
-from typing import Literal, NamedTuple, cast
+from collections.abc import AsyncIterator, Callable, Collection
+from typing import Any, Literal, NamedTuple, cast
 
-from kimi_tui.core.lifeline import Lifeline
+from kimi_tui.core.systems import system
 from kimi_tui.core.text import redact
 
 # Is given each piece of output and its stream's number. Returns whether more is wanted.
@@ -18,7 +16,6 @@ STDOUT, STDERR = 1, 2
 
 _LINGER_SECONDS = 0.5
 _GRACE_SECONDS = 0.2  # for each of the two ways in which a program is asked to end
-_NO_CONSOLE = 0x08000000 if sys.platform == "win32" else 0
 
 
 class Ending(NamedTuple):
@@ -31,12 +28,13 @@ class Ending(NamedTuple):
 class Program(asyncio.SubprocessProtocol):
     """`ended` is set once it has exited and its output has come, or once no more is wanted."""
 
-    def __init__(self, sink: Sink) -> None:
+    def __init__(self, sink: Sink, lifeline: system.Lifeline) -> None:
         self.enough = False
         self.ended = asyncio.Event()
         self.output_closed = asyncio.Event()
         self._exited = asyncio.Event()
         self._sink = sink
+        self._lifeline = lifeline
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._process = cast(asyncio.SubprocessTransport, transport)
@@ -75,11 +73,11 @@ class Program(asyncio.SubprocessProtocol):
         """Give it a moment to clean up: first after the end of its input, then after a signal."""
         self.close_input()
         if not await self._ends_soon():
-            self._signal_group("SIGTERM")
+            self._lifeline.end_programs(force=False)
             await self._ends_soon()
 
     async def kill(self) -> None:
-        self._signal_group("SIGKILL")
+        self._lifeline.end_programs(force=True)
         try:
             await self._exited.wait()
         finally:
@@ -90,13 +88,6 @@ class Program(asyncio.SubprocessProtocol):
             async with asyncio.timeout(_GRACE_SECONDS):
                 await self.ended.wait()
         return self.ended.is_set()
-
-    def _signal_group(self, name: str) -> None:
-        if sys.platform == "win32":
-            self._process.close()  # its children end with the lifeline
-        else:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.get_pid(), signal.Signals[name])
 
 
 def keyless_environment(key_variables: Collection[str]) -> dict[str, str]:
@@ -109,7 +100,7 @@ def keyless_environment(key_variables: Collection[str]) -> dict[str, str]:
 
 @contextlib.asynccontextmanager
 async def running(
-    command: Sequence[str],
+    command: list[str] | str,
     environment: dict[str, str],
     sink: Sink,
     *,
@@ -119,25 +110,31 @@ async def running(
 ) -> AsyncIterator[Program]:
     """The program and its children end with this block, or with our process if that is killed.
 
-    Raises OSError or ValueError if it cannot start.
+    `command` comes from `system.program_command` or `system.shell_command`. Raises OSError or
+    ValueError if it cannot start.
     """
     pipes = asyncio.subprocess
+    options: dict[str, Any] = system.START_OPTIONS | {
+        "stdin": pipes.PIPE if has_input else pipes.DEVNULL,
+        "stderr": pipes.STDOUT if merge_stderr else pipes.PIPE,
+        "env": system.PROGRAM_VARIABLES | environment,
+        "cwd": cwd,
+    }
 
     async def start() -> Program:
-        process, program = await asyncio.get_running_loop().subprocess_exec(
-            lambda: Program(sink),
-            *command,
-            stdin=pipes.PIPE if has_input else pipes.DEVNULL,
-            stderr=pipes.STDOUT if merge_stderr else pipes.PIPE,
-            env=environment,
-            cwd=cwd,
-            start_new_session=True,  # which also keeps it from the terminal
-            creationflags=_NO_CONSOLE,
-        )
-        lifeline.attach(process.get_pid())
+        loop, program = asyncio.get_running_loop(), Program(sink, lifeline)
+        if isinstance(command, str):
+            process, _ = await loop.subprocess_shell(lambda: program, command, **options)
+        else:
+            process, _ = await loop.subprocess_exec(lambda: program, *command, **options)
+        try:
+            lifeline.attach(process.get_pid())
+        except OSError:
+            process.close()
+            raise
         return program
 
-    with contextlib.closing(Lifeline()) as lifeline:
+    with contextlib.closing(system.Lifeline()) as lifeline:
         starting = asyncio.create_task(start())
         try:
             # Cancelled during the start, asyncio would end the program but not its children.
@@ -153,7 +150,7 @@ async def running(
 
 
 async def run_process(
-    command: Sequence[str],
+    command: list[str] | str,
     environment: dict[str, str],
     sink: Sink,
     timeout: float,

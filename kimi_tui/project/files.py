@@ -4,13 +4,14 @@ import contextlib
 import os
 import re
 import stat
-import sys
+import unicodedata
 from pathlib import Path
 
 from msgspec import Struct
 
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import user_path, write_whole
+from kimi_tui.core.systems import system
 from kimi_tui.core.text import one_line
 
 MAX_DEPTH = 100
@@ -58,7 +59,8 @@ def inside(root: Path, name: str) -> Path:
         )
 
     parts = re.split(r"[/\\]", name)
-    if not name.strip() or not name.replace("\u3000", " ").isprintable():
+    # This form has an ordinary space for a narrow or a full-width one.
+    if not name.strip() or not unicodedata.normalize("NFKC", name).isprintable():
         raise refuse("is not a file name")
     if len(parts) > MAX_DEPTH:
         raise refuse(f"is more than {MAX_DEPTH} folders deep")
@@ -66,6 +68,8 @@ def inside(root: Path, name: str) -> Path:
         raise refuse("is an absolute path")
     if ".." in parts:
         raise refuse('has ".." in it')
+    if not system.can_name_file(name):
+        raise refuse("is not a name that a file can have on this system")
     real_root = Path(os.path.realpath(root))
     path = Path(os.path.realpath(real_root / name))
     if real_root not in path.parents:
@@ -88,14 +92,13 @@ def read_content(path: Path, limit: int) -> Content | None:
     if status.st_size > limit:
         raise OSError(0, f"It is larger than the limit of {limit >> 20} MB")
     mode, owner = stat.S_IMODE(status.st_mode), (status.st_uid, status.st_gid)
-    return Content(path.read_bytes(), mode, owner=owner, attributes=_attributes(path))
+    return Content(path.read_bytes(), mode, owner=owner, attributes=system.attributes_of(path))
 
 
-def _attributes(path: Path) -> dict[bytes, bytes]:
-    if sys.platform == "linux":
-        with contextlib.suppress(OSError):  # some file systems have none
-            return {os.fsencode(name): os.getxattr(path, name) for name in os.listxattr(path)}
-    return {}
+def with_needed_line_ends(path: Path, data: bytes) -> bytes:
+    """cmd.exe misreads a batch file whose lines end in a bare line feed, wherever it was made."""
+    is_batch = path.suffix.lower() in (".bat", ".cmd")
+    return re.sub(rb"\r?\n", b"\r\n", data) if is_batch else data
 
 
 def put_content(path: Path, content: Content) -> None:
@@ -105,32 +108,21 @@ def put_content(path: Path, content: Content) -> None:
     then leaves the old content or the new. Any other file is overwritten where it is.
     """
     data, mode, exists = content.data, content.mode, path.exists()
-    # Python can copy extended attributes only on Linux.
-    if not exists or (path.stat().st_nlink == 1 and sys.platform == "linux"):
+    if not exists or (path.stat().st_nlink == 1 and system.COPIES_ATTRIBUTES):
         with contextlib.suppress(PermissionError):
             return write_whole(
                 path,
                 data,
                 mode,
                 executable=content.executable,
-                prepare=lambda copy: _hand_over(copy, content),
+                prepare=lambda copy: system.hand_over(copy, content.owner, content.attributes),
             )
     if not exists:
         return write_whole(path, data, mode)  # it was another user's, and can only be ours now
     with path.open("r+b") as file:
         file.write(data)
         file.truncate()
-        os.fsync(file.fileno())
+        system.sync_file(file.fileno())
     if mode is not None and stat.S_IMODE(path.stat().st_mode) != mode:
         path.chmod(mode)
     return None
-
-
-def _hand_over(copy: Path, content: Content) -> None:
-    status = copy.stat()
-    if sys.platform != "win32" and content.owner not in (None, (status.st_uid, status.st_gid)):
-        assert content.owner
-        os.chown(copy, *content.owner)
-    if sys.platform == "linux":
-        for name, value in content.attributes.items() - _attributes(copy).items():
-            os.setxattr(copy, name, value)

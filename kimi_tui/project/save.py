@@ -6,9 +6,10 @@ import re
 from pathlib import Path
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.systems import system
 from kimi_tui.core.text import repair
 from kimi_tui.project.block import CodeBlock
-from kimi_tui.project.files import chosen_path, inside
+from kimi_tui.project.files import chosen_path, inside, with_needed_line_ends
 from kimi_tui.project.writer import Draft, Plan
 
 _NAMING_COMMENT = re.compile(
@@ -63,10 +64,10 @@ def plan_save(block: CodeBlock, name: str) -> tuple[Path, Plan]:
     """
     draft = Draft([block])
     path = chosen_path(name.strip())
-    if os.path.isdir(path) or name.strip().endswith("/"):
+    if os.path.isdir(path) or system.with_slashes(name.strip()).endswith("/"):
         path /= Path(suggest_name(block, path)).name
     text = repair(block.text)
     if text and not text.endswith("\n"):
         text += "\n"
-    draft.put(draft.open_for_user(path), text.encode())
+    draft.put(draft.open_for_user(path), with_needed_line_ends(path, text.encode()))
     return path, draft.plan()

@@ -1,14 +1,13 @@
 """The user's own shell command, with its output made fit to attach to a message."""
 
-import os
 import re
-import sys
 from collections.abc import Collection
 
 from msgspec import Struct
 
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.process import keyless_environment, run_process
+from kimi_tui.core.systems import system
 from kimi_tui.core.text import redact, safe
 
 TIMEOUT = 600.0
@@ -85,7 +84,7 @@ class _Ends:
 
 def _plain(data: bytearray) -> str:
     """What a terminal would have been left showing, without colours."""
-    text = _OVERSTRUCK.sub("", _ESCAPE.sub("", data.decode(errors="replace")))
+    text = _OVERSTRUCK.sub("", _ESCAPE.sub("", system.decode_output(data)))
     # A progress bar redraws its line after a carriage return.
     lines = (line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
     return safe(redact("\n".join(lines))).rstrip("\n")
@@ -97,19 +96,15 @@ async def run_shell(
     """Raises UsageError if it cannot start. A failing command is a result like any other."""
     if not command.strip():
         raise UsageError("There is no command. Give one, as in /run git diff.")
-    if sys.platform == "win32":
-        shell = [os.environ.get("COMSPEC") or "cmd.exe", "/c"]
-    else:
-        shell = [os.environ.get("SHELL") or "/bin/sh", "-c"]
     environment = keyless_environment(key_variables) | _NOT_A_TERMINAL
     ends = _Ends(limit)
     try:
         ending = await run_process(
-            [*shell, command], environment, ends.add, timeout, merge_stderr=True
+            system.shell_command(command), environment, ends.add, timeout, merge_stderr=True
         )
     except (OSError, ValueError) as error:
         raise UsageError(
-            f"{shell[0]} could not run the command: {error}. Check it, and $SHELL."
+            f"The shell could not run the command: {error}. Check it, and {system.SHELL_VARIABLE}."
         ) from None
     output, cut = ends.text()
     timed_out = timeout if ending.cause == "timeout" else None

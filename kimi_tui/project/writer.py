@@ -14,9 +14,17 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.systems import system
 from kimi_tui.core.text import one_line
 from kimi_tui.project.block import CodeBlock
-from kimi_tui.project.files import MAX_DEPTH, Content, inside, put_content, read_content
+from kimi_tui.project.files import (
+    MAX_DEPTH,
+    Content,
+    inside,
+    put_content,
+    read_content,
+    with_needed_line_ends,
+)
 from kimi_tui.project.undo import Command, Kept, Record, UndoStore, fingerprint
 
 MAX_PATCHED_BYTES = 10 << 20
@@ -71,6 +79,8 @@ class Draft:
         try:
             if len(path.parts) > 2 * MAX_DEPTH:  # a project's own depth, and as much inside it
                 raise OSError(0, "It is too many folders deep")
+            if not system.can_name_file(str(path)):
+                raise OSError(0, "No file can have that name on this system")
             real = Path(os.path.realpath(path))  # a link stays a link
             if real not in self._before:
                 self._before[real] = self.after[real] = read_content(real, limit)
@@ -84,6 +94,9 @@ class Draft:
         self.after[path] = replace(present, data=data) if present else Content(data, mode)
 
     def plan(self) -> Plan:
+        for path, content in self.after.items():
+            if content and content.mode is None:  # a new file, not one that is moved or put back
+                self.after[path] = replace(content, data=with_needed_line_ends(path, content.data))
         steps = [Step(path, before, self.after[path]) for path, before in self._before.items()]
         moves = {
             new: old

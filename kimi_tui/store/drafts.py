@@ -45,7 +45,7 @@ class Drafts:
             data = self._path(name, _UPLOADS).read_bytes()
             uploads = msgspec.msgpack.decode(data, type=tuple[Upload, ...])
         draft = self._written[name] = Prompt(self._read_text(name, _TEXT), uploads)
-        if edited := self._read_text(name, _EDITOR).removesuffix("\n"):
+        if edited := self._read_text(name, _EDITOR).replace("\r\n", "\n").removesuffix("\n"):
             draft = merged([draft, Prompt(edited)])
             if self.save(name, draft):
                 self._path(name, _EDITOR).unlink(missing_ok=True)

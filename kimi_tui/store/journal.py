@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from kimi_tui.core.errors import SessionBusy
 from kimi_tui.core.files import make_private_folder, open_private, take_lock
+from kimi_tui.core.systems import system
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -72,12 +73,9 @@ class Journal:
             while self._waiting:
                 del self._waiting[: file.write(self._waiting)]
             if sync:
-                os.fsync(file.fileno())
-        if created and os.name == "posix":  # the file's name must outlast a power cut too
-            folder = os.open(self.path.parent, os.O_RDONLY)
-            with contextlib.suppress(OSError):
-                os.fsync(folder)
-            os.close(folder)
+                system.sync_file(file.fileno())
+        if created:
+            system.sync_folder(self.path.parent)
 
     def close(self) -> None:
         self.append(b"")

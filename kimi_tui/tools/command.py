@@ -1,14 +1,13 @@
 """Tools that are programs: JSON on stdin, the result on stdout, and no shell."""
 
 import json
-import os
-import shlex
 from collections.abc import Collection
 from functools import partial
 from typing import Any
 
 from kimi_tui.config.tools import ToolConfig
 from kimi_tui.core.process import STDERR, STDOUT, keyless_environment, run_process
+from kimi_tui.core.systems import system
 from kimi_tui.schemas.dialect import wire_schema
 from kimi_tui.tools.tool import Result, Tool, failure, tidy_output
 
@@ -16,7 +15,7 @@ from kimi_tui.tools.tool import Result, Tool, failure, tidy_output
 def command_tool(name: str, config: ToolConfig, key_variables: Collection[str]) -> Tool:
     schema = config.parameters or {"type": "object", "properties": {}}
     run = partial(_run, config, key_variables)
-    origin = shlex.join(config.command)
+    origin = system.join_command(config.command)
     return Tool(name, config.description, schema, wire_schema(schema), run, origin, config.trusted)
 
 
@@ -32,13 +31,14 @@ async def _run(config: ToolConfig, key_variables: Collection[str], arguments: An
         return stream != STDOUT
 
     def output(*wanted: int, cut: bool = False) -> str:
-        text = "".join(streams[stream].decode(errors="replace") for stream in wanted)
+        text = "".join(system.decode_output(streams[stream]) for stream in wanted)
         return tidy_output(text, config.max_output, cut=cut)
 
-    command = [os.path.expanduser(config.command[0]), *config.command[1:]]
     environment = keyless_environment(key_variables)
-    stdin = json.dumps(arguments, ensure_ascii=False).encode()
+    # JSON in ASCII means the same in whichever code page the program reads it.
+    stdin = json.dumps(arguments, ensure_ascii=not system.PIPES_ARE_UTF8).encode()
     try:
+        command = system.program_command(config.command, environment)
         ending = await run_process(command, environment, collect, config.timeout, stdin=stdin)
     except (OSError, ValueError) as error:
         return failure(f"{config.command[0]} could not be started: {error}")

@@ -4,10 +4,13 @@ import asyncio
 import os
 import re
 import time
+import unicodedata
 from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from kimi_tui.core.file_names import as_stored, can_be_shown, search_form
+from kimi_tui.core.systems import system
 from kimi_tui.core.threads import in_thread
 from kimi_tui.ui.action import Action
 from kimi_tui.ui.commands import SLASHES, plain_name
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 # The menu leads with these. The rest follow in the table's order, those with a key last.
 _MOST_USED = "new sessions model effort compare aside attach search usage copy export help"
 _PATH_ARGUMENT = re.compile(r"/(?:attach |schema |system @)(.*)")
+_TAKES_A_PATH = re.compile(rf"[{SLASHES}](?:attach|save|export|run) (.{{1,400}})")
 _MAX_LISTED = 5000
 _MAX_MATCHES = 30
 _INDEX_SECONDS = 15  # how old the list of files may be when a mention is typed
@@ -51,7 +55,7 @@ class ProjectFiles:
         is_due = self._listing is None or time.monotonic() - self._listed_at > _INDEX_SECONDS
         if is_due and (self._listing is None or self._listing.done()):
             self._listing = asyncio.create_task(self._list())
-        is_elsewhere = typed.startswith(("/", "~", "../"))
+        is_elsewhere = typed.startswith(("/", "~", "../")) or os.path.isabs(typed)
         anywhere = (
             self._index.matches(typed, _MAX_MATCHES) if self._index and not is_elsewhere else []
         )
@@ -74,7 +78,7 @@ def suggest(
     if text == before_cursor and re.fullmatch(rf"[{SLASHES}][\w-]{{0,30}}", text):
         return _commands(text, commands())
     if match := _PATH_ARGUMENT.fullmatch(before_cursor):
-        typed = match[1]
+        typed = system.with_slashes(match[1])
         if not (paths := _paths(typed)) and " " in typed:
             typed = typed.rpartition(" ")[2]  # a further one
             paths = _paths(typed)
@@ -122,11 +126,13 @@ def _mentions(before_cursor: str, files: ProjectFiles) -> list[Suggestion]:
     if (typed := mention_at(before_cursor)) is None:
         return []
     replaces = len(typed) + (1 if before_cursor.endswith(f'"{typed}') else 0)
-    is_partial = bool(typed) and not os.path.exists(os.path.expanduser(typed))
+    typed = system.with_slashes(typed)
+    is_partial = bool(typed) and not _exists(typed)
 
     def is_meant(path: str) -> bool:
         """Or enter would send half a name, and pay for a message without its file."""
-        return is_partial and any(p.startswith(typed) for p in (path, os.path.basename(path)))
+        names = (path, os.path.basename(path))
+        return is_partial and any(_composed(name).startswith(_composed(typed)) for name in names)
 
     return [
         Suggestion(path, "", replaces, written(path), certain=is_meant(path))
@@ -134,15 +140,33 @@ def _mentions(before_cursor: str, files: ProjectFiles) -> list[Suggestion]:
     ]
 
 
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFKC", name)
+
+
+def _exists(typed: str) -> bool:
+    return system.can_name_file(typed) and os.path.exists(os.path.expanduser(as_stored(typed)))
+
+
+def ends_with_folder(before_cursor: str) -> bool:
+    """Whether a command ends in a folder's path, as `/attach src\\` does on Windows."""
+    if not (match := _TAKES_A_PATH.fullmatch(before_cursor)):
+        return False
+    words = match[1].split(" ")  # the path may have spaces, and other words may come before it
+    paths = (" ".join(words[start:]).lstrip('"@') for start in range(len(words)))
+    return any(path != "\\" and os.path.isdir(os.path.expanduser(path)) for path in paths)
+
+
 def _paths(typed: str) -> list[str]:
     folder, slash, start = typed.rpartition("/")
+    folder, start = as_stored(folder), search_form(start)
     try:
         with os.scandir(os.path.expanduser(folder + slash) or ".") as entries:
             return sorted(
                 folder + slash + entry.name + ("/" if entry.is_dir() else "")
                 for entry in islice(entries, _MAX_LISTED)
-                if entry.name.lower().startswith(start.lower())
-                and entry.name.isprintable()
+                if search_form(entry.name).startswith(start)
+                and can_be_shown(entry.name)
                 and (start or not entry.name.startswith("."))
             )
     except (OSError, ValueError):

@@ -9,6 +9,7 @@ from typing import Any
 from textual.app import App
 
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.systems import system
 
 
 def _system_copy(text: str) -> bool:
@@ -31,9 +32,8 @@ async def copy(app: App[Any], text: str) -> str:
 
 
 def editor_command() -> list[str]:
-    posix = os.name == "posix"
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("vi" if posix else "notepad")
-    return split_command(editor, posix=posix)
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or system.DEFAULT_EDITOR
+    return split_command(editor, posix=system.BACKSLASH_ESCAPES)
 
 
 def split_command(command: str, *, posix: bool) -> list[str]:
@@ -66,7 +66,11 @@ async def edit(app: App[Any], path: Path) -> None:
 
 async def _run_editor(path: Path) -> str:
     try:
-        process = await asyncio.create_subprocess_exec(*editor_command(), path)
+        command = system.program_command([*editor_command(), str(path)])
+        if isinstance(command, str):
+            process = await asyncio.create_subprocess_shell(command)
+        else:
+            process = await asyncio.create_subprocess_exec(*command)
     except (OSError, ValueError) as error:
         return str(error)
     try:

@@ -1,8 +1,11 @@
 """The user's folders, and the command run as a user runs it."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -11,7 +14,9 @@ from msgspec.structs import astuple
 from kimi_tui.config.paths import Paths
 
 ROOT = Path(__file__).parents[2]
-COMMAND = str(Path(sys.executable).with_name("kimi-tui"))
+# Outside a virtual environment, Windows keeps commands in a folder below Python's own.
+_COMMAND_FOLDERS = os.pathsep.join([os.path.dirname(sys.executable), sysconfig.get_path("scripts")])
+COMMAND = shutil.which("kimi-tui", path=_COMMAND_FOLDERS)
 
 
 def user_folders(root):

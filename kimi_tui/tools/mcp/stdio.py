@@ -8,7 +8,6 @@ import asyncio
 import contextlib
 import math
 import os
-import sys
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -20,6 +19,7 @@ from mcp.types import jsonrpc_message_adapter
 
 from kimi_tui.config.tools import McpConfig, McpConfigInFolder, with_variables
 from kimi_tui.core.process import STDERR, Program, running
+from kimi_tui.core.systems import system
 from kimi_tui.core.text import parse_json
 
 _LOG_BYTES = 4096
@@ -32,7 +32,7 @@ class StdioServer:
 
     @property
     def last_words(self) -> str:
-        return self._log.decode(errors="replace").strip().rpartition("\n")[2]
+        return system.decode_output(self._log).strip().rpartition("\n")[2]
 
     @contextlib.asynccontextmanager
     async def streams(self) -> AsyncIterator[Any]:
@@ -41,6 +41,7 @@ class StdioServer:
         # The SDK's default is a few plain variables, and so has no API key.
         environment = get_default_environment() | with_variables(config.env)
         folder = os.path.expanduser(config.cwd) if isinstance(config, McpConfigInFolder) else ""
+        command = system.program_command(config.command, environment, folder)
         received, incoming = anyio.create_memory_object_stream[SessionMessage](math.inf)
         outgoing, to_send = anyio.create_memory_object_stream[SessionMessage]()
         open_line = bytearray()
@@ -57,7 +58,7 @@ class StdioServer:
             return True
 
         with received, incoming, outgoing, to_send:
-            async with running(self._command(), environment, take, cwd=folder or None) as program:
+            async with running(command, environment, take, cwd=folder or None) as program:
                 writing = asyncio.create_task(_write(to_send, program))
                 ending = asyncio.create_task(program.output_closed.wait())
                 ending.add_done_callback(lambda _: received.close())
@@ -67,15 +68,6 @@ class StdioServer:
                     writing.cancel()
                     ending.cancel()
                     await program.ask_to_end()
-
-    def _command(self) -> list[str]:
-        name, *arguments = self._config.command
-        name = os.path.expanduser(name)
-        if sys.platform == "win32":
-            from mcp.os.win32.utilities import get_windows_executable_command
-
-            name = get_windows_executable_command(name)  # `npx` is npx.cmd there
-        return [name, *arguments]
 
 
 def _pass_on(line: bytearray, received: MemoryObjectSendStream[SessionMessage]) -> None:

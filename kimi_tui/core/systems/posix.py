@@ -1,0 +1,175 @@
+"""Linux and macOS. The docstrings here also say what the same names in `windows` are for."""
+
+import contextlib
+import io
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+assert sys.platform != "win32"
+
+# Programs
+
+DEFAULT_EDITOR = "vi"
+SHELL_VARIABLE = "$SHELL"
+BACKSLASH_ESCAPES = True  # in a command line
+PIPES_ARE_UTF8 = True
+PROGRAM_VARIABLES: dict[str, str] = {}  # for a program whose output we read
+# For a program that is given to a `Lifeline`. Its own session also keeps it from the terminal.
+START_OPTIONS: dict[str, Any] = {"start_new_session": True}
+
+# The second `read` returns when our end of the pipe closes. `pkill -s` reaches the children that
+# have left the group but not the session, as `timeout` does.
+_GUARD = 'read leader || exit; read _; kill -s KILL -- "-$leader"; pkill -KILL -s "$leader"'
+
+
+class Lifeline:
+    """Ties a program and its children to this process, so that they end even if it is killed.
+
+    A killed process cannot clean up, but the system closes what it had open. So a lifeline is
+    something that we hold open. Here it is a pipe to a shell that only waits for it to close.
+    """
+
+    def __init__(self) -> None:
+        import subprocess
+
+        self._guard = subprocess.Popen(
+            ["/bin/sh", "-c", _GUARD],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            env={"PATH": os.defpath},
+            start_new_session=True,  # so that it outlasts a signal to our whole group
+        )
+
+    def attach(self, pid: int) -> None:
+        """The program must have been started with `START_OPTIONS`."""
+        assert self._guard.stdin
+        self._leader = pid
+        self._guard.stdin.write(b"%d\n" % pid)
+
+    def end_programs(self, *, force: bool) -> None:
+        import signal
+
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._leader, signal.SIGKILL if force else signal.SIGTERM)
+
+    def close(self) -> None:
+        import threading
+
+        assert self._guard.stdin
+        self._guard.stdin.close()
+        threading.Thread(target=self._guard.wait, daemon=True).start()
+
+
+def find_program(name: str, environment: Mapping[str, str] = os.environ, cwd: str = "") -> str:
+    """What to start for a program's name. Here the system searches PATH itself."""
+    return os.path.expanduser(name)
+
+
+def program_command(
+    words: Sequence[str], environment: Mapping[str, str] = os.environ, cwd: str = ""
+) -> list[str] | str:
+    """The command that gives a program exactly these arguments. A string needs `shell=True`."""
+    return [find_program(words[0]), *words[1:]]
+
+
+def shell_command(line: str) -> list[str] | str:
+    """The command that runs a line as the user's shell would. A string needs `shell=True`."""
+    return [os.environ.get("SHELL") or "/bin/sh", "-c", line]
+
+
+def join_command(words: Sequence[str]) -> str:
+    """A command as the user would type it."""
+    import shlex
+
+    return shlex.join(words)
+
+
+def decode_output(data: bytes | bytearray) -> str:
+    """What a program wrote, which may be cut at either end."""
+    return data.decode(errors="replace")
+
+
+# This process
+
+
+def piped_stream(stream: io.TextIOWrapper) -> TextIO:
+    """A redirected stdout or stderr that writes UTF-8, and leaves line ends as they are.
+
+    Writing to it raises BrokenPipeError once its reader has gone.
+    """
+    stream.reconfigure(encoding="utf-8", errors=stream.errors)
+    return stream
+
+
+def on_stop_signals(stop: Callable[[int], object]) -> None:
+    """Until the running loop closes, a request to end calls `stop` with the signal's number."""
+    import asyncio
+    import signal
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, stop, int(number))
+
+
+# Files
+
+COPIES_ATTRIBUTES = sys.platform == "linux"  # Python has no call for them on macOS
+
+
+def with_slashes(path: str) -> str:
+    """A typed path with "/" for every separator."""
+    return path
+
+
+def can_name_file(path: str) -> bool:
+    """False for a name that this system keeps for itself, or forbids."""
+    return True
+
+
+def sync_file(descriptor: int) -> None:
+    """Returns once what was written would outlast a power cut."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        # There, fsync leaves the data in the drive's cache. Network drives have only fsync.
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def sync_folder(folder: Path) -> None:
+    """Makes the name of a new file outlast a power cut, if the file system can."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            sync_file(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def replace_file(new: Path, old: Path) -> None:
+    new.replace(old)
+
+
+def attributes_of(path: Path) -> dict[bytes, bytes]:
+    """A file's extended attributes."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):  # some file systems have none
+            return {os.fsencode(name): os.getxattr(path, name) for name in os.listxattr(path)}
+    return {}
+
+
+def hand_over(path: Path, owner: tuple[int, int] | None, attributes: dict[bytes, bytes]) -> None:
+    """Gives a file this user and group, and these extended attributes."""
+    status = path.stat()
+    if owner and owner != (status.st_uid, status.st_gid):
+        os.chown(path, *owner)
+    if sys.platform == "linux":
+        for name, value in attributes.items() - attributes_of(path).items():
+            os.setxattr(path, name, value)

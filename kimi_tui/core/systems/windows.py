@@ -1,0 +1,184 @@
+"""Windows. What each public name is for is said in `posix`, and here only how it differs."""
+
+import contextlib
+import errno
+import io
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+assert sys.platform == "win32"
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+# Programs
+
+DEFAULT_EDITOR = "notepad"
+SHELL_VARIABLE = "%COMSPEC%"
+BACKSLASH_ESCAPES = False
+PIPES_ARE_UTF8 = False
+# Or a Python program fails on the first character that its code page lacks.
+PROGRAM_VARIABLES = {"PYTHONIOENCODING": "utf-8"}
+
+_NO_WINDOW, _SUSPENDED = 0x08000000, 0x4
+# It waits for its lifeline, or else a child that it starts at once would be outside the job.
+START_OPTIONS: dict[str, Any] = {"creationflags": _NO_WINDOW | _SUSPENDED}
+
+_BATCH_ENDINGS = (".bat", ".cmd")
+_PROGRAM_ENDINGS = (".com", ".exe", *_BATCH_ENDINGS)
+
+
+class Lifeline:
+    """A job object, whose processes Windows ends when it is closed."""
+
+    def __init__(self) -> None:
+        from kimi_tui.core.systems.windows_job import Job
+
+        self._job = Job()
+
+    def attach(self, pid: int) -> None:
+        self._job.add_and_resume(pid)
+
+    def end_programs(self, *, force: bool) -> None:
+        self._job.terminate()  # Windows has no gentler way that every program understands
+
+    def close(self) -> None:
+        self._job.close()
+
+
+def find_program(name: str, environment: Mapping[str, str] = os.environ, cwd: str = "") -> str:
+    """Raises FileNotFoundError.
+
+    Left to itself, Windows would miss npx.cmd, and would prefer a program in the working folder,
+    which may be someone else's repository.
+    """
+    name = os.path.expanduser(name)
+    if os.path.dirname(name):
+        folders = [cwd]
+    else:
+        search = {key.upper(): value for key, value in environment.items()}.get("PATH", "")
+        folders = [folder.strip('"') for folder in search.split(os.pathsep) if folder]
+    endings = ("",) if name.lower().endswith(_PROGRAM_ENDINGS) else _PROGRAM_ENDINGS
+    for folder in folders:
+        for ending in endings:
+            # The name of an app from the Microsoft Store is a link that cannot be followed.
+            path = os.path.join(folder, name + ending)
+            if os.path.lexists(path) and not os.path.isdir(path):
+                return os.path.abspath(path)
+    raise FileNotFoundError(errno.ENOENT, "No such program", name)
+
+
+def program_command(
+    words: Sequence[str], environment: Mapping[str, str] = os.environ, cwd: str = ""
+) -> list[str] | str:
+    program = find_program(words[0], environment, cwd)
+    if program.lower().endswith(_BATCH_ENDINGS):  # only cmd.exe can run these
+        return shell_command(join_command([program, *words[1:]]))
+    return [program, *words[1:]]
+
+
+def shell_command(line: str) -> list[str] | str:
+    """A string, because cmd.exe does not understand the way in which a list is quoted."""
+    if "\n" in line.strip():
+        raise ValueError("cmd.exe would run only the first line, so write it on one line")
+    return line.strip()
+
+
+def join_command(words: Sequence[str]) -> str:
+    return " ".join(map(_quoted, words))
+
+
+def _quoted(word: str) -> str:
+    if re.fullmatch(r"[\w@+:./\\-]+", word):
+        return word
+    # cmd.exe expands %NAME% even between quotes, so each percent sign stands outside them.
+    # Backslashes are doubled before a quote, since the program would take one for an escape.
+    pieces = (re.sub(r'(\\+)(?="|\Z)', r"\1\1", piece) for piece in word.split("%"))
+    return "^%".join('"' + piece.replace('"', '""') + '"' for piece in pieces)
+
+
+def decode_output(data: bytes | bytearray) -> str:
+    from kimi_tui.core.systems.code_pages import decode_mixed
+
+    return decode_mixed(bytes(data), console="oem", desktop="mbcs")
+
+
+# This process
+
+
+class _Pipe(io.FileIO):
+    def write(self, data: "ReadableBuffer", /) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno == errno.EINVAL:  # which is how Windows says that the reader has gone
+                raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from None
+            raise
+
+
+def piped_stream(stream: io.TextIOWrapper) -> TextIO:
+    pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(pipe, "utf-8", stream.errors, "\n", stream.line_buffering)
+
+
+def on_stop_signals(stop: Callable[[int], object]) -> None:
+    import asyncio
+    import signal
+
+    loop = asyncio.get_running_loop()
+
+    def handle(number: int, _: object) -> None:
+        if loop.is_closed():
+            raise KeyboardInterrupt
+        loop.call_soon_threadsafe(stop, number)
+
+    for number in (signal.SIGINT, signal.SIGBREAK):  # ctrl+c and ctrl+break
+        signal.signal(number, handle)
+
+
+# Files
+
+COPIES_ATTRIBUTES = False  # a new file would lose the old one's access list and streams
+_REPLACE_PAUSES = (0.01, 0.03, 0.1, 0.2)  # seconds
+
+
+def with_slashes(path: str) -> str:
+    return path.replace("\\", "/")
+
+
+def can_name_file(path: str) -> bool:
+    """NUL, CON and the like are devices in every folder, and a colon names a hidden stream."""
+    if re.search(r'[<>:"|?*\0]', os.path.splitdrive(path)[1]):
+        return False
+    return not os.path.abspath(path).startswith("\\\\.\\")
+
+
+def sync_file(descriptor: int) -> None:
+    os.fsync(descriptor)
+
+
+def sync_folder(folder: Path) -> None:
+    """Python cannot open a folder here. NTFS keeps names in its own journal."""
+
+
+def replace_file(new: Path, old: Path) -> None:
+    """An open file cannot be replaced, and a virus scanner or another window may be reading it."""
+    for pause in _REPLACE_PAUSES:
+        with contextlib.suppress(PermissionError):
+            new.replace(old)
+            return
+        time.sleep(pause)
+    new.replace(old)
+
+
+def attributes_of(path: Path) -> dict[bytes, bytes]:
+    return {}
+
+
+def hand_over(path: Path, owner: tuple[int, int] | None, attributes: dict[bytes, bytes]) -> None:
+    """A new file takes its rights from its folder."""

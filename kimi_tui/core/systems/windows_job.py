@@ -1,0 +1,62 @@
+"""A Windows job object: processes that end together, with all that they have started."""
+
+import ctypes
+import sys
+from ctypes import wintypes
+
+assert sys.platform == "win32"
+
+_kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+_kernel.CreateJobObjectW.restype = _kernel.OpenProcess.restype = wintypes.HANDLE
+_ntdll = ctypes.WinDLL("ntdll")
+
+_EXTENDED_LIMITS, _KILL_ON_CLOSE = 9, 0x2000
+_MAY_TERMINATE, _MAY_SET_QUOTA, _MAY_RESUME = 0x1, 0x100, 0x800
+
+
+class _Limits(ctypes.Structure):
+    """JOBOBJECT_EXTENDED_LIMIT_INFORMATION, of which only the flags are set."""
+
+    _fields_ = (
+        ("times", ctypes.c_int64 * 2),
+        ("flags", wintypes.DWORD),
+        ("working_set", ctypes.c_size_t * 2),
+        ("processes", wintypes.DWORD),
+        ("affinity", ctypes.c_size_t),
+        ("classes", wintypes.DWORD * 2),
+        ("transfers", ctypes.c_uint64 * 6),
+        ("memory", ctypes.c_size_t * 4),
+    )
+
+
+def _checked(result: int | None) -> int:
+    if not result:
+        raise ctypes.WinError(ctypes.get_last_error())
+    return result
+
+
+class Job:
+    """Making one and adding to it raise OSError."""
+
+    def __init__(self) -> None:
+        self._handle = wintypes.HANDLE(_checked(_kernel.CreateJobObjectW(None, None)))
+        limits = _Limits(flags=_KILL_ON_CLOSE)
+        address, size = ctypes.byref(limits), ctypes.sizeof(limits)
+        _checked(_kernel.SetInformationJobObject(self._handle, _EXTENDED_LIMITS, address, size))
+
+    def add_and_resume(self, pid: int) -> None:
+        rights = _MAY_TERMINATE | _MAY_SET_QUOTA | _MAY_RESUME
+        process = wintypes.HANDLE(_checked(_kernel.OpenProcess(rights, False, pid)))
+        try:
+            _checked(_kernel.AssignProcessToJobObject(self._handle, process))
+            # ResumeThread would need the thread's handle, which `subprocess` has closed.
+            if status := _ntdll.NtResumeProcess(process):
+                raise ctypes.WinError(_ntdll.RtlNtStatusToDosError(status))
+        finally:
+            _kernel.CloseHandle(process)
+
+    def terminate(self) -> None:
+        _kernel.TerminateJobObject(self._handle, 1)
+
+    def close(self) -> None:
+        _kernel.CloseHandle(self._handle)
