@@ -8,15 +8,20 @@ from pathlib import Path
 
 from benchmarks.process import Program
 from benchmarks.server import MODEL
-from tests.support.home import COMMAND
+from tests.support.home import COMMAND, user_folders
 
 NOWHERE = "http://127.0.0.1:9/v1"
 US = "kimi-tui"
 
 
 def environment(data, url=NOWHERE):
-    folders = {"XDG_DATA_HOME": str(data), "XDG_CONFIG_HOME": str(data / "config")}
-    return folders | {"KIMI_TUI_BASE_URL": url, "KIMI_TUI_API_KEY": "x", "KIMI_TUI_CONFIG": ""}
+    # The sessions to measure with are written straight into `data`.
+    in_data = dict.fromkeys(("XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"), str(data))
+    return (
+        user_folders(data)
+        | in_data
+        | {"KIMI_TUI_BASE_URL": url, "KIMI_TUI_API_KEY": "x", "KIMI_TUI_CONFIG": ""}
+    )
 
 
 def ours(data, *args, url=NOWHERE, kind=Program, **options):
@@ -48,7 +53,7 @@ def _aichat(folder, url, kind=Program):
         "models": [{"name": MODEL}],
     }
     (folder / "config.yaml").write_text(json.dumps({"model": f"b:{MODEL}", "clients": [client]}))
-    env = _loopback_only(url) | {"AICHAT_CONFIG_DIR": str(folder)}
+    env = _loopback_only(url) | user_folders(folder) | {"AICHAT_CONFIG_DIR": str(folder)}
     return kind(_find("aichat"), env=env, cwd=folder)
 
 
@@ -56,12 +61,15 @@ def _pi(folder, url, kind=Program):
     model = {"id": MODEL, "reasoning": True, "contextWindow": 1_000_000}
     provider = {"baseUrl": url, "api": "openai-completions", "apiKey": "x", "models": [model]}
     (folder / "models.json").write_text(json.dumps({"providers": {"b": provider}}))
-    env = _loopback_only(url) | {
-        "HOME": str(folder),
-        "PI_CODING_AGENT_DIR": str(folder),
-        "PI_OFFLINE": "1",
-        "NODE_USE_ENV_PROXY": "1",
-    }
+    env = (
+        _loopback_only(url)
+        | user_folders(folder)
+        | {
+            "PI_CODING_AGENT_DIR": str(folder),
+            "PI_OFFLINE": "1",
+            "NODE_USE_ENV_PROXY": "1",
+        }
+    )
     return kind(
         _find("node"), _find("pi"), "--provider", "b", "--model", MODEL, env=env, cwd=folder
     )

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support.home import COMMAND, run
+from tests.support.home import COMMAND, run, user_folders
 from tests.support.terminal import Terminal
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -66,8 +66,7 @@ def main() -> None:
         try:
             wait_until_listening(server)
             os.environ.update(
-                XDG_DATA_HOME=folder,
-                XDG_CONFIG_HOME=str(Path(folder, "config")),
+                user_folders(Path(folder)),
                 KIMI_TUI_BASE_URL=f"http://127.0.0.1:{PORT}",
                 KIMI_TUI_API_KEY="",
             )

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from tests.support.driving import on_screen
+from tests.support.home import user_folders
 
 
 async def capture() -> str:
@@ -26,7 +27,7 @@ async def capture() -> str:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        os.environ.update(XDG_DATA_HOME=folder, XDG_CONFIG_HOME=folder, COLORTERM="truecolor")
+        os.environ.update(user_folders(Path(folder)), COLORTERM="truecolor")
         svg = asyncio.run(capture())
     svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
     # The picture should load nothing, so the web fonts give way to the reader's own.

@@ -8,6 +8,10 @@ import tests.support.guard.sitecustomize as guard
 from kimi_tui.core.formats import use_currency
 from tests.support.home import Home, user_folders
 from tests.support.server import KEY, Server
+from tests.support.systems import WINDOWS, adapt_to_windows
+
+if WINDOWS:
+    adapt_to_windows()
 
 settings.register_profile(
     "seeded",

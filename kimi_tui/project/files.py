@@ -68,14 +68,14 @@ def inside(root: Path, name: str) -> Path:
         raise refuse("is an absolute path")
     if ".." in parts:
         raise refuse('has ".." in it')
-    if not system.can_name_file(name):
-        raise refuse("is not a name that a file can have on this system")
     real_root = Path(os.path.realpath(root))
     path = Path(os.path.realpath(real_root / name))
     if real_root not in path.parents:
         raise refuse("leads out of the project")
     if any(map(_GIT_FOLDER.fullmatch, (*parts, *path.parts))):
         raise refuse("is in git's own folder")
+    if not system.can_name_file(name):
+        raise refuse("is not a name that a file can have on this system")
     return path
 
 

@@ -13,6 +13,7 @@ from kimi_tui.project.patch.diffs import PatchError
 from kimi_tui.project.patch.plan import plan_patch
 from kimi_tui.project.preview import preview
 from kimi_tui.project.writer import WriteError, Writer
+from tests.support.systems import has_mode
 
 APP = "import os\n\ndef one():\n    x = 0\n    return 1\n\ndef two():\n    x = 0\n    return 2\n"
 HEAD = "--- a/app.py\n+++ b/app.py\n"
@@ -135,9 +136,9 @@ def test_a_line_number_a_heading_or_the_order_tells_twins_apart(root, lead):
     ],
 )
 def test_one_bad_diff_refuses_them_all(root, diff, message):
-    (root / "out").symlink_to(root.parent)
-    (root / "meta").symlink_to(".git")
-    (root / "link.py").symlink_to("app.py")
+    for link, target in {"out": root.parent, "meta": ".git", "link.py": "app.py"}.items():
+        if f"/{link}" in diff:
+            (root / link).symlink_to(target)
     with pytest.raises(PatchError, match=re.escape(message)):
         plan(root, NEW.format("fine.txt"), diff.replace("{root}", str(root)))
     assert not (root / "fine.txt").exists()
@@ -165,7 +166,7 @@ def test_a_file_keeps_its_mark_its_line_ends_its_other_bytes_and_its_mode(root, 
     path.write_bytes(before)
     path.chmod(0o751)
     apply(plan(root, HEAD + "@@\n-a\n+A\n b\n+c\n"))
-    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (after, 0o751)
+    assert path.read_bytes() == after and has_mode(path, 0o751)
 
 
 def test_gits_own_diff_of_every_kind_of_change_applies_and_is_undone(root):

@@ -6,6 +6,7 @@ from kimi_tui.core.errors import UsageError
 from kimi_tui.project.block import CodeBlock
 from kimi_tui.project.save import plan_save, suggest_name
 from kimi_tui.project.writer import Writer
+from tests.support.systems import has_mode
 
 CODE = CodeBlock("python", "print('好')")
 
@@ -13,7 +14,6 @@ CODE = CodeBlock("python", "print('好')")
 @pytest.fixture
 def root(tmp_path):
     (tmp_path / "project").mkdir()
-    (tmp_path / "project" / "out").symlink_to(tmp_path)
     (tmp_path / "project" / "snippet.js").touch()
     return tmp_path / "project"
 
@@ -38,6 +38,8 @@ def root(tmp_path):
     ],
 )
 def test_a_suggestion_stays_in_the_project(root, block, name):
+    if block.name.startswith("out/"):
+        (root / "out").symlink_to(root.parent)
     assert suggest_name(block, root) == name
 
 
@@ -53,7 +55,7 @@ def test_saving_makes_folders_and_keeps_a_link_and_a_mode(root, home):
     assert plan_save(CODE, str(root / "link.py"))[1].replaces
     assert path.read_text() == "old\n"
     save(CODE, "link.py")
-    assert (path.read_text(), path.stat().st_mode & 0o777) == ("print('好')\n", 0o750)
+    assert path.read_text() == "print('好')\n" and has_mode(path, 0o750)
     assert (root / "link.py").is_symlink() and os.listdir(root / "a") == ["b.py"]
     assert save(CODE, "a") == root / "a" / "snippet.py"
 
@@ -64,6 +66,7 @@ def test_saving_makes_folders_and_keeps_a_link_and_a_mode(root, home):
     ids=["pipe", "file", "long", "null", "deep"],
 )
 def test_what_cannot_be_written_is_named(root, name):
-    os.mkfifo(root / "pipe")
+    if name == "pipe":
+        os.mkfifo(root / "pipe")
     with pytest.raises(UsageError, match="Cannot write"):
         plan_save(CODE, str(root / name))

@@ -21,7 +21,7 @@ COMMAND = shutil.which("kimi-tui", path=_COMMAND_FOLDERS)
 
 def user_folders(root):
     """The variables that move a user's folders into `root`, on every system."""
-    return {
+    folders = {
         "HOME": root,
         "XDG_CONFIG_HOME": root / "config",
         "XDG_DATA_HOME": root / "data",
@@ -32,6 +32,7 @@ def user_folders(root):
         "WIN_PD_OVERRIDE_APPDATA": root / "roaming",
         "WIN_PD_OVERRIDE_LOCAL_APPDATA": root / "local",
     }
+    return {name: str(folder) for name, folder in folders.items()}
 
 
 class Home:

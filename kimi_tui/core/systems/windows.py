@@ -105,7 +105,7 @@ def _quoted(word: str) -> str:
 def decode_output(data: bytes | bytearray) -> str:
     from kimi_tui.core.systems.code_pages import decode_mixed
 
-    return decode_mixed(bytes(data), console="oem", desktop="mbcs")
+    return decode_mixed(bytes(data), console="oem", desktop="mbcs").replace("\r\n", "\n")
 
 
 # This process
