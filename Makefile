@@ -2,19 +2,21 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test test-lowest test-windows monkey bench test-real screenshot
+.PHONY: run test check test-lowest test-windows monkey bench test-real screenshot
 
 run: $(VENV)/.run
 	@$(BIN)/kimi-tui $(ARGS)
 
-test: $(VENV)/.dev
+test: check
+	$(BIN)/pytest -n 2
+
+check: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --platform linux
 	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2
 
 # The tests, on the lowest version that pyproject.toml allows of each dependency. ARGS picks tests.
 test-lowest: .venv-lowest/.ready
