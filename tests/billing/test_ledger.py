@@ -22,6 +22,7 @@ from kimi_tui.cli.main import main
 from tests.support.driving import bill, chatting, say, until
 from tests.support.home import COMMAND, ROOT
 from tests.support.server import HANG, Raw, Say, call, delta, error, sized, usage
+from tests.support.systems import is_private
 from tests.support.terminal import Terminal
 
 
@@ -189,7 +190,7 @@ async def test_a_broken_ledger_loses_no_chat_and_catches_up(server, home):
         assert "ledger.sqlite cannot be used" in chat.workspace.accounts.fault
         path.unlink()
     assert [entry.cost for entry in entries(home)] == [pytest.approx(0.0025)]
-    assert path.stat().st_mode & 0o077 == 0
+    assert is_private(path)
 
 
 def old_session(home, name, created, nodes, title=""):

@@ -12,6 +12,7 @@ import pytest
 
 from tests.support.home import COMMAND, run, run_json
 from tests.support.server import DROP, HANG, KEY, Raw, Say, call, delta, error
+from tests.support.systems import windows_lacks
 from tests.support.terminal import Terminal
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
@@ -106,6 +107,7 @@ def test_no_key_is_one_line():
     assert "EVOLINK_API_KEY" in line
 
 
+@windows_lacks("way to send ctrl+c to a process without a console")
 def test_ctrl_c_exits_130_and_keeps_what_came(server, home):
     server.will(Raw([delta(content="partial"), HANG]))
     with start("ask", "hi") as process:
@@ -114,6 +116,40 @@ def test_ctrl_c_exits_130_and_keeps_what_came(server, home):
         assert (process.communicate()[1], process.returncode) == (b"", 130)
     run("ask", "-c", "more")
     assert server.messages[1]["content"] == "partial"
+
+
+def test_ctrl_c_with_json_prints_what_came(server):
+    server.will(Raw([delta(content="partial"), delta(reasoning_content="想想"), HANG]))
+    code = """
+import os, signal, sys, threading, time
+from kimi_tui.cli.main import main
+def interrupt():
+    while not os.path.exists("now"): time.sleep(0.01)
+    signal.raise_signal(signal.SIGINT)
+threading.Thread(target=interrupt, daemon=True).start()
+sys.exit(main(["ask", "--json", "--reasoning", "hi"]))
+"""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:
+        process.stdin.close()
+        assert process.stderr.read(6) == "想想".encode()
+        Path("now").touch()
+        answer = json.loads(process.stdout.read())
+    assert (answer["content"], answer["error"], process.returncode) == ("partial", "Stopped.", 130)
+
+
+def test_redirected_streams_are_utf8_whatever_the_locale(server, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    server.will(Say("报告\r\ncafé\n"))
+    assert run("ask", "hi").stdout == "报告\r\ncafé\n"
+    assert "报告.md" in run("ask", "-a", "报告.md", "hi", status=2).stderr
+
+
+@pytest.mark.parametrize("args", [("sessions", "--json"), ("ask", "--json", "hi")])
+def test_a_reader_that_has_gone_gives_no_traceback(server, args):
+    with start(*args) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 1)
 
 
 def test_a_closed_pipe_ends_quietly(server):

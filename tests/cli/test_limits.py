@@ -1,4 +1,4 @@
-"""Input past a stated limit is refused by name, in a process that may use 1 GB."""
+"""Input past a stated limit is refused by name, in a process that on Linux may use 1 GB."""
 
 import io
 import json
@@ -12,12 +12,11 @@ import pytest
 from PIL import Image
 
 from tests.support.home import run
+from tests.support.systems import windows_lacks
 
-resource = pytest.importorskip("resource")
-CAPPED = (
-    "import resource, sys; resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))\n"
-    "from kimi_tui.cli.main import main; sys.exit(main())"
-)
+CAP = "import resource; resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))\n"
+MAIN = "import sys; from kimi_tui.cli.main import main; sys.exit(main())"
+CAPPED = CAP + MAIN if sys.platform == "linux" else MAIN
 ATTACH = ("ask", "--demo", "x", "-a")
 
 
@@ -25,6 +24,7 @@ def capped(*args, **options):
     return run("-c", CAPPED, *args, command=sys.executable, **options)
 
 
+@windows_lacks("/dev/zero")
 @pytest.mark.parametrize(
     ("args", "limit"),
     [

@@ -1,6 +1,7 @@
 import asyncio
 import os
 import select
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from kimi_tui.core.errors import UsageError
 from kimi_tui.project.shell import run_shell
 from tests.support.driving import chatting, until
 from tests.support.server import KEY
+from tests.support.systems import windows_lacks
 
 
 @pytest.fixture(autouse=True)
@@ -16,6 +18,11 @@ def plain_shell(home, monkeypatch):
     monkeypatch.setenv("SHELL", "/bin/sh")
 
 
+def python(code):
+    return f'"{sys.executable}" -c "{code}"'
+
+
+@windows_lacks("sh")
 @pytest.mark.parametrize(
     ("command", "output", "ending"),
     [
@@ -33,19 +40,26 @@ async def test_output_is_plain_text_with_its_ending(command, output, ending):
 
 
 async def test_a_long_output_keeps_its_head_and_its_tail():
-    done = await run_shell("seq 200000", (), limit=1000)
+    done = await run_shell(python("[print(n + 1) for n in range(200000)]"), (), limit=1000)
     lines = done.output.split("\n")
     assert (done.cut, lines[0], lines[-1], done.status) == (True, "1", "200000", 0)
-    assert len(done.output) < 1100 and "of 1,288,895 bytes" in done.output
+    assert (
+        len(done.output) < 1100
+        and f"of {1_088_895 + 200_000 * len(os.linesep):,} bytes" in done.output
+    )
 
 
 async def test_no_key_is_in_the_environment_or_the_output_even_at_a_cut(server, monkeypatch):
     monkeypatch.setenv("COPY", f"Bearer {KEY}")
+    names = ("EVOLINK_API_KEY", "COPY")
+    show = f"import os; print([name for name in {names} if name in os.environ], '{KEY}')"
     Path("keys").write_text(KEY * 3000)
     async with chatting() as chat:
-        done = await chat.workspace.toolbox.run_shell(f'echo "[$EVOLINK_API_KEY$COPY]" {KEY}')
+        done = await chat.workspace.toolbox.run_shell(python(show))
         assert (done.output, KEY in done.text) == ("[] [key]", False)
-        first, _, last = (await run_shell("cat keys", (), limit=1001)).output.split("\n")
+        first, _, last = (
+            await run_shell(python("print(open('keys').read())"), (), limit=1001)
+        ).output.split("\n")
     assert set(first + last) == set("[key]")
 
 

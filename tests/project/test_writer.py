@@ -15,6 +15,7 @@ from kimi_tui.project.save import plan_save
 from kimi_tui.project.undo import KEPT_DAYS
 from kimi_tui.project.writer import WriteError, Writer
 from kimi_tui.render.document import Document
+from tests.support.systems import is_private
 
 HEAD = "--- a/a.md\n+++ b/a.md\n"
 FILE = Path("a.md")
@@ -105,7 +106,7 @@ def test_writes_are_undone_in_turn_by_a_later_run_from_private_copies(writer, ho
     save(writer, "x", "新/深/b.txt")
     apply(writer, "```diff\n--- a/a.md\n+++ /dev/null\n@@\n-saved\n```")
     copies = [writer.kept.folder, *writer.kept.folder.iterdir()]
-    assert [path.stat().st_mode & 0o077 for path in copies] == [0] * 4
+    assert list(map(is_private, copies)) == [True] * 4
     for names, text in ((["a.md", "新"], "saved\n"), (["a.md"], "saved\n"), (["a.md"], "old\n")):
         undo(Writer(home.paths.data))
         assert (sorted(os.listdir()), FILE.read_text()) == (names, text)

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import stat
 from contextlib import closing
 
 import pytest
@@ -18,6 +17,7 @@ from kimi_tui.store.session import Session
 from tests.support.driving import bill, chatting, say
 from tests.support.home import ROOT, run, run_json
 from tests.support.server import Say
+from tests.support.systems import is_private
 
 FIXTURE = ROOT / "tests" / "fixtures" / "session-v1.jsonl"
 
@@ -116,8 +116,7 @@ async def test_an_empty_chat_leaves_no_file_and_files_are_private(server, home):
         assert not home.paths.data.exists()
         await say(chat)
     assert run_json("sessions")[0]["title"] == "Named early"
-    modes = {stat.S_IMODE(p.stat().st_mode) for p in [home.paths.data, *home.paths.data.rglob("*")]}
-    assert modes == {0o600, 0o700}
+    assert all(map(is_private, [home.paths.data, *home.paths.data.rglob("*")]))
 
 
 async def test_the_prompt_is_on_disk_before_it_is_sent(server, home):

@@ -44,6 +44,28 @@ def has_mode(path, mode):
     return path.exists() and (WINDOWS or path.stat().st_mode & 0o777 == mode)
 
 
+def is_private(path):
+    return has_mode(path, 0o700 if path.is_dir() else 0o600)
+
+
+def is_running(pid):
+    if WINDOWS:  # where os.kill takes the signal 0 for ctrl+c
+        import _winapi
+
+        try:
+            process = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid)
+        except OSError:
+            return False
+        state = _winapi.WaitForSingleObject(process, 0)
+        _winapi.CloseHandle(process)
+        return state == _winapi.WAIT_TIMEOUT
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    return True
+
+
 def adapt_to_windows():
     _import_terminal_without_a_pty()
     os.mkfifo = _skipping("Windows has no named pipes among its files")

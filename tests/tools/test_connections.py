@@ -66,7 +66,7 @@ async def test_a_killed_server_is_started_again_once_for_all_who_wait(home):
     async with opened(home, STDIO) as toolbox:
         toolbox.on_change = pytest.fail
         first = json.loads((await use(toolbox, "s__echo")).text)["pid"]
-        os.kill(first, signal.SIGKILL)
+        os.kill(first, signal.SIGTERM)
         await until(lambda: toolbox.reports)
         results = await asyncio.gather(*(use(toolbox, "s__echo") for _ in range(5)))
         [second] = {json.loads(result.text)["pid"] for result in results}
@@ -222,9 +222,11 @@ async def test_an_empty_cursor_is_followed_as_far_as_it_leads(home, web, pages):
 
 async def test_noise_and_broken_text_on_stdout_lose_no_answer(home):
     script = (
-        'printf "starting \\377\\n[1]\\n"; "$@" | while read -r l; do printf "%s\\r\\n" "$l"; done'
+        "import subprocess, sys; out = sys.stdout.buffer; out.write(b'starting \\xff\\n[1]\\n')\n"
+        "for line in subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE).stdout:\n"
+        "    out.write(line.rstrip() + b'\\r\\n'); out.flush()"
     )
-    command = json.dumps(["sh", "-c", script, "sh", *COMMAND])
+    command = json.dumps([sys.executable, "-c", script, *COMMAND])
     async with opened(home, f"[mcp.s]\ncommand = {command}") as toolbox:
         answer = {"content": [{"type": "text", "text": "甲\u2028" * 30_000}]}
         assert (await use(toolbox, "s__echo", answer)).text.count("甲") == 30_000

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import threading
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pytest
 
 from kimi_tui.tools.mcp import connection
 from tests.support.driving import until
+from tests.support.systems import is_running
 from tests.tools import older_server
 from tests.tools.test_connections import STDIO, at, opened
 
@@ -18,14 +18,6 @@ HASTY = STDIO + "timeout = 1"
 
 async def pid_of(server):
     return json.loads((await server.call("echo", {})).text)["pid"]
-
-
-def is_running(pid):
-    try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    return True
 
 
 @pytest.mark.parametrize("stopped", [False, True])

@@ -2,7 +2,7 @@ import asyncio
 import json
 import os
 import select
-import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,8 +12,10 @@ from kimi_tui.tools.tool import Result, Tool
 from tests.support.driving import chatting, say, until
 from tests.support.home import ROOT, run, run_json, tool
 from tests.support.server import KEY, Say, call, usage
+from tests.support.systems import WINDOWS
 
 ECHO = "import sys; print(sys.stdin.read())"
+E_ACUTE = "\\u00e9" if WINDOWS else "é"
 NEEDS_N = 'parameters = { type = "object", properties = { n = { type = "integer" } } }'
 
 
@@ -32,7 +34,7 @@ async def result_of(server, home, table, arguments="{}", **options):
 @pytest.mark.parametrize(
     ("table", "arguments", "expected"),
     [
-        (tool("t", ECHO), '{"x": "$(id); `id` é"}', '{"x": "$(id); `id` é"}\n'),
+        (tool("t", ECHO), '{"x": "$(id); `id` é"}', f'{{"x": "$(id); `id` {E_ACUTE}"}}\n'),
         (tool("t", ECHO, NEEDS_N), '{"n": "one"}', "at $.n: 'one' is not of type 'integer'"),
         (tool("t", ECHO), "{broken", "not a valid JSON object"),
         (tool("t", "pass"), "", "(no output)"),
@@ -57,7 +59,8 @@ async def test_a_denied_call_does_not_run(server, home):
 
 
 def test_the_example_tool_works(server, home):
-    shutil.copy(ROOT / "config.example.toml", home.paths.config_file)
+    example = (ROOT / "config.example.toml").read_text()
+    home.paths.config_file.write_text(example.replace('"python3"', json.dumps(sys.executable)))
     server.will(*[Say("", calls=(call("word_count", {"text": "a b c"}),)), Say()] * 2)
     assert "--allow-tool word_count" in run("ask", "count").stderr
     assert "denied" in results(server)[0]
