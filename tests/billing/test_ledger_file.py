@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from kimi_tui.billing.ledger import Ledger, LedgerEntry
+from tests.support.systems import windows_lacks
 
 DAY = "2026-12-01"
 # It is killed before the row has moved from the WAL into the file itself.
@@ -47,6 +48,7 @@ def spend_one(folder, name):
         return page.spent(DAY).day
 
 
+@windows_lacks("SQLite driver without shared memory")
 def test_a_folder_without_shared_memory_will_do(left_in_wal_mode, tmp_path, monkeypatch):
     connect = sqlite3.connect
     monkeypatch.setattr(

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -54,7 +53,7 @@ SCRIPTS = st.lists(st.sampled_from(sorted(ANSWERS)), max_size=2)
 class Life(RuleBasedStateMachine):
     def __init__(self, servers, home):
         super().__init__()
-        shutil.rmtree(home.paths.data, ignore_errors=True)
+        home.clear_data()
         self.servers, self.runner, self.count = servers, asyncio.Runner(), 0
         self.workspace = Workspace()
         self.chat = self.workspace.new_chat({})

@@ -13,6 +13,7 @@ from tests.billing.test_ledger import entries, kill_mid_reply
 from tests.support.driving import until
 from tests.support.home import run_json
 from tests.support.server import HANG, Raw, Say, call, delta, sized, usage
+from tests.support.systems import windows_lacks
 
 DIME = usage(prompt=25_000, completion=5000)
 ROUND = Say("", calls=(call("x", {}),), usage=DIME)
@@ -82,6 +83,7 @@ for _ in range(16):
 """
 
 
+@windows_lacks("fork")
 @pytest.mark.parametrize(("budget", "sent"), [(1, 4), (6, 16)])
 async def test_sixteen_processes_do_not_all_slip_under(server, home, tmp_path, budget, sent):
     """Each holds $0.32 for a reply of unknown length, so four of them fill a dollar."""

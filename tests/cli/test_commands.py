@@ -165,7 +165,7 @@ def test_a_closed_pipe_ends_quietly(server):
 
 def test_stdin_that_stays_open_is_explained(server):
     with start("ask", "hi", stdin=subprocess.PIPE) as process:
-        assert b"</dev/null" in process.stderr.readline()
+        assert f"<{os.devnull}".encode() in process.stderr.readline()
         assert process.communicate(b"late")[0] == b"Hello there.\n"
 
 

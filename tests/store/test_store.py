@@ -113,7 +113,7 @@ async def test_an_empty_chat_leaves_no_file_and_files_are_private(server, home):
     async with chatting() as chat:
         chat.change(effort="low")
         chat.rename("Named early")
-        assert not home.paths.data.exists()
+        assert set(home.paths.data.rglob("*")) <= {home.paths.config_file}
         await say(chat)
     assert run_json("sessions")[0]["title"] == "Named early"
     assert all(map(is_private, [home.paths.data, *home.paths.data.rglob("*")]))

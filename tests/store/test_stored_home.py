@@ -19,7 +19,7 @@ BRANCHED, COMPACTED, _ = NEXT
 @pytest.fixture(autouse=True)
 def stored(server, home, monkeypatch):
     monkeypatch.delenv("EVOLINK_API_KEY")  # the key comes from the stored credentials
-    shutil.copytree(STORED / "data", home.paths.data)
+    shutil.copytree(STORED / "data", home.paths.data, dirs_exist_ok=True)
     shutil.copytree(STORED / "config", home.paths.config_file.parent, dirs_exist_ok=True)
     home.paths.credentials.chmod(0o600)
     monkeypatch.delenv("KIMI_TUI_BASE_URL")  # a saved key goes only to its provider's own address

@@ -49,6 +49,13 @@ class Home:
         self.paths.config_file.parent.mkdir(parents=True, exist_ok=True)
         self.paths.config_file.write_text(f"retry_delay = 0.01\n{text}", encoding="utf-8")
 
+    def clear_data(self):
+        """On Windows the config is in the same folder, and must stay."""
+        config = self.paths.config_file.read_bytes()
+        shutil.rmtree(self.paths.data, ignore_errors=True)
+        self.paths.config_file.parent.mkdir(parents=True, exist_ok=True)
+        self.paths.config_file.write_bytes(config)
+
     def session_file(self):
         [path] = self.sessions.iterdir()
         return path
