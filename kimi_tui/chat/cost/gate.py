@@ -72,6 +72,7 @@ class Gate:
         replacing: Node | None = None,
         variants: Sequence[Settings] = (),
         over_budget: bool = False,
+        always_ask: bool = False,
     ) -> "Permit":
         """Check and price a send that would follow the node `after`. Raises if it cannot go."""
         specs = [self._checked(chat, spec, prompt) for spec in await self._specs(chat, variants)]
@@ -83,7 +84,10 @@ class Gate:
             asked = agreement.questions
             await self._accounts.refresh(spec.model.name for spec in specs)
             chat.sent.reload()
-            await self._agree(agreement, quote_for(chat, specs, prompt, after, replacing))
+            quote = quote_for(chat, specs, prompt, after, replacing)
+            await self._agree(agreement, quote)
+            if always_ask and not agreement.questions:
+                await agreement.to_send(quote.details(self._accounts))
         chat.note_hosts(hosts)
         return permit
 
@@ -226,9 +230,11 @@ class Permit:
         meter.hold = limits.hold(expected, spec, self._accounts.statistics(spec.model.name))
         price = Price(expected.cost() or 0, expected.uncached_cost())
         await agreement.to_request(meter.id, price, Quote((expected,)).details(self._accounts))
-        least = agreement.still_quoted + self.sharing * limits.least_reply_cost(spec)
+        # Taken before the ledger is read, or a version that ends meanwhile would be missed in both.
+        sharing, still_quoted = self.sharing, agreement.still_quoted
+        least = still_quoted + sharing * limits.least_reply_cost(spec)
         left = (await self._admit(meter.in_flight(sent=False), least)).left
-        share = (left - agreement.still_quoted) / self.sharing
+        share = (left - still_quoted) / sharing
         limited = limits.within(spec, share, expected.size())
         meter.hold = min(meter.hold, price.cost + share)
         meter.reply.budgeted = limited is not spec
