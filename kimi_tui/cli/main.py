@@ -1,11 +1,11 @@
 """The entry point: it picks the command, and turns errors into messages and exit codes."""
 
 import importlib
-import io
 import os
 import sys
 
 from kimi_tui.cli.arguments import build_parser, parse
+from kimi_tui.cli.output import prepare_streams, warn
 from kimi_tui.core import tuning
 
 _COMMANDS = {
@@ -29,18 +29,16 @@ def main(argv: list[str] | None = None) -> int:
         from kimi_tui.cli.completion import answer_the_shell
 
         answer_the_shell(build_parser())
+    prepare_streams()
     args = parse(argv)
     if args.get("command") is None:
         from kimi_tui.cli.detaching import fork
 
         args["parent"] = fork()
-    from kimi_tui.cli.output import warn
     from kimi_tui.core.errors import KimiError, UsageError
 
     # Where click is installed, httpx would load its own command line, and most of Rich with it.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     module, function = _COMMANDS[args.get("command")]
     try:
         status: int = getattr(importlib.import_module(f"kimi_tui.cli.{module}"), function)(args)

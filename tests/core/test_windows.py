@@ -172,6 +172,16 @@ async def test_a_backslash_completes(server, typed):
         assert user.composer.text.rstrip().endswith("src/main.py")
 
 
+async def test_enter_after_a_backslash_attaches_a_folder_and_else_makes_a_new_line(server):
+    Path("我的 文件").mkdir()
+    Path("我的 文件/a.md").write_text("text")
+    async with on_screen(size=(80, 24)) as user:
+        await user.enter("/attach 我的 文件\\")
+        await user.until(lambda: user.controller.draft.uploads)
+        await user.enter("one \\")
+        assert (user.composer.text, server.requests) == ("one \n", [])
+
+
 def test_a_file_is_replaced_once_its_reader_has_closed_it():
     path = Path("state").absolute()
     path.write_bytes(b"old")

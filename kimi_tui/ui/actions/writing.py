@@ -12,6 +12,7 @@ from kimi_tui.ui.action import Later, Performer
 from kimi_tui.ui.actions.chats import version_index
 from kimi_tui.ui.actions.leaving import Leaving
 from kimi_tui.ui.commands import SAVED_PROMPTS, Command, parse_command
+from kimi_tui.ui.completion import ends_with_folder
 from kimi_tui.ui.keymap import Keymap
 from kimi_tui.ui.pane.pane import Pane
 from kimi_tui.ui.terminal.app import TerminalApp
@@ -24,7 +25,7 @@ LONG_REPLY_SECONDS = 30
 def send(pane: Pane, box: TextBox, perform: Performer) -> None:
     controller, draft = pane.controller, pane.controller.draft
     composer = box.composer
-    if composer.before_cursor.endswith("\\"):
+    if composer.before_cursor.endswith("\\") and not ends_with_folder(composer.before_cursor):
         composer.replace_before_cursor(1, "\n")
         return
     command = None if draft.is_message else parse_command(draft.text, box.commands)
