@@ -5,7 +5,6 @@ import os
 import sys
 
 from kimi_tui.cli.arguments import build_parser, parse
-from kimi_tui.cli.output import prepare_streams, warn
 from kimi_tui.core import tuning
 
 _COMMANDS = {
@@ -29,6 +28,8 @@ def main(argv: list[str] | None = None) -> int:
         from kimi_tui.cli.completion import answer_the_shell
 
         answer_the_shell(build_parser())
+    from kimi_tui.cli.output import prepare_streams, warn
+
     prepare_streams()
     args = parse(argv)
     if args.get("command") is None:
