@@ -84,6 +84,8 @@ def read_content(path: Path, limit: int) -> Content | None:
     try:
         status = path.stat()
     except FileNotFoundError:
+        if any(map(os.path.isfile, path.parents)):  # Windows does not tell this case apart
+            raise OSError(0, "Not a directory") from None
         return None
     if not stat.S_ISREG(status.st_mode):
         raise OSError(0, "It is not a regular file")

@@ -153,7 +153,7 @@ def with_slashes(path: str) -> str:
 
 def can_name_file(path: str) -> bool:
     """NUL, CON and the like are devices in every folder, and a colon names a hidden stream."""
-    if re.search(r'[<>:"|?*\0]', os.path.splitdrive(path)[1]):
+    if re.search(r'[<>:"|?*\0]|[^/\\]{256}', os.path.splitdrive(path)[1]):
         return False
     return not os.path.abspath(path).startswith("\\\\.\\")
 
