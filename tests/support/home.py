@@ -1,8 +1,11 @@
 """The user's folders, and the command run as a user runs it."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -11,12 +14,14 @@ from msgspec.structs import astuple
 from kimi_tui.config.paths import Paths
 
 ROOT = Path(__file__).parents[2]
-COMMAND = str(Path(sys.executable).with_name("kimi-tui"))
+# Outside a virtual environment, Windows keeps commands in a folder below Python's own.
+_COMMAND_FOLDERS = os.pathsep.join([os.path.dirname(sys.executable), sysconfig.get_path("scripts")])
+COMMAND = shutil.which("kimi-tui", path=_COMMAND_FOLDERS)
 
 
 def user_folders(root):
     """The variables that move a user's folders into `root`, on every system."""
-    return {
+    folders = {
         "HOME": root,
         "XDG_CONFIG_HOME": root / "config",
         "XDG_DATA_HOME": root / "data",
@@ -27,6 +32,7 @@ def user_folders(root):
         "WIN_PD_OVERRIDE_APPDATA": root / "roaming",
         "WIN_PD_OVERRIDE_LOCAL_APPDATA": root / "local",
     }
+    return {name: str(folder) for name, folder in folders.items()}
 
 
 class Home:
@@ -42,6 +48,13 @@ class Home:
     def configure(self, text=""):
         self.paths.config_file.parent.mkdir(parents=True, exist_ok=True)
         self.paths.config_file.write_text(f"retry_delay = 0.01\n{text}", encoding="utf-8")
+
+    def clear_data(self):
+        """On Windows the config is in the same folder, and must stay."""
+        config = self.paths.config_file.read_bytes()
+        shutil.rmtree(self.paths.data, ignore_errors=True)
+        self.paths.config_file.parent.mkdir(parents=True, exist_ok=True)
+        self.paths.config_file.write_bytes(config)
 
     def session_file(self):
         [path] = self.sessions.iterdir()
