@@ -9,7 +9,17 @@ import sys
 import sysconfig
 import tempfile
 
-from benchmarks import chats, composing, long_chat, replies, sessions, sources, starting, tenfold
+from benchmarks import (
+    chats,
+    composing,
+    long_chat,
+    replies,
+    searching,
+    sessions,
+    sources,
+    starting,
+    tenfold,
+)
 from benchmarks.bench import HEADING, Bench
 from benchmarks.programs import PEERS, chat_programs
 from tests.support.home import ROOT
@@ -30,6 +40,7 @@ _USUAL = (
     sessions.sessions,
     sources.checking,
     sources.viewing,
+    searching.searching,
 )
 _ON_REQUEST = (replies.shapes, tenfold.tenfold, tenfold.tenfold_sessions)
 

@@ -50,7 +50,8 @@ class Journal:
             self._lock = self._lock or take_lock(self._lock_path)
         except TimeoutError:
             raise SessionBusy(
-                f"Session {self.path.stem} is open in another kimi-tui. Close it there first."
+                f"Session {self.path.stem} is open in another kimi-tui. Close it there first. "
+                "If its reply runs in the background, wait for it or run `kimi-tui stop`."
             ) from None
 
     def append(self, data: bytes, *, sync: bool = False) -> None:

@@ -76,6 +76,8 @@ class Session:
     def _apply(self, record: Record) -> None:
         match record:
             case Node():
+                if record.message.role == "user" and record.id not in self.tree.nodes:
+                    self.left = records.Left()  # the user has gone on, perhaps with `ask -c`
                 self.tree.put(record)
             case Header():
                 self.created, self._has_header = record.created, True

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 
-from rich.cells import split_graphemes
-
 from kimi_tui.render.model import Row, Span
-from kimi_tui.render.wrap import width_of
+from kimi_tui.render.wrap import graphemes, width_of
 
 
 def mark(spans: Sequence[Span], start: int, end: int, role: str) -> tuple[Span, ...]:
@@ -37,7 +35,7 @@ def hit(row: Row, x: int) -> tuple[int, int, str]:
         if 0 <= x < width and span.source:
             return span.at, span.at + len(span.source), span.action
         if 0 <= x < width and span.at >= 0:
-            for start, end, cells in split_graphemes(span.text)[0]:
+            for start, end, cells in graphemes(span.text):
                 if x < cells:
                     return span.at + start, span.at + end, span.action
                 x -= cells

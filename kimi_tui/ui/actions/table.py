@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         chats,
         code,
         files,
+        folders,
         general,
         message,
         models,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
         roles,
         sessions,
         sources,
+        tables,
         tools,
         usage,
         writing,
@@ -48,6 +50,7 @@ else:
     )
     writing, reading, message = _modules("ui.actions", "writing reading message")
     code, files, sources = _modules("ui.actions", "code files sources")
+    folders, tables = _modules("ui.actions", "folders tables")
     chats, sessions, general, tools = _modules("ui.actions", "chats sessions general tools")
     models, roles, providers, usage = _modules("ui.actions", "models roles providers usage")
 
@@ -123,11 +126,11 @@ _READING: _Rows = {
 }  # fmt: skip
 
 _MESSAGE: _Rows = {
-    Action("copy", "Copy the message as Markdown", "c", hint="copy"):
-        lambda c: message.copy(c.pane, c.terminal),
+    Action("copy", "Copy the message as Markdown, or a table", "c", "[table [NUMBER]]", "copy"):
+        lambda c: tables.copy(c.pane, c.dialogs, c.terminal, c.text),
     Action("copy_code", "Copy one code block", "b", "[NUMBER]", hint="code"):
         lambda c: code.copy_code(c.pane, c.dialogs, c.terminal, c.text),
-    Action("save", "Write a code block to a file, or undo that", "s", "[NUMBER] [FILE]"):
+    Action("save", "Write code or a table to a file, or undo that", "s", "[table] [NUMBER] [FILE]"):
         lambda c: code.save(c.pane, c.dialogs, _files(c), c.text),
     Action("apply", "Apply the reply's diff to the project", "a", "[undo]"):
         lambda c: code.apply(c.pane, _files(c), c.text),
@@ -177,7 +180,7 @@ _SETTINGS: _Rows = {
         lambda c: models.model(c.controller, c.dialogs, c.text),
     Action("system", "Set the system prompt", argument="[TEXT|@FILE|off]"):
         lambda c: instructions.system(c.controller, c.text),
-    Action("role", "Take on a saved role", argument="[NAME]"):
+    Action("role", "Take on a saved role, or leave it", argument="[NAME|off]"):
         lambda c: roles.role(c.controller, c.dialogs, c.workspace.paths.roles, c.text),
     Action("save_role", "Save these settings as a role", argument="NAME"):
         lambda c: roles.save_role(c.controller, c.dialogs, c.workspace.paths.roles, c.text),
@@ -205,7 +208,9 @@ _TOOLS: _Rows = {
     Action("tool_choice", "Force or forbid tool use", argument="[auto|none|required|NAME]"):
         lambda c: tools.tool_choice(c.controller, c.dialogs, c.text),
     Action("attach", "Attach a file, a folder, a glob or a URL", argument="PATH"):
-        lambda c: chips.attach(c.controller, c.text),
+        lambda c: folders.attach(c.pane, c.dialogs, c.text),
+    Action("read", "Let the model search and read a folder", argument="[FOLDER|off]"):
+        lambda c: folders.read(c.controller, c.text),
     Action("figures", "Also send a PDF's pages with figures as images"):
         lambda c: chips.add_figures(c.controller),
     Action("refresh", "Attach what has changed in attached files"):

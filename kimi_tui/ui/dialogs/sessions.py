@@ -28,7 +28,9 @@ from kimi_tui.ui.widgets.choices import Choices
 from kimi_tui.ui.widgets.lines import Line, Lines, spread
 
 _BATCH = 200
-_KEYS = "enter open · f2 rename · ^s pin · ^d delete · esc close"
+_KEYS = "enter open · ^r rename · ^s pin · ^d delete · esc close"
+# A Mac's keyboard sends function keys only with fn, so the control keys are the ones shown.
+_SAME_AS = {"ctrl+r": "f2", "ctrl+o": "f3", "ctrl+t": "f4"}
 
 
 class SessionPicker(Dialog[tuple[Hit, str]]):
@@ -72,12 +74,12 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
         return (height - 8) // 2 if height >= 18 else height - 5
 
     def _status_row(self, width: int) -> list[Line]:
-        def switch(key: str, label: str, is_on: bool) -> list[Span]:
+        def switch(shown: str, key: str, label: str, is_on: bool) -> list[Span]:
             box = Span(f" {'☑' if is_on else '☐'} {label} ", "accent" if is_on else "muted", key)
-            return [Span(f" {key}", "", key), box]
+            return [Span(f" {shown}", "", key), box]
 
-        switches = switch("f3", "this project", self.scope.here)
-        switches += switch("f4", "from ask", not self.scope.hide_ask)
+        switches = switch("^o", "f3", "this project", self.scope.here)
+        switches += switch("^t", "f4", "from ask", not self.scope.hide_ask)
         return [spread([Span("  "), self._state], switches, width)]
 
     def _say(self, text: str, style: str = "muted") -> None:
@@ -157,20 +159,21 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
 
     async def take_key(self, event: events.Key) -> None:
         changes = {"f2": self._rename, "ctrl+s": self._pin, "ctrl+d": self._delete}
-        if event.key in MOVES:
-            self.choices.move(MOVES[event.key])
-        elif event.key == "enter":
+        key = _SAME_AS.get(event.key, event.key)
+        if key in MOVES:
+            self.choices.move(MOVES[key])
+        elif key == "enter":
             self._start("choose", self._choose_when_found)
-        elif event.key in ("f3", "f4"):
-            self._toggle(event.key)
-        elif event.key not in changes:
+        elif key in ("f3", "f4"):
+            self._toggle(key)
+        elif key not in changes:
             before = self._input.value
             await self._input.edit_with(event)
             if self._input.value != before:
                 self._search_again()
         elif self.hits:
             summary = self.hits[self.choices.index].summary
-            self._start("change", partial(self._change, changes[event.key], summary))
+            self._start("change", partial(self._change, changes[key], summary))
 
     def take_paste(self, text: str) -> None:
         self._input.paste(text)

@@ -11,6 +11,7 @@ from kimi_tui.core.text import one_line, parse_json
 from kimi_tui.render.document import Document
 from kimi_tui.render.layout.viewport import Blocks
 from kimi_tui.render.model import Span, line
+from kimi_tui.tools.excerpts import READ_NAME
 from kimi_tui.tools.search import SEARCH_NAMES, sources
 from kimi_tui.ui.pane.entries import USER_BAR, Indented, TranscriptEntry
 
@@ -80,7 +81,9 @@ class CallEntry(Fold):
         if name in SEARCH_NAMES:
             name = "Searched the web" if self.state == "done" else "Web search"
             detail = str((self.call.parsed_arguments() or {}).get("query", ""))
-        spans = [Span(one_line(name, 60)), Span(f"  {one_line(detail, 36)}".rstrip(), "muted")]
+        elif name == READ_NAME and self.state == "done" and self.result:
+            detail = self.result.message.content.partition("\n")[0]  # the file and its lines
+        spans = [Span(one_line(name, 60)), Span(f"  {one_line(detail, 56)}".rstrip(), "muted")]
         return [*spans, Span(f"  {sign}{state}", role)]
 
     def build(self) -> list[Blocks]:
