@@ -50,8 +50,7 @@ class LedgerEntry(Struct, frozen=True):
     billed: bool = True  # or may have been; false before it is sent and while it waits to retry
     owner: str = ""  # the process that has it in flight
     hold: float = 0.0  # USD that it keeps from other requests while in flight, its cost included
-    # What was known of the tokens beforehand, by which later estimates are corrected.
-    # These three are read from older ledgers and kept. Estimates now stay with their chat.
+    # Columns of the ledger's format that stay zero, because a chat keeps its own estimates.
     counted_input: int = 0
     guessed_input: int = 0
     guessed_output: int = 0

@@ -104,10 +104,10 @@ def _in_transcript(node: Node, size: int) -> int:
 
 
 def _transcript(chat: Chat, node: Node) -> str:
-    without_images = replace(node, images_dropped=True)
+    text_only = replace(node, images_dropped=True, note="")
     calls = (f"\n[{c.function.name}({c.function.arguments})]" for c in node.message.tool_calls)
     has_text = node.message.content.strip() or node.attachments
-    text = history.user_content(without_images, chat.blobs.get) if has_text else ""
+    text = history.user_content(text_only, chat.blobs.get) if has_text else ""
     return f"{node.role}: {text}{''.join(calls)}"
 
 

@@ -184,3 +184,13 @@ async def test_a_one_word_title_gets_the_name_of_the_file(server, prompt, title)
 def test_the_demo_shows_a_checked_answer():
     quotes = run_json("ask", "--demo", "--effort", "low", "-a", "lease.txt", "Rent?")["quotes"]
     assert [quote["found"] for quote in quotes] == [True, False]
+
+
+async def test_a_stopped_file_of_a_folder_is_sent_whole_when_it_is_attached_again(server):
+    async with open_chats() as chats:
+        controller = chats.shown
+        controller.draft.attach(attach("src"))
+        await asked(controller, "Read.")
+        switch(controller.chat, "src/b.py")
+        await asked(controller, "Now @src/b.py")
+    assert "berry" not in first_prompt(server) and "berry" in server.messages[-1]["content"]

@@ -168,3 +168,18 @@ def test_after_a_crash_nothing_counts_as_running(server, home):
         terminal.until(server.hung_up.is_set)
     assert states(home) == ["idle"]
     assert "No reply is running" in run("stop").stderr
+
+
+def test_a_question_that_was_left_lapses_once_ask_has_gone_on(server, home):
+    home.configure(tool("look", "print('seen')"))
+    go = threading.Event()
+    rest = Say("", calls=(call("look", {}),)).response(True).pieces
+    server.will(Raw([delta(content="started"), go, *rest]))
+    with Terminal(COMMAND) as first:
+        start(first, "one", "started")
+        first.hang_up()
+        go.set()
+        first.process.wait(30)
+    assert states(home) == ["waiting"]
+    run("ask", "-c", "Never mind.")
+    assert states(home) == ["idle"]

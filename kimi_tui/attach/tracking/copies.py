@@ -42,7 +42,8 @@ def copies_in(attachments: Iterable[Attachment], read_blob: ReadBlob) -> dict[st
         elif (data := read_blob(first.sha256)) is None:
             continue
         elif first.kind == "folder":
-            _take_bundle(copies, blocks_in(first, data), file)
+            sent = (b for b in blocks_in(first, data) if b.name not in first.stopped_files)
+            _take_bundle(copies, sent, file)
         else:
             copies[file.key] = file._replace(text=data.decode(errors="replace"))
     return copies
