@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test check test-lowest test-windows monkey bench test-real screenshot
+.PHONY: run test check test-lowest test-windows monkey bench test-real screenshot translations
 
 run: $(VENV)/.run
 	@$(BIN)/kimi-tui $(ARGS)
@@ -72,3 +72,6 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest -e '.[dev,mcp]'
 	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest -e '.[mcp]' --upgrade --resolution lowest-direct
 	@touch $@
+
+translations: $(VENV)/.dev
+	$(BIN)/python scripts/translations.py

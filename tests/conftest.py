@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 import tests.support.guard.sitecustomize as guard
 from kimi_tui.core.formats import use_currency
+from kimi_tui.core.language import use_language
 from tests.support.home import Home, user_folders
 from tests.support.server import KEY, Server
 from tests.support.systems import WINDOWS, adapt_to_windows
@@ -43,12 +44,14 @@ _DESKTOP = ("DISPLAY", "WAYLAND_DISPLAY", "VISUAL", "EDITOR", "COLUMNS", "LINES"
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Every test is a new user, in an empty folder."""
+    use_language("en")
     for name in list(os.environ):
         if name.startswith(_INHERITED) or name in _DESKTOP or name.upper().endswith("_PROXY"):
             monkeypatch.delenv(name)
     for name, value in {
         **user_folders(tmp_path),
         "PYTHONPATH": Path(guard.__file__).parent,
+        "LANGUAGE": "en",
         "TERM": "xterm-256color",
         "COLORTERM": "truecolor",
     }.items():

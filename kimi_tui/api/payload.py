@@ -21,7 +21,7 @@ class Payload:
     """
 
     def __init__(self, body: dict[str, Any]) -> None:
-        self._data = msgspec.json.encode(body)
+        self._data = msgspec.json.encode(body, enc_hook=str)
         self._sent_at: float | None = None
         self.size = len(self._data)
         if self.size > _LARGE_REQUEST_BYTES:

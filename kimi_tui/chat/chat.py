@@ -277,6 +277,8 @@ class Chat:
 
     def adopt(self, nodes: Iterable[Node], title: str, head: str | None = None) -> None:
         """Fill a new session. Nodes keep their ids, by which the ledger holds each once."""
-        copies = msgspec.json.decode(msgspec.json.encode(list(nodes)), type=list[Node])
+        copies = msgspec.json.decode(
+            msgspec.json.encode(list(nodes), enc_hook=str), type=list[Node]
+        )
         extras: list[Record] = [Title(title)] if title else []
         self.write(*copies, *extras, *([Head(head)] if head else []), sync=True)

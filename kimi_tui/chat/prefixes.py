@@ -51,7 +51,7 @@ class Step(NamedTuple):
 
 
 def _digest(*parts: object) -> str:
-    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:20]
+    return hashlib.sha256(msgspec.json.encode(parts, enc_hook=str)).hexdigest()[:20]
 
 
 def leading_attachments(node: Node) -> list[Attachment]:

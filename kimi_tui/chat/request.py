@@ -22,7 +22,8 @@ CHOICES = ("auto", "none", "required")
 
 
 def _digest(value: object) -> str:
-    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:12] if value else ""
+    data = msgspec.json.encode(value, enc_hook=str)
+    return hashlib.sha256(data).hexdigest()[:12] if value else ""
 
 
 def _rank(effort: str) -> int:

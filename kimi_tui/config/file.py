@@ -101,6 +101,7 @@ class Config(Struct, frozen=True):
     stream: bool = True
     source_note: bool = True
     theme: str = ""
+    language: Literal["auto", "en", "zh"] = "auto"
     reasoning_panel: bool | None = None
     maths: str = "drawn"
     notify: str = "bell"

@@ -104,6 +104,11 @@ class Reply(Struct, omit_defaults=True):
     estimate: Estimate = Estimate()
 
     @property
+    def problem_text(self) -> str:
+        """What went wrong, for `local` to translate."""
+        return self.problem
+
+    @property
     def other_model(self) -> str:
         """The model that answered, if it is not the one that was asked for."""
         same = plain_name(self.model) == plain_name(self.prefix.model)

@@ -120,7 +120,8 @@ class Drafts:
 
 
 def _packed(uploads: tuple[Upload, ...]) -> bytes:
-    return msgspec.msgpack.encode([_without_keys(upload) for upload in uploads]) if uploads else b""
+    kept = [_without_keys(upload) for upload in uploads]
+    return msgspec.msgpack.encode(kept, enc_hook=str) if kept else b""
 
 
 def _without_keys(upload: Upload) -> Upload:

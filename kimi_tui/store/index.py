@@ -115,7 +115,7 @@ class Index:
 
     def _save(self, summaries: list[Summary]) -> None:
         try:
-            write_private(self._cache, msgspec.msgpack.encode(summaries), sync=False)
+            write_private(self._cache, msgspec.msgpack.encode(summaries, enc_hook=str), sync=False)
         except OSError:
             with contextlib.suppress(OSError):  # the old one may name a deleted session
                 self._cache.unlink()

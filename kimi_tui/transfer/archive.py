@@ -32,7 +32,7 @@ def to_json(chat: Chat) -> str:
     system = chat.settings.system
     messages: list[Any] = [{"role": "system", "content": system}] if system else []
     for node in chat.tree.branch():
-        wire = msgspec.to_builtins(node.message)
+        wire = msgspec.to_builtins(node.message, enc_hook=str)
         if node.attachments and node.role != "assistant":
             wire["content"] = user_content(replace(node, images_dropped=False), read_blob)
         messages.append(wire)
@@ -47,7 +47,9 @@ def to_json(chat: Chat) -> str:
         "messages": messages,
         KEY: archive,
     }
-    return msgspec.json.format(msgspec.json.encode(document), indent=2).decode() + "\n"
+    return (
+        msgspec.json.format(msgspec.json.encode(document, enc_hook=str), indent=2).decode() + "\n"
+    )
 
 
 def read_archive(value: Any) -> Archive:

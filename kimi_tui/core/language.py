@@ -1,0 +1,145 @@
+"""The language of the interface, and the two ways of writing a message that users see.
+
+`tr` gives text in the user's language, for code that shows it at once. `phrase` gives English that
+remembers how it was made, for text that may also reach the model, JSON output or a file; whoever
+shows it calls `local`. So a forgotten call can only show English, and never changes a request.
+"""
+
+import functools
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    from gettext import NullTranslations
+
+Language = Literal["en", "zh"]
+
+CATALOGUE = Path(__file__).parent.parent / "locale" / "zh_CN" / "LC_MESSAGES" / "kimi_tui.mo"
+_CHINESE_SEPARATORS = {" ": "", ", ": "、", "; ": "；"}
+
+_language: Language = "en"
+
+
+def use_language(language: Language) -> None:
+    global _language
+    _language = language
+
+
+def current_language() -> Language:
+    return _language
+
+
+@functools.cache
+def _chinese() -> "NullTranslations":
+    import gettext
+
+    with CATALOGUE.open("rb") as file:
+        return gettext.GNUTranslations(file)
+
+
+class Wording(Struct, frozen=True, omit_defaults=True):
+    """A message as its gettext id and its fields, which can be stored and said in any language.
+
+    One without an `id` is its `parts` with the `separator` between them.
+    """
+
+    id: str = ""
+    fields: "dict[str, str | Wording]" = {}
+    plural: str = ""
+    count: int = 0
+    parts: "tuple[str | Wording, ...]" = ()
+    separator: str = ""
+
+    def said_in(self, language: Language) -> str:
+        def said(value: "str | Wording") -> str:
+            return value.said_in(language) if isinstance(value, Wording) else value
+
+        if not self.id:
+            between = self.separator
+            if language == "zh":
+                between = _CHINESE_SEPARATORS.get(between, between)
+            return between.join(map(said, self.parts))
+        fields = {name: said(value) for name, value in self.fields.items()}
+        if self.plural:
+            fields["count"] = f"{self.count:,}"
+        return _filled(self._template(language), fields)
+
+    def _template(self, language: Language) -> str:
+        if language == "en":
+            return self.plural if self.plural and self.count != 1 else self.id
+        if self.plural:
+            return _chinese().ngettext(self.id, self.plural, self.count)
+        return _chinese().gettext(self.id)
+
+
+def _filled(template: str, fields: dict[str, str]) -> str:
+    """Not `str.format`, because a stored template is outside text, and may hold any braces."""
+    if not fields:
+        return template
+    first, *rest = template.split("{")
+    for piece in rest:
+        name, closed, after = piece.partition("}")
+        first += fields[name] + after if closed and name in fields else "{" + piece
+    return first
+
+
+class Phrase(str):
+    """English text with its `wording`. Any operation on it gives plain English; see `joined`.
+
+    msgspec encodes only an exact `str`, so an encoder that may meet one needs `enc_hook=str`.
+    """
+
+    __slots__ = ("wording",)
+    wording: Wording
+
+    @classmethod
+    def of(cls, wording: Wording) -> "Phrase":
+        text = cls(wording.said_in("en"))
+        text.wording = wording
+        return text
+
+
+def wording_of(value: object) -> "str | Wording":
+    """A phrase's wording, also that of an error which was raised with one, or else plain text."""
+    if isinstance(value, BaseException) and value.args and isinstance(value.args[0], Phrase):
+        value = value.args[0]
+    return value.wording if isinstance(value, Phrase) else str(value)
+
+
+def _wording(message: str, fields: dict[str, object], plural: str = "", count: int = 0) -> Wording:
+    return Wording(message, {k: wording_of(v) for k, v in fields.items()}, plural, count)
+
+
+def phrase(message: str, /, **fields: object) -> Phrase:
+    """A field may be another phrase or an error, and is then translated along with the message."""
+    return Phrase.of(_wording(message, fields))
+
+
+def phrase_n(one: str, many: str, count: int, /, **fields: object) -> Phrase:
+    """A phrase that depends on a number, which it names as `{count}`."""
+    return Phrase.of(_wording(one, fields, many, count))
+
+
+def joined(separator: str, parts: Iterable[object]) -> Phrase:
+    """Like `str.join`, but the result can be translated. Empty parts are left out."""
+    return Phrase.of(
+        Wording(parts=tuple(filter(None, map(wording_of, parts))), separator=separator)
+    )
+
+
+def local(value: object) -> str:
+    """A phrase or an error in the user's language. Other text stays as it is."""
+    wording = value if isinstance(value, Wording) else wording_of(value)
+    return wording.said_in(_language) if isinstance(wording, Wording) else wording
+
+
+def tr(message: str, /, **fields: object) -> str:
+    """Never call this while a module is imported, since the language may change; use `phrase`."""
+    return _wording(message, fields).said_in(_language)
+
+
+def tr_n(one: str, many: str, count: int, /, **fields: object) -> str:
+    return _wording(one, fields, many, count).said_in(_language)
