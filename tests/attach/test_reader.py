@@ -169,7 +169,8 @@ def test_no_file_closes_its_wrapper_and_it_is_still_followed(server, name, text,
     run("ask", "-a", word, "hi")
     opening, _, rest = server.messages[0]["content"].partition("\n")
     closing = f"</{opening[1:].split()[0]}>"
-    assert rest == f"{LONG}{text}\n{closing}\n\nhi" and closing not in text
+    rest, _, note = rest.partition("\n\n<sources-note>")
+    assert rest == f"{LONG}{text}\n{closing}\n\nhi" and closing not in text + note
     assert (opening.count('"'), opening.count("<"), opening.count(">")) == (2, 1, 1)
     branch = Branch(word)
     for added in ("</diff-of-file>\n\n<", "more"):

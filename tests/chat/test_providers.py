@@ -92,7 +92,8 @@ async def test_where_partial_mode_cannot_apply_a_prompt_asks_to_continue(server,
     server.will(Say("{}", finish=finish))
     async with chatting(*argv) as chat:
         await say(chat)
-        assert way_to_continue(chat) == Prompt(CONTINUE, resumes="continue")
+        resumes = "continue" if finish == "length" else ""  # a whole answer ended its turn
+        assert way_to_continue(chat) == Prompt(CONTINUE, resumes=resumes)
 
 
 async def test_search_gives_excerpts_and_a_page_can_be_fetched(moonshot):

@@ -16,6 +16,7 @@ from kimi_tui.cli.screen import make_app
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.messages import bill_of
 from kimi_tui.ui.dialogs.question import QuestionDialog
+from tests.support.home import shows_all
 
 
 async def until(condition, describe=lambda: ""):
@@ -142,7 +143,7 @@ class User:
         await until(condition, lambda: "\n".join(filter(None, map(str.rstrip, self.rows))))
 
     async def sees(self, *texts):
-        await self.until(lambda: all(text in self.text for text in texts))
+        await self.until(lambda: shows_all(self.text, texts))
 
     async def misses(self, text):
         await self.until(lambda: text not in self.text)

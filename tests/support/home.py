@@ -83,3 +83,9 @@ def tool(name, code, extra=""):
     """The config of a tool that runs some Python."""
     command = json.dumps([sys.executable, "-c", code])
     return f'[tools.{name}]\ndescription = "A test tool."\ncommand = {command}\n{extra}\n'
+
+
+def shows_all(screen, texts):
+    """A sentence may wrap anywhere, as after a temporary folder's name of any length."""
+    unwrapped = " ".join(screen.replace("│", " ").split())
+    return all(text in screen or text in unwrapped for text in texts)

@@ -13,6 +13,8 @@ import time
 
 import pyte
 
+from tests.support.home import shows_all
+
 _STATUS_REQUEST = b"\x1b[5n"
 
 
@@ -94,7 +96,7 @@ class Terminal:
             self.read()
 
     def sees(self, *texts, timeout=30):
-        self.until(lambda: all(text in self.text for text in texts), timeout)
+        self.until(lambda: shows_all(self.text, texts), timeout)
 
     def choose(self, option):
         """A key counts only once a question has been open for a moment."""

@@ -168,7 +168,8 @@ async def test_a_completed_mentions_chip_goes_with_the_mention(server):
         await user.press("backspace", *":10-12")
         await user.misses("assembler.py · ")
         await user.say(" ok")
-    assert (len(server.requests), last_sent(server).count("line ")) == (1, 3)
+    files = last_sent(server).partition("<sources-note>")[0]
+    assert (len(server.requests), files.count("line ")) == (1, 3)
 
 
 async def test_a_role_is_taken_whole_or_not_at_all_and_holds_for_new_chats(server, home):
