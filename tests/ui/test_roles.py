@@ -32,7 +32,7 @@ async def test_a_saved_role_leads_with_the_same_bytes_from_anywhere(server, home
         await user.sees("with 3 sources", "Left out: pasted text, 100 lines; .env")
         await user.enter("/detach all")
     run("ask", "--role", "法务", "question")
-    lead = server.messages[1]["content"].removesuffix("question")
+    lead = server.messages[1]["content"].partition("question")[0]
     assert "合同/a.md" in lead and "old/b.md" not in lead
     monkeypatch.chdir("合同")
     write("../../other/README.md", "another readme")
