@@ -41,7 +41,7 @@ test-real: $(VENV)/.dev $(SERVE)
 	$(BIN)/python -m scripts.real_server $(SERVE)
 
 screenshot: $(VENV)/.dev
-	$(BIN)/python -m scripts.screenshot docs/screenshot.svg
+	$(BIN)/python -m scripts.screenshot docs/pictures
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "kimi-tui needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -1,0 +1,118 @@
+"""The Chinese catalogue, checked against the source."""
+
+import ast
+import re
+
+import pytest
+
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import Phrase, Wording, joined, local, phrase, phrase_n, use_language
+from scripts import translations
+
+MARKS = {"tr", "tr_n", "phrase", "phrase_n"}
+# Whatever is given to one of these is shown to the user.
+EXITS = {"KimiError", "UsageError", "Notice", "Span", "Action", "warn", "notify", "confirm"}
+WORDS = re.compile(r"[A-Za-z]{2,}[,.:]? [a-z]{2,}")
+STYLE = re.compile(r"[a-z_.-]+( (bold|italic|underline|reverse|strike|dim))+")
+
+
+def forms(text):
+    return [text] if isinstance(text, str) else list(text)
+
+
+def fields(text):
+    return set(re.findall(r"\{(\w+)\}", text))
+
+
+def name_of(call):
+    return getattr(call.func, "id", None) or getattr(call.func, "attr", "")
+
+
+@pytest.fixture(scope="module")
+def modules():
+    paths = sorted(translations.PACKAGE.rglob("*.py"))
+    return {path.relative_to(translations.PACKAGE): ast.parse(path.read_bytes()) for path in paths}
+
+
+@pytest.fixture(scope="module")
+def calls(modules):
+    return [
+        (f"{path}:{node.lineno}", node)
+        for path, module in modules.items()
+        for node in ast.walk(module)
+        if isinstance(node, ast.Call)
+    ]
+
+
+def test_every_message_is_translated_with_the_same_fields():
+    stored = translations.stored()
+    wanted = {forms(message)[0]: forms(message)[-1] for message, _ in translations.in_source()}
+    have = {forms(entry.id)[0]: forms(entry.string)[0] for entry in stored if entry.id}
+    assert sorted(wanted.keys() ^ have.keys()) == [], "run make translations"
+    assert [key for key, text in have.items() if not text] == []
+    assert [key for key, text in have.items() if fields(text) != fields(wanted[key])] == []
+    assert translations.COMPILED.read_bytes() == translations.compiled(stored)
+
+
+def test_each_message_is_a_literal_and_is_given_its_fields(calls):
+    wrong = []
+    for place, call in calls:
+        if (name := name_of(call)) in MARKS:
+            is_plural = name.endswith("_n")
+            texts = [getattr(text, "value", None) for text in call.args[: 1 + is_plural]]
+            given = {keyword.arg for keyword in call.keywords} | ({"count"} if is_plural else set())
+            if not all(isinstance(text, str) for text in texts):
+                wrong.append(place)
+            elif None not in given and not all(fields(text) <= given for text in texts):
+                wrong.append(place)
+    assert wrong == []
+
+
+def unmarked_text(node):
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        if WORDS.search(node.value) and not STYLE.fullmatch(node.value):
+            yield node.value
+    elif isinstance(node, ast.JoinedStr | ast.BinOp | ast.IfExp | ast.BoolOp):
+        for child in ast.iter_child_nodes(node):
+            yield from unmarked_text(child)
+
+
+def test_no_unmarked_sentence_is_raised_or_shown(calls):
+    assert [
+        (place, text)
+        for place, call in calls
+        if name_of(call) in EXITS
+        for argument in call.args[: 1 if name_of(call) == "Span" else 2]
+        for text in unmarked_text(argument)
+    ] == []
+
+
+def run_at_import(node):
+    yield node
+    for name, value in ast.iter_fields(node):
+        is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda)
+        if not (is_function and name == "body"):
+            for child in value if isinstance(value, list) else [value]:
+                if isinstance(child, ast.AST):
+                    yield from run_at_import(child)
+
+
+def test_nothing_is_translated_before_the_language_is_known(modules):
+    assert [
+        f"{path}:{node.lineno}"
+        for path, module in modules.items()
+        for node in run_at_import(module)
+        if isinstance(node, ast.Call) and name_of(node) in ("tr", "tr_n", "local")
+    ] == []
+
+
+def test_a_phrase_is_english_until_it_is_shown():
+    use_language("zh")
+    files = phrase_n("{count} file", "{count} files", 1200)
+    error = UsageError(joined(", ", [files, "", "a.txt"]))
+    assert (str(error), local(error)) == ("1,200 files, a.txt", "1,200 个文件、a.txt")
+
+
+def test_outside_text_in_a_message_stays_text():
+    assert phrase("{a} and {b}", a="{b}", b="{0.__class__}") == "{b} and {0.__class__}"
+    assert Phrase.of(Wording("{a.__class__} {a:>999} {", {"a": "x"})) == "{a.__class__} {a:>999} {"
