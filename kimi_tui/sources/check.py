@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Literal, NamedTuple
 
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Node
+from kimi_tui.core.text import one_line
 from kimi_tui.core.threads import checkpoint
 from kimi_tui.sources.citations import Citation, Quotation, Reader, is_a_phrase
-from kimi_tui.sources.collect import Collector
+from kimi_tui.sources.collect import COPY_MISSING, Collector
 from kimi_tui.sources.folding import Span
 from kimi_tui.sources.matching import NEGATION, Passage, Wanted
 from kimi_tui.sources.source import Source
@@ -22,7 +24,7 @@ Verdict = Literal["found", "missing", "unchecked", "sound", "broken"]
 
 
 class Finding(NamedTuple):
-    """What became of a quotation or, if `text` is empty, of a citation that has none.
+    """The result of checking a quotation or, if `text` is empty, a citation without one.
 
     `span` is its place in the answer. `passage` is where it leads: to the words that were found,
     or else to the nearest ones or to the cited place. `problem` says what is wrong, if anything.
@@ -56,8 +58,9 @@ def check(answer: str, sources: Sequence[Source]) -> list[Finding]:
         lead_in = answer[max(0, quotation.span.start - 30) : quotation.span.start]
         lead_in = re.split(r"[.!?。！？\n\"”]", lead_in)[-1]
         findings.append(checker.quotation(quotation, negated=bool(NEGATION.search(lead_in))))
+    too_many = phrase("only the first {limit} quotations are checked", limit=MOST_QUOTATIONS)
     findings += [
-        Finding("unchecked", *quotation, None, f"only the first {MOST_QUOTATIONS} are")
+        Finding("unchecked", *quotation, None, too_many)
         for quotation in reader.quotations[MOST_QUOTATIONS:]
         if quotation.citation
     ]
@@ -138,16 +141,16 @@ class _Checker:
         if citation is None:
             return None
         if negated_there:
-            problem = f"it leaves out “{negated_there.negation}”"
+            problem = phrase("it leaves out “{word}”", word=one_line(negated_there.negation))
             return Finding("missing", span, text, citation, negated_there, problem, True)
         # With no page given, words that nearly match the text were not read from an image.
         for source in cited if citation.place or not near else ():
             if source.went_as_image(citation.place):
                 start = next((part for part in parts if part.source is source), _start(source))
                 problem = (
-                    "it went as an image"
-                    if "missing" not in source.remark
-                    else "its copy is missing"
+                    phrase("its stored copy is missing")
+                    if source.remark == COPY_MISSING
+                    else phrase("it was sent as an image")
                 )
                 return Finding("unchecked", span, text, citation, start, problem)
         whole = [Passage(each, Span(0, len(each.text))) for each in (cited or self._sources)[:50]]
@@ -174,24 +177,28 @@ class _Checker:
         if citation is None:
             return ""
         if citation.file and passage.source not in self.named(citation.file):
-            return self._absent(citation) or f"not {citation.file}"
+            return self._absent(citation) or phrase(
+                "not {cited_file}", cited_file=one_line(citation.file)
+            )
         place = citation.place
         if place is None or place.overlaps(passage.source.place_of(passage.span)):
             return ""
-        return self._absent(citation) or f"not {place}"
+        return self._absent(citation) or phrase("not {cited_place}", cited_place=place.label)
 
     def _absent(self, citation: Citation) -> str:
         """Says which cited file, page or line is not there."""
         cited, place = self._cited(citation), citation.place
         if citation.file and not cited:
-            return f"{citation.file} is not among the sources"
+            return phrase("{name} is not among the sources", name=one_line(citation.file))
         # A text with no page marks may have printed page numbers, which are not known here.
         counted = [s for s in cited if place and s.counts_in(place.unit) and not s.remark]
         if place is None or not counted or self._cited_parts(citation):
             return ""
         if any(source.excerpt for source in counted):
-            return f"the model was not given {place}"
-        return f"there is no {place.unit} {place.first}"
+            return phrase("the model was not given {place}", place=place.label)
+        if place.unit == "page":
+            return phrase("there is no page {number}", number=place.first)
+        return phrase("there is no {place}", place=place._replace(last=place.first).label)
 
     def citation(self, citation: Citation) -> Finding | None:
         """None if it cannot be told to mean one of the sources."""

@@ -9,6 +9,7 @@ from kimi_tui.attach.bundles import DELETED, DIFF, blocks_in, file_spans
 from kimi_tui.attach.tracking.diffs import patched
 from kimi_tui.chat.history import ReadBlob, results_of
 from kimi_tui.core.attachments import Attachment, Upload
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Node, ToolCall
 from kimi_tui.core.text import is_web_link, parse_json
 from kimi_tui.core.threads import checkpoint
@@ -17,6 +18,8 @@ from kimi_tui.sources.source import Source
 from kimi_tui.tools.excerpts import excerpts_in
 from kimi_tui.tools.search import FETCH_NAME, SEARCH_NAMES
 
+COPY_MISSING = phrase("The stored copy of this attachment is missing.")
+_SENT_AS_IMAGE = phrase("This was sent as an image, so there is no text to show.")
 _SELECTION = re.compile(r"(?::(?:images|figures|hidden)|:(?P<first>\d{1,9})(?:-\d{0,9})?)+\Z")
 
 
@@ -61,7 +64,7 @@ def _of_attachments(
         data = None if first.kind == "image" else read_blob(first.sha256)
         if data is None:
             is_image = first.kind == "image"
-            text = "This was sent as an image." if is_image else "The stored copy is missing."
+            text = _SENT_AS_IMAGE if is_image else COPY_MISSING
             sources = [replace(_file(first, first.name, ""), remark=text)]
         elif first.kind == "folder":
             sources = list(_of_bundle(first, data, earlier))

@@ -1,4 +1,4 @@
-"""A branch's sources as the user manages them: what each weighs, and no longer sending one."""
+"""The list of a branch's sources with their tokens, and stopping or resuming the sending of one."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,13 +12,15 @@ from kimi_tui.chat.cost.forecast import forecast
 from kimi_tui.core import formats
 from kimi_tui.core.attachments import Attachment
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.language import Phrase, joined, phrase
 from kimi_tui.core.messages import Node
 from kimi_tui.core.threads import checkpoint
 from kimi_tui.core.tokens import estimate_tokens
 from kimi_tui.core.usage import Usage
 from kimi_tui.sources.source import Source
 
-STOPPED, IN_DRAFT = "stopped", "in the draft"
+STOPPED = phrase("stopped")
+IN_DRAFT = phrase("in the draft")
 
 
 class Listed(NamedTuple):
@@ -38,7 +40,7 @@ class Listed(NamedTuple):
 
 
 def listing(sources: Sequence[Source], path: Sequence[Node], summary: Node | None) -> list[Listed]:
-    """This blocks."""
+    """One entry for each file. This blocks."""
     nodes, left_out = {node.id: node for node in path}, history.unsent(path, summary)
     files: dict[object, list[Source]] = {}
     for source in sources:
@@ -60,15 +62,21 @@ def _state(source: Source, node: Node) -> str:
     attachment = node.attachments[source.attachment]
     if attachment.stopped or source.block in attachment.stopped_files:
         return STOPPED
-    return "dropped" if node.dropped(attachment) else ""
+    return phrase("removed by /drop-images") if node.dropped(attachment) else ""
 
 
 def switched(chat: Chat, listed: Listed) -> dict[str, tuple[Attachment, ...]]:
-    """The attachments that its messages must have to stop it or, if it is stopped, to send it."""
+    """The new attachments, by message, that stop this source or send it again if it is stopped."""
     if listed.source.attachment is None:
-        raise KimiError("A tool's result cannot be left out alone. /compact summarises old turns.")
+        raise KimiError(
+            phrase(
+                "A tool's result cannot be left out by itself. To shorten the chat, use /compact."
+            )
+        )
     if listed.state not in ("", STOPPED):
-        raise KimiError(f"That source is not being sent: {listed.state}.")
+        raise KimiError(
+            phrase("That source is already not being sent ({reason}).", reason=listed.state)
+        )
     changes: dict[str, list[Attachment]] = {}
     for source in listed.versions:
         attachments = changes.setdefault(
@@ -97,17 +105,41 @@ def consequences(chat: Chat, listed: Listed) -> str:
     """What stopping it, or sending it again, does to each request and to the cache."""
     now = forecast(chat, chat.spec, chat.tree.head)
     tokens, prices, ttl = listed.tokens, now.spec.model.prices, now.ttl()
-    text = f"Each request gets about {formats.tokens(tokens)} tokens "
-    text += "shorter" if listed.is_sent else "longer"
+    caches, amount = now.spec.provider.caches, formats.tokens(tokens)
+    if listed.is_sent:
+        sentences = [phrase("Each request will be about {tokens} tokens shorter.", tokens=amount)]
+    else:
+        sentences = [phrase("Each request will be about {tokens} tokens longer.", tokens=amount)]
     if prices:
-        warm = prices.cost(Usage(tokens, cached=tokens if now.spec.provider.caches else 0), ttl)
-        text += f", which {'saves' if listed.is_sent else 'adds'} {formats.roughly(warm)} a send"
-        text += " while the cache is warm" if now.spec.provider.caches else ""
-    if not now.usage().cached:
-        return f"{text}. Nothing of this chat is in the cache now, so no cache hit is lost."
+        cost = formats.roughly(prices.cost(Usage(tokens, cached=tokens if caches else 0), ttl))
+        sentences.append(_price_change(cost, saves=listed.is_sent, caches=caches))
     size = max(0, now.context + (-tokens if listed.is_sent else tokens))
-    text += f". The next send misses the cache, and reads {formats.tokens(size)} tokens again"
-    if prices:
-        cold = formats.roughly(prices.cost(Usage(size, written=size), ttl))
-        text += f" for {cold}, where it would have cost {formats.roughly(now.cost() or 0)}"
-    return f"{text}."
+    if not now.usage().cached:
+        sentences.append(phrase("This chat is not in the cache now, so no cache hit is lost."))
+    else:
+        sentences.append(
+            phrase(
+                "Your next message misses the cache, so the model reads {tokens} tokens again.",
+                tokens=formats.tokens(size),
+            )
+        )
+        if prices:
+            cold = formats.roughly(prices.cost(Usage(size, written=size), ttl))
+            sentences.append(
+                phrase(
+                    "That message will cost {cost} instead of {usual}.",
+                    cost=cold,
+                    usual=formats.roughly(now.cost() or 0),
+                )
+            )
+    return joined(" ", sentences)
+
+
+def _price_change(cost: str, *, saves: bool, caches: bool) -> Phrase:
+    if saves and caches:
+        return phrase("That saves {cost} on each request that hits the cache.", cost=cost)
+    if saves:
+        return phrase("That saves {cost} on each request.", cost=cost)
+    if caches:
+        return phrase("That adds {cost} to each request that hits the cache.", cost=cost)
+    return phrase("That adds {cost} to each request.", cost=cost)

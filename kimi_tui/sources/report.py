@@ -1,11 +1,15 @@
-"""Findings in words: the marks in an answer, the lines under it, and `ask --json`'s fields."""
+"""Findings in words: the marks in an answer, the lines under it, and `ask --json`'s fields.
+
+All but the JSON fields are in the user's language.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from typing import Any
 
-from kimi_tui.core.formats import plural
+from kimi_tui.core.language import joined, local, tr, tr_n
 from kimi_tui.core.text import one_line
 from kimi_tui.render.markdown import verdicts
 from kimi_tui.sources.check import Finding
@@ -23,35 +27,58 @@ def where(passage: Passage, *, with_file: bool = True) -> str:
     name = one_line(source.name, 60)
     if source.remark or passage.span == (0, 0):
         return name
-    place = source.place_of(passage.span)
-    return f"{name}, {place}" if with_file else str(place)
+    place = source.place_of(passage.span).label
+    return _clauses(name, place) if with_file else local(place)
+
+
+def _clauses(first: str, *rest: str) -> str:
+    return reduce(
+        lambda a, b: tr("{clause}, {another}", clause=a, another=b), filter(None, rest), first
+    )
 
 
 def label(finding: Finding, *, with_names: bool = True) -> str:
-    """The mark beside it in the answer. A sound citation has none."""
-    passage, citation, problem = finding.passage, finding.citation, one_line(finding.problem)
-    if finding.verdict == "found" and passage:
-        is_named = not with_names or bool(
-            citation and citation.file and passage.source.name.endswith(citation.file)
-        )
-        return ", ".join(filter(None, (f"✓ {where(passage, with_file=not is_named)}", problem)))
-    return {"missing": "✗ not found", "unchecked": "? not checked", "broken": f"✗ {problem}"}.get(
-        finding.verdict, ""
-    )
+    """The mark that is shown beside a finding in the answer. A correct citation has none."""
+    passage, citation = finding.passage, finding.citation
+    match finding.verdict:
+        case "found" if passage:
+            is_named = not with_names or bool(
+                citation and citation.file and passage.source.name.endswith(citation.file)
+            )
+            return f"✓ {_clauses(where(passage, with_file=not is_named), finding.problem)}"
+        case "missing":
+            return tr("✗ not found")
+        case "unchecked":
+            return tr("? not checked")
+        case "broken":
+            return f"✗ {local(finding.problem)}"
+    return ""
 
 
 def summary(findings: Sequence[Finding]) -> str:
     """As in "7 quotations found, 1 not found". It is empty if nothing was checked."""
     count = Counter(finding.verdict for finding in findings)
-    parts = [f"{plural(count['found'], 'quotation')} found"] if count["found"] else []
-    for number, words in ((count["missing"], "not found"), (count["unchecked"], "not checked")):
-        if number:
-            parts.append(f"{number if parts else plural(number, 'quotation')} {words}")
-    if moved := sum(f.verdict == "found" and bool(f.problem) for f in findings):
-        parts[0] += f" ({moved} not where cited)"
-    if count["broken"]:
-        parts.append(f"{plural(count['broken'], 'citation')} to a place that is not there")
-    return ", ".join(parts)
+    parts = []
+    if number := count["found"]:
+        found = tr_n("{count} quotation found", "{count} quotations found", number)
+        if moved := sum(f.verdict == "found" and bool(f.problem) for f in findings):
+            found = tr("{found} ({number} cited with the wrong place)", found=found, number=moved)
+        parts.append(found)
+    if number := count["missing"]:
+        parts.append(
+            tr("{quotations} not found", quotations=number)
+            if parts
+            else tr_n("{count} quotation not found", "{count} quotations not found", number)
+        )
+    if number := count["unchecked"]:
+        parts.append(
+            tr("{quotations} not checked", quotations=number)
+            if parts
+            else tr_n("{count} quotation not checked", "{count} quotations not checked", number)
+        )
+    if number := count["broken"]:
+        parts.append(tr_n("{count} wrong citation", "{count} wrong citations", number))
+    return _clauses(*parts) if parts else ""
 
 
 def has_faults(findings: Sequence[Finding]) -> bool:
@@ -59,19 +86,33 @@ def has_faults(findings: Sequence[Finding]) -> bool:
 
 
 def explanation(finding: Finding) -> str:
-    """What a mark has no room for. It is empty if the mark says it all."""
-    passage, problem = finding.passage, one_line(finding.problem)
-    quoted = f"“{one_line(finding.text, 70)}”"
+    """The details that do not fit in a finding's mark. It is empty if there are none."""
+    passage, problem, quoted = finding.passage, finding.problem, one_line(finding.text, 70)
     if finding.verdict == "missing":
-        text = f"Not found: {quoted}" + (f"; {problem}." if problem else ".")
-        if passage and finding.is_nearest:
-            text += f" Nearest, in {where(passage)}: “{one_line(_with_negation(passage), 400)}”"
-        return text
+        if problem:
+            text = tr("Not found: “{quotation}”; {problem}.", quotation=quoted, problem=problem)
+        else:
+            text = tr("Not found: “{quotation}”.", quotation=quoted)
+        if not (passage and finding.is_nearest):
+            return text
+        nearest = tr(
+            "Nearest match, in {place}: “{passage}”",
+            place=where(passage),
+            passage=one_line(_with_negation(passage), 400),
+        )
+        return local(joined(" ", [text, nearest]))
     if finding.verdict == "unchecked" and passage:
-        return f"Not checked: {quoted} cites {where(passage)}, and {problem}."
+        return tr(
+            "Not checked: “{quotation}” cites {place}, but {problem}.",
+            quotation=quoted,
+            place=where(passage),
+            problem=problem,
+        )
     if passage and passage.skipped:
-        skipped = " and ".join(f"“{one_line(part, 200)}”" for part in passage.skipped)
-        return f"The ellipsis in {quoted} skips {skipped}."
+        skipped = joined(", ", (f"“{one_line(part, 200)}”" for part in passage.skipped))
+        return tr(
+            "The ellipsis in “{quotation}” skips {skipped}.", quotation=quoted, skipped=skipped
+        )
     return ""
 
 
@@ -90,15 +131,17 @@ def remarks(findings: Sequence[Finding]) -> Iterator[tuple[int, str]]:
 
 
 def warnings(findings: Sequence[Finding]) -> Iterator[str]:
-    """For a reader who sees no marks: all that is not simply as the answer says."""
+    """Every problem as a sentence, for output that shows no marks."""
     for finding in findings:
         if text := explanation(finding):
             yield text
         if finding.verdict == "broken":
-            yield f"A citation is wrong: {one_line(finding.problem)}."
+            yield tr("A citation is wrong: {problem}.", problem=finding.problem)
         elif finding.verdict == "found" and finding.problem and finding.passage:
-            place = f"{where(finding.passage)}, {one_line(finding.problem)}"
-            yield f"“{one_line(finding.text, 70)}” is in {place}."
+            place = _clauses(where(finding.passage), finding.problem)
+            yield tr(
+                "“{quotation}” is in {place}.", quotation=one_line(finding.text, 70), place=place
+            )
 
 
 def _escaped(text: str) -> str:
@@ -185,6 +228,11 @@ def _passage_fields(passage: Passage) -> dict[str, Any]:
     return _place_fields(passage.source.name, passage.source.place_of(passage.span))
 
 
+def _problem_field(finding: Finding) -> dict[str, Any]:
+    """The problem in English, as the exact `str` that every JSON encoder takes."""
+    return {"problem": str(finding.problem)} if finding.problem else {}
+
+
 def _quote_fields(finding: Finding) -> dict[str, Any]:
     passage, citation = finding.passage, finding.citation
     found = None if finding.verdict == "unchecked" else finding.verdict == "found"
@@ -196,12 +244,12 @@ def _quote_fields(finding: Finding) -> dict[str, Any]:
         fields |= _place_fields(citation.file, citation.place)
     if passage and finding.is_nearest:
         fields["nearest"] = {"text": _with_negation(passage)} | _passage_fields(passage)
-    return fields | ({"problem": finding.problem} if finding.problem else {})
+    return fields | _problem_field(finding)
 
 
 def json_fields(findings: Sequence[Finding]) -> dict[str, Any]:
     broken = [
-        _place_fields(finding.citation.file, finding.citation.place) | {"problem": finding.problem}
+        _place_fields(finding.citation.file, finding.citation.place) | _problem_field(finding)
         for finding in findings
         if finding.verdict == "broken" and finding.citation
     ]

@@ -1,4 +1,4 @@
-"""One thing that the model was given to read, and the pages and lines in it."""
+"""A source: one text that the model was given to read, with its pages or lines."""
 
 import re
 from bisect import bisect_right
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from kimi_tui.core.language import phrase
 from kimi_tui.core.tokens import estimate_tokens
 from kimi_tui.sources.folding import Index, Span
 
@@ -22,10 +23,24 @@ class Place(NamedTuple):
     first: int
     last: int
 
+    @property
+    def label(self) -> str:
+        first, last = self.first, self.last
+        match self.unit, first == last:
+            case "page", True:
+                return phrase("p. {number}", number=first)
+            case "page", False:
+                return phrase("pp. {first}–{last}", first=first, last=last)
+            case "slide", True:
+                return phrase("slide {number}", number=first)
+            case "slide", False:
+                return phrase("slides {first}–{last}", first=first, last=last)
+            case _, True:
+                return phrase("line {number}", number=first)
+        return phrase("lines {first}–{last}", first=first, last=last)
+
     def __str__(self) -> str:
-        if self.first == self.last:
-            return f"{'p.' if self.unit == 'page' else self.unit} {self.first}"
-        return f"{'pp.' if self.unit == 'page' else self.unit + 's'} {self.first}–{self.last}"
+        return self.label
 
     def overlaps(self, other: "Place") -> bool:
         same_kind = (self.unit == "line") == (other.unit == "line")

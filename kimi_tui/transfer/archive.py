@@ -1,4 +1,4 @@
-"""The JSON export: the current branch in OpenAI's form, and the whole session beside it."""
+"""The JSON export: the current branch in OpenAI's form, and the whole chat beside it."""
 
 import hashlib
 from typing import Any
@@ -11,6 +11,7 @@ from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.history import user_content
 from kimi_tui.core.attachments import imported
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import Settings
 
@@ -55,18 +56,29 @@ def to_json(chat: Chat) -> str:
 def read_archive(value: Any) -> Archive:
     version = value.get("version") if isinstance(value, dict) else None
     if isinstance(version, int) and version > VERSION:
-        raise UsageError(f"it has export version {version}. Upgrade kimi-tui to import it")
+        raise UsageError(
+            phrase(
+                "it was exported by a newer kimi-tui (format {version}). Upgrade kimi-tui to "
+                "import it",
+                version=version,
+            )
+        )
     try:
         archive = msgspec.convert(value, Archive)
     except msgspec.ValidationError as error:
-        raise UsageError(f'its "{KEY}" part is damaged ({error}). Export it again') from None
+        raise UsageError(
+            phrase('its "{key}" part is damaged ({reason}). Export it again', key=KEY, reason=error)
+        ) from None
     for sha256, data in archive.attachments.items():
         if hashlib.sha256(data).hexdigest() != sha256:
-            raise UsageError("an attachment does not match its hash. Export it again")
+            raise UsageError(
+                phrase("an attachment is damaged and does not match its hash. Export it again")
+            )
     archive.nodes = list(map(_portable, archive.nodes))
     return archive
 
 
 def _portable(node: Node) -> Node:
-    """A path would tell of this machine on the way out, and name a file to read on the way in."""
+    """Paths are removed: an export would reveal them, and an import could use them to read "
+    "files."""
     return replace(node, attachments=tuple(map(imported, node.attachments)))

@@ -6,6 +6,7 @@ from pathlib import Path
 from kimi_tui.chat.chat import Chat
 from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.files import PRIVATE
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import one_line, redact
 from kimi_tui.project.writer import Draft, Plan
@@ -31,8 +32,11 @@ def format_of(path: Path | None) -> str:
         return "md"
     if ending not in _FORMATS:
         raise UsageError(
-            f"A chat cannot be exported as .{one_line(ending, 20)}. "
-            "Give a name that ends in .md, .html or .json."
+            phrase(
+                "A chat cannot be exported as .{ending}. Give a name that ends in .md, .html or "
+                ".json.",
+                ending=one_line(ending, 20),
+            )
         )
     return _FORMATS[ending]
 
@@ -50,15 +54,21 @@ def export(
     if kind != "json":
         return redact(to_html(chat, scope) if kind == "html" else to_markdown(chat, scope))
     if not reasoning or attachments is False or answer:
-        raise UsageError("A JSON export holds the whole chat. Use Markdown or HTML for a part.")
+        raise UsageError(
+            phrase(
+                "A JSON export always holds the whole chat. To export a part, use Markdown or HTML."
+            )
+        )
     return redact(to_json(chat))
 
 
 def plan_export(text: str, path: Path) -> Plan:
-    """A new file can be read only by its owner, like the session itself."""
+    """A new file can be read only by its owner, like the saved chat itself."""
     draft = Draft()
     real = draft.open_for_user(path)
     if not real.parent.is_dir():
-        raise KimiError(f"Cannot write {path}: there is no such folder. Choose another place.")
+        raise KimiError(
+            phrase("Cannot write {path}: there is no such folder. Choose another place.", path=path)
+        )
     draft.put(real, text.encode(), PRIVATE)
     return draft.plan()

@@ -3,6 +3,7 @@
 from html import escape
 
 from kimi_tui.chat.chat import Chat
+from kimi_tui.core.language import current_language
 from kimi_tui.transfer.html_answer import answer_html
 from kimi_tui.transfer.outline import DEFAULT_SCOPE, Part, Scope, outline, title_of
 
@@ -56,8 +57,9 @@ def to_html(chat: Chat, scope: Scope = DEFAULT_SCOPE) -> str:
     title = escape(title_of(chat, scope))
     parts = (part for part in outline(chat, scope) if part.text)
     body = "\n".join(_part(part, f"part{number}") for number, part in enumerate(parts))
+    language = "zh-CN" if current_language() == "zh" else "en"
     return (
-        '<!doctype html>\n<html>\n<head>\n<meta charset="utf-8">\n'
+        f'<!doctype html>\n<html lang="{language}">\n<head>\n<meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
         '<meta name="viewport" content="width=device-width">\n'
         f"<title>{title}</title>\n<style>{_STYLE}</style>\n</head>\n"

@@ -5,6 +5,7 @@ from html import escape
 
 from markdown_it.token import Token
 
+from kimi_tui.core.language import local, tr
 from kimi_tui.core.text import is_web_link, safe
 from kimi_tui.render.diagrams import drawing
 from kimi_tui.render.document import Document
@@ -135,9 +136,10 @@ def _code(block: Block, code: str) -> str:
     listing = f"<pre><code>{body}</code></pre>"
     if block.whole and is_diagram(block) and (rows := drawing.draw(code, _DIAGRAM_WIDTH)):
         picture = "\n".join(map(_on_a_grid, rows))
-        source = f"<details><summary>Source</summary>{listing}</details>"
+        label = escape(tr("Diagram source"))
+        source = f"<details><summary>{label}</summary>{listing}</details>"
         listing = f'<pre class="diagram">{picture}</pre>{source}'
-    return f"<figure><figcaption>{escape(caption(block))}</figcaption>{listing}</figure>\n"
+    return f"<figure><figcaption>{escape(local(caption(block)))}</figcaption>{listing}</figure>\n"
 
 
 def _on_a_grid(row: str) -> str:

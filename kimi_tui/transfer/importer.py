@@ -1,4 +1,4 @@
-"""Making sessions from a file: our own export, OpenAI's form, or another program's history."""
+"""Making chats from a file: our own export, OpenAI's form, or another program's history."""
 
 import contextlib
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import Any
 
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.text import parse_json, read_unicode
 from kimi_tui.store.records import IMPORT, Head
 from kimi_tui.transfer.archive import KEY, Archive, read_archive
@@ -19,7 +20,7 @@ MAX_IMPORT_BYTES = 128 << 20
 def import_file(
     workspace: Workspace, path: Path, tally: Tally | None = None
 ) -> tuple[list[str], list[str]]:
-    """The new sessions' ids, and what could not be carried over. A `tally` is told the rest."""
+    """The new chats' ids, and what could not be carried over. A `tally` is told the rest."""
     tally = tally or Tally()
     blank = workspace.new_chat({}, save=False)
     with _naming(path):
@@ -34,7 +35,7 @@ def import_file(
             for body in _bodies(_documents(text))
         ]
         if not all(archive.nodes for archive in archives):
-            raise UsageError("it has a chat with no user or assistant message")
+            raise UsageError(phrase("it has a chat with no user or assistant message"))
     for archive in archives:
         tally.new_ids.append(_store(workspace, archive))
     return tally.new_ids, list(reader.lost)
@@ -45,14 +46,16 @@ def _naming(path: Path) -> Iterator[None]:
     try:
         yield
     except UsageError as error:
-        raise UsageError(f"{path} cannot be imported: {error}.") from None
+        raise UsageError(
+            phrase("{path} cannot be imported: {reason}.", path=path, reason=error)
+        ) from None
 
 
 def _documents(text: str) -> list[Any]:
     try:
         document = parse_json(text)
     except ValueError as error:
-        whole_fault = f"it is not JSON or JSON Lines ({error})"
+        whole_fault = phrase("it is not JSON or JSON Lines ({reason})", reason=error)
     else:
         return document if isinstance(document, list) else [document]
     documents: list[Any] = []
@@ -60,7 +63,7 @@ def _documents(text: str) -> list[Any]:
         try:
             documents += [parse_json(line)] if line.strip() else []
         except ValueError as error:
-            line_fault = f"line {number} is not JSON ({error})"
+            line_fault = phrase("line {number} is not JSON ({reason})", number=number, reason=error)
             raise UsageError(line_fault if documents else whole_fault) from None
     return documents
 
@@ -71,8 +74,10 @@ def _bodies(documents: list[Any]) -> list[dict[str, Any]]:
         return tables
     if not any("role" in table for table in tables):
         raise UsageError(
-            "it has no messages. Give a JSON export, a request body, a list of messages, "
-            "one message a line, or the history of ChatGPT, Claude, Kimi CLI or Kimi Code"
+            phrase(
+                "it has no messages. Give a JSON export, a request body, a list of messages, one "
+                "message a line, or the history of ChatGPT, Claude, Kimi CLI or Kimi Code"
+            )
         )
     return [{"messages": documents}]
 
@@ -86,6 +91,10 @@ def _store(workspace: Workspace, archive: Archive) -> str:
     chat.close()
     if chat.save_fault:
         raise KimiError(
-            f"The import could not be saved in {workspace.paths.data}: {chat.save_fault}."
+            phrase(
+                "The import could not be saved in {folder}: {reason}.",
+                folder=workspace.paths.data,
+                reason=chat.save_fault,
+            )
         )
     return chat.session.id

@@ -10,14 +10,20 @@ from msgspec.structs import replace
 from kimi_tui.attach.images import image_upload
 from kimi_tui.core.attachments import Upload
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Function, Message, Node, ToolCall, new_id
 from kimi_tui.core.settings import Settings, one_of, parse_effort, parse_max_tokens
 from kimi_tui.core.text import one_line
 from kimi_tui.transfer.archive import VERSION, Archive
+from kimi_tui.transfer.losses import lost_part, lost_role
 
 _ROLES: dict[str, Any] = {role: role for role in ("system", "user", "assistant", "tool")} | {
     "developer": "system"
 }
+
+
+def _leftovers(table: dict[str, Any]) -> list[str]:
+    return [one_line(key, 60) for key, value in table.items() if value not in (None, "", [], {})]
 
 
 def _string(table: dict[str, Any], key: str) -> str | None:
@@ -32,25 +38,22 @@ class Reader:
         self._defaults = replace(defaults, system="")
 
     def _lose(self, what: str) -> None:
-        self.lost[one_line(what, 80)] = None
-
-    def _lose_rest(self, table: dict[str, Any], kind: str) -> None:
-        for key, value in table.items():
-            if value not in (None, "", [], {}):
-                self._lose(f'the {kind} "{key}"')
+        self.lost[what] = None
 
     def read(self, body: dict[str, Any]) -> Archive:
         messages = body.pop("messages")
         if not isinstance(messages, list):
-            raise UsageError('its "messages" is not a list')
+            raise UsageError(phrase('its "messages" is not a list'))
         archive = Archive(VERSION, [], title=_string(body, "title") or "")
         system = []
         for number, wire in enumerate(messages, 1):
             if not isinstance(wire, dict) or not isinstance(wire.get("role"), str):
-                raise UsageError(f'message {number} is not an object with a "role"')
+                raise UsageError(
+                    phrase('message {number} is not an object with a "role"', number=number)
+                )
             role = wire.pop("role").strip().lower()
             if role not in _ROLES:
-                self._lose(f'messages with the role "{role}"')
+                self._lose(lost_role(role))
                 continue
             message, uploads = self._message(_ROLES[role], wire)
             if message.role == "system" and not archive.nodes:
@@ -77,13 +80,16 @@ class Reader:
                 try:
                     settings = replace(settings, **{setting: read(str(value))})
                 except UsageError:
-                    self._lose(f'the {key} "{value}"')
+                    self._lose(
+                        phrase('the {key} "{value}"', key=key, value=one_line(str(value), 60))
+                    )
         wanted = body.get("response_format")
         if isinstance(wanted, dict) and wanted.get("type") in ("json_object", "json_schema"):
             settings = replace(settings, response_format=body.pop("response_format"))
         body.pop("stream", None)
         body.pop("stream_options", None)
-        self._lose_rest(body, "field")
+        for key in _leftovers(body):
+            self._lose(phrase('the field "{key}"', key=key))
         return settings
 
     def _message(self, role: Any, wire: dict[str, Any]) -> tuple[Message, list[Upload]]:
@@ -101,7 +107,8 @@ class Reader:
         elif role == "tool":
             message.tool_call_id = _string(wire, "tool_call_id") or ""
             message.name = _string(wire, "name")
-        self._lose_rest(wire, "message field")
+        for key in _leftovers(wire):
+            self._lose(phrase('the message field "{key}"', key=key))
         return message, uploads
 
     def _part(self, part: Any, role: str, uploads: list[Upload]) -> str:
@@ -112,20 +119,20 @@ class Reader:
         image = part.get("image_url")
         url = image.get("url") if isinstance(image, dict) else image
         if not isinstance(url, str) or role != "user":
-            self._lose(f'content parts of type "{part.get("type")}"')
+            self._lose(lost_part(str(part.get("type"))))
         elif not url.startswith("data:"):
-            self._lose("images given by address (the address is kept as text)")
+            self._lose(phrase("images given by address (the address is kept as text)"))
             return f"[image: {url}]"
         elif upload := _inline_image(url, f"image-{len(uploads) + 1}"):
             uploads.append(upload)
         else:
-            self._lose("an image that is damaged or of an unsupported kind")
+            self._lose(phrase("an image that is damaged or of an unsupported kind"))
         return ""
 
     def _call(self, wire: Any) -> ToolCall | None:
         function = wire.get("function") if isinstance(wire, dict) else None
         if not isinstance(function, dict):
-            self._lose("tool calls that are not function calls")
+            self._lose(phrase("tool calls that are not function calls"))
             return None
         arguments = function.get("arguments", "")
         if not isinstance(arguments, str):

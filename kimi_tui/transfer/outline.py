@@ -1,4 +1,7 @@
-"""The current branch as titled sections, which the Markdown and HTML exports both print."""
+"""The current branch as titled sections, which the Markdown and HTML exports both print.
+
+Its labels and notes are in the user's language.
+"""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -8,7 +11,7 @@ from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.endings import shortfall
 from kimi_tui.chat.history import SUMMARISED, data_url, unsent
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.formats import plural
+from kimi_tui.core.language import joined, local, phrase, tr, tr_n
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import one_line, safe
 from kimi_tui.sources import report
@@ -46,9 +49,9 @@ def title_of(chat: Chat, scope: Scope) -> str:
     """A title that the user did not give may have a file's name in it."""
     session = chat.session
     if scope.attachments is not False or session.given_title:
-        return session.title
+        return local(session.title)
     prompts = (node.message.content for node in chat.tree.nodes.values() if node.role == "user")
-    return one_line(next(prompts, "").strip(), 80) or "Chat"
+    return one_line(next(prompts, "").strip(), 80) or tr("Chat")
 
 
 def outline(chat: Chat, scope: Scope) -> Iterator[Part]:
@@ -59,7 +62,9 @@ def outline(chat: Chat, scope: Scope) -> Iterator[Part]:
 def _one_answer(chat: Chat, answer: Node, scope: Scope) -> Iterator[Part]:
     """A reply on any branch, with the rounds of tool calls that are part of it."""
     if answer.role not in ("assistant", "tool"):
-        raise UsageError("That message is not an answer. Choose one of the model's.")
+        raise UsageError(
+            phrase("That message is not an answer. Choose one of the model's replies.")
+        )
     branch = chat.tree.branch()
     path = branch if answer in branch else chat.tree.path(chat.tree.leaf_below(answer).id)
     runs = groupby(path, key=lambda node: node.role in ("assistant", "tool"))
@@ -72,7 +77,7 @@ def _one_answer(chat: Chat, answer: Node, scope: Scope) -> Iterator[Part]:
 
 def _speaker(node: Node) -> Part:
     prefix = node.reply.prefix if node.reply else None
-    names = ("Kimi", prefix.model, prefix.effort) if prefix else ("Assistant",)
+    names = ("Kimi", prefix.model, prefix.effort) if prefix else (tr("Assistant"),)
     return Part("speaker", one_line(" · ".join(filter(None, names))))
 
 
@@ -81,7 +86,7 @@ def _parts(chat: Chat, scope: Scope) -> Iterator[Part]:
     summary = chat.tree.summary_for(path)
     left_out = unsent(path, summary)
     if chat.settings.system:
-        yield Part("verbatim", chat.settings.system, "System prompt")
+        yield Part("verbatim", chat.settings.system, tr("System prompt"))
     previous, collector = "", Collector(chat.blobs.get)
     for position, node in enumerate(path):
         message = node.message
@@ -90,25 +95,31 @@ def _parts(chat: Chat, scope: Scope) -> Iterator[Part]:
                 yield _speaker(node)
             yield from _reply(node, check_reply(collector, path[: position + 1]), scope)
         else:
-            yield Part("speaker", "You" if node.role == "user" else "System")
+            yield Part("speaker", tr("You") if node.role == "user" else tr("System"))
             yield Part("typed", message.content)
             yield from _attachments(chat, node, scope)
         if left_out.get(node.id, SUMMARISED) != SUMMARISED:
-            yield Part("note", f"Not sent to the model: {left_out[node.id]}.")
+            yield Part("note", tr("Not sent to the model: {reason}.", reason=left_out[node.id]))
         if summary and summary.parent == node.id:
-            yield Part("markdown", summary.message.content, "Summary sent in place of the above")
+            yield Part(
+                "markdown", summary.message.content, tr("Summary sent in place of the above")
+            )
         previous = node.role
 
 
 def _result(node: Node, scope: Scope) -> Iterator[Part]:
     """What the model read from the user's files is treated as an attachment is."""
-    name, content = node.message.name or "the call", node.message.content
+    name, content = node.message.name or "", node.message.content
     files = dict.fromkeys(excerpt.name for excerpt in excerpts_in(name, content))
     if scope.attachments or not files:
-        yield Part("verbatim", content, f"Result of {name}")
+        label = tr("Result of {name}", name=name) if name else tr("Result of the call")
+        yield Part("verbatim", content, label)
+        return
+    if scope.attachments is None:
+        read = one_line(local(joined(", ", files)), 2000)
     else:
-        read = ", ".join(files) if scope.attachments is None else plural(len(files), "file")
-        yield Part("note", f"Read by {name}, and not included here: {one_line(read, 2000)}.")
+        read = tr_n("{count} file", "{count} files", len(files))
+    yield Part("note", tr("Read by {name}, and not included here: {files}.", name=name, files=read))
 
 
 def _reply(node: Node, findings: list[Finding], scope: Scope) -> Iterator[Part]:
@@ -117,17 +128,19 @@ def _reply(node: Node, findings: list[Finding], scope: Scope) -> Iterator[Part]:
         yield from _result(node, scope)
         return
     if message.reasoning_content and scope.reasoning:
-        yield Part("markdown", message.reasoning_content, "Reasoning")
+        yield Part("markdown", message.reasoning_content, tr("Reasoning"))
     text = report.for_export(message.content, findings, with_names=scope.attachments is not False)
     yield Part("verbatim" if node.reply and node.reply.structured else "markdown", text)
     if summary := report.summary(findings):
-        yield Part("note", f"{summary}.")
+        yield Part("note", tr("{quotation_summary}.", quotation_summary=summary))
     if scope.attachments:  # these quote the sources
         yield from (Part("note", text) for _, text in report.remarks(findings))
     for call in message.tool_calls:
-        yield Part("verbatim", call.function.arguments, f"Call to {call.function.name}")
+        yield Part(
+            "verbatim", call.function.arguments, tr("Call to {name}", name=call.function.name)
+        )
     if note := shortfall(node):
-        yield Part("note", note)
+        yield Part("note", local(note))
 
 
 def _attachments(chat: Chat, node: Node, scope: Scope) -> Iterator[Part]:
@@ -135,17 +148,26 @@ def _attachments(chat: Chat, node: Node, scope: Scope) -> Iterator[Part]:
         yield from _contents(chat, node)
     elif node.attachments and scope.attachments is None:
         names = dict.fromkeys(one_line(attachment.name) for attachment in node.attachments)
-        yield Part("note", f"Attached, and not included here: {', '.join(names)}.")
+        yield Part(
+            "note", tr("Attached, and not included here: {names}.", names=joined(", ", names))
+        )
     elif node.attachments:
         # Not even by name, which may be as private as the contents.
-        yield Part("note", f"{plural(len(node.attachments), 'attachment')} left out.")
+        yield Part(
+            "note",
+            tr_n(
+                "{count} attachment left out.",
+                "{count} attachments left out.",
+                len(node.attachments),
+            ),
+        )
 
 
 def _contents(chat: Chat, node: Node) -> Iterator[Part]:
     for attachment in node.attachments:
         data = chat.blobs.get(attachment.sha256)
         if data is None:
-            yield Part("note", f"The attachment {attachment.name} is missing.")
+            yield Part("note", tr("The attachment {name} is missing.", name=attachment.name))
         elif attachment.kind != "image":
             yield Part("verbatim", data.decode(errors="replace"), attachment.name)
         elif attachment.media_type in _IMAGE_TYPES:

@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 
 MAX_UNPACKED_BYTES = 100 << 20
 MAX_MARKUP_BYTES = 50 << 20  # for one part as a whole tree, which takes ten times the memory
@@ -34,8 +35,13 @@ class Archive:
         entries = self._zip.infolist()
         if len(entries) > MAX_PARTS or sum(e.file_size for e in entries) > MAX_UNPACKED_BYTES:
             raise UsageError(
-                f"{name} unpacks past the limit of {MAX_UNPACKED_BYTES >> 20} MB or "
-                f"{MAX_PARTS:,} parts. Attach a part of it."
+                phrase(
+                    "{name} is too large: unpacked, it is past the limit of {megabytes} MB or "
+                    "{parts} parts. Save a part of it as a new file, and attach that.",
+                    name=name,
+                    megabytes=MAX_UNPACKED_BYTES >> 20,
+                    parts=f"{MAX_PARTS:,}",
+                )
             )
 
     def size(self, part: str) -> int:
@@ -66,8 +72,12 @@ class Archive:
     def xml(self, part: str) -> Element:
         if self.size(part) > MAX_MARKUP_BYTES:
             raise UsageError(
-                f"{self.name} unpacks past the limit of {MAX_MARKUP_BYTES >> 20} MB of markup. "
-                "Attach a part of it."
+                phrase(
+                    "{name} is too large: unpacked, it is past the limit of {megabytes} MB of "
+                    "markup. Save a part of it as a new file, and attach that.",
+                    name=self.name,
+                    megabytes=MAX_MARKUP_BYTES >> 20,
+                )
             )
         return ElementTree.fromstring(self._markup(part))
 

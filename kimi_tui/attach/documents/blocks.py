@@ -22,6 +22,7 @@ from kimi_tui.attach.documents.marks import (
     without_seams,
 )
 from kimi_tui.attach.documents.numerals import numeral
+from kimi_tui.attach.documents.omissions import Omitted
 from kimi_tui.core.text import is_web_link
 
 _NUMERALS = {
@@ -35,7 +36,7 @@ _NUMERALS = {
 class Converted:
     """One file as the library read it. Pictures are counted in `missing` as they are met."""
 
-    def __init__(self, data: bytes, kind: anydoc.Format, missing: Counter[str]) -> None:
+    def __init__(self, data: bytes, kind: anydoc.Format, missing: Counter[Omitted]) -> None:
         # Unlike the library's other entrances, this one has no way to upload a file.
         document = anydoc.to_document(data, kind)
         self.blocks = document.blocks

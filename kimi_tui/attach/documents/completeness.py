@@ -1,13 +1,13 @@
-"""The safety net: what a document holds that its result lacks, told to the user and the model."""
+"""Finding what was lost in converting a document, and telling both the user and the model."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
 
 from kimi_tui.attach.content import MAX_TEXT_BYTES, Reading, too_much_text
-from kimi_tui.attach.documents.markdown import left_out
+from kimi_tui.attach.documents.omissions import Hidden, Omitted, included, left_out
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.formats import plural
+from kimi_tui.core.language import joined, phrase, phrase_n
 from kimi_tui.core.text import one_line
 
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"  # each counts as a word
@@ -17,8 +17,11 @@ _NOT_WORDING = re.compile(r"[*~`\[\xad\u200b\ufeff]|\](?:\([^\s)]*\))?|</?(?:su[
 _NOTE_MARK = re.compile(r"\[\^\d+\]")
 _UNKNOWN_SYMBOL = re.compile("[\ue000-\uf8ff\ufffd]")
 _EXAMPLES = 8
+_PLACES_NAMED = 6
 
-LATE_ROWS = "some table rows start after the first column, and their cells may be too far left"
+LATE_ROWS = phrase(
+    "some table rows start after the first column, and their cells may be too far left"
+)
 
 
 def missing_words(original: str, result: str) -> Counter[str]:
@@ -40,8 +43,8 @@ class Findings:
     def __init__(self, name: str, send_hidden: bool) -> None:
         self.name = name
         self.send_hidden = send_hidden
-        self.missing: Counter[str] = Counter()  # by what it is, such as "picture"
-        self._hidden: Counter[str] = Counter()
+        self.missing: Counter[Omitted] = Counter()
+        self._hidden: Counter[Hidden] = Counter()
         self._hidden_places: list[str] = []
         self._doubts: dict[str, str] = {}
         self._expected: list[str] = []
@@ -54,9 +57,9 @@ class Findings:
         if self._size > MAX_TEXT_BYTES:
             raise too_much_text(self.name)
 
-    def hide(self, noun: str, count: int = 1, place: str = "") -> bool:
+    def hide(self, kind: Hidden, count: int = 1, place: str = "") -> bool:
         """Note something that the document hides, and say whether to leave it out."""
-        self._hidden[f"hidden {noun}"] += count
+        self._hidden[kind] += count
         if place and count:
             self._hidden_places.append(place)
         return not self.send_hidden
@@ -74,37 +77,59 @@ class Findings:
         hidden = +self._hidden
         remarks = [
             *self._doubts,
-            left_out(self.missing if self.send_hidden else hidden + self.missing),
+            left_out(self.missing, None if self.send_hidden else hidden),
         ]
         advice = list(self._doubts.values())
         if hidden and self.send_hidden:
-            remarks.append(left_out(hidden).replace("left out", "included and marked"))
+            remarks.append(included(hidden))
         elif hidden:
-            places = one_line("; ".join(self._hidden_places), 200)
-            advice.append(f"The file hides {places}." if places else "")
-            advice.append("Add :hidden after its name to send what is hidden.")
+            advice.append(self._what_is_hidden())
+            advice.append(phrase("Add :hidden after its name to send what is hidden."))
         if self.missing["formula"]:
-            advice.append("A formula is sent as the value that was saved with it.")
-        remark = "; ".join(filter(None, remarks))
+            advice.append(phrase("A formula is sent as the value that was saved with it."))
+        remark = joined("; ", remarks) or ""
         ending = f"\n\n[{remark}]" if remark else ""
-        return Reading(
-            text + ending, remark=remark, advice=" ".join(dict.fromkeys(filter(None, advice)))
-        )
+        return Reading(text + ending, remark=remark, advice=joined(" ", dict.fromkeys(advice)))
+
+    def _what_is_hidden(self) -> str:
+        places = joined("; ", self._hidden_places[:_PLACES_NAMED])
+        if len(self._hidden_places) > _PLACES_NAMED:
+            return phrase("The file hides {places}, and more.", places=places)
+        return phrase("The file hides {places}.", places=places) if places else ""
 
     def _check(self, text: str, lost: Counter[str]) -> None:
-        advice = "If that matters, export the file as a PDF and attach that."
+        advice = phrase("If that matters, export the file as a PDF and attach that.")
         if count := lost.total():
-            amount = "1 word or number" if count == 1 else f"{count:,} words or numbers"
-            examples = ", ".join(f'"{one_line(word, 20)}"' for word in list(lost)[:_EXAMPLES])
-            self.doubt(f"{amount} in the file could not be read, such as {examples}", advice)
+            examples = (f'"{one_line(word, 20)}"' for word in list(lost)[:_EXAMPLES])
+            remark = phrase_n(
+                "{count} word or number in the file could not be read, such as {examples}",
+                "{count} words or numbers in the file could not be read, such as {examples}",
+                count,
+                examples=joined(", ", examples),
+            )
+            self.doubt(remark, advice)
         if count := len(_UNKNOWN_SYMBOL.findall(text)):
-            self.doubt(f"{plural(count, 'special symbol')} could not be read", advice)
+            remark = phrase_n(
+                "{count} special symbol could not be read",
+                "{count} special symbols could not be read",
+                count,
+            )
+            self.doubt(remark, advice)
 
     def _nothing_to_send(self) -> UsageError:
         if +self._hidden and not self.send_hidden:
             return UsageError(
-                f"{self.name} has only hidden text. Add :hidden after its name to send it."
+                phrase(
+                    "{name} has only hidden text. Add :hidden after its name to send it.",
+                    name=self.name,
+                )
             )
         if any(text.strip() for text in self._expected):
-            return UsageError(f"{self.name} has text that could not be read. Export it as a PDF.")
-        return UsageError(f"{self.name} has no text. If it holds pictures, export it as a PDF.")
+            return UsageError(
+                phrase(
+                    "{name} has text that could not be read. Export it as a PDF.", name=self.name
+                )
+            )
+        return UsageError(
+            phrase("{name} has no text. If it holds pictures, export it as a PDF.", name=self.name)
+        )

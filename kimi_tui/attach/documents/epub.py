@@ -9,6 +9,7 @@ from kimi_tui.attach.documents.blocks import Converted
 from kimi_tui.attach.documents.completeness import Findings
 from kimi_tui.attach.documents.marks import PLAIN, Look
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 
 _ENCRYPTION = "META-INF/encryption.xml"
 _EMPTY = {
@@ -47,7 +48,9 @@ def read_epub(archive: Archive, findings: Findings) -> list[str]:
         for entry in package.iterfind(".//{*}itemref")
     ]
     if _encrypted(archive).intersection(filter(None, chapters)):  # an encrypted font does no harm
-        raise UsageError(f"{archive.name} is locked with DRM. Attach a copy without it.")
+        raise UsageError(
+            phrase("{name} is locked with DRM. Attach a copy without it.", name=archive.name)
+        )
     findings.missing["missing chapter"] += chapters.count("")
     parts = {
         part: _Chapter(archive, part, findings).mended() for part in dict.fromkeys(chapters) if part

@@ -8,6 +8,7 @@ from itertools import product
 from kimi_tui.attach.documents.completeness import Findings
 from kimi_tui.attach.documents.markdown import table
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import joined, phrase, phrase_n
 from kimi_tui.core.text import one_line
 
 MAX_FILLED_CELLS = 600_000  # that is more tokens than a model takes
@@ -22,13 +23,21 @@ Merge = tuple[range, range]  # the rows and the columns of a merged cell
 def check_size(name: str, filled: int = 0, spanned: int = 0) -> None:
     if filled > MAX_FILLED_CELLS:
         raise UsageError(
-            f"{name} has more than the limit of {MAX_FILLED_CELLS:,} filled cells. "
-            "Save a part of it."
+            phrase(
+                "{name} has more than the limit of {limit} filled cells. Save a part of it as a "
+                "new file, and attach that.",
+                name=name,
+                limit=f"{MAX_FILLED_CELLS:,}",
+            )
         )
     if spanned > MAX_SPANNED_CELLS:
         raise UsageError(
-            f"{name} has a sheet that spans more than the limit of {MAX_SPANNED_CELLS:,} cells. "
-            "Save a part of it, or clear its stray cells."
+            phrase(
+                "{name} has a sheet that spans more than the limit of {limit} cells. Save a part "
+                "of it, or clear any cells that lie far outside its table.",
+                name=name,
+                limit=f"{MAX_SPANNED_CELLS:,}",
+            )
         )
 
 
@@ -57,15 +66,32 @@ def hide_lines(
     findings: Findings, sheet: str, rows: Collection[int], columns: Collection[int]
 ) -> None:
     """Note a sheet's hidden rows and columns that hold something."""
-    for noun, names in (
-        ("row", [str(row + 1) for row in sorted(rows)]),
-        ("column", [letters(column) for column in sorted(columns)]),
-    ):
-        if names:
-            start = f"{noun}{'s' * (len(names) > 1)} "
-            more = " and others" * (len(names) > _NAMED_LINES)
-            place = f'{start}{", ".join(names[:_NAMED_LINES])}{more} of "{sheet}"'
-            findings.hide(noun, len(names), place)
+    sheet = one_line(sheet, 60)
+    if rows:
+        names = _first_few([str(row + 1) for row in sorted(rows)])
+        place = phrase_n(
+            'row {names} of "{sheet}"',
+            'rows {names} of "{sheet}"',
+            len(rows),
+            names=names,
+            sheet=sheet,
+        )
+        findings.hide("row", len(rows), place)
+    if columns:
+        names = _first_few([letters(column) for column in sorted(columns)])
+        place = phrase_n(
+            'column {names} of "{sheet}"',
+            'columns {names} of "{sheet}"',
+            len(columns),
+            names=names,
+            sheet=sheet,
+        )
+        findings.hide("column", len(columns), place)
+
+
+def _first_few(names: list[str]) -> str:
+    few = joined(", ", names[:_NAMED_LINES])
+    return phrase("{names} and others", names=few) if len(names) > _NAMED_LINES else few
 
 
 def with_merges(rows: list[list[str]], merges: Iterable[Merge]) -> list[list[str]]:

@@ -7,6 +7,7 @@ from urllib.parse import urljoin
 from kimi_tui.attach.content import Reading
 from kimi_tui.attach.documents.completeness import Findings
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.text import is_web_link
 
 try:
@@ -16,8 +17,10 @@ try:
     from kimi_tui.attach.documents.html_tables import WRITTEN, write_tables
 except ImportError:
     raise UsageError(
-        "Web pages cannot be read here, because the turbohtml package is not installed (there is "
-        "none for Windows on arm64). Save the page as a PDF in a browser, and attach that."
+        phrase(
+            "Web pages cannot be read here, because the turbohtml package is not installed (there "
+            "is none for Windows on arm64). Save the page as a PDF in a browser, and attach that."
+        )
     ) from None
 
 _FRAME = "header, footer, aside, [role=banner], [role=contentinfo], [role=complementary]"
@@ -54,14 +57,20 @@ def read_page(
     try:
         has_hidden_text = mend(page, root, findings)
     except RecursionError:
-        raise UsageError(f"{name} is nested too deeply to convert. Save it as a PDF.") from None
+        raise UsageError(
+            phrase("{name} is nested too deeply to convert. Save it as a PDF.", name=name)
+        ) from None
     _mend_links(root, address)
     # The plain text is a second reading, made by other code than the Markdown.
     findings.expect(root.to_text())
     write_tables(root, _OPTIONS, name)
     text = _CONTROL.sub("", root.to_markdown(_OPTIONS)).strip()
     if not text and not has_hidden_text:
-        raise UsageError(f"{name} has no text without JavaScript. Save it as a PDF in a browser.")
+        raise UsageError(
+            phrase(
+                "{name} has no text without JavaScript. Save it as a PDF in a browser.", name=name
+            )
+        )
     needs_title = title and text and not text.startswith("# ")
     return findings.reading([f"# {title}" if needs_title else "", text])
 
@@ -77,7 +86,7 @@ def _parse(data: bytes, encoding: str | None, findings: Findings) -> Document:
     bad = text.count("\ufffd")
     if len(text) - len(text.encode("ascii", "ignore")) > bad * 4:  # UTF-8, but for a few bytes
         return parse(text, positions=False)
-    findings.doubt(f"encoding guessed: {page.encoding}")
+    findings.doubt(phrase("encoding guessed: {encoding}", encoding=page.encoding))
     return page
 
 

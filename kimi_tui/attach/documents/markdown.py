@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from kimi_tui.attach.content import Reading
-from kimi_tui.core.formats import plural
+from kimi_tui.attach.documents.omissions import Omitted, left_out
 
 
 def cell(text: str) -> str:
@@ -20,13 +20,8 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(map(cell, line))} |" for line in lines)
 
 
-def left_out(counts: Mapping[str, int]) -> str:
-    named = [plural(count, noun) for noun, count in counts.items() if count]
-    return f"{', '.join(named)} left out" if named else ""
-
-
-def document(blocks: Iterable[str], missing: Mapping[str, int]) -> Reading:
-    """The blocks as one text. The model is told too what is missing, so that it does not guess."""
+def document(blocks: Iterable[str], missing: Mapping[Omitted, int]) -> Reading:
+    """The blocks as one text. It ends with what is missing, so that the model does not guess."""
     remark = left_out(missing)
     ending = f"[{remark}]" if remark else ""
     return Reading("\n\n".join(block for block in (*blocks, ending) if block), remark=remark)

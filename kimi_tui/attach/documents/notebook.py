@@ -8,6 +8,7 @@ from typing import Any
 
 from kimi_tui.attach.content import Reading
 from kimi_tui.attach.documents.markdown import document
+from kimi_tui.attach.documents.omissions import Omitted
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _INLINE_PICTURE = re.compile(r"data:image/[\w+.-]+;base64,[A-Za-z0-9+/=]+")
@@ -16,7 +17,7 @@ _TEXT_TYPES = ("text/markdown", "text/plain", "text/latex")
 
 def read_notebook(data: bytes) -> Reading | None:
     """None for other JSON, and for a broken notebook, which is best sent as it stands."""
-    missing: Counter[str] = Counter()
+    missing: Counter[Omitted] = Counter()
     try:
         notebook = json.loads(data)
         if not isinstance(notebook["nbformat"], int):
@@ -30,7 +31,7 @@ def read_notebook(data: bytes) -> Reading | None:
     return document(blocks, missing)
 
 
-def _cell(cell: dict[str, Any], language: str, missing: Counter[str]) -> Iterator[str]:
+def _cell(cell: dict[str, Any], language: str, missing: Counter[Omitted]) -> Iterator[str]:
     source = "".join(cell["source"])
     if cell["cell_type"] != "code":
         text, inline = _INLINE_PICTURE.subn("", source)
@@ -46,7 +47,7 @@ def _cell(cell: dict[str, Any], language: str, missing: Counter[str]) -> Iterato
         yield "Output:\n" + _fenced("\n".join(lines), "")
 
 
-def _output(output: dict[str, Any], missing: Counter[str]) -> str:
+def _output(output: dict[str, Any], missing: Counter[Omitted]) -> str:
     if output["output_type"] == "stream":
         return "".join(output["text"])
     if output["output_type"] == "error":

@@ -4,6 +4,7 @@ from kimi_tui.attach.content import Reading
 from kimi_tui.attach.documents.archive import Archive, tag
 from kimi_tui.attach.documents.completeness import Findings
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 
 _OPEN_DOCUMENT = b"application/vnd.oasis.opendocument."
 
@@ -14,9 +15,13 @@ def read_document(data: bytes, name: str, send_hidden: bool = False) -> Reading:
         import anydoc
     except ImportError:
         raise UsageError(
-            f"{name} cannot be read, because the library firecrawl-anydoc is not installed. Word, "
-            "Excel, PowerPoint, OpenDocument, RTF and EPUB files need it. On Windows on arm64, "
-            "install kimi-tui with an x86-64 Python, or save the file as plain text or CSV."
+            phrase(
+                "{name} cannot be read, because the library firecrawl-anydoc is not installed. "
+                "Word, Excel, PowerPoint, OpenDocument, RTF and EPUB files need it. On Windows on "
+                "arm64, install kimi-tui with an x86-64 Python, or save the file as plain text or "
+                "CSV.",
+                name=name,
+            )
         ) from None
     findings = Findings(name, send_hidden)
     try:
@@ -24,14 +29,28 @@ def read_document(data: bytes, name: str, send_hidden: bool = False) -> Reading:
     except (UsageError, KeyboardInterrupt):
         raise
     except anydoc.EncryptedError:
-        raise UsageError(f"{name} is locked with a password. Attach an unlocked copy.") from None
+        raise UsageError(
+            phrase("{name} is locked with a password. Attach an unlocked copy.", name=name)
+        ) from None
     except (anydoc.ResourceLimitError, RecursionError) as error:
         raise UsageError(
-            f"{name} is too large or too deeply nested to convert ({error}). Attach a part of it."
+            phrase(
+                "{name} is too large or too deeply nested to convert ({reason}). Save a part of "
+                "it as a new file, and attach that.",
+                name=name,
+                reason=error,
+            )
         ) from None
     except BaseException as error:  # each library has its own errors, and a Rust panic is none
-        reason = str(error) or type(error).__name__
-        raise UsageError(f"{name} is a damaged document ({reason}). Save it again.") from None
+        reason = error if str(error) else type(error).__name__
+        raise UsageError(
+            phrase(
+                "{name} is a damaged document ({reason}). Open it in the program that made it, "
+                "and save it again.",
+                name=name,
+                reason=reason,
+            )
+        ) from None
 
 
 def _blocks(data: bytes, findings: Findings) -> list[str]:
@@ -73,7 +92,11 @@ def _zipped(archive: Archive, findings: Findings) -> list[str]:
             from kimi_tui.attach.documents.slides import read_slides
 
             return read_slides(archive, main, findings)
-    raise UsageError(f"{archive.name} is an archive, not text. Unpack it and attach the folder.")
+    raise UsageError(
+        phrase(
+            "{name} is an archive, not text. Unpack it and attach the folder.", name=archive.name
+        )
+    )
 
 
 def _old(data: bytes, findings: Findings) -> list[str]:
@@ -97,6 +120,9 @@ def _old(data: bytes, findings: Findings) -> list[str]:
 
         return read_xls(file, findings)
     raise UsageError(
-        f"{findings.name} is an Office file, but not one of Word, Excel or PowerPoint. "
-        "Export it as a PDF."
+        phrase(
+            "{name} is an Office file, but not one of Word, Excel or PowerPoint. Export it as a "
+            "PDF.",
+            name=findings.name,
+        )
     )

@@ -18,8 +18,10 @@ from kimi_tui.attach.documents.compound import Compound, number
 from kimi_tui.attach.documents.grids import check_size, hide_lines, sheet_table
 from kimi_tui.attach.documents.marks import HIDDEN, PLAIN, Look, is_symbol_font, without_seams
 from kimi_tui.attach.documents.number_formats import like_date_format
+from kimi_tui.attach.documents.omissions import Omitted, sheet_place
+from kimi_tui.core.language import phrase
 
-_ADVICE = "Save it as .xlsx to send all of it."
+_ADVICE = phrase("Save it as .xlsx to send all of it.")
 # The library does not know the formats that depend on the reader's country, so it gets like ones.
 _LIKE_FORMATS = {
     **dict.fromkeys((*range(27, 32), 36, *range(50, 55), 57, 58), 14),
@@ -27,11 +29,11 @@ _LIKE_FORMATS = {
     **dict.fromkeys((5, 6, 41, 42), 37),
     **dict.fromkeys((7, 8, 43, 44), 39),
 }
-_UNMARKED = "struck, raised and lowered text is not marked as such"
+_UNMARKED = phrase("struck, raised and lowered text is not marked as such")
 _SHIFTS = {1: "sup", 2: "sub"}
 _XLS_NUMBERS = (0x0203, 0x027E, 0x00BD)
 _XLS_CELLS = (*_XLS_NUMBERS, 0x0006, 0x00FD, 0x0204, 0x0205, 0x00D6)
-_XLS_OBJECTS = {5: "chart", 6: "shape", 8: "picture", 2: "shape", 30: "shape"}
+_XLS_OBJECTS: dict[int, Omitted] = {5: "chart", 6: "shape", 8: "picture", 2: "shape", 30: "shape"}
 _WITH_DIGIT = re.compile(r"\d[^|]*")
 _XLSB_NUMBERS = (2, 5, 9)
 _XLSB_CELLS = (*range(2, 12), 62)
@@ -118,7 +120,7 @@ def read_xls(file: Compound, findings: Findings) -> list[str]:
                 encoding = "utf-16-le" if is_unicode and body[7] & 1 else "latin-1"
                 name = str(body[7 + is_unicode :], encoding, "replace")[: body[6]]
                 sheet = _Sheet(name, _is_flagged(body, 4, 3, findings))
-                if not (sheet.is_hidden and findings.hide("sheet", place=f'the sheet "{name}"')):
+                if not (sheet.is_hidden and findings.hide("sheet", place=sheet_place(name))):
                     sheets.append((sheet, number(body, 0, 4)))
     book.strings = dict(enumerate(_shared_strings(chunks)))
     for sheet, start in sheets:
@@ -197,7 +199,7 @@ def _xlsb_records(content: bytearray) -> Iterator[tuple[int, memoryview]]:
             while shift == 0 or data[at - 1] & 0x80:
                 value, shift, at = value | (data[at] & 0x7F) << shift, shift + 7, at + 1
                 if shift > 28:
-                    raise ValueError("a record is too long")
+                    raise ValueError(phrase("a record is too long"))
             head.append(value)
         yield head[0], data[at : at + head[1]]
         at += head[1]
@@ -223,7 +225,7 @@ def read_xlsb(archive: Archive, main: str, findings: Findings) -> list[str]:
         kind_of_sheet, part = links.get(str(body[12:end], "utf-16-le", "replace"), ("", ""))
         name = str(body[end + 4 :], "utf-16-le", "replace")
         sheet = _Sheet(name, _is_flagged(body, 0, 3, findings))
-        if sheet.is_hidden and findings.hide("sheet", place=f'the sheet "{name}"'):
+        if sheet.is_hidden and findings.hide("sheet", place=sheet_place(name)):
             continue
         if kind_of_sheet == "worksheet":
             _scan_xlsb(sheet, records(part), findings)
@@ -281,7 +283,7 @@ def _tables(data: bytes, sheets: list[_Sheet], findings: Findings) -> list[str]:
     if sum(len(_WITH_DIGIT.findall(b)) for b in blocks[1::2]) < sum(
         s.shown_numbers for s in filled
     ):
-        findings.doubt("some numbers are not shown as numbers", _ADVICE)
+        findings.doubt(phrase("some numbers are not shown as numbers"), _ADVICE)
     return blocks
 
 
@@ -303,7 +305,10 @@ def _mark(sheet: _Sheet, cells: list[list[str]], findings: Findings) -> None:
         if sheet.looks or any(plain != marked for plain, marked in sheet.texts.values()):
             findings.doubt(_UNMARKED, _ADVICE)
         if findings.send_hidden and (sheet.hidden_rows or sheet.hidden_columns):
-            findings.doubt(f'the hidden rows and columns of "{sheet.name}" are not marked', _ADVICE)
+            findings.doubt(
+                phrase('the hidden rows and columns of "{sheet}" are not marked', sheet=sheet.name),
+                _ADVICE,
+            )
         return
     for row, index, at in places:
         plain, marked = sheet.texts.get(at, ("", ""))

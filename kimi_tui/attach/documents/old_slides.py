@@ -15,7 +15,9 @@ from kimi_tui.attach.documents.completeness import Findings
 from kimi_tui.attach.documents.compound import Compound, number
 from kimi_tui.attach.documents.markdown import table
 from kimi_tui.attach.documents.marks import SLIDE, Look, shift_of
+from kimi_tui.attach.documents.omissions import slide_place
 from kimi_tui.attach.documents.reading_order import Box, in_reading_order
+from kimi_tui.core.language import phrase
 
 _STREAM = "PowerPoint Document"
 _LIST, _ENTRY, _SLIDE, _SHOWING, _FONT = 0x0FF0, 0x03F3, 0x03EF, 0x03F9, 0x0FB7
@@ -100,7 +102,7 @@ def read_ppt(file: Compound, findings: Findings) -> list[str]:
     for count, (entry, outline) in enumerate(_listed(document, 0), 1):
         slide = objects[entry.number(0)]
         is_hidden = any(showing.number(10, 2) & 4 for showing in slide.descendants(_SHOWING))
-        if is_hidden and findings.hide("slide", place=f"slide {count}"):
+        if is_hidden and findings.hide("slide", place=slide_place(count)):
             continue
         records.append(_plain(f"{SLIDE}Slide {count}{' (hidden)' * is_hidden}"))
         texts = sorted(
@@ -118,8 +120,8 @@ def read_ppt(file: Compound, findings: Findings) -> list[str]:
             strings = {part.options >> 4: part.text() for part in comment.descendants(_STRING)}
             records.append(_plain(f"Comment by {strings.get(0, 'someone')}: {strings.get(1, '')}"))
     findings.doubt(
-        "this old format is read without pictures, charts, list numbers or strike-through",
-        "Save it as .pptx to send more of it.",
+        phrase("this old format is read without pictures, charts, list numbers or strike-through"),
+        phrase("Save it as .pptx to send more of it."),
     )
     stream = b"".join(records)
     stream += _packed(0, bytes(len(data) - len(stream) - 8))

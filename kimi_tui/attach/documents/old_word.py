@@ -26,6 +26,7 @@ from kimi_tui.attach.documents.marks import (
 from kimi_tui.attach.documents.old_word_file import HIDDEN, Properties, WordFile
 from kimi_tui.attach.documents.word_styles import VALUE, Numbering, Styles, W
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 
 # The text is these stories in a row. The library reads only those without a label.
 _STORIES = ("", "", "Header or footer", "Macro", "Comment", "", "Text box", "Text box")
@@ -37,7 +38,7 @@ _NOTHING = "\x1f"  # an optional hyphen, which the library drops
 _FIELD_CODE = re.compile("\x13[^\x13-\x15]*[\x14\x15]")
 _BULLET_BEFORE_LABEL = re.compile(f"(?:- )?([*~]*){LABELLED}")
 _STRETCH = re.compile("[^\x00-\x1d]+")
-_ADVICE = "Save it as .docx to send all of it."
+_ADVICE = phrase("Save it as .docx to send all of it.")
 _UNDEFINED = b"\x81\x8d\x8f\x90\x9d"
 
 _Run = tuple[int, int, Properties]
@@ -78,14 +79,18 @@ def read_doc(file: Compound, findings: Findings) -> list[str]:
     if number(header, 0x0A) & 0x100:
         raise EncryptedError
     if number(header, 2) < 0xC0:
-        raise UsageError(f"{findings.name} is from Word 95 or earlier. Save it as .docx or PDF.")
+        raise UsageError(
+            phrase(
+                "{name} is from Word 95 or earlier. Save it as .docx or PDF.", name=findings.name
+            )
+        )
     doc = WordFile(file)
     runs = list(doc.runs())
     data = file.read("Data") if file.has("Data") else bytearray()
     edits = {start: (end, text) for start, end, text in _edits(doc, runs, data, findings)}
     _add_numbers(doc, runs, edits, findings)
     if any(properties.get(_INNER_CELL) for *_, properties in runs):
-        findings.doubt("a table inside a table is given cell by cell", _ADVICE)
+        findings.doubt(phrase("a table inside a table is given cell by cell"), _ADVICE)
     if any(properties.get(_WIDTH_BEFORE, 0) >> 8 for *_, properties in runs):
         findings.doubt(LATE_ROWS, _ADVICE)
     findings.missing["embedded object"] += len(re.findall("\x13 *EMBED ", doc.text))
@@ -96,7 +101,9 @@ def read_doc(file: Compound, findings: Findings) -> list[str]:
         if code or not text:
             doc.overwrite(start, code.ljust(end - start, _NOTHING))
         else:
-            findings.doubt("some list numbers, symbols or marks on text are missing", _ADVICE)
+            findings.doubt(
+                phrase("some list numbers, symbols or marks on text are missing"), _ADVICE
+            )
     doc.stream[6:8] = doc.stream[0x3C:0x3E] = b"\x09\x04"  # English, as 8-bit text is Windows-1252
     findings.missing["drawing"] += doc.text.count("\x08")
     file.with_stream(doc.tables_name, doc.tables)

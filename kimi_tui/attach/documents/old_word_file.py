@@ -12,6 +12,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from kimi_tui.attach.documents.compound import Compound, number
 from kimi_tui.attach.documents.word_styles import VALUE, W
+from kimi_tui.core.language import phrase
 
 # Where the file's header says that each table is.
 _STYLES, _RUNS, _PARAGRAPHS, _FONTS, _PIECES = 0xA2, 0xFA, 0x102, 0x112, 0x1A2
@@ -64,7 +65,7 @@ class WordFile:
         self._starts = [piece.start for piece in self.pieces]
         self.text = "".join(map(self._piece_text, self.pieces))
         if sum(piece.end - piece.start for piece in self.pieces) != len(self.text):
-            raise ValueError("a part of its text is missing")
+            raise ValueError(phrase("a part of its text is missing"))
 
     def _table(self, where: int) -> bytearray:
         start = number(self.stream, where, 4)
@@ -80,7 +81,7 @@ class WordFile:
             start, end = number(table, 4 * index, 4), number(table, 4 * index + 4, 4)
             offset = number(table, 4 * count + 8 * index + 6, 4)
             if (total := total + abs(end - start)) > len(self.stream):
-                raise ValueError("its text is longer than the file")
+                raise ValueError(phrase("its text is longer than the file"))
             is_narrow = offset >> 30
             yield _Piece(start, end, (offset & 0x3FFFFFFF) >> is_narrow, 2 - is_narrow)
 

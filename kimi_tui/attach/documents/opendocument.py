@@ -20,9 +20,11 @@ from kimi_tui.attach.documents.marks import (
     shift_of,
     without_seams,
 )
+from kimi_tui.attach.documents.omissions import sheet_place, slide_place
 from kimi_tui.attach.documents.opendocument_numbers import write_numbers
 from kimi_tui.attach.documents.reading_order import Box, in_reading_order
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 
 TEXT, TABLE, DRAW, STYLE, OFFICE = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
@@ -59,7 +61,13 @@ def read_opendocument(archive: Archive, findings: Findings) -> list[str]:
         case "spreadsheet":
             comments = mender.mend_sheets(body)
             return list(_sheets(converted(), comments))
-    raise UsageError(f"{archive.name} is a drawing, a formula or a database. Export it as a PDF.")
+    raise UsageError(
+        phrase(
+            "{name} is a drawing, a formula or a database, which cannot be attached. Export it as "
+            "a PDF.",
+            name=archive.name,
+        )
+    )
 
 
 def _sheets(converted: Converted, comments: dict[str, str]) -> Iterator[str]:
@@ -268,7 +276,7 @@ class _Mender:
         pages = []
         for number, page in enumerate(body.findall(f"{DRAW}page"), 1):
             is_hidden = self._style_of(page).get("visibility") == "hidden"
-            if is_hidden and self._findings.hide("slide", place=f"slide {number}"):
+            if is_hidden and self._findings.hide("slide", place=slide_place(number)):
                 continue
             for parent in (page, *page.findall("{*}notes")):
                 parent[:] = [s for s in parent if attribute(s, "class") not in _FURNITURE]
@@ -287,7 +295,7 @@ class _Mender:
         for sheet in body.findall(f"{TABLE}table"):
             name = sheet.get(f"{TABLE}name", "")
             is_hidden = self._style_of(sheet).get("display") == "false"
-            if not (is_hidden and self._findings.hide("sheet", place=f'the sheet "{name}"')):
+            if not (is_hidden and self._findings.hide("sheet", place=sheet_place(name))):
                 self.comments = []
                 self._mend_sheet(sheet, name)
                 comments[name + " (hidden)" * is_hidden] = "\n".join(self.comments)

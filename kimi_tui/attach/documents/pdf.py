@@ -3,8 +3,9 @@
 import logging
 import math
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
+from functools import reduce
 from itertools import groupby
 from typing import Any
 
@@ -13,7 +14,7 @@ from pypdfium2 import raw
 
 from kimi_tui.attach import progress
 from kimi_tui.attach.content import MAX_TEXT_BYTES, Reading, too_much_text
-from kimi_tui.attach.documents.markdown import left_out
+from kimi_tui.attach.documents.omissions import left_out
 from kimi_tui.attach.documents.pdf_check import Trust, judge, read_again
 from kimi_tui.attach.documents.pdf_offer import offer_text
 from kimi_tui.attach.documents.pdf_page import Page, read_page
@@ -21,6 +22,7 @@ from kimi_tui.attach.words import Selection
 from kimi_tui.core import formats
 from kimi_tui.core.attachments import Upload
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import joined, phrase, phrase_n
 
 MAX_PAGE_IMAGES = 100
 _PAGE_PIXELS = 2_000_000  # A4 at about 145 dpi, where footnotes can still be read
@@ -34,10 +36,10 @@ _UNSENT = "[This page is a scan or its text is unreadable, and it was left out.]
 _FIGURE = "[This page has a figure or a formula that its text does not fully show.]"
 _DOUBT = "[Some of this page's text could not be read for certain. It may be incomplete or wrong.]"
 _HIDDEN = "[This page has hidden text, which was left out.]"
-_UNTRUSTED = {
-    Trust.PARTLY_GARBLED: "partly unreadable text",
-    Trust.GARBLED: "unreadable text",
-    Trust.RIGHT_TO_LEFT: "right-to-left text",
+_UNTRUSTED: dict[Trust, Callable[[str], str]] = {
+    Trust.PARTLY_GARBLED: lambda pages: phrase("partly unreadable text on {pages}", pages=pages),
+    Trust.GARBLED: lambda pages: phrase("unreadable text on {pages}", pages=pages),
+    Trust.RIGHT_TO_LEFT: lambda pages: phrase("right-to-left text on {pages}", pages=pages),
 }
 
 logging.getLogger("pypdfium2").setLevel(logging.CRITICAL)  # or it writes over the screen
@@ -50,10 +52,12 @@ def read_pdf(data: bytes, name: str, selection: Selection) -> Reading:
             return _Conversion(pdf, name, selection).reading()
     except pdfium.PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
-            problem = "is locked with a password. Attach an unlocked copy."
+            problem = phrase(
+                "{name} is locked with a password. Attach an unlocked copy.", name=name
+            )
         else:
-            problem = "is a damaged PDF. Export or download it again."
-        raise UsageError(f"{name} {problem}") from None
+            problem = phrase("{name} is a damaged PDF. Export or download it again.", name=name)
+        raise UsageError(problem) from None
 
 
 class _Conversion:
@@ -86,13 +90,20 @@ class _Conversion:
             *self._doubts(sent),
         ]
         advice = self._advice(images, sent, has_pictures=bool(pictures))
-        return Reading(text, images, ", ".join(filter(None, remarks)), advice)
+        return Reading(text, images, _clauses(remarks), advice)
 
     def _read_pages(self) -> None:
         size = 0
         for start in range(0, len(self._numbers), _BATCH):
             batch = self._numbers[start : start + _BATCH]
-            progress.report(f"Reading {self._name}: page {start + 1:,} of {len(self._numbers):,}")
+            progress.report(
+                phrase(
+                    "Reading {name}: page {number} of {total}",
+                    name=self._name,
+                    number=f"{start + 1:,}",
+                    total=f"{len(self._numbers):,}",
+                )
+            )
             for number in batch:
                 with closing(self._pdf[number]) as page:
                     self._pages[number] = read_page(self._pdf, page)
@@ -112,19 +123,37 @@ class _Conversion:
         wanted = needed | self._worth_seeing() if self._selection.figures else needed
         if len(wanted) <= MAX_PAGE_IMAGES:
             return wanted
+        name, count, limit = self._name, f"{len(wanted):,}", MAX_PAGE_IMAGES
         if self._selection.figures:
-            problem = f"has {len(wanted):,} pages to send as images"
+            problem = phrase(
+                "{name} has {pages} pages to send as images, past the limit of {limit} page "
+                "images.",
+                name=name,
+                pages=count,
+                limit=limit,
+            )
         elif self._selection.images:
-            problem = f"has {len(wanted):,} pages"
+            problem = phrase(
+                "{name} has {pages} pages, past the limit of {limit} page images.",
+                name=name,
+                pages=count,
+                limit=limit,
+            )
         elif any(self._has_usable_text(number) for number in self._pages):
             return set()
         else:
-            problem = f"is scanned or has unreadable text, and has {len(wanted):,} pages"
+            problem = phrase(
+                "{name} is scanned or has unreadable text, and has {pages} pages, past the limit "
+                "of {limit} page images.",
+                name=name,
+                pages=count,
+                limit=limit,
+            )
         start = self._numbers.start + 1
-        raise UsageError(
-            f"{self._name} {problem}, past the limit of {MAX_PAGE_IMAGES} page images. "
-            f"Give a range after its name, as in :{start}-{start + 19}."
+        advice = phrase(
+            "Give a range after its name, as in :{first}-{last}.", first=start, last=start + 19
         )
+        raise UsageError(joined(" ", [problem, advice]))
 
     def _has_usable_text(self, number: int) -> bool:
         page = self._pages[number]
@@ -152,50 +181,57 @@ class _Conversion:
     def _why_images(self, sent: set[int], scans: list[int], untrusted: list[int]) -> str:
         if not sent:
             return ""
-        count = formats.plural(len(sent), "page image")
+        count = phrase_n("{count} page image", "{count} page images", len(sent))
         if self._selection.images or self._selection.figures:
             return count
-        reasons = ["scanned"] if scans else []
+        reasons: list[str] = [phrase("scanned")] if scans else []
         for trust, what in _UNTRUSTED.items():
             if numbers := [number for number in untrusted if self._trust[number] == trust]:
-                reasons.append(f"{what} on {_named(numbers)}")
-        return f"{' and '.join(reasons)}, so {count}"
+                reasons.append(what(_named(numbers)))
+        why = reduce(lambda a, b: phrase("{reason} and {another}", reason=a, another=b), reasons)
+        return phrase("{reasons}, so {images}", reasons=why, images=count)
 
     def _doubts(self, sent: set[int]) -> list[str]:
         unsent = {n: page for n, page in self._pages.items() if n not in sent and not page.is_scan}
-        hidden = [n for n, page in self._pages.items() if page.hidden]
-        kinds = {
-            "figures or formulas on {} not shown": [n for n in unsent if unsent[n].has_figure],
-            "unreadable text on {} left out": [
-                n for n in unsent if self._trust[n] == Trust.GARBLED
-            ],
-            "some text on {} may be missing or wrong": [
-                n for n in unsent if self._trust[n] not in (Trust.SOUND, Trust.GARBLED)
-            ],
-            "hidden text on {} " + ("included" if self._selection.hidden else "left out"): hidden,
-        }
-        return [kind.format(_named(numbers)) for kind, numbers in kinds.items() if numbers]
+        doubts: list[str] = []
+        if pages := _named(n for n in unsent if unsent[n].has_figure):
+            doubts.append(phrase("figures or formulas on {pages} not shown", pages=pages))
+        if pages := _named(n for n in unsent if self._trust[n] == Trust.GARBLED):
+            doubts.append(phrase("unreadable text on {pages} left out", pages=pages))
+        if pages := _named(n for n in unsent if self._trust[n] not in (Trust.SOUND, Trust.GARBLED)):
+            doubts.append(phrase("some text on {pages} may be missing or wrong", pages=pages))
+        if pages := _named(n for n, page in self._pages.items() if page.hidden):
+            if self._selection.hidden:
+                doubts.append(phrase("hidden text on {pages} included", pages=pages))
+            else:
+                doubts.append(phrase("hidden text on {pages} left out", pages=pages))
+        return doubts
 
     def _advice(self, images: tuple[Upload, ...], sent: set[int], *, has_pictures: bool) -> str:
-        sentences = []
+        sentences: list[str] = []
         if images:
             tokens = formats.tokens(sum(image.attachment.tokens for image in images))
-            sentences.append(f"That is about {tokens} tokens.")
+            sentences.append(phrase("That is about {tokens} tokens.", tokens=tokens))
         if any(page.hidden for page in self._pages.values()) and not self._selection.hidden:
-            sentences.append("Add :hidden after its name to send the hidden text.")
+            sentences.append(phrase("Add :hidden after its name to send the hidden text."))
         scans = {number for number, page in self._pages.items() if page.is_scan}
         more = (self._worth_seeing() | scans) - sent
         if len(more | sent) > MAX_PAGE_IMAGES:
             start = min(more) + 1
             sentences.append(
-                f"To send such pages as images, {MAX_PAGE_IMAGES} at most, add a range and "
-                f":figures after its name, as in :{start}-{start + 19}:figures."
+                phrase(
+                    "To send such pages as images, {limit} at most, add a range and :figures "
+                    "after its name, as in :{first}-{last}:figures.",
+                    limit=MAX_PAGE_IMAGES,
+                    first=start,
+                    last=start + 19,
+                )
             )
         elif more:
             sentences.append(offer_text(self._name, sum(map(self._image_tokens, more))))
         elif has_pictures:
-            sentences.append("Add :images after its name to send pages as images.")
-        return " ".join(sentences)
+            sentences.append(phrase("Add :images after its name to send pages as images."))
+        return joined(" ", sentences)
 
     def _image_tokens(self, number: int) -> int:
         size = self._pdf.get_page_size(number)
@@ -205,12 +241,18 @@ class _Conversion:
     def _image(self, number: int) -> Upload:
         from kimi_tui.core.images import encoded
 
-        progress.report(f"Reading {self._name}: making an image of page {number + 1:,}")
+        progress.report(
+            phrase(
+                "Reading {name}: making an image of page {number}",
+                name=self._name,
+                number=f"{number + 1:,}",
+            )
+        )
         with (
             closing(self._pdf[number]) as page,
             closing(page.render(scale=_scale(*page.get_size()))) as bitmap,
         ):
-            return encoded(bitmap.to_pil(), self._name, "JPEG", f"page {number + 1}")
+            return encoded(bitmap.to_pil(), self._name, "JPEG", _named([number]))
 
 
 def _scale(width: float, height: float) -> float:
@@ -219,11 +261,22 @@ def _scale(width: float, height: float) -> float:
     return min(math.sqrt(_PAGE_PIXELS / (width * height)), LONG_SIDE / max(width, height))
 
 
+def _clauses(remarks: Iterable[str]) -> str:
+    """Not `joined`, because Chinese puts one comma between nouns and another between clauses."""
+    first, *rest = list(filter(None, remarks)) or [""]
+    return reduce(lambda a, b: phrase("{clause}, {another}", clause=a, another=b), rest, first)
+
+
 def _named(numbers: Iterable[int]) -> str:
-    """As in "pages 2, 5-7". A long list ends with a count."""
+    """As in "pages 2, 5-7". A long list ends with a count, and an empty one gives no text."""
     shown = [number + 1 for number in numbers]
     runs = [[n for _, n in run] for _, run in groupby(enumerate(shown), lambda p: p[1] - p[0])]
     names = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs[:_RANGES_NAMED]]
     rest = sum(map(len, runs[_RANGES_NAMED:]))
-    word = "pages" if shown[1:] else "page"
-    return f"{word} {', '.join(names)}" + (f" and {rest:,} more" if rest else "")
+    if len(shown) < 2:
+        return phrase("page {number}", number=shown[0]) if shown else ""
+    if rest:
+        return phrase(
+            "pages {numbers} and {others} more", numbers=joined(", ", names), others=f"{rest:,}"
+        )
+    return phrase("pages {numbers}", numbers=joined(", ", names))

@@ -1,10 +1,11 @@
-"""The offer to send a PDF's pages with figures as images: its words, and how to know it again."""
+"""The sentence that offers a PDF's figures as page images, and finding it in an upload's note."""
 
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from kimi_tui.core.attachments import Upload
+from kimi_tui.core.language import phrase
 
 _OFFER = re.compile(r":figures, which adds about ([\d,]+) tokens\.\Z")
 
@@ -15,10 +16,12 @@ class Offer(NamedTuple):
 
 
 def offer_text(name: str, tokens: int) -> str:
-    """It must end the note."""
-    return (
-        f"To send those pages as images too, attach {name}:figures, "
-        f"which adds about {tokens:,} tokens."
+    """This must be the last sentence of the note, where `offer_in` looks for its English text."""
+    return phrase(
+        "To send those pages as images too, attach {name}:figures, which adds about {tokens} "
+        "tokens.",
+        name=name,
+        tokens=f"{tokens:,}",
     )
 
 
@@ -30,5 +33,5 @@ def offer_in(upload: Upload) -> Offer | None:
 
 
 def offers_in(uploads: Iterable[Upload]) -> dict[str, Offer]:
-    """By the source that each would replace."""
+    """The offers, keyed by the source that each would replace."""
     return {u.attachment.source: offer for u in uploads if (offer := offer_in(u))}

@@ -17,6 +17,7 @@ from kimi_tui.attach.documents.marks import (
     shift_of,
     without_seams,
 )
+from kimi_tui.core.language import phrase
 
 _TOKEN = re.compile(
     rb"(?P<text>(?:[^\\{}]+|\\'[0-9a-fA-F]{2}|\\u-?\d{1,6} ?|\\[\\{}~_-])++)"
@@ -134,7 +135,7 @@ class _Mender:
                 if not group.is_taken:
                     self._output.append(token[0] + b" " * token[0][-1:].isalnum())
         if len(self._groups) > 1:
-            self._findings.doubt("the file is cut short, so its end may be missing")
+            self._findings.doubt(phrase("the file is cut short, so its end may be missing"))
         self._findings.expect("".join(self._body))
         return b"".join(self._output)
 
@@ -178,7 +179,7 @@ class _Mender:
             start = self._row_starts.pop(self._depth)
             self._output[start] = b"{\\itap%d\\trowd%s}" % (self._depth, b"".join(layout))
         elif word == "trwWidthB" and number > 0:
-            self._findings.doubt(LATE_ROWS, "Save it as .docx to send all of it.")
+            self._findings.doubt(LATE_ROWS, phrase("Save it as .docx to send all of it."))
 
     def _format(self, group: _Group, word: str, number: int) -> None:
         match word:

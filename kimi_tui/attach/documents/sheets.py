@@ -48,6 +48,8 @@ from kimi_tui.attach.documents.number_formats import (
     formatted,
     plain_number,
 )
+from kimi_tui.attach.documents.omissions import sheet_place
+from kimi_tui.core.language import phrase
 
 S = f"{{{SHEETS}}}"
 _VALUE, _FORMULA, _INLINE = f"{S}v", f"{S}f", f"{S}is"
@@ -84,7 +86,7 @@ def read_workbook(archive: Archive, main: str, findings: Findings) -> list[str]:
     for entry in workbook.iter(f"{S}sheet"):
         kind, part = links.get(attribute(entry, "id"), ("", ""))
         name, is_hidden = entry.get("name", ""), entry.get("state", "visible") != "visible"
-        if is_hidden and findings.hide("sheet", place=f'the sheet "{name}"'):
+        if is_hidden and findings.hide("sheet", place=sheet_place(name)):
             continue
         if not part or kind in ("chartsheet", "dialogsheet"):
             findings.missing["chart" if part else "missing sheet"] += 1
@@ -203,8 +205,8 @@ class _Book:
         if is_sent and (formula := cell.findtext(_FORMULA)) is not None:
             if formula and (saved is None or not (saved or kind == "str")):
                 self._findings.doubt(
-                    "formulas that have no saved value are given as formulas",
-                    "To send their values, open the file in a spreadsheet and save it.",
+                    phrase("formulas that have no saved value are given as formulas"),
+                    phrase("To send their values, open the file in a spreadsheet and save it."),
                 )
                 return f"={formula}"
             self._findings.missing["formula"] += 1

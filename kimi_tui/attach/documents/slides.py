@@ -20,7 +20,9 @@ from kimi_tui.attach.documents.charts import mended_chart
 from kimi_tui.attach.documents.completeness import Findings
 from kimi_tui.attach.documents.marks import LABELLED, SLIDE, Look, from_font, shift_of
 from kimi_tui.attach.documents.numerals import numeral
+from kimi_tui.attach.documents.omissions import slide_place
 from kimi_tui.attach.documents.reading_order import Box, in_reading_order
+from kimi_tui.core.language import phrase
 
 A = f"{{{OFFICE}/drawingml/2006/main}}"
 P = f"{{{OFFICE}/presentationml/2006/main}}"
@@ -101,13 +103,13 @@ class _Mender:
         """Says whether the slide is to be sent."""
         slide = self._archive.xml(part)
         is_hidden = not is_on(slide.get("show", "1"))
-        if is_hidden and self._findings.hide("slide", place=f"slide {number}"):
+        if is_hidden and self._findings.hide("slide", place=slide_place(number)):
             return False
         self._links = self._archive.links(part)
         self._layout = next(iter(self._linked("slideLayout")), "")
         tree = slide.find(f"{P}cSld/{P}spTree")
         if tree is None:
-            raise ValueError(f"slide {number} has no list of shapes")
+            raise ValueError(phrase("slide {number} has no list of shapes", number=number))
         heading = _text_shape(f"{SLIDE}Slide {number}{' (hidden)' * is_hidden}")
         extras = [*self._new_footers(tree), *self._comments()]
         tree[:] = [heading, *self._shapes(tree), *map(_text_shape, extras)]

@@ -9,6 +9,7 @@ from kimi_tui.attach.documents.archive import OFFICE, integer, is_on
 from kimi_tui.attach.documents.completeness import Findings
 from kimi_tui.attach.documents.marks import PLAIN, SHIFTS, Look, is_symbol_font, shift_of
 from kimi_tui.attach.documents.numerals import KNOWN_FORMATS, numeral
+from kimi_tui.core.language import phrase
 
 W = f"{{{OFFICE}/wordprocessingml/2006/main}}"
 VALUE = f"{W}val"
@@ -142,7 +143,7 @@ class Numbering:
             if is_on(value(level, "isLgl")) and style != "decimalZero":
                 style = "decimal"
             if style not in KNOWN_FORMATS:
-                self._findings.doubt("some list numbers are given in ordinary digits")
+                self._findings.doubt(phrase("some list numbers are given in ordinary digits"))
             return numeral(counts.get(other, _start(levels.get(other))), style)
 
         return re.sub(r"%([1-9])", number, f"%{depth + 1}." if pattern is None else pattern).strip()

@@ -15,6 +15,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, TextIO
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.transfer.foreign.values import Table, table
 
 MAX_CHAT_BYTES = 128 << 20
@@ -130,11 +131,15 @@ def object_texts(file: IO[str]) -> Iterator[str]:
         used = start if depth else at
         buffer, start, at = buffer[used:], 0, at - used
         if len(buffer) > MAX_CHAT_BYTES:
-            raise UsageError(f"it has a chat past the limit of {MAX_CHAT_BYTES >> 20} MB")
+            raise UsageError(
+                phrase(
+                    "it has a chat past the limit of {megabytes} MB", megabytes=MAX_CHAT_BYTES >> 20
+                )
+            )
         # Reading more each time keeps a very long string from being scanned over and over.
         more = file.read(max(_CHUNK_CHARS, len(buffer) // 4))
         if not more:
             break
         buffer += more
     if depth or open_lists > 0:
-        raise UsageError("it is cut short or damaged. Download it again")
+        raise UsageError(phrase("it is cut short or damaged. Download it again"))

@@ -10,6 +10,7 @@ from kimi_tui.core.text import is_web_link
 from kimi_tui.transfer.foreign.bundle import Bundle
 from kimi_tui.transfer.foreign.history import File, History, parents_first, result_of, tool_call
 from kimi_tui.transfer.foreign.values import Table, items, moment, paragraphs, table, tables, text
+from kimi_tui.transfer.losses import lost_part, lost_role
 
 # Citations and cards are written between private-use characters, which only ChatGPT can draw.
 _MARKER = re.compile("\ue200[^\ue200\ue201]*\ue201|[\ue203\ue204\ue206]")
@@ -96,7 +97,7 @@ def _follow(history: History, place: _Place, key: str, wire: Table, bundle: Bund
     if role == "system" and place.node is None:
         history.system = history.system or body
     else:
-        history.lost.append(f'messages with the role "{role}"')
+        history.lost.append(lost_role(role))
     return place
 
 
@@ -137,7 +138,7 @@ def _body(history: History, wire: Table, bundle: Bundle) -> tuple[str, list[File
         elif "text" in part:  # such as what was said in a voice chat
             texts.append(text(part["text"]))
         else:
-            history.lost.append(f'content parts of type "{text(part.get("content_type"))}"')
+            history.lost.append(lost_part(text(part.get("content_type"))))
     files = [File(name or asset, partial(bundle.asset, asset)) for asset, name in names.items()]
     plain = {
         text(reference.get("matched_text")): text(reference.get("alt"))

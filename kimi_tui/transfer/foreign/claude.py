@@ -3,6 +3,7 @@
 from kimi_tui.core.messages import Message, Node, ToolCall
 from kimi_tui.transfer.foreign.history import File, History, parents_first, result_of, tool_call
 from kimi_tui.transfer.foreign.values import Table, moment, paragraphs, tables, text
+from kimi_tui.transfer.losses import lost_part
 
 _ROOT = "00000000-0000-4000-8000-000000000000"
 _NOT_CONTENT = ("token_budget", "flag")
@@ -85,7 +86,7 @@ def _add_reply(history: History, parent: str | None, key: str, wire: Table) -> s
                 parent = reply.id
             waiting += _extend(reply.message, block, f"call_{position}")
         elif kind not in ("text", "thinking", *_NOT_CONTENT):
-            history.lost.append(f'content parts of type "{kind}"')
+            history.lost.append(lost_part(str(kind)))
     return parent
 
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from pathlib import PurePath
 from typing import NamedTuple
 
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Message
 from kimi_tui.transfer.foreign.bundle import Bundle
 from kimi_tui.transfer.foreign.history import History
@@ -96,7 +97,9 @@ class _Replay:
         covered = self._context[: len(self._context) - len(kept)]
         if not covered or not (last := covered[-1].node):
             self._history.lost.append(
-                "the messages before a compaction, as context_1.jsonl is not beside the chat"
+                phrase(
+                    "the messages before a compaction, as context_1.jsonl is not beside the chat"
+                )
             )
             return []
         summary = Message("summary", first.content[lead.end() :])

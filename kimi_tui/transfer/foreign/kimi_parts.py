@@ -7,10 +7,12 @@ from pathlib import PurePath
 from typing import Any
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Message
 from kimi_tui.transfer.foreign.bundle import MAX_CHAT_BYTES, Bundle
 from kimi_tui.transfer.foreign.history import File, History, inline_data, tool_call
 from kimi_tui.transfer.foreign.values import Table, paragraphs, table, tables, text
+from kimi_tui.transfer.losses import lost_part
 
 ReadMedia = Callable[[str], bytes]  # a stored image by its id, or no bytes
 
@@ -20,7 +22,12 @@ _INJECTED = ("<system-reminder>", "<system>CHECKPOINT")
 
 def check_size(size: int) -> None:
     if size > MAX_CHAT_BYTES:
-        raise UsageError(f"it is past the limit of {MAX_CHAT_BYTES >> 20} MB for one chat")
+        raise UsageError(
+            phrase(
+                "it is past the limit of {megabytes} MB for one chat",
+                megabytes=MAX_CHAT_BYTES >> 20,
+            )
+        )
 
 
 def log_records(history: History, bundle: Bundle, path: PurePath) -> Iterator[Table]:
@@ -30,7 +37,7 @@ def log_records(history: History, bundle: Bundle, path: PurePath) -> Iterator[Ta
             try:
                 yield table(json.loads(line))
             except (ValueError, RecursionError):
-                history.lost.append("damaged lines")
+                history.lost.append(phrase("damaged lines"))
                 yield {}
 
 
@@ -78,7 +85,7 @@ def add_parts(
             read = partial(_image_bytes, text(holder.get("url")), media)
             files.append(File(f"image-{len(files) + 1}", read))
         else:
-            history.lost.append(f'content parts of type "{kind}"')
+            history.lost.append(lost_part(str(kind)))
     return files
 
 

@@ -12,6 +12,7 @@ from kimi_tui.attach.images import image_upload
 from kimi_tui.attach.reading import read_bytes
 from kimi_tui.core.attachments import Attachment, Upload
 from kimi_tui.core.errors import KimiError, SessionBusy, UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import Settings
 from kimi_tui.core.text import one_line
@@ -71,8 +72,10 @@ class Merger:
                         self._write(opened, history)
                     return "grown"
             except SessionBusy:
-                reason = "it is open in another kimi-tui"
-        history.lost.append(f"the new messages of session {session.id}: {reason}")
+                reason = phrase("it is open in another kimi-tui")
+        history.lost.append(
+            phrase("the new messages of chat {id}: {reason}", id=session.id, reason=reason)
+        )
         return "skipped"
 
     def _write(self, session: Session, history: History) -> None:
@@ -90,24 +93,33 @@ class Merger:
         session.write(*records, *nodes, *_marks(session, history), Head(_head(session, history)))
         if fault := (session.journal and session.journal.fault) or self._library.blobs.fault:
             raise KimiError(
-                f"The import could not be saved in {self._library.folder.parent}: {fault}. "
-                "Import the file again to add the rest."
+                phrase(
+                    "The import could not be saved in {folder}: {reason}. Import the file again "
+                    "to add the rest.",
+                    folder=self._library.folder.parent,
+                    reason=fault,
+                )
             )
 
     def _attach(self, file: File, history: History) -> list[Attachment]:
-        """One without content is only named to the model, as having been there."""
+        """For a file without content, the model is only told its name."""
         name, data, remark = one_line(file.name) or "file", file.read(), "not in the export"
         uploads: tuple[Upload, ...] = ()
         if not data:
             history.lost.append(
-                "attached files that the export has no text or image for (names kept)"
+                phrase("attached files that the export has no text or image for (names kept)")
             )
         else:
             try:
                 uploads = _uploads(name, data, is_text=file.is_text)
             except UsageError:
                 remark = "could not be read"
-                history.lost.append(f"{name}, an attached file that could not be read (name kept)")
+                history.lost.append(
+                    phrase(
+                        "{name}, an attached file that could not be read (name kept)",
+                        name=one_line(name, 60),
+                    )
+                )
         for upload in uploads:
             self._library.blobs.put(upload.attachment.sha256, upload.data)
         name_only = Attachment("text", name, _NO_CONTENT, 0, 0, remark=remark)
@@ -121,7 +133,13 @@ def _uploads(name: str, data: bytes, *, is_text: bool) -> tuple[Upload, ...]:
     if image := image_upload(data, name, as_is=True):
         return (image,)
     if len(data) > MAX_FILE_BYTES:
-        raise UsageError(f"{name} is larger than the limit of {MAX_FILE_BYTES >> 20} MB.")
+        raise UsageError(
+            phrase(
+                "{name} is larger than the limit of {megabytes} MB.",
+                name=name,
+                megabytes=MAX_FILE_BYTES >> 20,
+            )
+        )
     return uploads_of(read_bytes(data, name), name)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path, PurePath
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.settings import Settings
 from kimi_tui.core.text import one_line
 from kimi_tui.store.journal import set_last_use
@@ -40,8 +41,12 @@ def import_foreign(library: Library, defaults: Settings, path: Path, tally: Tall
                 _import(library, defaults, bundle, sources, tally)
             return bool(sources)
     except UNREADABLE as error:
-        reason = getattr(error, "strerror", None) or f"it is a damaged zip ({error})"
-        raise UsageError(f"{reason}. Check the file, or download it again") from None
+        reason = getattr(error, "strerror", None) or phrase(
+            "it is a damaged zip ({reason})", reason=error
+        )
+        raise UsageError(
+            phrase("{reason}. Check the file, or download it again", reason=reason)
+        ) from None
 
 
 def _sources(bundle: Bundle, path: Path) -> dict[PurePath, Kind]:
@@ -52,16 +57,24 @@ def _sources(bundle: Bundle, path: Path) -> dict[PurePath, Kind]:
     sources = find_sources(bundle)
     if not sources:
         if zips := sorted(file.name for file in bundle.sizes if file.match("conversations*.zip")):
-            raise UsageError(f"its chats are still packed. Import {one_line(zips[0])}")
+            raise UsageError(
+                phrase("its chats are still packed in a zip. Import {name}", name=one_line(zips[0]))
+            )
         for file in bundle.sizes:
             if file.match("manifest-*.json"):
                 kind_of(bundle, file)  # which refuses Claude's, and says what to download
         raise UsageError(
-            "it has no conversations.json, context.jsonl or wire.jsonl. "
-            "If there is a zip inside it, import that"
+            phrase(
+                "it has no conversations.json, context.jsonl or wire.jsonl. If there is a zip "
+                "inside it, import that"
+            )
         )
     if sum(bundle.sizes[file] for file in sources) > MAX_UNPACKED_BYTES:
-        raise UsageError(f"its chats are past the limit of {MAX_UNPACKED_BYTES >> 30} GB")
+        raise UsageError(
+            phrase(
+                "its chats are past the limit of {gigabytes} GB", gigabytes=MAX_UNPACKED_BYTES >> 30
+            )
+        )
     return sources
 
 
@@ -80,7 +93,7 @@ def _import(
                 tally.faults.append(chat.text)
             elif isinstance(chat, Fault):
                 tally.chats["skipped"] += 1
-                tally.lost[one_line(chat.text, 120)] = None
+                tally.lost[chat.text] = None
             elif not chat.nodes:
                 tally.empty += 1
             else:
@@ -88,12 +101,14 @@ def _import(
                 tally.chats[outcome] += 1
                 if outcome == "new":
                     tally.new_ids.append(last_id)
-                tally.lost |= dict.fromkeys(one_line(what, 120) for what in chat.lost)
+                tally.lost |= dict.fromkeys(chat.lost)
             tally.fraction = (bytes_before + bytes_read) / total_bytes
             tally.on_progress(tally)
         bytes_before += bundle.sizes[file]
     if not last_id:
-        raise UsageError(next(iter([*tally.faults, *tally.lost]), "its chats have no messages"))
+        raise UsageError(
+            next(iter([*tally.faults, *tally.lost]), phrase("its chats have no messages"))
+        )
     if tally.chats.total() == 1 and not tally.chats["skipped"]:
         # Whoever imports a single chat means to go on with it.
         set_last_use(library.path(last_id))

@@ -9,6 +9,7 @@ from pathlib import PurePath
 from typing import Literal, NamedTuple
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.text import one_line
 from kimi_tui.transfer.archive import KEY
 from kimi_tui.transfer.foreign.bundle import UNREADABLE, Bundle, object_texts
@@ -50,7 +51,9 @@ def kind_of(bundle: Bundle, path: PurePath) -> Kind | None:
             if str(first.get("type")).startswith(("context.", "config.", "turn.")):
                 return "Kimi Code"
             if "payload" in table(first.get("message")):
-                raise UsageError("it is Kimi CLI's event log. Import the context.jsonl beside it")
+                raise UsageError(
+                    phrase("it is Kimi CLI's event log. Import the context.jsonl beside it")
+                )
     return None
 
 
@@ -59,9 +62,11 @@ def _only_links(files: list[Table]) -> UsageError:
     names = (one_line(text(file.get("filename")), 60) for file in files)
     wanted = [name for name in names if name.startswith("conversations")]
     return UsageError(
-        "it is the list of download links for a Claude export, and holds no chats. Open it, "
-        f"download {' and '.join(wanted) or 'conversations-000.zip'} from the export_url beside "
-        "the name, and import what you downloaded"
+        phrase(
+            "it is the list of download links for a Claude export, and holds no chats. Open it, "
+            "download {names} from the export_url beside the name, and import what you downloaded",
+            names=joined(", ", wanted) or "conversations-000.zip",
+        )
     )
 
 
@@ -103,7 +108,8 @@ def read_source(
             read = read_kimi_cli if kind == "Kimi CLI" else read_kimi_code
             yield read(path, bundle), bundle.sizes[path]
     except (UsageError, *UNREADABLE) as error:
-        yield Fault(f"{path.name}: {error}", ends_file=True), bundle.sizes[path]
+        reason = phrase("{file}: {reason}", file=path.name, reason=error)
+        yield Fault(reason, ends_file=True), bundle.sizes[path]
 
 
 def _chat(source: str, number: int, bundle: Bundle) -> History | Fault:
@@ -111,4 +117,10 @@ def _chat(source: str, number: int, bundle: Bundle) -> History | Fault:
         chat = json.loads(source, strict=False)
         return read_claude(chat) if "chat_messages" in chat else read_chatgpt(chat, bundle)
     except (ValueError, RecursionError) as error:
-        return Fault(f"chat {number}, which is not valid JSON ({error})")
+        return Fault(
+            phrase(
+                "chat {number}, which is not valid JSON ({reason})",
+                number=number,
+                reason=one_line(str(error), 80),
+            )
+        )
