@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Collection, Coroutine, Iterable, Sequence
+from collections.abc import Callable, Collection, Coroutine, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -20,6 +20,7 @@ from kimi_tui.chat.chat import Chat
 from kimi_tui.config.roles import Role
 from kimi_tui.core.attachments import Attachment, Prompt, Upload
 from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.text import one_line
 from kimi_tui.core.threads import in_thread
 from kimi_tui.project.reader import NamedBy, absolute
@@ -31,11 +32,11 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 _FRAME_SECONDS = 0.05
 _UNNOTICED_SECONDS = 0.3
-_READING = "Reading the attachment… esc stops it"
+_READING = phrase("Reading the attachment… esc stops it")
 
 
 class Read(NamedTuple):
-    """With a `doubt`, the user should look at the message before it goes."""
+    """`doubt` is a reason for the user to look at the message again before it is sent."""
 
     prompt: Prompt
     doubt: str = ""
@@ -49,10 +50,6 @@ def attachments_sent(chat: Chat, up_to: str | None) -> list[Attachment]:
     left_out = history.unsent(path, chat.tree.summary_for(path))
     kept = (node for node in holders if node.id not in left_out)
     return [a for node in kept for a in node.kept_attachments]
-
-
-def _joined(errors: Iterable[KimiError]) -> str:
-    return " ".join(map(str, errors))
 
 
 class Attaching:
@@ -109,7 +106,7 @@ class Attaching:
             self._reading.discard(task)
             task.cancel()
         if task.cancelled():
-            raise KimiError("Reading was stopped, and nothing was attached.")
+            raise KimiError(phrase("Reading was stopped, and nothing was attached."))
         return task.result()
 
     async def _shown_if_slow(self, work: Coroutine[Any, Any, _T]) -> _T:
@@ -140,14 +137,15 @@ class Attaching:
             if large := next((e for e in errors.values() if isinstance(e, TooLarge)), None):
                 raise large
             if errors and not found:
-                raise UsageError(_joined(errors.values()))
+                raise UsageError(joined(" ", errors.values()))
             uploads = [upload for group in found.values() for upload in group]
             for upload in uploads:
                 self._draft.tie(upload.attachment.source, None)
             await self.add(uploads)
             if errors:
                 notes = (upload.note for upload in uploads if upload.note)
-                self._say(" ".join([f"Not attached: {_joined(errors.values())}", *notes]))
+                failed = phrase("Not attached: {reason}", reason=joined(" ", errors.values()))
+                self._say(joined(" ", [failed, *notes]))
 
         if words:
             with self._draft.waiting_for(_READING):
@@ -163,7 +161,7 @@ class Attaching:
                     await self.add(uploads)
                     self._draft.tie(uploads[0].attachment.source, path)
             except KimiError as error:
-                self._say(str(error), "error")
+                self._say(joined("", [error]), "error")
 
         self._in_background(read())
 
@@ -185,9 +183,13 @@ class Attaching:
             self._draft.swap_uploads(before, after.uploads)
         self._draft.declined -= {upload.attachment.source for upload in uploads}
         if unchanged:
-            self._say(f"The model has {one_line(', '.join(unchanged))} as it is now.", "muted")
+            names = one_line(", ".join(unchanged))
+            self._say(
+                phrase("The model already has {names}, and nothing has changed.", names=names),
+                "muted",
+            )
         if notes := [upload.note for upload in uploads if upload.note]:
-            self._say(" ".join(notes))
+            self._say(joined(" ", notes))
         for note in notes:
             self._draft.hold_once(note)  # it has been told, so it need not hold up a mention
 
@@ -215,7 +217,12 @@ class Attaching:
             try:
                 await self.take_role(role)
             except KimiError as error:
-                self._say(f"This chat lacks the sources of {role.name}. {error}", "error")
+                said = phrase(
+                    "The sources of the role {name} could not be attached. {error}",
+                    name=role.name,
+                    error=error,
+                )
+                self._say(said, "error")
 
         self.role, self._of_role = role, tuple(uploads or ())
         if uploads is None and role.attachments:
@@ -269,12 +276,12 @@ class Attaching:
         words = [w for w in found if paths.source_of(absolute(local_path(w))) not in refused]
         files, errors = await in_thread(read_each, words, NamedBy.MENTION, prompt.uploads)
         if own_errors := [errors[word] for word in errors if word in typed_words]:
-            raise UsageError(_joined(own_errors))
-        faults = [f"There is no file {one_line(', '.join(missing))}."] if missing else []
-        faults += map(str, errors.values())
-        doubts = []
+            raise UsageError(joined(" ", own_errors))
+        no_file = phrase("There is no file {names}.", names=one_line(", ".join(missing)))
+        faults = joined(" ", [no_file if missing else "", *errors.values()])
+        doubts: list[str] = []
         if faults and self._draft.hold_once(f"@{prompt.text}"):
-            doubts.append(f"{' '.join(faults)} Enter again sends it all the same.")
+            doubts += faults, phrase("Press enter again to send the message anyway.")
         whole = prompt
         if uploads := [upload for group in files.values() for upload in group]:
             sent = attachments_sent(self._chat, after)
@@ -282,7 +289,7 @@ class Attaching:
                 only_new, self._tracker, sent, prompt, uploads, self._of_role
             )
             doubts += self._doubts_about(files, typed_words, prompt, whole)
-        return Read(whole, " ".join(doubts))
+        return Read(whole, joined(" ", doubts))
 
     def _doubts_about(
         self, files: dict[str, tuple[Upload, ...]], typed: list[str], before: Prompt, after: Prompt
@@ -306,13 +313,13 @@ class Attaching:
         if not_typed:
             names = one_line(", ".join(not_typed))
             return [
-                f"Not sent yet, because the text attaches {names}.",
+                phrase("Not sent yet, because the text attaches {names}.", names=names),
                 *notes,
-                "Enter sends it. To leave a file out, click its ✕ or delete its @.",
+                phrase("Enter sends it. To leave a file out, click its ✕ or delete its @."),
             ]
         if has_folder:
-            return [*notes, "Check the size, then send again."]
-        return [*notes, "Check the attachment, then send again."] if notes else []
+            return [*notes, phrase("Check the size, then send again.")]
+        return [*notes, phrase("Check the attachment, then send again.")] if notes else []
 
     # Files that change
 
@@ -335,21 +342,26 @@ class Attaching:
             self._announce(news.DraftChanged())
 
     async def refresh(self) -> None:
-        with self._draft.waiting_for("Looking for changes… esc stops it"):
+        with self._draft.waiting_for(phrase("Looking for changes… esc stops it")):
             async with self._one_at_a_time:
                 await self.stoppable(self.check(afresh=True))  # a second refresh replaces the first
                 changes, self.changes = self.changes, None
                 if changes is None:
                     raise KimiError(
-                        "The model holds no file, and a summary keeps none. Use /attach."
+                        phrase(
+                            "There is no attached file to refresh; files from before a summary are "
+                            "no longer sent. Use /attach."
+                        )
                     )
                 together = Prompt("", (*self._draft.uploads, *changes.uploads))
                 paths.check_prompt(together, self._chat.spec.model.window)
                 self._draft.swap_uploads(self._refreshed, ())
                 self._draft.swap_uploads((), changes.uploads)
                 self._refreshed = changes.uploads
-        done = f"{changes.summary}: the differences go with your next message."
-        self._say(done if changes.summary else "No attached file has changed.", "muted")
+        done = phrase(
+            "{changes}: the differences go with your next message.", changes=changes.summary
+        )
+        self._say(done if changes.summary else phrase("No attached file has changed."), "muted")
         for problem in changes.problems:
             self._say(problem)
 
@@ -357,22 +369,22 @@ class Attaching:
 
     async def run(self, command: str) -> None:
         if self._command:
-            raise KimiError("A command is still running. /stop ends it.")
+            raise KimiError(phrase("A command is still running. /stop ends it."))
         name = f"$ {one_line(command, 28)}"
         task = asyncio.create_task(self._chat.toolbox.run_shell(command))
         self._command = task
         try:
-            with self._draft.waiting_for(f"Running {name}…"):
+            with self._draft.waiting_for(phrase("Running {command}…", command=name)):
                 await asyncio.wait([task])
         finally:
             self._command = None
             task.cancel()
         if task.cancelled():
-            self._say("The command was stopped, and nothing is attached.", "muted")
+            self._say(phrase("The command was stopped, and nothing is attached."), "muted")
             return
         ran = task.result()
         upload = text_upload("paste", name, ran.text)
-        remark = f"{ran.ending}, cut" if ran.cut else ran.ending
+        remark = phrase("{ending}, output shortened", ending=ran.ending) if ran.cut else ran.ending
         self._draft.attach([replace(upload, attachment=replace(upload.attachment, remark=remark))])
 
     def stop_command(self) -> None:

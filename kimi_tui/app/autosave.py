@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.language import phrase
 from kimi_tui.store.drafts import Drafts, loose_name
 from kimi_tui.store.session import Session
 
@@ -60,8 +61,12 @@ class Autosave:
             return self._drafts.editor_file(self._name, text)
         except OSError as error:
             raise KimiError(
-                f"The editor needs a file in {self._drafts.folder}: {error.strerror}. "
-                "Free some room there."
+                phrase(
+                    "The file for your editor could not be written in {folder}: {reason}. Free "
+                    "some room there.",
+                    folder=self._drafts.folder,
+                    reason=error.strerror,
+                )
             ) from None
 
     def close(self) -> bool:

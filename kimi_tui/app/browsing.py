@@ -6,6 +6,7 @@ resumed or imported can read nothing until the user opens a folder again.
 
 from kimi_tui.chat.chat import Chat
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.tools.excerpts import FOLDER_TOOLS, READ_NAME
 
 
@@ -21,8 +22,11 @@ def open_folder(chat: Chat, word: str) -> None:
 
     if taken := [name for name in FOLDER_TOOLS if name in chat.config.tools]:
         raise UsageError(
-            f"Reading a folder needs the tool name {taken[0]}. Rename [tools.{taken[0]}] in "
-            "your config."
+            phrase(
+                "Reading a folder needs the tool name {name}. Rename [tools.{name}] in your "
+                "config.",
+                name=taken[0],
+            )
         )
     tools = folder_tools(OpenFolder(word))
     close_folder(chat)

@@ -4,22 +4,24 @@ from kimi_tui.app.controller import ChatController
 from kimi_tui.attach.bundles import by_file
 from kimi_tui.attach.documents.pdf_offer import offers_in
 from kimi_tui.attach.paths import split_paths
-from kimi_tui.core import formats
 from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.language import phrase, phrase_n
 from kimi_tui.core.settings import one_of
 from kimi_tui.core.threads import in_thread
 
 
 async def attach(controller: ChatController, text: str) -> None:
     if not text:
-        raise UsageError("Give a file, a folder, a glob or a URL, as in /attach src/**/*.py.")
+        raise UsageError(
+            phrase("Give a file, a folder, a glob or a URL, as in /attach src/**/*.py.")
+        )
     await controller.attaching.attach(split_paths(text))
 
 
 async def paste_image(controller: ChatController) -> None:
     from kimi_tui.attach.images import clipboard_images
 
-    with controller.draft.waiting_for("Reading the clipboard…"):
+    with controller.draft.waiting_for(phrase("Reading the clipboard…")):
         content = await controller.attaching.stoppable(in_thread(clipboard_images))
         if isinstance(content, list):
             await controller.attaching.attach(content)
@@ -29,14 +31,14 @@ async def paste_image(controller: ChatController) -> None:
 
 async def run(controller: ChatController, command: str) -> None:
     if not command:
-        raise UsageError("Give a command, as in /run git diff.")
+        raise UsageError(phrase("Give a command, as in /run git diff."))
     await controller.attaching.run(command)
 
 
 def detach(controller: ChatController, which: str) -> None:
     uploads = controller.draft.uploads
     if not uploads:
-        raise KimiError("The draft has no attachment.")
+        raise KimiError(phrase("The draft has no attachment."))
     chips = by_file(uploads)
     numbers = [str(number + 1) for number in range(len(chips))]
     chosen = one_of(which or numbers[-1], [*numbers, "all"])
@@ -45,14 +47,18 @@ def detach(controller: ChatController, which: str) -> None:
 
 def drop_images(controller: ChatController) -> None:
     if not (count := controller.drop_images()):
-        raise KimiError("This branch sends no images.")
-    controller.say(f"{formats.plural(count, 'image')} will no longer be sent.")
+        raise KimiError(phrase("This branch sends no images."))
+    controller.say(
+        phrase_n(
+            "{count} image will no longer be sent.", "{count} images will no longer be sent.", count
+        )
+    )
 
 
 async def add_figures(controller: ChatController) -> None:
     draft = controller.draft
     if not (offers := offers_in(draft.uploads)):
-        raise KimiError("No PDF in the draft has pages with figures that were left out.")
+        raise KimiError(phrase("No PDF in the draft has pages with figures that were left out."))
     await controller.attaching.attach([offer.word for offer in offers.values()])
     now = {upload.attachment.source for upload in draft.uploads}
     replaced = {source for source, offer in offers.items() if offer.word in now}

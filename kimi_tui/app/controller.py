@@ -25,9 +25,11 @@ from kimi_tui.chat.endings import shortfall
 from kimi_tui.chat.history import whole_calls
 from kimi_tui.chat.names import Variant
 from kimi_tui.chat.run.turn import ANSWER_NOW, way_to_continue
+from kimi_tui.chat.titles import shown_title
 from kimi_tui.config.picks import Picks
 from kimi_tui.core.attachments import Attachment, Prompt, Resumption, Upload, merged
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.language import joined, phrase, tr
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import redact
 from kimi_tui.store.library import Library
@@ -104,7 +106,8 @@ class ChatController:
 
     @property
     def title(self) -> str:
-        return self.chat.session.title or "New chat"
+        """In the user's language, so it is only for showing. The stored one is the session's."""
+        return shown_title(self.chat.session.title) or tr("New chat")
 
     @property
     def unsent(self) -> Prompt:
@@ -128,8 +131,12 @@ class ChatController:
         notes = list(self.chat.spec.limitations().values())
         if damaged := self.chat.session.damaged_lines:
             lines = ", ".join(map(str, damaged[:5]))
-            notes.append(f"The session file is damaged at line {lines}; the rest is shown.")
-        return " ".join(notes)
+            notes.append(
+                phrase(
+                    "The chat's file is damaged at line {lines}; the rest is shown.", lines=lines
+                )
+            )
+        return joined(" ", notes)
 
     @property
     def is_replying(self) -> bool:
@@ -143,7 +150,7 @@ class ChatController:
 
     def check_idle(self) -> None:
         if self.jobs.busy:
-            raise KimiError("A reply is running. Wait for it, or /stop it.")
+            raise KimiError(phrase("A reply is running. Wait for it, or /stop it."))
 
     # Announcing
 
@@ -191,7 +198,12 @@ class ChatController:
         """
         draft = self.draft
         if draft.awaited:
-            raise KimiError("An attachment is still on its way. Send again when its chip shows.")
+            raise KimiError(
+                phrase(
+                    "An attachment is still being read. Send again when it appears above the "
+                    "text box."
+                )
+            )
         if draft.prompt:
             edited, declined, typed = draft.editing, set(draft.declined), typed or draft.typed_text
             prompt = replace(draft.take(), resumes=resumes)
@@ -230,13 +242,13 @@ class ChatController:
 
     def _head(self) -> Node:
         if self.chat.tree.head is None:
-            raise KimiError("There are no messages yet.")
+            raise KimiError(phrase("There are no messages yet."))
         return self.chat.tree.nodes[self.chat.tree.head]
 
     def _prompt_before(self, node: Node) -> Node:
         self.chat.check_writable()
         if (prompt := self.chat.prompt_of(node)) is None:
-            raise KimiError("This message follows no prompt.")
+            raise KimiError(phrase("There is no message of yours before this one."))
         return prompt
 
     def regenerate(self, node: Node, variants: Sequence[Variant] = ()) -> None:
@@ -248,12 +260,12 @@ class ChatController:
 
     def _check_nothing_here(self) -> None:
         if self.job_here:
-            raise KimiError("A reply is running here. Wait for it, or /stop it.")
+            raise KimiError(phrase("A reply is running here. Wait for it, or /stop it."))
 
     def retry(self) -> None:
         self._check_nothing_here()
         if (node := self.chat.retry_point()) is None:
-            raise KimiError("There is nothing to retry yet. Send a message.")
+            raise KimiError(phrase("There is nothing to retry yet. Send a message."))
         self._ask_after(node, self.variants)
 
     def continue_reply(self) -> None:
@@ -279,7 +291,7 @@ class ChatController:
             queued.resumes = "steer"
             self.jobs.move_to_front(queued)
         else:
-            raise KimiError("Write the correction too, as in /steer use metric units.")
+            raise KimiError(phrase("Write the correction too, as in /steer use metric units."))
 
     def answer_now(self) -> None:
         self._check_steerable()
@@ -289,9 +301,11 @@ class ChatController:
         self.chat.check_writable()
         last = next(self.chat.tree.ancestry(self.chat.tree.head), None)
         if self.draft.editing:
-            raise KimiError("You are editing an earlier message. Send it, or press esc first.")
+            raise KimiError(
+                phrase("You are editing an earlier message. Send it, or press esc first.")
+            )
         if not (self.job_here or (last and shortfall(last))):
-            raise KimiError("No reply is running here. Send an ordinary message instead.")
+            raise KimiError(phrase("No reply is running here. Send an ordinary message instead."))
 
     def edit(self, node: Node) -> None:
         prompt = self._prompt_before(node)
@@ -300,7 +314,7 @@ class ChatController:
 
     def unqueue(self) -> None:
         if not self.jobs.queue:
-            raise KimiError("No message is queued.")
+            raise KimiError(phrase("No message is queued."))
         self.jobs.take_back_queue()
 
     # Versions
@@ -318,7 +332,7 @@ class ChatController:
             self.changed()
 
     def switch_to(self, node: Node) -> None:
-        """Read the branch through this node. An error stays behind with the one that was left."""
+        """Read the branch through this node. The error of the branch before is not shown."""
         self.chat.switch_to(node)
         self.forget_error()
 
@@ -338,7 +352,7 @@ class ChatController:
     def change(self, said: str = "", **settings: Any) -> None:
         """Change settings for the next send, and say if a choice cannot apply."""
         if redact(system := settings.get("system", "")) != system:
-            raise KimiError("That system prompt has your API key in it. Take the key out.")
+            raise KimiError(phrase("That system prompt has your API key in it. Take the key out."))
         before = self.chat.spec.limitations()
         self.chat.change(**settings)
         notes = [
@@ -349,7 +363,7 @@ class ChatController:
         self.news.announce(news.SettingsPicked(tuple(settings)))
         self.changed()
         self.say()
-        self.say(" ".join([*notes, said]).strip(), "warning" if notes else "muted")
+        self.say(joined(" ", [*notes, said]), "warning" if notes else "muted")
 
     def choose_tool(self, choice: str) -> None:
         self.chat.tool_choice = self.chat.spec.check_choice(choice)
@@ -393,11 +407,13 @@ class ChatController:
         try:
             await run_editor(path)
         except KimiError as error:
-            fault = KimiError(f"{error} The draft is as the editor last saved it.")
+            fault = KimiError(
+                phrase("{error} The draft is as the editor last saved it.", error=error)
+            )
         try:
-            text = file_text(path.read_bytes(), "The draft").removesuffix("\n")
+            text = file_text(path.read_bytes(), phrase("The draft")).removesuffix("\n")
         except (KimiError, OSError) as error:
-            fault = KimiError(f"{error} The draft is unchanged.")
+            fault = KimiError(phrase("{error} The draft is unchanged.", error=error))
         self.draft.put(merged([self.draft.prompt, Prompt(text)]))  # a queue may have come back
         if fault and text != before:
             self.draft.keep_for_undo(before)
@@ -420,10 +436,12 @@ class ChatController:
         if self.chat.save_fault:
             self.chat.write()
         draft_is_safe = self._autosave.now() or not self.unsent
-        return self.chat.save_fault or ("" if draft_is_safe else "its draft cannot be written")
+        return self.chat.save_fault or (
+            "" if draft_is_safe else phrase("its draft cannot be written")
+        )
 
     def close(self) -> str:
-        """No job may be left. Gives the draft's text if that could not be saved."""
+        """Call it once every job has ended. Gives the draft's text if that could not be saved."""
         self.attaching.stop()
         self.warming.close()
         self.follower.close()

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from kimi_tui.attach import progress
 from kimi_tui.attach.content import paste_upload
 from kimi_tui.core.attachments import Prompt, Upload, merged
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import safe
 
@@ -191,7 +192,8 @@ class Draft:
         loop = asyncio.get_running_loop()
 
         def show(text: str) -> None:
-            self.progress = f"{text}… esc stops it" if self.awaited else ""
+            said = phrase("{progress}… esc stops it", progress=text)
+            self.progress = said if self.awaited else ""
             self._on_change()
 
         def from_thread(text: str) -> None:
@@ -222,6 +224,11 @@ class Draft:
         self.put(Prompt())
         return bool(cleared)
 
+    def discard(self) -> None:
+        """Empty it for good, along with what an edit has set aside."""
+        self._set_aside = Prompt()
+        self.take()
+
     def undo_discard(self) -> bool:
         """Bring back what was last cleared or detached, unless later typing is undone first."""
         if not self._discarded or self._discarded[-1][1] != self.text:
@@ -232,7 +239,7 @@ class Draft:
         return True
 
     def hold_once(self, text: str) -> bool:
-        """Whether to hold back a doubtful text. Sent again unchanged, it is meant."""
+        """True the first time for each text, so that the user can send it again to confirm it."""
         is_new = text not in self._doubted
         self._doubted.add(text)
         return is_new

@@ -10,12 +10,15 @@ from kimi_tui.app.jobs import Jobs
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.run import events
 from kimi_tui.chat.workspace import BUSY
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Node
 from kimi_tui.store.library import Library
 from kimi_tui.store.records import Delta, Record, SettingsChange
 
 POLL_SECONDS = 0.2
-IN_BACKGROUND = "its reply is running in the background, and you can write once that has ended"
+IN_BACKGROUND = phrase(
+    "its reply is running in the background, and you can write once that has ended"
+)
 
 
 class Beacon:

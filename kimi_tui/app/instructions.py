@@ -10,26 +10,32 @@ from kimi_tui.config.roles import Role, load_role, save_role
 from kimi_tui.core import formats
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import user_path
+from kimi_tui.core.language import phrase, phrase_n
 from kimi_tui.core.text import one_line, redact
 from kimi_tui.core.threads import in_thread
 from kimi_tui.core.tokens import estimate_tokens
 from kimi_tui.project.reader import absolute
 from kimi_tui.project.root import current_folder
 
+_REMOVED = phrase("System prompt removed.")
+
 
 def system(controller: ChatController, text: str) -> None:
     if not text:
         controller.draft.offer(f"/system {controller.chat.settings.system}")
-        controller.say("Write the system prompt after /system, then send. /system off removes it.")
+        controller.say(
+            phrase("Write the system prompt after /system, then send. /system off removes it.")
+        )
     elif text.lower() == "off":
-        controller.change("System prompt removed.", system="")
+        controller.change(_REMOVED, system="")
     elif named := _file_and_rest(text):
         name, rest = named
         prompt = "\n\n".join(filter(None, (read_system_file(name), rest)))
         size = formats.tokens(estimate_tokens(prompt))
-        controller.change(f"System prompt set from {name}, about {size} tokens.", system=prompt)
+        said = phrase("System prompt set from {name}, about {size} tokens.", name=name, size=size)
+        controller.change(said, system=prompt)
     else:
-        controller.change("System prompt set.", system=text)
+        controller.change(phrase("System prompt set."), system=text)
 
 
 def _file_and_rest(text: str) -> tuple[str, str] | None:
@@ -50,10 +56,11 @@ async def take_role(controller: ChatController, role: Role) -> None:
     if last and "system" in last.settings:
         settings.setdefault("system", controller.chat.config.system)
     if redact(prompt := settings.get("system", "")) != prompt:
-        raise UsageError(f"{role.path} has your API key in it. Take the key out.")
+        raise UsageError(phrase("{path} has your API key in it. Take the key out.", path=role.path))
     await controller.attaching.take_role(role)  # first: it may fail
     controller.change(
-        f"The role is {role.name}, in new chats too. /role off leaves it.", **settings
+        phrase("The role is {name}, in new chats too. /role off leaves it.", name=role.name),
+        **settings,
     )
     controller.news.announce(SettingsPicked(("role",)))
 
@@ -63,11 +70,12 @@ def leave_role(controller: ChatController) -> None:
     role, controller.attaching.role = controller.attaching.role, None
     controller.attaching.drop_role_chips()
     if role is None:
-        controller.change("System prompt removed.", system="")
+        controller.change(_REMOVED, system="")
     elif controller.chat.settings.system == role.settings.get("system"):
-        controller.change(f"Left the role {role.name}, and removed its system prompt.", system="")
+        said = phrase("Left the role {name}, and removed its system prompt.", name=role.name)
+        controller.change(said, system="")
     else:
-        controller.change(f"Left the role {role.name}.")
+        controller.change(phrase("Left the role {name}.", name=role.name))
     controller.news.announce(SettingsPicked(("role",)))
 
 
@@ -82,13 +90,24 @@ async def save_as_role(controller: ChatController, path: Path) -> None:
     if role and role.path == path:
         controller.attaching.role = load_role(path.parent, path.stem)
         controller.news.announce(SettingsPicked(("role",)))
-    sources = f", with {formats.plural(len(noted.words), 'source')}," if noted.words else ""
-    saved = f"Saved the system prompt, model, effort and search{sources} as {path}"
+    if noted.words:
+        saved = phrase_n(
+            "Saved the system prompt, model, effort and search, with {count} source, as {path}",
+            "Saved the system prompt, model, effort and search, with {count} sources, as {path}",
+            len(noted.words),
+            path=path,
+        )
+    else:
+        saved = phrase("Saved the system prompt, model, effort and search as {path}", path=path)
     if not noted.left_out:
         controller.say(saved)
         return
     controller.say(
-        f"{saved}. Left out: {one_line('; '.join(noted.left_out))}. A role keeps only files, "
-        "folders and web pages that it can read again, and no secrets.",
+        phrase(
+            "{saved}. Left out: {names}. A role keeps only files, folders and web pages "
+            "that it can read again, and no secrets.",
+            saved=saved,
+            names=one_line("; ".join(noted.left_out)),
+        ),
         "warning",
     )

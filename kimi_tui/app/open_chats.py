@@ -11,21 +11,27 @@ from msgspec import Struct
 from kimi_tui.app import news
 from kimi_tui.app.browsing import share_folder
 from kimi_tui.app.controller import ChatController
+from kimi_tui.app.elsewhere import IN_BACKGROUND
 from kimi_tui.app.recall import prompt_of
 from kimi_tui.attach.paths import check_prompt
+from kimi_tui.chat import titles
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.history import whole_calls
 from kimi_tui.chat.names import role_settings
 from kimi_tui.chat.providers import Providers
 from kimi_tui.chat.sessions import Scope
-from kimi_tui.chat.workspace import Workspace
+from kimi_tui.chat.workspace import BUSY, Workspace
 from kimi_tui.config.roles import Role
 from kimi_tui.core.attachments import Prompt, merged
+from kimi_tui.core.errors import SessionBusy
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.messages import Node, bill_of
 from kimi_tui.core.usage import Bill, total
 from kimi_tui.store.journal import set_last_use
 
 ChatState = Literal["idle", "running", "asking", "unread", "failed"]
+
+_BEING_DELETED = phrase("it is being deleted")
 
 
 class ListChanged(Struct):
@@ -170,9 +176,9 @@ class OpenChats:
         check_prompt(prompt, source.spec.model.window)
         draft.swap_uploads(draft.uploads, ())
         answer = next((node.id for node in ancestry if _is_answer(node)), None)
-        controller = self._open_copy(self.shown, self.workspace.fork(source, answer, "aside"))
+        controller = self._open_copy(self.shown, self.workspace.fork(source, answer))
         controller.chat.tool_choice = source.tool_choice
-        controller.rename(f"Aside: {question}")
+        controller.rename(titles.of_aside(question))
         controller.draft.put(prompt)
         controller.send()
         return controller
@@ -260,8 +266,36 @@ class OpenChats:
         else:
             self.news.announce(ListChanged())
 
+    async def delete(self, controller: ChatController) -> None:
+        """Stop its work, delete it with its draft and attachments, and show another chat."""
+        session = controller.chat.session
+        if session.read_only == IN_BACKGROUND:
+            raise SessionBusy(
+                phrase(
+                    "This chat's reply is running in the background. Use /stop, then delete the "
+                    "chat."
+                )
+            )
+        if session.read_only == BUSY:
+            raise SessionBusy(
+                phrase("This chat is open in another kimi-tui. Close it there, then delete it.")
+            )
+        controller.attaching.stop()
+        controller.warming.turn_off()
+        await controller.jobs.stop_and_wait()
+        controller.draft.discard()
+        # It stays open until its file has gone, or a new chat would list it among the recent ones.
+        session.read_only = _BEING_DELETED
+        session.close()
+        session.journal = None
+        try:
+            library = self._workspaces[controller.chat.providers].library
+            await asyncio.to_thread(library.delete, session.id)
+        finally:
+            await self.close(controller)
+
     def close_idle(self) -> list[str]:
-        """The window goes, and the running chats stay. Gives what could not be saved."""
+        """Close the window's idle chats and leave the others running. Gives what was not saved."""
         _count_as_used(self.shown.chat)
         self.news = news.Signal()  # nothing is shown from here on
         for controller in list(self.all):
@@ -269,7 +303,7 @@ class OpenChats:
             if not controller.jobs.busy:
                 self._remove(controller)
         lost, self._lost_drafts = self._lost_drafts, []
-        return [f"This draft could not be saved:\n{text}" for text in lost]
+        return list(map(_lost_draft, lost))
 
     async def finish_unattended(self) -> None:
         """Each chat is let go as soon as its own work ends, so that a new window can have it."""
@@ -292,9 +326,16 @@ class OpenChats:
             await workspace.close()
         faults = dict.fromkeys(filter(None, (c.chat.save_fault for c in self.all)))
         return [
-            *(f"This draft could not be saved:\n{text}" for text in lost),
-            *(f"The end of the chat was not saved: {fault}." for fault in faults),
+            *map(_lost_draft, lost),
+            *(
+                phrase("The end of the chat was not saved: {reason}.", reason=fault)
+                for fault in faults
+            ),
         ]
+
+
+def _lost_draft(text: str) -> str:
+    return joined("\n", [phrase("This draft could not be saved:"), text])
 
 
 def _close(controller: ChatController) -> str:

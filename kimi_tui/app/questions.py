@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from kimi_tui.chat.cost.agreement import Answer, Objection
 from kimi_tui.chat.run.events import Decision
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.messages import ToolCall
 from kimi_tui.core.text import one_line
 
@@ -31,12 +32,12 @@ class Confirmation(Struct, eq=False):
 
 Question = Approval | Confirmation
 _OBJECTIONS: dict[str, tuple[str, tuple[str, ...], str]] = {
-    "host": ("Send this chat to another host?", ("Send it there",), ""),
-    "price": ("Send at this price?", ("Send",), ""),
+    "host": (phrase("Send this chat to another host?"), (phrase("Send it there"),), ""),
+    "price": (phrase("Send at this price?"), (phrase("Send"),), ""),
     "budget": (
-        "Go over the budget?",
-        ("Send anyway",),
-        "A yes holds for this turn. /budget changes the limit.",
+        phrase("Go over the budget?"),
+        (phrase("Send anyway"),),
+        phrase("If you send anyway, only this turn may go over. /budget changes the limit."),
     ),
 }
 
@@ -78,13 +79,15 @@ class Questions:
     async def agree(self, objection: Objection, unsent: str) -> Answer:
         """Put the gate's objection to the user. `unsent` is the message that waits for it."""
         title, options, advice = _OBJECTIONS[objection.kind]
-        lead = "The next request of this turn has not been sent." if objection.mid_turn else ""
-        lead = (
-            f"Not sent yet: {one_line(unsent, 140)}" if unsent else lead or "Nothing has been sent."
-        )
-        text = "\n\n".join(filter(None, (lead, objection.text, advice)))
+        if unsent:
+            lead = phrase("Not sent yet: {message}", message=one_line(unsent, 140))
+        elif objection.mid_turn:
+            lead = phrase("The next request of this turn has not been sent.")
+        else:
+            lead = phrase("Nothing has been sent.")
+        text = joined("\n\n", [lead, objection.text, advice])
         if objection.kind == "price" and objection.mid_turn:
-            options += ("Send, and do not ask again in this turn",)
+            options += (phrase("Send, and do not ask again in this turn"),)
         chosen = await self.choose(title, text, *options)
         return "no" if chosen is None else "always" if chosen else "yes"
 

@@ -19,6 +19,7 @@ from kimi_tui.chat.run.turn import Turn, continuing_turn
 from kimi_tui.core import formats
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.language import joined, phrase, phrase_n
 from kimi_tui.core.messages import Node, ToolCall
 
 
@@ -55,7 +56,11 @@ class Sender:
         parent = job.parent
         if not (prompt := await self._attaching.rebased(job.prompt, parent)):
             self._announce(
-                news.Notice("The model has those files as they are, so nothing was sent.")
+                news.Notice(
+                    phrase(
+                        "The model already has those files as they are now, so nothing was sent."
+                    )
+                )
             )
             return False
         prompt = replace(prompt, resumes=job.resumes)
@@ -86,18 +91,13 @@ class Sender:
         return await self._run(job, turn)
 
     async def compact(self, plan: compaction.Plan, job: Job) -> bool:
-        price = "" if plan.cost is None else f", for about {formats.money(plan.cost)}"
-        text = (
-            f"The model will summarise {formats.plural(plan.turns, 'turn')} "
-            f"({formats.tokens(plan.tokens)} tokens) in {formats.plural(plan.pieces, 'request')}"
-            f"{price}. Kept whole: {formats.plural(plan.kept, 'recent turn')}.\n\n"
-            "The originals stay readable here, and /compact undo sends them again."
-        )
-        if not await self._questions.confirm("Compact this chat?", text, "Compact"):
+        title, text = phrase("Compact this chat?"), _describe(plan)
+        if not await self._questions.confirm(title, text, phrase("Compact")):
             return False
         on_phase, ask = partial(self._set_phase, job), partial(self._agree, job)
         await compaction.run(self._chat, self._gate, plan, on_phase, ask)
-        self._announce(news.Notice(f"Summarised {formats.plural(plan.turns, 'turn')}."))
+        done = phrase_n("Summarised {count} turn.", "Summarised {count} turns.", plan.turns)
+        self._announce(news.Notice(done))
         return True
 
     async def take_up_calls(self, last: Node, job: Job) -> bool:
@@ -109,7 +109,7 @@ class Sender:
         return await self._run(job, turn)
 
     def _stop_replies_to(self, edited: Node | None) -> None:
-        """They would run on out of sight, and be paid for. What has come stays as a version."""
+        """Replies to an edited prompt would run unseen and cost money. Each stays as a version."""
         for run in self._jobs.runs:
             if any(node is edited for node in self._chat.tree.ancestry(run.tip.id)):
                 run.stop()
@@ -134,7 +134,7 @@ class Sender:
             prompt, after = job.prompt or Prompt(), job.parent
             job.prompt, doubt = await self._attaching.read_mentions(prompt, after, declined, typed)
         except KimiError as error:
-            self._announce(news.Notice(str(error), "error"))
+            self._announce(news.Notice(joined("", [error]), "error"))
             return False
         if doubt:
             self._announce(news.Notice(doubt, "warning"))
@@ -143,10 +143,10 @@ class Sender:
     async def _pass_gate(
         self, job: Job, prompt: Prompt, after: str | None, variants: Sequence[Variant]
     ) -> Permit | None:
-        """Nothing, if the user has said no."""
+        """Gives None if the user declined to send."""
         chat = self._chat
         if chat.toolbox.loading:
-            self._set_phase(job, "connecting tools")
+            self._set_phase(job, phrase("connecting tools"))
         settings = [variant.over(chat.settings) for variant in variants]
 
         async def ask(objection: Objection) -> Answer:
@@ -166,7 +166,7 @@ class Sender:
                 always_ask=job.is_reminder,
             )
         except DECLINED:
-            self._announce(news.Notice("Nothing was sent."))
+            self._announce(news.Notice(phrase("Nothing was sent.")))
             return None
 
     async def _agree(self, job: Job, objection: Objection) -> Answer:
@@ -221,5 +221,33 @@ class Sender:
         return await self._questions.approve(call, origin, next(askers, ""))
 
     async def _go_on(self, rounds: int) -> bool:
-        text = f"The model has used tools for {rounds} rounds and has not answered yet."
-        return await self._questions.confirm("Go on?", text, "Go on")
+        text = phrase_n(
+            "The model has used tools for {count} round and has not answered yet.",
+            "The model has used tools for {count} rounds and has not answered yet.",
+            rounds,
+        )
+        return await self._questions.confirm(phrase("Go on?"), text, phrase("Go on"))
+
+
+def _describe(plan: compaction.Plan) -> str:
+    """What a compaction will do and cost, for the user to agree to."""
+    work = phrase_n(
+        "The model will summarise {count} turn ({size} tokens).",
+        "The model will summarise {count} turns ({size} tokens).",
+        plan.turns,
+        size=formats.tokens(plan.tokens),
+    )
+    if plan.cost is None:
+        price = phrase_n("That takes {count} request.", "That takes {count} requests.", plan.pieces)
+    else:
+        price = phrase_n(
+            "That takes {count} request, for about {cost}.",
+            "That takes {count} requests, for about {cost}.",
+            plan.pieces,
+            cost=formats.money(plan.cost),
+        )
+    kept = phrase_n(
+        "{count} recent turn is kept in full.", "{count} recent turns are kept in full.", plan.kept
+    )
+    undo = phrase("The originals stay readable here, and /compact undo sends them again.")
+    return joined("\n\n", [joined(" ", [work, price, kept if plan.kept else ""]), undo])

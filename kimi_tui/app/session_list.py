@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.chat import sessions
 from kimi_tui.chat.sessions import Hit, Scope, Summary
+from kimi_tui.chat.titles import with_shown_title
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import redact
 
@@ -25,7 +26,8 @@ class SessionList:
 
     async def summaries(self, progress: Callable[[int, int], None]) -> list[Summary]:
         """`progress` is called from another thread."""
-        return await asyncio.to_thread(self._library.index.refresh, progress)
+        stored = await asyncio.to_thread(self._library.index.refresh, progress)
+        return list(map(with_shown_title, stored))
 
     def browse(
         self, summaries: list[Summary], query: str, scope: Scope
@@ -57,5 +59,6 @@ class SessionList:
 
     async def delete(self, session_id: str) -> None:
         if controller := self._chats.find(session_id):
-            await self._chats.close(controller)
-        await asyncio.to_thread(self._library.delete, session_id)
+            await self._chats.delete(controller)
+        else:
+            await asyncio.to_thread(self._library.delete, session_id)

@@ -4,8 +4,11 @@ from kimi_tui.app.controller import ChatController
 from kimi_tui.attach.paths import split_paths
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.files import user_path
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.settings import one_of, parse_max_tokens, parse_ttl
 from kimi_tui.schemas import validation as schemas
+
+_PLAIN_TEXT = phrase("Replies are text.")
 
 
 def switched(word: str, current: bool) -> bool:
@@ -21,8 +24,14 @@ def next_effort(controller: ChatController) -> None:
     spec = controller.chat.spec
     efforts = spec.model.efforts
     if len(efforts) < 2:
-        takes = f"{efforts[0]} effort only" if efforts else "no effort setting"
-        raise KimiError(f"{spec.model.name} at {spec.provider.label} takes {takes}.")
+        where = {"model": spec.model.name, "provider": spec.provider.label}
+        if efforts:
+            raise KimiError(
+                phrase(
+                    "{model} at {provider} takes {effort} effort only.", effort=efforts[0], **where
+                )
+            )
+        raise KimiError(phrase("{model} at {provider} takes no effort setting.", **where))
     set_effort(controller, efforts[(efforts.index(spec.effort) + 1) % len(efforts)])
 
 
@@ -31,14 +40,14 @@ def set_model(controller: ChatController, word: str) -> None:
     name = provider.find_model(word)
     controller.chat.providers.remember_model(provider.name, name or word)
     is_unknown = provider.models and not name
-    said = f"{word} is not a model that kimi-tui knows; it is sent as typed." if is_unknown else ""
-    controller.change(said, model=word)
+    warning = phrase("{model} is not a model that kimi-tui knows; it is sent as typed.", model=word)
+    controller.change(warning if is_unknown else "", model=word)
 
 
 def next_model(controller: ChatController) -> None:
     names, current = controller.chat.spec.provider.model_names, controller.chat.settings.model
     if not set(names) - {current}:
-        raise KimiError("No other model is known. /model asks the server.")
+        raise KimiError(phrase("No other model is known. Use /model to get the server's list."))
     set_model(controller, names[(names.index(current) + 1) % len(names) if current in names else 0])
 
 
@@ -46,44 +55,61 @@ def max_tokens(controller: ChatController, word: str) -> None:
     limit = controller.chat.settings.max_tokens
     if word:
         limit = None if word.lower() == "off" else parse_max_tokens(word)
-    said = f"{limit:,} tokens, reasoning included" if limit else "the server's default"
-    controller.change(f"The output limit is {said}.", max_tokens=limit)
+    if limit:
+        said = phrase(
+            "The output limit is {limit} tokens, reasoning included.", limit=format(limit, ",")
+        )
+    else:
+        said = phrase("The output limit is the server's default.")
+    controller.change(said, max_tokens=limit)
 
 
 def cache_ttl(controller: ChatController, word: str) -> None:
     ttl = parse_ttl(word) if word else "1h" if controller.chat.settings.cache_ttl == "5m" else "5m"
-    price = " Writing it costs more than for 5m." if ttl == "1h" else ""
-    controller.change(
-        f"From its next first write, the cache lives for {ttl}.{price}", cache_ttl=ttl
-    )
+    if ttl == "1h":
+        said = phrase(
+            "Text that is cached from now on is kept for 1 hour. Caching it costs more "
+            "than for 5 minutes."
+        )
+    else:
+        said = phrase("Text that is cached from now on is kept for 5 minutes.")
+    controller.change(said, cache_ttl=ttl)
 
 
 def json_object(controller: ChatController, word: str) -> None:
     if switched(word, controller.chat.settings.response_format == schemas.JSON_OBJECT):
-        said = "Replies are a JSON object. Ask for JSON in the prompt too."
+        said = phrase("Replies are a JSON object. Ask for JSON in the prompt too.")
         controller.change(said, response_format=schemas.JSON_OBJECT)
     else:
-        controller.change("Replies are text.", response_format=None)
+        controller.change(_PLAIN_TEXT, response_format=None)
 
 
 def schema(controller: ChatController, path: str) -> None:
     if not path:
-        raise KimiError("Give a JSON Schema file, as in /schema reply.json; or /schema off.")
+        raise KimiError(
+            phrase("Give a JSON Schema file, as in /schema reply.json; or /schema off.")
+        )
     if path.lower() == "off":
-        controller.change("Replies are text.", response_format=None)
+        controller.change(_PLAIN_TEXT, response_format=None)
     else:
         wanted = schemas.schema_format(user_path(split_paths(path)[0]))
-        controller.change(f"Replies must fit {path}.", response_format=wanted)
+        controller.change(phrase("Replies must fit {path}.", path=path), response_format=wanted)
 
 
 def search(controller: ChatController, word: str) -> None:
     on = switched(word, controller.chat.settings.search)
-    controller.change(f"Web search is {'on' if on else 'off'}.", search=on)
+    controller.change(
+        phrase("Web search is on.") if on else phrase("Web search is off."), search=on
+    )
 
 
 def toggle_tool(controller: ChatController, name: str) -> None:
     off = set(controller.chat.settings.tools_off) ^ {name}
-    controller.change(f"{name} is {'off' if name in off else 'on'}.", tools_off=tuple(sorted(off)))
+    if name in off:
+        said = phrase("{tool} is off.", tool=name)
+    else:
+        said = phrase("{tool} is on.", tool=name)
+    controller.change(said, tools_off=tuple(sorted(off)))
 
 
 def use_provider(controller: ChatController, provider: str, model: str, said: str) -> None:
@@ -93,13 +119,17 @@ def use_provider(controller: ChatController, provider: str, model: str, said: st
         providers.remember_model(provider, model)
     elif provider == chat.settings.provider or offered:
         model = chat.settings.model
+    notes = [said]
     if said and chat.failed_from:
-        said += " /retry sends your message again."
+        notes.append(phrase("/retry sends your message again."))
     if provider != providers.default:
-        default = providers.get(providers.default).label
-        said += (
-            f" This chat now uses {providers.get(provider).label}. New chats still use {default}."
+        notes.append(
+            phrase(
+                "This chat now uses {provider}. New chats still use {default}.",
+                provider=providers.get(provider).label,
+                default=providers.get(providers.default).label,
+            )
         )
     controller.forget_error()
     model = model or providers.default_model(provider, remembered=True)
-    controller.change(said, provider=provider, model=model)
+    controller.change(joined(" ", notes), provider=provider, model=model)

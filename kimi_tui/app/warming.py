@@ -1,4 +1,4 @@
-"""Keeping one open chat's cache entry from lapsing, for as long as that pays."""
+"""Keeping one open chat's cache entry from expiring, for as long as that saves money."""
 
 import asyncio
 import time
@@ -14,9 +14,11 @@ from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.cost import renewal
 from kimi_tui.chat.cost.gate import Gate
 from kimi_tui.chat.cost.renewal import IDLE_SECONDS, LEAD_SECONDS, CacheEntry
+from kimi_tui.chat.run.events import WAITING
 from kimi_tui.config.picks import Picks
 from kimi_tui.core.errors import KimiError, OverBudget
 from kimi_tui.core.formats import money, tokens
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Reply
 from kimi_tui.core.tasks import stop_task
 
@@ -28,20 +30,24 @@ _OFFERED = "keep_warm_offered"
 
 
 class _Stop(NamedTuple):
-    """`word` stays in the status bar, for a user who was away when `reason` was said."""
+    """`status` stays in the status bar, for a user who was away when `reason` was shown."""
 
-    word: str
+    status: str
     reason: str
 
 
-_AT_BUDGET = _Stop("at budget", "the budget has no room for a renewal")
-_IDLE = _Stop("idle", "this chat has been idle for an hour")
-_LAPSED = _Stop("lapsed", "the cache lapsed first, as it does during a sleep")
-_LATE = _Stop("failed", "the renewal was not answered in time")
+_FAILED = phrase("keep warm: failed")
+_AT_BUDGET = _Stop(phrase("keep warm: at budget"), phrase("the budget has no room for a renewal"))
+_IDLE = _Stop(phrase("keep warm: idle"), phrase("this chat has been idle for an hour"))
+_LAPSED = _Stop(
+    phrase("keep warm: expired"),
+    phrase("the cache expired before it could be renewed, perhaps while the computer slept"),
+)
+_LATE = _Stop(_FAILED, phrase("the renewal was not answered in time"))
 
 
 class Warming:
-    """A pause lasts until a reply writes a new entry. Only a miss turns it off unasked."""
+    """It pauses until a reply writes a new cache entry, and turns itself off after a cache miss."""
 
     def __init__(
         self,
@@ -60,7 +66,7 @@ class Warming:
         self._entry_is_stale = True
         self._spent: dict[str, float] = defaultdict(float)  # by entry
         self._paused: str | None = None  # the entry that was given up
-        self._stop_word = ""
+        self._stopped_status = ""
         self._active_at = time.time()
         self._ttl_last_sent = chat.settings.cache_ttl
         self._timer: asyncio.TimerHandle | None = None
@@ -71,24 +77,24 @@ class Warming:
     @property
     def status(self) -> str:
         """For the status bar; nothing while it is off, or cannot apply."""
-        if self._stop_word:
-            return f"keep warm: {self._stop_word}"
+        if self._stopped_status:
+            return self._stopped_status
         if not self.on or renewal.obstacle(self._chat):
             return ""
         spent = self._spent.get(self._entry.id) if self._entry else None
-        return f"keep warm {money(spent)}" if spent else "keep warm"
+        return phrase("keep warm {cost}", cost=money(spent)) if spent else phrase("keep warm")
 
     def turn_on(self) -> CacheEntry | None:
         """Gives the entry that will be kept, if there is one yet."""
         if reason := renewal.obstacle(self._chat):
-            raise KimiError(f"The cache cannot be kept warm: {reason}.")
-        self.on, self._paused, self._stop_word = True, None, ""
+            raise KimiError(phrase("The cache cannot be kept warm: {reason}.", reason=reason))
+        self.on, self._paused, self._stopped_status = True, None, ""
         self._active_at, self._entry_is_stale = time.time(), True
         self.watch()
         return self._current_entry()
 
     def turn_off(self) -> None:
-        self.on, self._stop_word = False, ""
+        self.on, self._stopped_status = False, ""
         if self._timer:
             self._timer.cancel()
             self._timer = None
@@ -105,7 +111,7 @@ class Warming:
             self._active_at = time.time()
         elif isinstance(item, news.SendBegan | news.Stored):
             self._active_at, self._ttl_last_sent = time.time(), self._chat.settings.cache_ttl
-            self._stop_word = ""
+            self._stopped_status = ""
         elif isinstance(item, news.Finished):
             self._active_at = time.time()
             if not item.failed:
@@ -115,7 +121,7 @@ class Warming:
         """Finding it takes a walk over the chat, so that is done only after a change."""
         chat = self._chat
         job = self._jobs.last_at(chat.tree.head)
-        if job and all(each.phase == "waiting" for each in self._jobs.progress):
+        if job and all(each.phase == WAITING for each in self._jobs.progress):
             return None  # a request is about to write a newer one
         if self._entry_is_stale:
             # A server may keep the two TTLs apart, and then another one would be a miss.
@@ -131,9 +137,13 @@ class Warming:
         if entry and entry.miss >= WORTH_OFFERING and entry.cost < entry.miss:
             picks.set(_OFFERED, "yes", "")
             self._say(
-                f"After a pause of {entry.expected.ttl()} the cache lapses, and the next send "
-                f"costs {money(entry.miss)} more. /keep-warm renews it, for {money(entry.cost)} "
-                "each time.",
+                phrase(
+                    "After a pause of {time} the cache expires, and the next message costs "
+                    "{extra} more. /keep-warm renews it, for {cost} each time.",
+                    time=entry.expected.ttl(),
+                    extra=money(entry.miss),
+                    cost=money(entry.cost),
+                ),
                 "accent",
             )
 
@@ -153,7 +163,7 @@ class Warming:
         if self._renewing:
             self._give_up_if_late(*self._renewing)
         elif (entry := self._current_entry()) and entry.id != self._paused:
-            self._stop_word = ""
+            self._stopped_status = ""
             if entry.expected.seconds_left() > LEAD_SECONDS:
                 return
             if renewal.is_kept_by_another(self._chat, entry):
@@ -176,9 +186,13 @@ class Warming:
             return _IDLE
         if spent + entry.cost > entry.miss:
             return _Stop(
-                "at limit",
-                f"it has cost {money(spent)}, and one more renewal would pass the "
-                f"{money(entry.miss)} that a lapse costs",
+                phrase("keep warm: not worth it"),
+                phrase(
+                    "it has cost {spent}, and with one more renewal it would cost more than the "
+                    "{extra} that it saves",
+                    spent=money(spent),
+                    extra=money(entry.miss),
+                ),
             )
         return None if self._accounts.fits(entry.cost) else _AT_BUDGET
 
@@ -203,7 +217,10 @@ class Warming:
         elif isinstance(error, OverBudget):
             self._pause(entry, _AT_BUDGET)
         elif isinstance(error, KimiError):
-            self._pause(entry, _Stop("failed", f"the renewal failed. {str(error).rstrip('.')}"))
+            said = phrase(
+                "Keep-warm is paused until the next reply: the renewal failed. {error}", error=error
+            )
+            self._pause_and_say(entry, _FAILED, said)
         else:
             self.turn_off()
             self._announce(news.Bug(error))
@@ -215,19 +232,30 @@ class Warming:
         if renewal.is_hit(usage):
             return
         self.turn_off()
-        self._stop_word = "missed"
-        found = (
-            "the server did not say whether the renewal was a hit"
-            if usage.estimated
-            else f"a renewal found {tokens(usage.cached)} of {tokens(usage.prompt)} tokens in the "
-            f"cache, and cost {money(cost)}"
-        )
-        self._say(f"Keep-warm is off: {found}. /keep-warm turns it on again.", "warning")
+        self._stopped_status = phrase("keep warm: missed")
+        if usage.estimated:
+            said = phrase(
+                "Keep-warm is off: the server did not say whether the renewal used the "
+                "cache. /keep-warm turns it on again."
+            )
+        else:
+            said = phrase(
+                "Keep-warm is off: a renewal found {cached} of {total} tokens in the cache, "
+                "and cost {cost}. /keep-warm turns it on again.",
+                cached=tokens(usage.cached),
+                total=tokens(usage.prompt),
+                cost=money(cost),
+            )
+        self._say(said, "warning")
 
     def _pause(self, entry: CacheEntry, stop: _Stop) -> None:
-        self._paused, self._stop_word = entry.id, stop.word
+        said = phrase("Keep-warm is paused until the next reply: {reason}.", reason=stop.reason)
+        self._pause_and_say(entry, stop.status, said)
+
+    def _pause_and_say(self, entry: CacheEntry, status: str, said: str) -> None:
+        self._paused, self._stopped_status = entry.id, status
         self._announce(news.ChatChanged())
-        self._say(f"Keep-warm is paused until the next reply: {stop.reason}.", "warning")
+        self._say(said, "warning")
 
     def _say(self, text: str, style: str) -> None:
         self._announce(news.Notice(text, style))

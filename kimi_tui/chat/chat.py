@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from kimi_tui.chat import history, source_note
+from kimi_tui.chat import history, source_note, titles
 from kimi_tui.chat.prefixes import SentPrefixes
 from kimi_tui.chat.providers import Providers
 from kimi_tui.chat.request import RequestSpec
@@ -17,6 +17,7 @@ from kimi_tui.config.file import Config
 from kimi_tui.core.attachments import Attachment, Prompt, Upload
 from kimi_tui.core.catalog import Provider
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Message, Node, new_id
 from kimi_tui.core.settings import Settings, host_of
 from kimi_tui.core.text import repair
@@ -137,8 +138,11 @@ class Chat:
     def check_writable(self) -> None:
         if self.session.read_only:
             raise KimiError(
-                f"Session {self.session.id} is read-only: {self.session.read_only}. "
-                "Use /fork in the chat to go on in a copy."
+                phrase(
+                    "Chat {id} is read-only: {reason}. Use /fork in the chat to go on in a copy.",
+                    id=self.session.id,
+                    reason=self.session.read_only,
+                )
             )
 
     def write(self, *records: Record, sync: bool = False) -> None:
@@ -149,7 +153,7 @@ class Chat:
         self.session.write(*records, sync=sync)
 
     def add(self, node: Node, *more: Record, sync: bool = False) -> None:
-        """Write a node. The reader goes on to it only from its parent."""
+        """Write a node. It becomes the head only if its parent was the head."""
         reader = self.tree.head
         stays = node.id not in self.tree.nodes and node.parent != reader
         # In the file a new node always becomes the head, so staying takes a record.
@@ -175,7 +179,7 @@ class Chat:
         return source_note.note_for(attachments) if self.config.source_note else ""
 
     def submit(self, prompt: Prompt, parent: str | None, *, is_edit: bool = False) -> Node:
-        """Put the user's message in the tree and on the disk. The reader goes to an edit."""
+        """Put the user's message in the tree and on the disk. An edit becomes the head."""
         self.check_writable()
         message = Message("user", repair(prompt.text))
         attachments = tuple(upload.attachment for upload in prompt.uploads)
@@ -207,7 +211,7 @@ class Chat:
         return next((n for n in self.tree.ancestry(node.id) if n.role == "user"), None)
 
     def retry_point(self) -> Node | None:
-        """The node after which a retry asks: what failed is redone, and no finished round."""
+        """The node after which a retry asks. Tool rounds that finished are not repeated."""
         if self.failed_from:
             return self.failed_from
         last = next(self.tree.ancestry(self.tree.head), None)
@@ -255,7 +259,7 @@ class Chat:
         marks = (Mark(n.id, n.omitted, n.images_dropped, changes[n.id]) for n in nodes)
         self.write(*marks, sync=True)
 
-    def copy_branch(self, source: "Chat", node_id: str | None, kind: str) -> None:
+    def copy_branch(self, source: "Chat", node_id: str | None) -> None:
         """Fill a new session with another's branch up to this node, and any tool results of it.
 
         It takes the cache key too, since its requests start with the same bytes.
@@ -267,7 +271,7 @@ class Chat:
         while results := [n for n in source.tree.children(path[-1].id) if n.role == "tool"]:
             path.append(results[0])
         summary = source.tree.summary_for(path)
-        self.adopt([*path, summary] if summary else path, f"{source.session.title} ({kind})")
+        self.adopt([*path, summary] if summary else path, titles.of_fork(source.session.title))
 
     async def request_messages(self, spec: RequestSpec, last: str) -> list[history.Wire]:
         """The branch up to this node, as a request carries it."""

@@ -16,6 +16,7 @@ from kimi_tui.chat.cost.meter import Meter
 from kimi_tui.chat.cost.sizes import node_sizes
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core.errors import ApiError, KimiError, Retry
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Message, Node, Prefix, Reply, new_id
 from kimi_tui.core.tokens import estimate_tokens
 from kimi_tui.core.usage import Usage, total
@@ -74,7 +75,7 @@ def plan(chat: Chat) -> Plan:
     end = len(path) - 1 if path and path[-1].starts_turn else len(path)
     starts = [start for start in starts if start < end]
     if not starts:
-        raise KimiError("There are no older turns to summarise yet.")
+        raise KimiError(phrase("There are no older turns to summarise yet."))
     # A limit counts against a rate limit, so a lower one is kept if a summary fits in it.
     limit = chat.settings.max_tokens and max(chat.settings.max_tokens, _LEAST_OUTPUT_LIMIT)
     settings = replace(
@@ -123,12 +124,14 @@ async def run(
     summary, done, size = "", 0, work.piece_chars
 
     def on_retry(retry: Retry) -> None:
-        reason = "rate limit" if retry.error.kind == "rate" else "server error"
-        on_phase(f"compacting: {reason}, trying again")
+        if retry.error.kind == "rate":
+            on_phase(phrase("compacting: rate limit, trying again"))
+        else:
+            on_phase(phrase("compacting: server error, trying again"))
 
     try:
         while done < len(work.text):
-            on_phase(f"compacting {100 * done // len(work.text)}%")
+            on_phase(phrase("compacting {percent}%", percent=100 * done // len(work.text)))
             try:
                 text = work.text[done : done + size]
                 summary = await _piece(permit, work, summary, text, paid, on_retry)
@@ -169,7 +172,9 @@ async def _piece(
             paid.append(meter)
     result = answer.message().content.strip()
     if answer.finish_reason != "stop" or not result:
-        raise KimiError("The model gave no whole summary, so nothing changed. Try /compact again.")
+        raise KimiError(
+            phrase("The model did not finish the summary, so nothing changed. Try /compact again.")
+        )
     return result
 
 
@@ -177,5 +182,5 @@ def undo(chat: Chat) -> None:
     chat.check_writable()
     summary = chat.tree.summary_for(chat.tree.branch())
     if summary is None:
-        raise KimiError("This branch has no summary to undo.")
+        raise KimiError(phrase("This branch has no summary to undo."))
     chat.mark(summary, "undone")

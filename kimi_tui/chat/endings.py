@@ -1,7 +1,8 @@
 """Telling a whole answer from one that fell short, or that another model gave."""
 
 from kimi_tui.chat.history import whole_calls
-from kimi_tui.core.messages import Node
+from kimi_tui.core.language import joined, phrase
+from kimi_tui.core.messages import Node, Reply
 
 
 def substitution(node: Node) -> str:
@@ -9,8 +10,10 @@ def substitution(node: Node) -> str:
     reply = node.reply
     if reply is None or not reply.other_model:
         return ""
-    note = f"Answered by {reply.other_model}, not {reply.prefix.model}"
-    return f"{note} (reply {reply.id})." if reply.id else f"{note}."
+    models = {"actual": reply.other_model, "asked": reply.prefix.model}
+    if reply.id:
+        return phrase("Answered by {actual}, not {asked} (reply {id}).", id=reply.id, **models)
+    return phrase("Answered by {actual}, not {asked}.", **models)
 
 
 def shortfall(node: Node) -> str:
@@ -18,22 +21,35 @@ def shortfall(node: Node) -> str:
     reply, message = node.reply, node.message
     if reply is None:
         return ""
-    if reply.status != "complete":
-        cut_off = {"stopped": "Stopped.", "interrupted": "Interrupted: the program ended here."}
-        return cut_off.get(reply.status, reply.problem)
+    if reply.status == "stopped":
+        return phrase("Stopped.")
+    if reply.status == "interrupted":
+        return phrase("Interrupted: the program ended before the reply did.")
+    if reply.status == "failed":
+        return reply.problem_text
     if reply.finish_reason == "length":
-        limit = "the max cost" if reply.capped else "the output limit"
-        limit = "what was left of the budget" if reply.budgeted else limit
-        if message.content.strip():
-            return f"The reply was cut at {limit}."
-        return f"The reasoning used up {limit}, and no answer came."
+        return _cut_at_limit(reply, has_text=bool(message.content.strip()))
     if reply.finish_reason not in ("stop", "tool_calls"):
-        return f"The reply ended abnormally ({reply.finish_reason})."
+        return phrase("The reply ended abnormally ({reason}).", reason=reply.finish_reason)
     if not message.content.strip() and not whole_calls(node):
         if message.reasoning_content:
-            return "The model reasoned but gave no answer."
-        return "The reply is empty."
+            return phrase("The model reasoned but gave no answer.")
+        return phrase("The reply is empty.")
     return ""
+
+
+def _cut_at_limit(reply: Reply, *, has_text: bool) -> str:
+    if reply.budgeted:
+        if has_text:
+            return phrase("The reply was cut off because the budget ran out.")
+        return phrase("The reasoning used up what was left of the budget, and no answer came.")
+    if reply.capped:
+        if has_text:
+            return phrase("The reply was cut at the max cost.")
+        return phrase("The reasoning used up the max cost, and no answer came.")
+    if has_text:
+        return phrase("The reply was cut at the output limit.")
+    return phrase("The reasoning used up the output limit, and no answer came.")
 
 
 def has_reasoning(node: Node) -> bool:
@@ -42,20 +58,44 @@ def has_reasoning(node: Node) -> bool:
 
 def advice(node: Node, *, in_chat: bool, price: str = "") -> str:
     """What the user can do about an answer that fell short. `price` is that of going on."""
-    reply, steps = node.reply, []
-    has_text = bool(node.message.content.strip())
-    if in_chat and (has_text or has_reasoning(node)):
-        start = "here" if has_text else "its reasoning"
-        steps.append(
-            f"/continue goes on from {start}{f', for {price} and the reply' if price else ''}."
+    if not in_chat:
+        return _how_to_run_again(node.reply)
+    return joined(" ", [_how_to_continue(node, price), _how_to_retry(node.reply)])
+
+
+def _how_to_continue(node: Node, price: str) -> str:
+    if node.message.content.strip():
+        if price:
+            return phrase(
+                "/continue goes on from here, for {price} plus the cost of the new text.",
+                price=price,
+            )
+        return phrase("/continue goes on from here.")
+    if not has_reasoning(node):
+        return ""
+    if price:
+        return phrase(
+            "/continue goes on from its reasoning, for {price} plus the cost of the new text.",
+            price=price,
         )
-    if reply and reply.finish_reason == "length" and reply.budgeted:
-        raise_it = "A higher /budget leaves more room for that or for /retry."
-        steps.append(raise_it if in_chat else "Give --over-budget to go past it.")
-    elif reply and reply.finish_reason == "length":
-        limit = "max-cost" if reply.capped else "max-tokens"
-        more_room = f"A higher /{limit} or a lower /effort leaves more room for /retry."
-        steps.append(more_room if in_chat else f"Raise --{limit}, or lower --effort.")
-    else:
-        steps.append("/retry asks again." if in_chat else "Try again.")
-    return " ".join(steps)
+    return phrase("/continue goes on from its reasoning.")
+
+
+def _how_to_retry(reply: Reply | None) -> str:
+    if reply is None or reply.finish_reason != "length":
+        return phrase("/retry asks again.")
+    if reply.budgeted:
+        return phrase("Raise /budget first to leave room for a longer reply, or for /retry.")
+    return phrase(
+        "A higher {command} or a lower /effort leaves more room for /retry.",
+        command="/max-cost" if reply.capped else "/max-tokens",
+    )
+
+
+def _how_to_run_again(reply: Reply | None) -> str:
+    if reply is None or reply.finish_reason != "length":
+        return phrase("Try again.")
+    if reply.budgeted:
+        return phrase("Give --over-budget to spend more than the budget.")
+    flag = "--max-cost" if reply.capped else "--max-tokens"
+    return phrase("Raise {flag}, or lower --effort.", flag=flag)

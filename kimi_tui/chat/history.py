@@ -11,6 +11,7 @@ from typing import Any
 from kimi_tui.attach.bundles import blocks_in
 from kimi_tui.core.attachments import Attachment, file_block
 from kimi_tui.core.catalog import Provider
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Echo, Node, ToolCall
 
 Wire = dict[str, Any]
@@ -24,7 +25,29 @@ NO_LONGER_SENT = "[{} was attached here and is no longer included]"
 INTERRUPTED = "(I was interrupted before I could answer.)"
 REASONING_LEAD = "My reasoning so far:\n\n"
 
-NO_TEXT, NO_CALL, SUMMARISED = "it has no text", "it answers no call", "summarised"
+NO_TEXT = phrase("this reply ended before it had an answer")
+NO_CALL = phrase("the tool call that it answers is missing")
+SUMMARISED = phrase("replaced by a summary")
+_EMPTY = phrase("this message is empty")
+
+# What each code in `Node.omitted` means. The first five are the kinds of the server's refusal.
+_OMISSIONS = {
+    "filter": phrase("the content filter refused it"),
+    "too_long": phrase("it was too long for the context window"),
+    "too_large": phrase("it was too large for the server"),
+    "image": phrase("the server refused an image"),
+    "request": phrase("the server refused it"),
+    "undone": phrase("it was undone"),
+    "unfinished": phrase("it was not finished"),
+}
+# Release 0.1 stored these sentences in place of the codes.
+_OLD_OMISSIONS = {
+    "the content filter refused it": "filter",
+    "it was too long": "too_long",
+    "it was too large": "too_large",
+    "the server refused an image": "image",
+    "the server refused it": "request",
+}
 
 
 def whole_calls(node: Node) -> list[tuple[int, ToolCall]]:
@@ -62,8 +85,8 @@ def is_resumed(path: Sequence[Node], position: int) -> bool:
 
 
 def unsent(path: Sequence[Node], summary: Node | None) -> dict[str, str]:
-    """Why each message that the model will not get is left out, by id."""
-    reasons = {}
+    """Why each message that the model will not get is left out, by id, as a phrase to show."""
+    reasons: dict[str, str] = {}
     covered = summary is not None
     omitted = ""
     answers: set[str] = set()
@@ -73,7 +96,7 @@ def unsent(path: Sequence[Node], summary: Node | None) -> dict[str, str]:
         if message.tool_calls:
             answers.update(result.id for result in results_of(path, position).values())
         if omitted:
-            reasons[node.id] = omitted
+            reasons[node.id] = _OMISSIONS.get(_OLD_OMISSIONS.get(omitted, omitted), omitted)
         elif covered:
             reasons[node.id] = SUMMARISED
         elif message.role == "tool":
@@ -84,7 +107,7 @@ def unsent(path: Sequence[Node], summary: Node | None) -> dict[str, str]:
             or (whole_calls(node) if message.role == "assistant" else node.attachments)
             or is_resumed(path, position)
         ):
-            reasons[node.id] = NO_TEXT
+            reasons[node.id] = NO_TEXT if message.role == "assistant" else _EMPTY
         if summary and node.id == summary.parent:
             covered = False
     return reasons

@@ -10,9 +10,29 @@ from kimi_tui.chat.providers import Providers
 from kimi_tui.config.roles import Role
 from kimi_tui.core.catalog import EFFORT_ALIASES, EFFORTS, Provider, short_name
 from kimi_tui.core.errors import UsageError, nearest
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.settings import Settings, one_of, parse_effort
 
 FEWEST, MOST = 2, 4
+
+_CHINESE_PROVIDERS = {
+    "月之暗面": "moonshot",
+    "月之暗面国际": "moonshot",
+    "月之暗面海外": "moonshot",
+    "月之暗面国内": "moonshot-cn",
+    "月之暗面中国": "moonshot-cn",
+}
+_CHINESE_EFFORTS = {"低": "low", "中": "medium", "高": "high", "最高": "max", "最大": "max"}
+
+
+def provider_name(word: str) -> str:
+    """The provider that a Chinese name such as 月之暗面 means. Other words are unchanged."""
+    return _CHINESE_PROVIDERS.get(re.sub(r"[\s()（）版站]", "", word), word)
+
+
+def effort_name(word: str) -> str:
+    """The effort that a Chinese word means. Other words are unchanged."""
+    return _CHINESE_EFFORTS.get(word.strip(), word)
 
 
 class Variant(Struct, frozen=True):
@@ -38,7 +58,10 @@ def parse_variants(text: str, available: Providers, current: Settings) -> tuple[
     parts = [part for part in re.split("[,，、;；]", text) if part.strip()]
     if not FEWEST <= len(parts) <= MOST:
         raise UsageError(
-            "Give two to four variants with commas between them, as in /compare low, max."
+            phrase(
+                "Give two to four models or efforts with commas between them, as in "
+                "/compare low, max."
+            )
         )
     return tuple(parse_variant(part, available, current) for part in parts)
 
@@ -49,18 +72,26 @@ def parse_variant(text: str, available: Providers, current: Settings) -> Variant
     efforts = available.efforts
     given: dict[str, str] = {}
     for word in _words(text, providers):
-        lower = word.lower()
+        lower = effort_name(provider_name(word)).lower()
         if lower in efforts or lower in EFFORT_ALIASES:
             part, value = "effort", lower
         else:
             part, value = ("provider", lower) if lower in providers else ("model", word)
         if given.setdefault(part, value) != value:
-            raise UsageError(
-                f'"{text.strip()}" names more than one {part}. Put a comma between variants.'
-            )
+            raise UsageError(_named_twice(part, text.strip()))
     provider, model = _place(given, providers, available, current)
     found_elsewhere = "provider" not in given and provider != current.provider
     return Variant(provider, model, given.get("effort", current.effort), found_elsewhere)
+
+
+def _named_twice(part: str, text: str) -> str:
+    if part == "effort":
+        fault = phrase('"{text}" names more than one effort.', text=text)
+    elif part == "provider":
+        fault = phrase('"{text}" names more than one provider.', text=text)
+    else:
+        fault = phrase('"{text}" names more than one model.', text=text)
+    return joined(" ", [fault, phrase("Put a comma between those to compare.")])
 
 
 def _all_providers(available: Providers, current: Settings) -> list[Provider]:
@@ -81,7 +112,7 @@ def _words(text: str, providers: dict[str, Provider]) -> list[str]:
     words: list[str] = []
     for word in text.replace("·", " ").split():
         lead, *rest = re.split("[/:]", word, maxsplit=1)
-        splits = lead.lower() in providers and any(rest) and word not in known
+        splits = provider_name(lead).lower() in providers and any(rest) and word not in known
         words += [lead, *rest] if splits else [word]
     return words
 
@@ -105,8 +136,13 @@ def _place(
         return named, word  # a provider may have models that it does not list
     known = [short_name(name) for provider in candidates for name in provider.model_names]
     raise UsageError(
-        f'"{word}" is no effort, provider or known model. {nearest(word, [*EFFORTS, *known])} '
-        f"For an unlisted model, name its provider too: {current.provider} {word}."
+        phrase(
+            '"{word}" is not an effort, a provider or a known model. {suggestion} For '
+            "an unlisted model, name its provider too: {provider} {word}.",
+            word=word,
+            suggestion=nearest(word, [*EFFORTS, *known]),
+            provider=current.provider,
+        )
     )
 
 
@@ -117,11 +153,11 @@ def checked_names(typed: dict[str, Any], available: Providers) -> dict[str, Any]
     """
     settings = dict(typed)
     if "effort" in settings:
-        settings["effort"] = parse_effort(settings["effort"], available.efforts)
+        settings["effort"] = parse_effort(effort_name(settings["effort"]), available.efforts)
     if available.demo or settings.get("provider") == "demo":  # the demo has only its own provider
         settings.pop("provider", None)
     elif "provider" in settings:
-        settings["provider"] = one_of(settings["provider"], available.configured)
+        settings["provider"] = one_of(provider_name(settings["provider"]), available.configured)
     return settings
 
 
@@ -129,4 +165,4 @@ def role_settings(role: Role, available: Providers) -> dict[str, Any]:
     try:
         return checked_names(role.settings, available)
     except UsageError as error:
-        raise UsageError(f"{role.path}: {error}") from None
+        raise UsageError(phrase("{path}: {reason}", path=role.path, reason=error)) from None

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from kimi_tui.chat.history import Wire
 from kimi_tui.core.catalog import EFFORT_ALIASES, EFFORT_SCALE, Model, Provider, short_name
 from kimi_tui.core.errors import UsageError, nearest
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Node, Prefix
 from kimi_tui.core.settings import Settings, host_of
 from kimi_tui.core.text import one_line
@@ -49,7 +50,7 @@ class RequestSpec(Struct, frozen=True):
 
     @property
     def label(self) -> str:
-        """What tells it from other versions."""
+        """The model and effort, by which the user tells this version from the others."""
         return " · ".join(
             filter(
                 None, (one_line(short_name(self.model.name), 40) or self.provider.name, self.effort)
@@ -102,27 +103,44 @@ class RequestSpec(Struct, frozen=True):
 
     def limitations(self) -> dict[str, str]:
         """The user's choices that cannot apply here, by setting."""
-        settings, where = self.settings, f"{self.model.name} at {self.provider.label}"
-        found = {}
+        settings = self.settings
+        where = {"model": self.model.name, "provider": self.provider.label}
+        found: dict[str, str] = {}
         meant = (settings.effort.lower(), EFFORT_ALIASES.get(settings.effort))
         if self.effort and self.effort.lower() not in meant:
-            found["effort"] = (
-                f"{where} takes {' or '.join(self.model.efforts)} effort only; "
-                f"{settings.effort} is kept for other models."
+            found["effort"] = phrase(
+                "{model} at {provider} takes {offered} effort only; {chosen} is kept for "
+                "other models.",
+                offered="/".join(self.model.efforts),
+                chosen=settings.effort,
+                **where,
             )
         elif not self.effort and settings.effort != "max":
-            found["effort"] = f"{where} takes no effort setting, so none is sent."
+            found["effort"] = phrase(
+                "{model} at {provider} takes no effort setting, so none is sent.", **where
+            )
         if settings.cache_ttl != self.ttl:
-            found["cache_ttl"] = f"The cache TTL of {where} cannot be chosen."
+            found["cache_ttl"] = phrase(
+                "The cache lifetime of {model} at {provider} cannot be chosen.", **where
+            )
         if settings.search and not self.provider.search:
-            found["search"] = f"{self.provider.label} has no web search."
+            found["search"] = phrase("{provider} has no web search.", provider=self.provider.label)
         if self.max_cost and not self.model.prices:
-            found["max_cost"] = f"{where} has no known prices, so the max cost cannot bound it."
+            found["max_cost"] = phrase(
+                "{model} at {provider} has no known prices, so the max cost does not apply.",
+                **where,
+            )
         if self.model.extra_body and self.model.is_kimi:
-            found["model"] = f"{self.model.name} is a Kimi model, so its extra_body is not sent."
+            found["model"] = phrase(
+                "{model} is a Kimi model, so its extra_body is not sent.", model=self.model.name
+            )
         if extra := self.available[len(self.tools) :]:
             names = ", ".join(tool.name for tool in extra)
-            found["tools"] = f"A request takes {MAX_TOOLS} tools; these are left out: {names}."
+            found["tools"] = phrase(
+                "A request can offer at most {limit} tools; these are left out: {names}.",
+                limit=MAX_TOOLS,
+                names=names,
+            )
         return found
 
     def prefix(self, path: list[Node], summary: Node | None) -> Prefix:
@@ -147,9 +165,17 @@ class RequestSpec(Struct, frozen=True):
         word = choice.strip().lower()
         if word not in CHOICES:
             hint = nearest(choice, [*CHOICES, *names])
-            raise UsageError(f'The tool choice "{choice}" is no tool that is on. {hint}')
+            raise UsageError(
+                phrase(
+                    'No tool named "{name}" is turned on. {suggestion}',
+                    name=choice,
+                    suggestion=hint,
+                )
+            )
         if word == "required" and not names:
-            raise UsageError("A tool is required, but none is on. Turn on search or add a tool.")
+            raise UsageError(
+                phrase("A tool is required, but none is on. Turn on search or add a tool.")
+            )
         return word
 
     def body(self, messages: list[Wire], cache_key: str) -> dict[str, Any]:

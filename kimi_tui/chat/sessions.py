@@ -4,6 +4,8 @@ from collections.abc import Container, Iterator
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from kimi_tui.chat.titles import with_shown_title
+from kimi_tui.core.language import phrase
 from kimi_tui.project.root import Project
 from kimi_tui.store.index import Summary, read_header, read_session
 from kimi_tui.store.library import Library
@@ -29,7 +31,11 @@ __all__ = [
 ]
 
 State = Literal["idle", "running", "waiting", "unread"]
-STATE_WORDS = {"running": "running", "waiting": "waiting for your answer", "unread": "unread"}
+STATE_WORDS: dict[str, str] = {
+    "running": phrase("running"),
+    "waiting": phrase("waiting for your answer"),
+    "unread": phrase("unread"),
+}
 
 _RECALL_SESSIONS = 50
 _RECALL_BYTES = 32 << 20
@@ -76,7 +82,7 @@ def finder_word(hit: Hit, query: str) -> str:
 
 
 def recent_chats(library: Library, count: int, scope: Scope) -> list[Summary]:
-    """The last ones used. Of the others, no more than the first line is read."""
+    """The last chats used, ready to show. Only the first line of any other chat is read."""
     project = Project.here() if scope.here else None
 
     def in_scope(session_id: str) -> bool:
@@ -85,7 +91,8 @@ def recent_chats(library: Library, count: int, scope: Scope) -> list[Summary]:
         return not hidden and (project is None or project.holds(header.folder))
 
     files = (file for file in library.by_last_use() if in_scope(file[0]))
-    return list(islice((s for s in library.index.summaries(files) if s.turns), count))
+    used = (summary for summary in library.index.summaries(files) if summary.turns)
+    return list(map(with_shown_title, islice(used, count)))
 
 
 def recent_prompts(library: Library, count: int = 100) -> list[str]:

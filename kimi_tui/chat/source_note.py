@@ -6,7 +6,6 @@ It is stored with the message. So its wording can change without changing any ea
 from collections.abc import Iterable
 
 from kimi_tui.core.attachments import Attachment
-from kimi_tui.core.formats import plural
 from kimi_tui.core.text import one_line
 
 _MOST_NAMED = 20
@@ -18,10 +17,16 @@ _INSTRUCTIONS = (
 )
 
 
+def _file_count(files: int) -> str:
+    if not files:
+        return ""
+    return " (1 file)" if files == 1 else f" ({files:,} files)"
+
+
 def note_for(attachments: Iterable[Attachment]) -> str:
     """Pastes and images get none, since the model is not told any name for them."""
     names = [
-        one_line(each.name, 120) + (f" ({plural(each.files, 'file')})" if each.files else "")
+        one_line(each.name, 120) + _file_count(each.files)
         for each in attachments
         if each.kind in ("text", "folder")
     ]

@@ -18,12 +18,13 @@ from kimi_tui.config.file import Config, load_config
 from kimi_tui.config.paths import Paths
 from kimi_tui.config.picks import Picks
 from kimi_tui.core.errors import SessionBusy
+from kimi_tui.core.language import phrase
 from kimi_tui.core.settings import Settings
 from kimi_tui.store.records import CHAT
 from kimi_tui.store.session import Session
 from kimi_tui.tools.toolbox import Toolbox
 
-BUSY = "it is open in another kimi-tui"
+BUSY = phrase("it is open in another kimi-tui")
 
 
 class Workspace:
@@ -81,9 +82,9 @@ class Workspace:
             session.read_only = BUSY
         return self.chat(session, self._settings(session.settings, flags, False))
 
-    def fork(self, source: Chat, node_id: str | None, kind: str = "fork") -> Chat:
+    def fork(self, source: Chat, node_id: str | None) -> Chat:
         fork = self.chat(self.library.new(), source.settings)
-        fork.copy_branch(source, node_id, kind)
+        fork.copy_branch(source, node_id)
         return fork
 
     def _settings(

@@ -8,11 +8,22 @@ from msgspec import Meta, Struct
 
 from kimi_tui.core.attachments import Attachment, Resumption
 from kimi_tui.core.catalog import plain_name
+from kimi_tui.core.language import Phrase, Wording, joined, phrase, wording_of
 from kimi_tui.core.text import parse_json
 from kimi_tui.core.usage import Bill, Usage, total
 
 Timestamp = Annotated[float, Meta(ge=0, le=1e11)]
 Status = Literal["complete", "stopped", "interrupted", "failed"]
+
+# Release 0.1 stored a reply's problem only in English. These are the sentences that it began with.
+_OLD_PROBLEMS = (
+    phrase("The connection ended before the reply did."),
+    phrase("The server went silent."),
+    phrase("The server could not be reached."),
+    phrase("The service is failing for now."),
+    phrase("The server sent too much in one piece."),
+    phrase("The content filter refused this prompt."),
+)
 
 
 class Function(Struct, frozen=True):
@@ -90,7 +101,8 @@ class Reply(Struct, omit_defaults=True):
     thinking_seconds: float = 0.0
     seconds: float = 0.0
     structured: bool = False
-    problem: str = ""
+    problem: str = ""  # always in English
+    problem_wording: Wording | None = None  # the same problem, in a form that can be translated
     preamble: int = 0  # estimated tokens of the request's system prompt, tools and schema
     id: str = ""  # the server's, which its support asks for
     model: str = ""  # the one that the server says answered
@@ -106,7 +118,17 @@ class Reply(Struct, omit_defaults=True):
     @property
     def problem_text(self) -> str:
         """What went wrong, for `local` to translate."""
+        if self.problem_wording:
+            return Phrase.of(self.problem_wording)
+        for sentence in _OLD_PROBLEMS:
+            if self.problem == sentence or self.problem.startswith(f"{sentence} "):
+                return joined(" ", [sentence, self.problem[len(sentence) + 1 :]])
         return self.problem
+
+    def set_problem(self, problem: str | Exception) -> None:
+        wording = wording_of(problem)
+        self.problem = str(problem)
+        self.problem_wording = wording if isinstance(wording, Wording) else None
 
     @property
     def other_model(self) -> str:
@@ -128,7 +150,7 @@ class Reply(Struct, omit_defaults=True):
 
 
 class Node(Struct, omit_defaults=True, tag="message", tag_field="type"):
-    """`omitted` says why this node and the rest of its turn are not sent.
+    """`omitted` is a code for why this node and the rest of its turn are not sent.
 
     `note` is sent after a prompt's text, and tells the model of the files that it has.
     A user's message that `resumes` goes on with the turn of the reply before it, which was cut.

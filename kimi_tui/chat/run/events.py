@@ -8,10 +8,17 @@ from msgspec import Struct
 
 from kimi_tui.chat.run import events
 from kimi_tui.core.errors import Retry
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Node, ToolCall
 from kimi_tui.core.tokens import token_weight
 
 CallState = Literal["waiting", "asking", "running", "done", "failed"]
+
+WAITING = phrase("waiting")
+_THINKING = phrase("thinking")
+_WRITING = phrase("writing")
+_ASKING = phrase("asking you")
+_USING_TOOLS = phrase("using tools")
 
 
 class Waiting(Struct):
@@ -98,7 +105,7 @@ class Progress:
     """Times are those of the monotonic clock. `calls` is by node id and position."""
 
     def __init__(self) -> None:
-        self.phase = "waiting"
+        self.phase: str = WAITING
         self.began_at = time.monotonic()
         self.ended_at: float | None = None
         self.live: LiveReply | None = None
@@ -114,7 +121,7 @@ class Progress:
         match event:
             case events.Text(_, content, reasoning) if self.live:
                 self.live.add(content, reasoning)
-                self.phase = "writing" if self.live.content else "thinking"
+                self.phase = _WRITING if self.live.content else _THINKING
             case events.Waiting(_, phase):
                 self.phase, self.retry = phase, None
             case events.Retrying(_, retry):
@@ -127,7 +134,7 @@ class Progress:
                 for index in range(len(node.message.tool_calls)):
                     self.calls[node.id, index] = "waiting"
             case events.CallChanged(_, node, index, state):
-                self.phase = "asking you" if state == "asking" else "using tools"
+                self.phase = _ASKING if state == "asking" else _USING_TOOLS
                 self.calls[node.id, index] = state
                 if "running" not in self.calls.values():
                     self.retry = None  # a search that had to wait is over

@@ -11,7 +11,7 @@ from kimi_tui.chat.history import Wire
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.chat.run import events
 from kimi_tui.core.errors import KimiError, Retry
-from kimi_tui.core.formats import plural
+from kimi_tui.core.language import phrase_n
 from kimi_tui.core.messages import Message, Node, Status
 from kimi_tui.store.records import Delta
 
@@ -63,12 +63,17 @@ class Exchange:
             raise
         except KimiError as error:
             if assembler.billed:
-                reply.problem = str(error)
+                reply.set_problem(error)
                 self._finish("failed")
             raise
         if assembler.unreadable:
-            events_lost = plural(assembler.unreadable, "event")
-            reply.problem = f"{events_lost} from the server could not be read; text may be missing."
+            reply.set_problem(
+                phrase_n(
+                    "{count} event from the server could not be read; text may be missing.",
+                    "{count} events from the server could not be read; text may be missing.",
+                    assembler.unreadable,
+                )
+            )
         return self._finish("complete")
 
     def _on_retry(self, retry: Retry) -> None:

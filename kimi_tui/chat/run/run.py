@@ -18,6 +18,7 @@ from kimi_tui.chat.run.exchange import Exchange
 from kimi_tui.chat.run.tool_round import ToolRound
 from kimi_tui.chat.web import PAYER, RETRY_LISTENER, Fee, Kind
 from kimi_tui.core.errors import ApiError, KimiError
+from kimi_tui.core.language import phrase, phrase_n
 from kimi_tui.core.messages import Node, ToolCall, bill_of, new_id
 from kimi_tui.core.tasks import stop_task
 from kimi_tui.core.usage import Bill
@@ -99,7 +100,10 @@ class Run:
         elif (error := task.exception()) is None:
             self.result = RunResult(replies, invalid=task.result())
         else:
-            shown = error if isinstance(error, KimiError) else KimiError(f"A bug: {error!r}")
+            bug = phrase(
+                "The reply failed because of a bug in kimi-tui: {error}", error=repr(error)
+            )
+            shown = error if isinstance(error, KimiError) else KimiError(bug)
             self.result = RunResult(replies, shown)
         self._emit(events.RunEnded(self.id))
 
@@ -129,15 +133,20 @@ class Run:
             await self._answer_calls(node)
             if rounds % limit == 0 and not await self._frontend.go_on(rounds):
                 raise KimiError(
-                    f"Paused after {rounds} rounds of tool calls. "
-                    "/retry in the chat goes on; `max_rounds` in the config sets the limit."
+                    phrase_n(
+                        "Paused after {count} round of tool calls. Use /retry in the chat to go "
+                        "on, or raise `max_rounds` in the config.",
+                        "Paused after {count} rounds of tool calls. Use /retry in the chat to go "
+                        "on, or raise `max_rounds` in the config.",
+                        rounds,
+                    )
                 )
             spec = spec.after_first_round()
         return await self._validate(node)
 
     async def _request(self, spec: RequestSpec) -> Node:
         chat = self._chat
-        self._emit(events.Waiting(self.id, "waiting"))
+        self._emit(events.Waiting(self.id, events.WAITING))
         last = spec.continues or self.tip
         messages = await self._messages(spec, last)
         meter = self._permit.meter("chat", forecast(chat, spec, last.id))
@@ -162,7 +171,7 @@ class Run:
     async def _messages(self, spec: RequestSpec, last: Node) -> list[history.Wire]:
         messages = await self._chat.request_messages(spec, last.id)
         if all(message["role"] == "system" for message in messages):
-            raise KimiError("There is nothing to reply to. Send a message.")
+            raise KimiError(phrase("There is nothing to reply to. Send a message."))
         if spec.continues:
             messages[-1]["partial"] = True
         return messages
@@ -219,6 +228,6 @@ class Run:
         if not (wanted and node.reply) or shortfall(node):
             return ""
         if fault := await asyncio.to_thread(reply_fault, node.message.content, wanted):
-            node.reply.problem = fault
+            node.reply.set_problem(fault)
             self._store(node, sync=False)
         return fault

@@ -12,14 +12,8 @@ from kimi_tui.chat.run.events import Frontend
 from kimi_tui.chat.run.run import Run, RunResult
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import ApiError, KimiError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Node
-
-_REFUSALS = {
-    "filter": "the content filter refused it",
-    "too_long": "it was too long",
-    "too_large": "it was too large",
-    "image": "the server refused an image",
-}
 
 
 class Turn:
@@ -53,7 +47,7 @@ class Turn:
         return [run.result for run in self.runs if run.result]
 
     def bring_reader(self) -> None:
-        """Show the place of the new version. The reader goes back if none comes."""
+        """Move the head to where the new version will be. It moves back if no reply comes."""
         self._reader_was_at = self._chat.tree.head
         self._chat.tree.move(self.after.id)
 
@@ -87,7 +81,7 @@ class Turn:
                 break
 
     def _put_back(self) -> None:
-        """Nothing came, so the chat is as it was, with this as the place for a retry."""
+        """No reply came, so restore the chat, and remember this as the place for a retry."""
         chat = self._chat
         for node, reason in self._lifted:
             chat.mark(node, node.omitted or reason)
@@ -97,9 +91,9 @@ class Turn:
             chat.failed_from = self.after
 
     def _leave_out_refused(self) -> None:
-        """Content that the server refused would fail every later request."""
+        """Refused content would fail every later request, so it is marked with the error's kind."""
         refused = {
-            run: _REFUSALS.get(error.kind, "the server refused it")
+            run: error.kind
             for run in self.runs
             if run.result and isinstance(error := run.result.error, ApiError) and error.would_recur
         }
@@ -143,7 +137,7 @@ def way_to_continue(chat: Chat) -> Node | Prompt:
     if last and last is path[-1] and not last.message.content.strip() and has_reasoning(last):
         return Prompt(CONTINUE_THINKING, resumes="continue")
     if last is None or not last.message.content.strip():
-        raise KimiError("There is no answer or reasoning to continue. /retry asks again.")
+        raise KimiError(phrase("There is no answer or reasoning to continue. /retry asks again."))
     reply = last.reply
     was_cut = reply is not None and reply.was_cut
     is_plain_text = not (last.message.tool_calls or chat.settings.response_format)
