@@ -1,4 +1,4 @@
-"""Many files as one attachment, and the files in such an attachment again.
+"""Packs many files into one attachment, and unpacks such an attachment into its files.
 
 The stored text is the only record of a bundle's files, so a session line does not grow with them.
 """
@@ -44,7 +44,7 @@ def bundle(
 
 
 def holds_differences(upload: Upload) -> bool:
-    """Whether it means anything only beside an earlier copy of files on this machine."""
+    """Whether it holds changes to files, which make no sense without the earlier copies."""
     if upload.attachment.kind != "folder" or not upload.attachment.origin:
         return False
     first = _OPENING.match(upload.data[:4096].decode(errors="replace"))

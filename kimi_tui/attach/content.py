@@ -1,4 +1,4 @@
-"""Bytes into text, and text into an attachment."""
+"""Turns bytes into text, and text into an attachment."""
 
 import codecs
 import hashlib
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from kimi_tui.core.attachments import Attachment, Origin, Upload, breaks_wrapper, wrapped
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.formats import plural
+from kimi_tui.core.language import joined, phrase, phrase_n
 from kimi_tui.core.text import repair
 from kimi_tui.core.tokens import estimate_tokens
 
@@ -22,7 +22,7 @@ _NOT_IN_TEXT = re.compile("[\x00-\x06\x10-\x19]")  # logs do hold bells, backspa
 
 
 class Reading(NamedTuple):
-    """What one file says to the model."""
+    """The content of one file as the model gets it, and phrases about it for the user."""
 
     text: str | None = None
     images: tuple[Upload, ...] = ()
@@ -33,7 +33,11 @@ class Reading(NamedTuple):
 
 def too_much_text(name: str) -> UsageError:
     return UsageError(
-        f"{name} is past the limit of {MAX_TEXT_BYTES >> 20} MB for text. Send a part of it."
+        phrase(
+            "{name} is past the limit of {limit} MB for text. Send a part of it.",
+            name=name,
+            limit=MAX_TEXT_BYTES >> 20,
+        )
     )
 
 
@@ -59,17 +63,22 @@ def _usual_encoding(data: bytes) -> str:
 def decode(data: bytes, name: str) -> tuple[str, str]:
     """The text with Unix line ends, and a remark if there is doubt about it."""
     not_text = UsageError(
-        f"{name} is not text, a supported document or an image. If it is text, save it as UTF-8."
+        phrase(
+            "{name} is not text, a supported document or an image. If it is text, save it "
+            "as UTF-8.",
+            name=name,
+        )
     )
     encoding = _guess_encoding(data)
     try:
         text = data.decode(encoding, "replace")
     except LookupError:
         raise not_text from None
-    remark = f"encoding guessed: {encoding}"
+    remark: str = phrase("encoding guessed: {encoding}", encoding=encoding)
     if encoding.startswith(("UTF", "ASCII")):
         damaged = text.count("\ufffd") - data.count("\ufffd".encode())
-        remark = f"{plural(damaged, 'bad byte')} replaced" if damaged else ""
+        replaced = phrase_n("{count} bad byte replaced", "{count} bad bytes replaced", damaged)
+        remark = replaced if damaged else ""
     start = text[:8192]
     # Flawless Unicode may have controls as separators. With a flaw, they are signs of a binary.
     allowed_share = 0.01 if remark or "\0" in start else 0.25
@@ -82,7 +91,9 @@ def read_text(data: bytes, name: str) -> Reading:
     if len(data) > MAX_TEXT_BYTES:
         raise too_much_text(name)
     text, remark = decode(data, name)
-    return Reading(text, remark=remark, advice="If it reads wrongly, save it as UTF-8.")
+    return Reading(
+        text, remark=remark, advice=phrase("If the text looks garbled, save the file as UTF-8.")
+    )
 
 
 def file_text(data: bytes, name: str) -> str:
@@ -101,14 +112,17 @@ def text_upload(
 
 
 def paste_upload(text: str) -> Upload:
-    lines = plural(text.count("\n") + 1, "line")
-    return text_upload("paste", f"pasted text, {lines}", text)
+    lines = text.count("\n") + 1
+    name = phrase_n("pasted text, {count} line", "pasted text, {count} lines", lines)
+    return text_upload("paste", name, text)
 
 
 def note_on(reading: Reading, name: str) -> str:
     """What the user should know: a warning, and what was left out or guessed."""
-    remark = f"{name}: {reading.remark}. {reading.advice}" if reading.remark else ""
-    return repair(f"{reading.warning} {remark}".strip())
+    if not reading.remark:
+        return repair(reading.warning)
+    remark = phrase("{name}: {remark}.", name=name, remark=reading.remark)
+    return repair(joined(" ", [reading.warning, remark, reading.advice]))
 
 
 def uploads_of(reading: Reading, name: str, prefix: str | None = None) -> tuple[Upload, ...]:

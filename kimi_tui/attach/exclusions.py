@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.text import is_web_link
 
 _MARK = ":!"
@@ -41,7 +42,9 @@ def take_options(typed: Sequence[str]) -> list[str]:
         else:
             words.append(word)
     if patterns and not (words and all(patterns)):
-        raise UsageError(f"Give a folder and a pattern, as in src {_OPTION} tests/.")
+        raise UsageError(
+            phrase("Give a folder and a pattern, as in src {option} tests/.", option=_OPTION)
+        )
     return [excluding(word, patterns) for word in words]
 
 
@@ -79,5 +82,7 @@ def not_excluded(names: Iterable[str], patterns: Sequence[str]) -> Iterator[str]
     try:
         spec = IgnoreSpec(patterns)
     except (ValueError, re.error) as error:
-        raise UsageError(f"A pattern to exclude cannot be read ({error}). Correct it.") from None
+        raise UsageError(
+            phrase("A pattern to exclude cannot be read ({error}). Correct it.", error=error)
+        ) from None
     return (name for name in names if not spec.verdict(name))

@@ -10,7 +10,7 @@ from kimi_tui.attach.sources import MAX_FILES, Source, is_document, past_the_lim
 from kimi_tui.attach.words import source_of
 from kimi_tui.core.attachments import Upload
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.formats import plural
+from kimi_tui.core.language import joined, phrase, phrase_n
 from kimi_tui.core.text import repair
 
 MAX_IMAGES = 200
@@ -35,10 +35,12 @@ def folder_uploads(source: Source, label: str, word: str) -> tuple[Upload, ...]:
         try:
             reading = source.read(path)
         except UsageError as error:
-            skipped[name] = str(error)
+            skipped[name] = joined("", [error])
             continue
         if source.kind == "folder" and len(pictured) + len(reading.images) > MAX_IMAGES:
-            skipped[name] = f"{name} would pass the limit of {MAX_IMAGES} images."
+            skipped[name] = phrase(
+                "{name} would pass the limit of {limit} images.", name=name, limit=MAX_IMAGES
+            )
         elif reading.images:
             pictured += uploads_of(reading, name, source.prefix)
         else:
@@ -49,23 +51,35 @@ def folder_uploads(source: Source, label: str, word: str) -> tuple[Upload, ...]:
         if size > MAX_TEXT_BYTES:
             raise _too_large(source, label, word, blocks, list(skipped))
         if len(pictured) > MAX_IMAGES:
-            raise UsageError(f"{label} is past the limit of {MAX_IMAGES} images. Narrow it.")
+            raise UsageError(
+                phrase(
+                    "{label} is past the limit of {limit} images. Choose fewer files.",
+                    label=label,
+                    limit=MAX_IMAGES,
+                )
+            )
     if not blocks and not pictured:
-        advice = "Check the path and what you exclude." if source.excluded else "Check the path."
+        advice = (
+            phrase("Check the path and what you exclude.")
+            if source.excluded
+            else phrase("Check the path.")
+        )
         why = next(iter(skipped.values()), advice)
-        raise UsageError(f"{label} has no text files to attach. {why}")
-    note = " ".join(filter(None, (_skipped_note(source, skipped), _first(list(remarks), " "))))
+        raise UsageError(phrase("{label} has no text files to attach. {why}", label=label, why=why))
+    note: str = joined(" ", [_skipped_note(source, skipped), _first(list(remarks), " ")])
     if not blocks:
         first = pictured[0]
-        return (Upload(first.attachment, first.data, f"{first.note} {note}".strip()), *pictured[1:])
+        note = joined(" ", [first.note, note])
+        return (Upload(first.attachment, first.data, repair(note)), *pictured[1:])
     remark = _remark(len(skipped), list(remarks.values()))
     if source.excluded:
-        remark = ", ".join(filter(None, (f"without {_patterns(word)}", remark)))
+        remark = joined(", ", [phrase("without {patterns}", patterns=_patterns(word)), remark])
     return (bundle(label, blocks, source.prefix, repair(remark), note), *pictured)
 
 
 def _patterns(word: str) -> str:
-    return _first([pattern.lstrip("/") for pattern in split_exclusions(word)[1]], " ")
+    patterns = [pattern.lstrip("/") for pattern in split_exclusions(word)[1]]
+    return _and_more(" ".join(patterns[:_NAMED]), len(patterns) - _NAMED)
 
 
 def _too_large(
@@ -85,30 +99,44 @@ def label_of(word: str, source: Source) -> str:
 
 
 def _first(items: list[str], separator: str) -> str:
-    more = f" and {len(items) - _NAMED} more" if len(items) > _NAMED else ""
-    return separator.join(items[:_NAMED]) + more
+    return _and_more(joined(separator, items[:_NAMED]), len(items) - _NAMED)
+
+
+def _and_more(listed: str, rest: int) -> str:
+    if rest <= 0:
+        return listed
+    return phrase("{listed} and {number} more", listed=listed, number=rest)
 
 
 def _skipped_note(source: Source, skipped: dict[str, str]) -> str:
     if not skipped:
         return ""
     if source.kind == "glob":  # it named these files, so each deserves its reason
-        return f"Skipped: {_first(list(skipped.values()), ' ')}"
+        return phrase("Skipped: {reasons}", reasons=_first(list(skipped.values()), " "))
     # A missing document would be missed, so every one is named, however much else was skipped.
     documents = [name for name in skipped if is_document(name)]
     reasons = [skipped[name] for name in documents[:_NAMED]]
     if further := documents[_NAMED:]:
-        reasons.append(f"Also unreadable: {', '.join(further)}.")
-    notes = [f"Skipped: {' '.join(reasons)}"] if reasons else []
+        reasons.append(phrase("Also unreadable: {names}.", names=joined(", ", further)))
+    notes = [phrase("Skipped: {reasons}", reasons=joined(" ", reasons))] if reasons else []
     if others := [name for name in skipped if not is_document(name)]:
-        notes.append(f"Skipped as binary, secret or too large: {_first(others, ', ')}.")
-    return " ".join(notes)
+        names = _first(others, ", ")
+        notes.append(phrase("Skipped as binary, secret or too large: {names}.", names=names))
+    return joined(" ", notes)
 
 
 def _remark(skipped: int, remarks: list[str]) -> str:
-    parts = [f"{skipped:,} skipped"] if skipped else []
+    parts: list[str] = []
+    if skipped:
+        parts.append(phrase_n("{count} file skipped", "{count} files skipped", skipped))
     if len(set(remarks)) == 1 and (len(remarks) == 1 or "guessed" in remarks[0]):
         parts.append(remarks[0])
     elif remarks:
-        parts.append(f"{plural(len(remarks), 'file')} with parts left out or guessed")
-    return ", ".join(parts)
+        parts.append(
+            phrase_n(
+                "{count} file may be incomplete or misread",
+                "{count} files may be incomplete or misread",
+                len(remarks),
+            )
+        )
+    return joined(", ", parts)

@@ -1,4 +1,4 @@
-"""Images: upright, of a size that the model can use, in tiles if long, with no metadata."""
+"""Turns images upright, scales them for the model, and cuts long ones into tiles."""
 
 import math
 
@@ -17,6 +17,7 @@ from kimi_tui.core.images import (
     open_image,
     upload_of,
 )
+from kimi_tui.core.language import phrase
 
 MAX_TILES = 50
 _TILED_FROM = 3  # times as long as wide; shrinking such an image makes its text unreadable
@@ -49,7 +50,9 @@ def read_image(
         ImageOps.exif_transpose(image, in_place=True)
         return _fitted(image, name, "JPEG" if kind == "JPEG" else "PNG", tiled)
     except (OSError, ValueError, SyntaxError) as error:
-        raise UsageError(f"{name} is a damaged image ({error}). Save it again.") from None
+        raise UsageError(
+            phrase("{name} is a damaged image ({error}). Save it again.", name=name, error=error)
+        ) from None
 
 
 def _fitted(image: Image.Image, name: str, kind: str, tiled: bool) -> Reading:
@@ -62,23 +65,34 @@ def _fitted(image: Image.Image, name: str, kind: str, tiled: bool) -> Reading:
     longest = LONG_SIDE * max(1, short / SHORT_SIDE)
     count = math.ceil((long - _OVERLAP) / (longest - _OVERLAP))
     if count > MAX_TILES:
-        raise UsageError(f"{name} is past the limit of {MAX_TILES} tiles. Attach a part of it.")
+        raise UsageError(
+            phrase(
+                "{name} is too long: it would be cut into more than {limit} tiles. Attach a "
+                "part of it.",
+                name=name,
+                limit=MAX_TILES,
+            )
+        )
     step = math.ceil((long - _OVERLAP) / count)
     tiles = []
     for number in range(count):
         start, end = number * step, min((number + 1) * step + _OVERLAP, long)
         box = (0, start, short, end) if image.height == long else (start, 0, end, short)
-        tiles.append(encoded(image.crop(box), name, kind, f"tile {number + 1} of {count}"))
-    return Reading(images=tuple(tiles), remark=f"cut into {count} tiles" if count > 1 else "")
+        remark = phrase("tile {number} of {total}", number=number + 1, total=count)
+        tiles.append(encoded(image.crop(box), name, kind, remark))
+    remark = phrase("cut into {total} tiles", total=count)
+    return Reading(images=tuple(tiles), remark=remark if count > 1 else "")
 
 
 def _clipboard() -> Image.Image | list[str]:
     try:
         content = ImageGrab.grabclipboard()
     except (OSError, NotImplementedError) as error:
-        raise UsageError(f"The clipboard cannot be read here ({error}). Use /attach.") from None
+        raise UsageError(
+            phrase("The clipboard cannot be read here ({error}). Use /attach.", error=error)
+        ) from None
     if content is None:
-        raise UsageError("There is no image on the clipboard. Copy one, or use /attach.")
+        raise UsageError(phrase("There is no image on the clipboard. Copy one, or use /attach."))
     return content
 
 

@@ -1,4 +1,4 @@
-"""A folder or a glob that does not fit: where its tokens are, so that parts can be left out."""
+"""Finds the largest parts of a folder or a glob that does not fit, so some can be left out."""
 
 import os
 from collections import Counter
@@ -9,6 +9,7 @@ from kimi_tui.attach.sources import Source, is_document, root_of
 from kimi_tui.core import formats
 from kimi_tui.core.attachments import Upload
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.text import one_line
 from kimi_tui.core.threads import checkpoint
 from kimi_tui.core.tokens import estimate_tokens
@@ -24,11 +25,13 @@ class TooLarge(UsageError):
 
     def __init__(self, fault: str, word: str, tokens: Mapping[str, int]) -> None:
         self.word, self.tokens = word, tokens
-        super().__init__(
-            f"{fault} Its largest parts, in tokens: {_largest(tokens)}. Leave some out with "
-            "--exclude PATTERN, or let the model look for itself with --read FOLDER. "
-            "In the chat, /attach lets you untick parts, and /read opens a folder."
+        advice = phrase(
+            "Its largest parts, in tokens: {parts}. Leave some out with --exclude PATTERN, "
+            "or let the model look for itself with --read FOLDER. In the chat, /attach "
+            "lets you untick parts, and /read opens a folder.",
+            parts=_largest(tokens),
         )
+        super().__init__(joined(" ", [fault, advice]))
 
 
 def parts_of(tokens: Mapping[str, int], folder: str = "") -> list[tuple[str, int]]:
@@ -53,8 +56,9 @@ def _largest(tokens: Mapping[str, int]) -> str:
     parts = top_parts(tokens)
     listed = [f"{one_line(path, 60)} {formats.tokens(count)}" for path, count in parts[:_LISTED]]
     if rest := parts[_LISTED:]:
-        listed.append(f"{len(rest):,} more with {formats.tokens(sum(n for _, n in rest))}")
-    return ", ".join(listed)
+        size = formats.tokens(sum(count for _, count in rest))
+        listed.append(phrase("{number} more with {tokens}", number=format(len(rest), ","), tokens=size))
+    return joined(", ", listed)
 
 
 def tokens_of_text(text: str) -> int:

@@ -1,4 +1,4 @@
-"""From what a user types, mentions or drops on the terminal to attachments."""
+"""Makes attachments of what a user types, mentions or drops on the terminal."""
 
 import os
 import shlex
@@ -10,6 +10,7 @@ from kimi_tui.attach.words import source_of as source_of
 from kimi_tui.core import formats
 from kimi_tui.core.attachments import Attachment, Prompt, Upload
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import joined, local, phrase, phrase_n
 from kimi_tui.core.text import is_web_link, one_line, redact, repair
 from kimi_tui.project.reader import NamedBy, Reader, absolute
 
@@ -75,7 +76,7 @@ def _fetched(word: str) -> tuple[Upload, ...]:
     from kimi_tui.attach.web import public_address, read_url
 
     if redact(word) != word:
-        raise UsageError("The address has your API key in it, so it was not fetched.")
+        raise UsageError(phrase("The address has your API key in it, so it was not fetched."))
     url, selection = split_selection(word)
     name = repair(public_address(url) + selection.suffix)
     return uploads_of(read_url(url, name, selection), name, prefix="")
@@ -83,17 +84,26 @@ def _fetched(word: str) -> tuple[Upload, ...]:
 
 def check_prompt(prompt: Prompt, window: int | None) -> None:
     """Refuse what holds an API key, or cannot fit in any request, naming the part at fault."""
-    texts = [(u.attachment.name, u.data.decode("latin-1")) for u in prompt.uploads]
-    for name, text in (("The message", prompt.text), *texts):
-        if redact(text) != text:
+    if redact(prompt.text) != prompt.text:
+        raise UsageError(
+            phrase("The message has your API key in it, so it was not sent. Take the key out.")
+        )
+    for upload in prompt.uploads:
+        if redact(text := upload.data.decode("latin-1")) != text:
             raise UsageError(
-                f"{name} has your API key in it, so it was not sent. Take the key out."
+                phrase(
+                    "{name} has your API key in it, so it was not sent. Take the key out.",
+                    name=upload.attachment.name,
+                )
             )
     attachments = [upload.attachment for upload in prompt.uploads]
     if sum(attachment.size for attachment in attachments) > MAX_UPLOAD_BYTES:
         largest = max(attachments, key=lambda attachment: attachment.size)
         raise UsageError(
-            f"The attachments are past the 100 MB that a request may be. Remove {largest.name}."
+            phrase(
+                "The attachments are past the limit of 100 MB for one request. Remove {name}.",
+                name=largest.name,
+            )
         )
     # An estimate can be a third too high, so the server judges what is near the window's edge.
     if window and prompt.tokens > 1.35 * window:
@@ -103,35 +113,54 @@ def check_prompt(prompt: Prompt, window: int | None) -> None:
 def _past_the_window(prompt: Prompt, window: int) -> UsageError:
     from kimi_tui.attach.oversize import TooLarge, tokens_by_file
 
-    fault = (
-        f"This message has about {formats.tokens(prompt.tokens)} tokens, and the window holds "
-        f"{formats.tokens(window)}."
+    fault = phrase(
+        "This message has about {tokens} tokens, and the context window holds {window}.",
+        tokens=formats.tokens(prompt.tokens),
+        window=formats.tokens(window),
     )
     if not prompt.uploads:
-        return UsageError(f"{fault} Remove some of the text.")
+        return UsageError(joined(" ", [fault, phrase("Remove some of the text.")]))
     largest = max((upload.attachment for upload in prompt.uploads), key=lambda a: a.tokens)
     tokens = tokens_by_file(u for u in prompt.uploads if u.attachment.source == largest.source)
     if len(tokens) > 1:
-        return TooLarge(f'{fault} The most is in "{largest.name}".', largest.source, tokens)
-    return UsageError(f"{fault} Remove {largest.name}.")
+        culprit = phrase('The largest attachment is "{name}".', name=largest.name)
+        return TooLarge(joined(" ", [fault, culprit]), largest.source, tokens)
+    return UsageError(joined(" ", [fault, phrase("Remove {name}.", name=largest.name)]))
 
 
 def describe(attachment: Attachment, *further: Attachment) -> str:
     """A chip's text. With the `further` pages or tiles of the file, it is the chip of them all."""
-    name = one_line(attachment.name, 4096)
-    if len(name) > _NAME_WIDTH:  # the end of a path says the most, and the start of a URL
-        keep_start = is_web_link(name) or "/" not in name
-        name = one_line(name, _NAME_WIDTH) if keep_start else "…" + name[1 - _NAME_WIDTH :]
     size = sum(part.size for part in (attachment, *further))
-    tokens = sum(part.tokens for part in (attachment, *further))
-    parts = [name, formats.size(size), f"~{formats.tokens(tokens)} tokens"]
+    tokens = formats.tokens(sum(part.tokens for part in (attachment, *further)))
+    parts = [
+        _short_name(attachment.name),
+        formats.size(size),
+        phrase("~{tokens} tokens", tokens=tokens),
+    ]
     if attachment.files:
-        parts.insert(1, formats.plural(attachment.files, "file"))
+        parts.insert(1, phrase_n("{count} file", "{count} files", attachment.files))
     if further and attachment.kind == "image":
-        parts.append(f"{1 + len(further)} tiles")
+        parts.append(phrase_n("{count} tile", "{count} tiles", 1 + len(further)))
     elif attachment.remark:
-        parts.append(one_line(attachment.remark, 80))
-    return " · ".join(parts)
+        parts.append(_on_one_line(attachment.remark, 80))
+    return joined(" · ", parts)
+
+
+def _short_name(whole: str) -> str:
+    name = one_line(whole, 4096)
+    if len(name) <= _NAME_WIDTH or is_web_link(name) or "/" not in name:
+        return _on_one_line(whole, _NAME_WIDTH)
+    return "…" + name[1 - _NAME_WIDTH :]  # the end of a path says the most
+
+
+def _on_one_line(text: str, limit: int) -> str:
+    """Like `one_line`, but a phrase that is safe as it stands can still be translated.
+
+    One that must be cut is cut in the user's language, so the result is not for storing.
+    """
+    shown = local(text)
+    fits = one_line(text, limit) == text and one_line(shown, limit) == shown
+    return text if fits else one_line(shown, limit)
 
 
 def read_system_file(name: str) -> str:

@@ -1,8 +1,9 @@
-"""One file's bytes into what the model is given. Its kind is known by content, never by name."""
+"""Converts a file's bytes for the model. Its content decides its kind, and its name never does."""
 
 from kimi_tui.attach.content import MAX_TEXT_BYTES, Reading, decode, read_text, too_much_text
 from kimi_tui.attach.words import WHOLE, Selection
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 
 _IMAGE_STARTS = (b"\xff\xd8\xff", b"\x89PNG", b"GIF8", b"RIFF", b"BM")
 _ZIP = b"PK\x03\x04"
@@ -18,10 +19,18 @@ def read_bytes(data: bytes, name: str, selection: Selection = WHOLE) -> Reading:
         reading = read_pdf(data, name, selection)
     elif selection.images or selection.figures:
         flag = ":images" if selection.images else ":figures"
-        raise UsageError(f"{name} is not a PDF, so it has no page images. Leave out {flag}.")
+        raise UsageError(
+            phrase(
+                "{name} is not a PDF, so it has no page images. Leave out {flag}.",
+                name=name,
+                flag=flag,
+            )
+        )
     elif converted := _image(data, name) or _document(data, name, selection.hidden):
         if selection.first is not None:
-            raise UsageError(f"{name} is not plain text or a PDF. Leave out the range.")
+            raise UsageError(
+                phrase("{name} is not plain text or a PDF. Leave out the range.", name=name)
+            )
         reading = converted
     else:
         return read_plain(data, name, selection)

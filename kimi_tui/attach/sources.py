@@ -14,6 +14,7 @@ from kimi_tui.attach.exclusions import from_inside, not_excluded, split_exclusio
 from kimi_tui.attach.reading import read_bytes, read_plain
 from kimi_tui.attach.words import WHOLE, Selection, split_selection
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.text import is_web_link, repair
 from kimi_tui.project.reader import NamedBy, Reader, absolute, check_links
 from kimi_tui.project.root import Project, current_folder
@@ -46,10 +47,10 @@ class Source(NamedTuple):
         return self.key(path).removeprefix(repair(self.prefix))
 
     def read(self, path: str, *, secret_agreed: bool = False) -> Reading:
-        """Raises UsageError for a file that cannot be sent, or that only its own name may send."""
+        """Raises UsageError if the file cannot be sent, or only when the user names it."""
         name = self.name(path)
         if self.kind != "file" and "\n" in name:
-            raise UsageError(f"{name!r} has a line break in its name.")
+            raise UsageError(phrase("{name} has a line break in its name.", name=repr(name)))
         limit = MAX_FILE_BYTES if self.kind != "folder" or is_document(path) else MAX_TEXT_BYTES
 
         def convert(data: bytes, name: str) -> Reading:
@@ -80,18 +81,22 @@ def text_or_document(data: bytes, name: str) -> Reading:
     if data[:1024].lstrip().startswith(DOCUMENT_STARTS):
         return read_bytes(data, name)
     if b"\0\0\0\0" in data[:1024]:  # not worth a guess
-        raise UsageError(f"{name} is not text.")
+        raise UsageError(phrase("{name} is not text.", name=name))
     return read_plain(data, name)
 
 
 def past_the_limit(name: str) -> str:
-    return f"{name} is past the limit of {MAX_FILES:,} files or {MAX_TEXT_BYTES >> 20} MB of text."
+    return phrase(
+        "{name} is past the limit of {files} files or {size} MB of text.",
+        name=name,
+        files=format(MAX_FILES, ","),
+        size=MAX_TEXT_BYTES >> 20,
+    )
 
 
 def too_many(name: str) -> UsageError:
-    return UsageError(
-        f"{past_the_limit(name)} Attach a subfolder or a glob, or open it with /read or --read."
-    )
+    advice = phrase("Attach a subfolder or a glob, or open it with /read or --read.")
+    return UsageError(joined(" ", [past_the_limit(name), advice]))
 
 
 def find_source(
@@ -101,7 +106,9 @@ def find_source(
     word, patterns = split_exclusions(word)
     place, selection = split_selection(word)
     if not place:
-        raise UsageError("The path to attach is empty. Give a file, a folder, a glob or a URL.")
+        raise UsageError(
+            phrase("The path to attach is empty. Give a file, a folder, a glob or a URL.")
+        )
     root, pattern = _split_glob(place)
     typed, root = root, absolute(root)
     prefix = prefix_for(typed, root, home)
@@ -111,7 +118,9 @@ def find_source(
 
     check_links(root, word)
     if not pattern and selection != WHOLE:
-        raise UsageError(f"{place} is a folder. Leave out {selection.suffix}.")
+        raise UsageError(
+            phrase("{place} is a folder. Leave out {suffix}.", place=place, suffix=selection.suffix)
+        )
     found = _matches(root, pattern, word) if pattern else project_files(root)
     excluded = from_inside(patterns, root, as_prefix(root).removeprefix(prefix))
     names = list(itertools.islice(not_excluded(found, excluded), most_files + 1))
@@ -183,7 +192,7 @@ def _without_second_links(paths: list[str]) -> list[str]:
 
 
 def signature(path: str) -> str:
-    """What differs after any write to a file. Nothing, if the file cannot vouch for that."""
+    """A text that changes with every write to the file, or "" if that is not certain."""
     try:
         about = os.stat(path)
     except OSError:

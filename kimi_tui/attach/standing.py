@@ -1,4 +1,4 @@
-"""A role's sources: reading them in the same bytes from any working folder, and noting them."""
+"""Reads a role's attachments alike from any working folder, and lists them for a new role."""
 
 import glob
 import os
@@ -14,22 +14,24 @@ from kimi_tui.attach.words import local_path, split_selection
 from kimi_tui.config.roles import Role
 from kimi_tui.core.attachments import Attachment, Upload
 from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.text import is_web_link
 from kimi_tui.project.reader import NamedBy, absolute, check_links
 from kimi_tui.project.root import Project, current_folder, repository_of
 
 
 def role_uploads(role: Role, excluded: Sequence[str] = ()) -> tuple[Upload, ...]:
-    """All of them, or else a UsageError that names each one that cannot be read. This blocks."""
+    """Reads the role's attachments, or raises a UsageError that names each failure. This blocks."""
     uploads: list[Upload] = []
     errors = []
     for word in role.attachments:
         try:
             uploads += _read(role, excluding(word, excluded))
         except KimiError as error:
-            errors.append(str(error))
+            errors.append(error)
     if errors:
-        raise UsageError(f"{' '.join(errors)} The role's attachments are listed in {role.path}.")
+        where = phrase("The role's attachments are listed in {path}.", path=role.path)
+        raise UsageError(joined(" ", [*errors, where]))
     return without_repeats(uploads, here=own_folder(role))
 
 

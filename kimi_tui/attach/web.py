@@ -12,6 +12,7 @@ from kimi_tui.attach.reading import read_bytes, within_limit
 from kimi_tui.attach.redirects import Hop, NotOnTheWeb
 from kimi_tui.attach.words import WHOLE, Selection
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import Phrase, phrase
 from kimi_tui.core.tasks import stop_task
 from kimi_tui.core.text import one_line
 from kimi_tui.core.threads import DaemonExecutor, checkpoint
@@ -55,7 +56,13 @@ def _converted(response: httpx.Response, data: bytes, name: str, selection: Sele
     if (kind not in _PAGES and not unlabelled_page) or data.startswith(b"%PDF-"):
         return read_bytes(data, name, selection)
     if selection._replace(hidden=False) != WHOLE:
-        raise UsageError(f"{name} is a web page, not a PDF. Leave out {selection.suffix}.")
+        raise UsageError(
+            phrase(
+                "{name} is a web page, not a PDF. Leave out {suffix}.",
+                name=name,
+                suffix=selection.suffix,
+            )
+        )
     if len(data) > MAX_TEXT_BYTES:
         raise too_much_text(name)
     from kimi_tui.attach.documents.html import read_page
@@ -72,14 +79,30 @@ async def _fetch(url: str, name: str) -> tuple[httpx.Response, bytes]:
             return await _unless_abandoned(asyncio.create_task(_follow(url, name)))
     except NotOnTheWeb as error:
         raise UsageError(
-            f"{name} redirects to {one_line(public_address(str(error)))}, which is not on the web. "
-            "If you trust that address, attach it yourself."
+            phrase(
+                "{name} redirects to {address}, which is not on the web. If you trust that "
+                "address, attach it yourself.",
+                name=name,
+                address=one_line(public_address(str(error))),
+            )
         ) from None
     except TimeoutError:
-        reason = f"it took longer than the limit of {MAX_SECONDS} s"
+        reason: str = phrase("it took longer than the limit of {seconds} s", seconds=MAX_SECONDS)
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
-        reason = one_line(re.sub(r"\?\S+", "", str(error))).rstrip(".") or type(error).__name__
-    raise UsageError(f"Cannot fetch {name}: {reason}. Check the address, network and proxy.")
+        reason = _reason_of(error)
+    raise UsageError(
+        phrase(
+            "Cannot fetch {name}: {reason}. Check the address, network and proxy.",
+            name=name,
+            reason=reason,
+        )
+    )
+
+
+def _reason_of(error: Exception) -> str:
+    if error.args and isinstance(error.args[0], Phrase):
+        return error.args[0]
+    return one_line(re.sub(r"\?\S+", "", str(error))).rstrip(".") or type(error).__name__
 
 
 async def _unless_abandoned(
@@ -101,7 +124,7 @@ async def _follow(address: str, name: str) -> tuple[httpx.Response, bytes]:
     for _ in range(MAX_REDIRECTS + 1):
         url = hop.url
         if not url.host or "%" in url.host or not 0 <= (url.port or 0) < 1 << 16:
-            raise httpx.InvalidURL("it has no valid host and port")
+            raise httpx.InvalidURL(phrase("it has no valid host and port"))
         # Each address has its own client, since the proxy depends on the address.
         client = httpx.AsyncClient(
             transport=make_transport(str(url)),
@@ -114,18 +137,32 @@ async def _follow(address: str, name: str) -> tuple[httpx.Response, bytes]:
             if response.next_request is None:
                 return response, await _body(response, name)
         hop = await hop.redirect_to(response.next_request.url)
-    raise UsageError(f"{name} is past the limit of {MAX_REDIRECTS} redirects. Check the address.")
+    raise UsageError(
+        phrase(
+            "{name} is past the limit of {limit} redirects. Check the address.",
+            name=name,
+            limit=MAX_REDIRECTS,
+        )
+    )
 
 
 async def _body(response: httpx.Response, name: str) -> bytes:
     if not response.is_success:
         status = f"{response.status_code} {httpx.codes.get_reason_phrase(response.status_code)}"
         raise UsageError(
-            f"{name} answered {status.strip()}. Check the address, or save the page in a "
-            "browser and attach the file."
+            phrase(
+                "{name} answered {status}. Check the address, or save the page in a browser "
+                "and attach the file.",
+                name=name,
+                status=status.strip(),
+            )
         )
     too_large = UsageError(
-        f"{name} is larger than the limit of {MAX_FILE_BYTES >> 20} MB. Use a smaller file."
+        phrase(
+            "{name} is larger than the limit of {limit} MB. Use a smaller file.",
+            name=name,
+            limit=MAX_FILE_BYTES >> 20,
+        )
     )
     length = response.headers.get("content-length", "")
     if length.isdecimal() and int(length) > MAX_FILE_BYTES:

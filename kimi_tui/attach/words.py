@@ -6,6 +6,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.text import is_web_link, repair
 
 _FLAGS = ("images", "figures", "hidden")
@@ -35,13 +36,27 @@ class Selection(NamedTuple):
         if self.first is None:
             return range(count)
         if self.first < 1 or (self.last is not None and self.last < self.first):
-            raise UsageError(f"{name} is no range. Count from 1, and put the lower number first.")
+            raise UsageError(
+                phrase(
+                    "{name} is no range. Count from 1, and put the lower number first.", name=name
+                )
+            )
         if self.first > count:
-            raise UsageError(f"{name} starts past the last {unit}, which is {count:,}. Lower it.")
+            raise UsageError(_past_the_end(name, unit, f"{count:,}"))
         return range(self.first - 1, min(self.last or count, count))
 
 
 WHOLE = Selection()
+
+
+def _past_the_end(name: str, unit: str, last: str) -> str:
+    if unit == "page":
+        return phrase(
+            "{name} starts past the last page, which is {last}. Lower it.", name=name, last=last
+        )
+    return phrase(
+        "{name} starts past the last line, which is {last}. Lower it.", name=name, last=last
+    )
 
 
 def local_path(word: str) -> str:

@@ -7,8 +7,9 @@ from pathlib import PureWindowsPath
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
+from kimi_tui.core.language import Phrase, Wording
 from kimi_tui.core.tokens import estimate_tokens
 
 Resumption = Literal["", "steer", "answer-now", "continue"]
@@ -30,7 +31,7 @@ class Attachment(Struct, frozen=True, omit_defaults=True):
     """The content of a "text" is wrapped when it is sent. That of a "folder" has its wrappers.
 
     The user may have `stopped` sending it, or only some of its files. Its `tokens` then leave
-    those files out.
+    those files out. A `name` or a `remark` that is a Phrase is still one after it was stored.
     """
 
     kind: Literal["text", "paste", "folder", "image"]
@@ -45,10 +46,17 @@ class Attachment(Struct, frozen=True, omit_defaults=True):
     origin: Origin | None = None
     stopped: bool = False
     stopped_files: tuple[str, ...] = ()
+    wordings: dict[str, Wording] = {}  # filled in from the phrases, by the name of the field
+
+    def __post_init__(self) -> None:
+        _keep_wordings(self, "name", "remark")
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.sha256))
 
 
 def imported(attachment: Attachment) -> Attachment:
-    """An attachment fit to enter or leave this machine: it points to no file and no folder."""
+    """The attachment without its local paths, as it must be in an import or an export."""
     name = attachment.name
     # A folder's name is only a label. A file's name is in the request, so it must not change.
     if attachment.kind == "folder" and (path := PureWindowsPath(name)).root:
@@ -61,7 +69,42 @@ class Upload(Struct, frozen=True):
 
     attachment: Attachment
     data: bytes
-    note: str = ""
+    note: str = ""  # the whole remark, with its advice and any warning
+    wordings: dict[str, Wording] = {}
+
+    def __post_init__(self) -> None:
+        _keep_wordings(self, "note")
+
+    def __hash__(self) -> int:
+        return hash(self.attachment)
+
+
+def _keep_wordings(owner: Attachment | Upload, *fields: str) -> None:
+    """Note each phrase's wording for storing, and turn text that was stored back into a phrase.
+
+    The English text is stored as well, because earlier releases read only that.
+    """
+    wordings = {}
+    for field in fields:
+        text, stored = getattr(owner, field), owner.wordings.get(field)
+        if not text:
+            force_setattr(owner, field, "")  # an empty phrase would be stored as a value
+        elif isinstance(text, Phrase):
+            wordings[field] = text.wording
+        elif stored and _length(stored) <= 20 * len(text) and (said := Phrase.of(stored)) == text:
+            force_setattr(owner, field, said)
+            wordings[field] = stored
+    force_setattr(owner, "wordings", wordings)
+
+
+def _length(wording: Wording | str) -> int:
+    """At least the length of its text. In an import, fields that repeat could make that huge."""
+    if isinstance(wording, str):
+        return len(wording)
+    template = wording.id + wording.plural
+    fields = (_length(v) * max(1, template.count(f"{{{k}}}")) for k, v in wording.fields.items())
+    parts = (_length(part) + len(wording.separator) for part in wording.parts)
+    return len(template) + sum(fields) + sum(parts)
 
 
 class Prompt(Struct, frozen=True):

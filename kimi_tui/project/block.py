@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 
 _DIFF_LANGUAGES = ("diff", "patch", "udiff", "git-diff", "gitdiff")
 _DIFF_START = re.compile(r"\s*(?:diff --git |--- \S.*\n\+\+\+ \S|@@ -\d)")
@@ -23,8 +24,11 @@ class CodeBlock(NamedTuple):
     def check_whole(self) -> None:
         if not self.whole:
             raise UsageError(
-                "This code block is not whole, so nothing was written. Wait for it if it is still "
-                "arriving, or else ask for all of it again. /copy-code copies the part that came."
+                phrase(
+                    "This code block is incomplete, so nothing was written. Wait for it if it is "
+                    "still arriving, or else ask for all of it again. /copy-code copies the part "
+                    "that came."
+                )
             )
 
     @property

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import user_path, write_whole
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.systems import system
 from kimi_tui.core.text import one_line
 
@@ -39,8 +40,10 @@ def working_folder() -> Path:
         return Path.cwd()
     except OSError:
         raise UsageError(
-            "The working folder has been removed. Start kimi-tui again in a folder that exists. "
-            "Until then, /save and /export need a whole path, such as ~/notes.md."
+            phrase(
+                "The working folder has been removed. Start kimi-tui again in a folder that "
+                "exists. Until then, /save and /export need a whole path, such as ~/notes.md."
+            )
         ) from None
 
 
@@ -54,28 +57,31 @@ def inside(root: Path, name: str) -> Path:
     """The real path of a name that a model wrote. Raises UsageError unless it is in the project."""
 
     def refuse(reason: str) -> UsageError:
-        return UsageError(
-            f'"{one_line(name, 80)}" {reason}. Only files in the project are written.'
-        )
+        return UsageError(joined(" ", [reason, phrase("Only files in the project are written.")]))
 
+    shown = one_line(name, 80)
     parts = re.split(r"[/\\]", name)
     # This form has an ordinary space for a narrow or a full-width one.
     if not name.strip() or not unicodedata.normalize("NFKC", name).isprintable():
-        raise refuse("is not a file name")
+        raise refuse(phrase('"{name}" is not a file name.', name=shown))
     if len(parts) > MAX_DEPTH:
-        raise refuse(f"is more than {MAX_DEPTH} folders deep")
+        raise refuse(
+            phrase('"{name}" is more than {limit} folders deep.', name=shown, limit=MAX_DEPTH)
+        )
     if re.match(r"[/\\]|~[^/]*/|[A-Za-z]:", name):
-        raise refuse("is an absolute path")
+        raise refuse(phrase('"{name}" is an absolute path.', name=shown))
     if ".." in parts:
-        raise refuse('has ".." in it')
+        raise refuse(phrase('"{name}" has ".." in it.', name=shown))
     real_root = Path(os.path.realpath(root))
     path = Path(os.path.realpath(real_root / name))
     if real_root not in path.parents:
-        raise refuse("leads out of the project")
+        raise refuse(phrase('"{name}" leads out of the project.', name=shown))
     if any(map(_GIT_FOLDER.fullmatch, (*parts, *path.parts))):
-        raise refuse("is in git's own folder")
+        raise refuse(phrase('"{name}" is in git\'s own folder.', name=shown))
     if not system.can_name_file(name):
-        raise refuse("is not a name that a file can have on this system")
+        raise refuse(
+            phrase('"{name}" is not a name that a file can have on this system.', name=shown)
+        )
     return path
 
 
@@ -85,14 +91,14 @@ def read_content(path: Path, limit: int) -> Content | None:
         status = path.stat()
     except FileNotFoundError:
         if any(map(os.path.isfile, path.parents)):  # Windows does not tell this case apart
-            raise OSError(0, "Not a directory") from None
+            raise OSError(0, phrase("Not a directory")) from None
         return None
     if not stat.S_ISREG(status.st_mode):
-        raise OSError(0, "It is not a regular file")
+        raise OSError(0, phrase("It is not a regular file"))
     if not os.access(path, os.W_OK):  # a rename would replace it all the same
-        raise OSError(0, "It is read-only")
+        raise OSError(0, phrase("It is read-only"))
     if status.st_size > limit:
-        raise OSError(0, f"It is larger than the limit of {limit >> 20} MB")
+        raise OSError(0, phrase("It is larger than the limit of {limit} MB", limit=limit >> 20))
     mode, owner = stat.S_IMODE(status.st_mode), (status.st_uid, status.st_gid)
     return Content(path.read_bytes(), mode, owner=owner, attributes=system.attributes_of(path))
 

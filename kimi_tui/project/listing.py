@@ -11,6 +11,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.text import read_file
 from kimi_tui.project.root import current_folder, repository_of
 
@@ -178,7 +179,9 @@ def _read_ignore_file(file: Path) -> IgnoreSpec | None:
     try:
         return IgnoreSpec(text.splitlines())
     except ValueError as error:
-        raise UsageError(f"{file} has a bad pattern ({error}). Correct it.") from None
+        raise UsageError(
+            phrase("{file} has a bad pattern ({error}). Correct it.", file=file, error=error)
+        ) from None
 
 
 def _is_ignored(path: str, rules: _Rules) -> bool:

@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from kimi_tui.core.language import tr
 from kimi_tui.core.text import lines_with_ends, one_line, safe
 from kimi_tui.project.files import Content
 from kimi_tui.project.root import current_folder
@@ -76,7 +77,8 @@ def _preview(
 
 def _lines(content: Content | None) -> list[str]:
     if content and b"\0" in content.data:
-        return [f"({len(content.data):,} bytes that are not UTF-8 text)\n"]
+        size = f"{len(content.data):,}"
+        return [tr("({size} bytes that are not UTF-8 text)", size=size) + "\n"]
     return lines_with_ends(content.data.decode("utf-8-sig", "replace")) if content else []
 
 

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
 
 from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.text import one_line, read_file
 from kimi_tui.core.threads import checkpoint
 from kimi_tui.project.root import Project, current_folder, repository_of
 
 
 class NamedBy(enum.Enum):
-    """Who asked for a file. The less the user had to do with it, the less it may be."""
+    """Who asked for a file. The less directly the user chose it, the stricter the checks are."""
 
     USER = enum.auto()  # -a, /attach or a drop; a secret is read, with a warning
     MENTION = enum.auto()  # the same, but never a pipe or a device
@@ -72,7 +73,7 @@ class Reader(NamedTuple):
         checkpoint()
         path = absolute(path)
         self._check_place(path, name)
-        self._secret_warning(name, why_secret(path, ""), secret_agreed)  # before it is opened
+        self._secret_warning(why_secret(path, "", name), secret_agreed)  # before it is opened
         here = os.path.join(current_folder(), "").replace(os.sep, "/")
         data = read_file(Path(path.removeprefix(here)), limit)
         try:
@@ -81,9 +82,11 @@ class Reader(NamedTuple):
             raise
         except Exception as error:  # a converter's fault on one file must not stop the others
             cause = one_line(f"{type(error).__name__}: {error}", 80)
-            raise UsageError(f"{name} could not be read ({cause}). Save it again.") from error
-        reason = why_secret(path, content.text or "")
-        return content, self._secret_warning(name, reason, secret_agreed)
+            raise UsageError(
+                phrase("{name} could not be read ({cause}). Save it again.", name=name, cause=cause)
+            ) from error
+        reason = why_secret(path, content.text or "", name)
+        return content, self._secret_warning(reason, secret_agreed)
 
     def _check_place(self, path: str, name: str) -> None:
         target = _resolved(path)
@@ -91,43 +94,67 @@ class Reader(NamedTuple):
             self._check_shared(target, name)  # first, since the other errors tell of the target
         is_special = os.path.exists(path) and not os.path.isfile(path)
         if is_special and self.named_by not in _MAY_BE_A_PIPE:
-            raise UsageError(f"{name} is not an ordinary file, so it was not read.")
+            raise UsageError(
+                phrase("{name} is not an ordinary file, so it was not read.", name=name)
+            )
         check_links(path, name)
         if self.within and not target.is_relative_to(_resolved(self.within)):
-            raise UsageError(_bad_link(name, target, "outside the folder"))
+            raise _bad_link(
+                phrase(
+                    "{name} leads through a link to {target}, outside the folder.",
+                    name=name,
+                    target=one_line(str(target)),
+                )
+            )
         if self.named_by not in _MAY_BE_SECRET and os.path.islink(path):
             root = _project_root()
             if root and _is_ignored(target, root) and not _is_ignored(Path(path), root):
-                raise UsageError(_bad_link(name, target, "which the project ignores"))
+                raise _bad_link(
+                    phrase(
+                        "{name} leads through a link to {target}, which the project ignores.",
+                        name=name,
+                        target=one_line(str(target)),
+                    )
+                )
 
     def _check_shared(self, target: Path, name: str) -> None:
         root = _resolved(self.within) if self.within else _project_root()
         if not root or not target.is_relative_to(root):
-            place = "open folder" if self.within else "project"
-            raise UsageError(f"{name} is outside the {place}, so it was not read.")
+            raise UsageError(
+                phrase("{name} is outside the open folder, so it was not read.", name=name)
+                if self.within
+                else phrase("{name} is outside the project, so it was not read.", name=name)
+            )
         if self.listed is None:
             if os.path.isfile(target) and _is_ignored(target, root):
-                raise UsageError(f"{name} is ignored by the project, so it was not read.")
+                raise UsageError(
+                    phrase("{name} is ignored by the project, so it was not read.", name=name)
+                )
         elif target.relative_to(root).as_posix() not in self.listed:
-            raise UsageError(f"{name} does not exist, or is ignored, so it was not read.")
+            raise UsageError(
+                phrase("{name} does not exist, or is ignored, so it was not read.", name=name)
+            )
 
-    def _secret_warning(self, name: str, reason: str, agreed: bool) -> str:
+    def _secret_warning(self, reason: str, agreed: bool) -> str:
         if not reason or agreed:
             return ""
         if self.named_by in _MAY_BE_SECRET:
-            return f"{name} {reason}."
-        has_way_out = self.named_by not in (NamedBy.FOLDER, NamedBy.MODEL)
-        way_out = " To send it all the same, attach it with /attach or -a." if has_way_out else ""
-        raise UsageError(f"{name} {reason}.{way_out}")
+            return reason
+        if self.named_by in (NamedBy.FOLDER, NamedBy.MODEL):
+            raise UsageError(reason)
+        way_out = phrase("To send it all the same, attach it with /attach or -a.")
+        raise UsageError(joined(" ", [reason, way_out]))
 
 
-def why_secret(path: str, text: str) -> str:
-    """The end of a sentence about the file, or nothing if it is not likely to be a secret."""
+def why_secret(path: str, text: str, name: str = "") -> str:
+    """A sentence that calls the file `name`, or nothing if it is not likely to be a secret."""
     from kimi_tui.project import secrets
 
     if secrets.has_secret_name(path):
-        return "may be a secret"
-    return "holds a key" if text and secrets.holds_secret(text) else ""
+        return phrase("{name} may be a secret.", name=name)
+    if text and secrets.holds_secret(text):
+        return phrase("{name} holds a key.", name=name)
+    return ""
 
 
 def absolute(path: str) -> str:
@@ -136,8 +163,11 @@ def absolute(path: str) -> str:
         return os.path.abspath(path).replace(os.sep, "/")
     except OSError:
         raise UsageError(
-            f"Cannot find {path}, because the working folder has been removed. "
-            "Give the whole path, or start again in a folder that exists."
+            phrase(
+                "Cannot find {path}, because the working folder has been removed. Give the "
+                "whole path, or start again in a folder that exists.",
+                path=path,
+            )
         ) from None
 
 
@@ -151,16 +181,25 @@ def check_links(path: str, name: str, project: Path | None = None) -> None:
         return
     root = _resolved(project) if project else _project_of(Path(path))
     if root and not target.is_relative_to(root):
-        raise UsageError(_bad_link(name, target, "outside the project"))
+        raise _bad_link(
+            phrase(
+                "{name} leads through a link to {target}, outside the project.",
+                name=name,
+                target=one_line(str(target)),
+            )
+        )
     if why_secret(str(target), "") and not why_secret(path, ""):
-        raise UsageError(_bad_link(name, target, "which may be a secret"))
+        raise _bad_link(
+            phrase(
+                "{name} leads through a link to {target}, which may be a secret.",
+                name=name,
+                target=one_line(str(target)),
+            )
+        )
 
 
-def _bad_link(name: str, target: Path, fault: str) -> str:
-    return (
-        f"{name} leads through a link to {one_line(str(target))}, {fault}. "
-        "To send that, name it by its own path."
-    )
+def _bad_link(fault: str) -> UsageError:
+    return UsageError(joined(" ", [fault, phrase("To send that, name it by its own path.")]))
 
 
 def _resolved(path: str | Path) -> Path:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.process import keyless_environment, run_process
 from kimi_tui.core.systems import system
 from kimi_tui.core.text import redact, safe
@@ -39,10 +40,10 @@ class ShellRun(Struct, frozen=True):
     @property
     def ending(self) -> str:
         if self.timed_out:
-            return f"stopped after {self.timed_out:g} s"
+            return phrase("stopped after {seconds} s", seconds=format(self.timed_out, "g"))
         if self.status < 0:
-            return f"ended by signal {-self.status}"
-        return f"exit status {self.status}"
+            return phrase("ended by signal {signal}", signal=-self.status)
+        return phrase("exit status {status}", status=self.status)
 
     @property
     def text(self) -> str:
@@ -95,7 +96,7 @@ async def run_shell(
 ) -> ShellRun:
     """Raises UsageError if it cannot start. A failing command is a result like any other."""
     if not command.strip():
-        raise UsageError("There is no command. Give one, as in /run git diff.")
+        raise UsageError(phrase("There is no command. Give one, as in /run git diff."))
     environment = keyless_environment(key_variables) | _NOT_A_TERMINAL
     ends = _Ends(limit)
     try:
@@ -104,7 +105,12 @@ async def run_shell(
         )
     except (OSError, ValueError) as error:
         raise UsageError(
-            f"The shell could not run the command: {error}. Check it, and {system.SHELL_VARIABLE}."
+            phrase(
+                "The shell could not run the command: {error}. Check the command and the "
+                "variable {variable}.",
+                error=error,
+                variable=system.SHELL_VARIABLE,
+            )
         ) from None
     output, cut = ends.text()
     timed_out = timeout if ending.cause == "timeout" else None

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.project.block import CodeBlock
 from kimi_tui.project.files import chosen_path
 from kimi_tui.project.writer import Draft, Plan
@@ -44,8 +45,11 @@ class Table(NamedTuple):
     def check_whole(self) -> None:
         if not self.whole:
             raise UsageError(
-                "This table is not whole, so nothing was written. Wait for it if it is still "
-                "arriving, or else ask for all of it again. /copy table copies the part that came."
+                phrase(
+                    "This table is incomplete, so nothing was written. Wait for it if it is still "
+                    "arriving, or else ask for all of it again. /copy table copies the part that "
+                    "came."
+                )
             )
 
     @classmethod
@@ -55,7 +59,12 @@ class Table(NamedTuple):
         try:
             rows = list(csv.reader(lines, delimiter=DELIMITERS[block.language.lower()]))
         except csv.Error as error:
-            raise UsageError(f"This block is no table ({error}). Save it as .csv.") from None
+            raise UsageError(
+                phrase(
+                    "This code block cannot be read as a table ({error}). Save it as .csv.",
+                    error=error,
+                )
+            ) from None
         width = max(map(len, rows), default=0)
         return cls([row + [""] * (width - len(row)) for row in rows if row], block.whole)
 
@@ -146,8 +155,11 @@ def _workbook(table: Table) -> bytes:
                     failed = cell and sheet.write_string(y, x, cell, styles["@"] if y else heading)
                 if failed:
                     raise UsageError(
-                        f"The table is too large for .xlsx, whose cells hold {_LONGEST_CELL:,} "
-                        "characters. Save it as .csv."
+                        phrase(
+                            "The table is too large for .xlsx, whose cells hold {limit} "
+                            "characters. Save it as .csv.",
+                            limit=format(_LONGEST_CELL, ","),
+                        )
                     )
         for x, column in enumerate(zip(*table.rows, strict=True)):
             sheet.set_column(x, x, min(_WIDEST_COLUMN, max(map(cell_len, column)) + 3))
@@ -174,7 +186,12 @@ def plan_table(table: Table, name: str) -> tuple[Path, Plan]:
         # Without the byte order mark, Excel reads the file in the system's old encoding.
         data = delimited(table, "," if ending == ".csv" else "\t", "\r\n").encode("utf-8-sig")
     else:
-        raise UsageError(f"A table cannot be saved as {path.name}. End it in .xlsx, .csv or .tsv.")
+        raise UsageError(
+            phrase(
+                "A table cannot be saved as {name}. End the name in .xlsx, .csv or .tsv.",
+                name=path.name,
+            )
+        )
     draft = Draft()
     draft.put(draft.open_for_user(path), data)
     return path, draft.plan()

@@ -1,6 +1,7 @@
 """What the writer replaced or deleted, kept in the data folder for a week.
 
 Each write has one private file. Its first line is the `Record`, and its second the old contents.
+Neither holds any text of the interface, so they read the same in every language.
 """
 
 import contextlib
@@ -15,6 +16,7 @@ from msgspec import Struct
 
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.files import write_private
+from kimi_tui.core.language import phrase
 from kimi_tui.project.files import Content
 from kimi_tui.project.root import Project
 
@@ -84,7 +86,9 @@ class UndoStore:
         try:
             return msgspec.json.decode(path.read_bytes().partition(b"\n")[2], type=list[Kept])
         except (OSError, msgspec.DecodeError):
-            raise KimiError(f"The copy in {path} is missing or damaged.") from None
+            raise KimiError(
+                phrase("The copy in {path} is missing or damaged.", path=path)
+            ) from None
 
     def remove(self, record: Record) -> None:
         with contextlib.suppress(OSError):

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.systems import system
 from kimi_tui.core.text import one_line
 from kimi_tui.project.block import CodeBlock
@@ -78,9 +79,9 @@ class Draft:
     def _open(self, path: Path, limit: int) -> Path:
         try:
             if len(path.parts) > 2 * MAX_DEPTH:  # a project's own depth, and as much inside it
-                raise OSError(0, "It is too many folders deep")
+                raise OSError(0, phrase("It is too many folders deep"))
             if not system.can_name_file(str(path)):
-                raise OSError(0, "No file can have that name on this system")
+                raise OSError(0, phrase("No file can have that name on this system"))
             real = Path(os.path.realpath(path))  # a link stays a link
             if real not in self._before:
                 self._before[real] = self.after[real] = read_content(real, limit)
@@ -142,8 +143,12 @@ class Writer:
             if not plan.replaces:
                 return None  # a new file loses nothing, and may be the way out of a full disk
             raise WriteError(
-                f"Nothing was changed, because no copy to undo it with could be kept in "
-                f"{self.kept.folder}: {error.strerror}. Make room there, or write to a new file."
+                phrase(
+                    "Nothing was changed, because the backup for undoing it could not be saved in "
+                    "{folder}: {reason}. Make room there, or write to a new file.",
+                    folder=self.kept.folder,
+                    reason=error.strerror,
+                )
             ) from None
 
     def plan_undo(self, record: Record) -> Undoing:
@@ -151,7 +156,11 @@ class Writer:
         for file in self.kept.files(record):
             path = Path(os.fsdecode(file.path))
             if draft.open_for_user(path) != path:
-                raise WriteError(f"Nothing was changed, because {path} now leads through a link.")
+                raise WriteError(
+                    phrase(
+                        "Nothing was changed, because {path} now leads through a link.", path=path
+                    )
+                )
             edited |= fingerprint(draft.after[path]) not in (file.written, fingerprint(file.before))
             draft.after[path] = file.before
         return Undoing(record, draft.plan(), edited)
@@ -168,17 +177,27 @@ class Writer:
         self.kept.remove(record)
 
 
-def _cannot_write(path: Path, error: Exception, outcome: str = "Nothing was changed") -> WriteError:
+def _cannot_write(path: Path, error: Exception, stuck: Sequence[str] = ()) -> WriteError:
+    """`stuck` names the files that were changed and could not be restored."""
     reason = getattr(error, "strerror", None) or error
-    return WriteError(f"Cannot write {one_line(str(path))}: {reason}. {outcome}.")
+    fault = phrase("Cannot write {path}: {reason}.", path=one_line(str(path)), reason=reason)
+    outcome = phrase("Nothing was changed.")
+    if stuck:
+        outcome = phrase(
+            "{names} could not be put back; /restore tries again.", names=joined(", ", stuck)
+        )
+    return WriteError(joined(" ", [fault, outcome]))
 
 
 def _check_unchanged(steps: Sequence[Step]) -> None:
     for step in steps:
         if not _is_unchanged(step):
             raise WriteError(
-                f"Nothing was changed, because {step.path} has changed since the preview. "
-                "Give the command again."
+                phrase(
+                    "Nothing was changed, because {path} has changed since the preview. Give the "
+                    "command again.",
+                    path=step.path,
+                )
             )
 
 
@@ -209,10 +228,7 @@ def _carry_out(steps: Sequence[Step], folders: list[Path]) -> None:
     except OSError as error:
         stuck = _roll_back(begun)
         _remove_if_empty(folders)
-        if stuck:
-            outcome = f"{', '.join(stuck)} could not be put back; /restore tries again"
-            raise _cannot_write(path, error, outcome) from None
-        raise _cannot_write(path, error) from None
+        raise _cannot_write(path, error, stuck) from None
 
 
 def _put(path: Path, content: Content | None) -> None:

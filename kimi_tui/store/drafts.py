@@ -32,7 +32,7 @@ class Drafts:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.fault = ""  # why the last write that failed did
+        self.fault = ""  # why the last failed write failed
         self._written: dict[str, Prompt] = {}
         self._locks: dict[str, BaseFileLock] = {}
 

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kimi_tui.core.files import write_private
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import bill_of
 from kimi_tui.store import records
 from kimi_tui.store.blobs import Blobs
@@ -17,6 +19,10 @@ from kimi_tui.store.session import Session
 from kimi_tui.store.texts import Stamp, Texts
 
 Progress = Callable[[int, int], None]
+
+_EMPTY = phrase("(empty)")
+_UNREADABLE = phrase("(cannot be read)")
+_DAMAGED = phrase("it has damaged lines")
 
 
 class Summary(Struct, frozen=True, array_like=True, gc=False):
@@ -102,7 +108,7 @@ class Index:
         known = self._load()
         for session_id, stat in files:
             summary = known.get(session_id)
-            if summary is None or summary.stamp != _stamp(stat):
+            if summary is None or summary.stamp != _stamp(stat) or summary.problem:
                 summary = _summarise(read_session(self._folder / f"{session_id}.jsonl"), stat, b"")
             yield summary
 
@@ -111,7 +117,8 @@ class Index:
             summaries = msgspec.msgpack.decode(self._cache.read_bytes(), type=list[Summary])
         except (OSError, ValueError):
             return {}
-        return {summary.id: summary for summary in summaries}
+        # The cache holds only the English text of a phrase.
+        return {s.id: replace(s, title=_EMPTY) if s.title == _EMPTY else s for s in summaries}
 
     def _save(self, summaries: list[Summary]) -> None:
         try:
@@ -132,14 +139,14 @@ def _summarise(session: Session, stat: os.stat_result, text: bytes) -> Summary:
         session.id,
         _stamp(stat),
         len(text),
-        session.title or ("(cannot be read)" if session.read_only else "(empty)"),
+        session.title or (_UNREADABLE if session.read_only else _EMPTY),
         session.created if nodes else stat.st_mtime,
         session.updated if nodes else stat.st_mtime,
         session.settings.model if session.settings else "",
         sum(node.starts_turn for node in session.tree.branch()),
         bill_of(session.own_nodes()).cost,
         tuple({attachment.sha256 for attachment in attachments}),
-        session.read_only or ("it has damaged lines" if session.damaged_lines else ""),
+        session.read_only or (_DAMAGED if session.damaged_lines else ""),
         session.folder,
         session.origin or records.CHAT,
         session.pinned,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from kimi_tui.core.errors import SessionBusy
 from kimi_tui.core.files import make_private_folder, open_private, take_lock
+from kimi_tui.core.language import phrase
 from kimi_tui.core.systems import system
 
 if TYPE_CHECKING:
@@ -50,8 +51,11 @@ class Journal:
             self._lock = self._lock or take_lock(self._lock_path)
         except TimeoutError:
             raise SessionBusy(
-                f"Session {self.path.stem} is open in another kimi-tui. Close it there first. "
-                "If its reply runs in the background, wait for it or run `kimi-tui stop`."
+                phrase(
+                    "Chat {id} is open in another kimi-tui. Close it there first. If its reply "
+                    "runs in the background, wait for it or run `kimi-tui stop`.",
+                    id=self.path.stem,
+                )
             ) from None
 
     def append(self, data: bytes, *, sync: bool = False) -> None:
@@ -65,7 +69,7 @@ class Journal:
         except OSError as error:
             self.fault = error.strerror or str(error)
         except SessionBusy:
-            self.fault = "another kimi-tui has taken the session"
+            self.fault = phrase("another kimi-tui has opened this chat")
 
     def _write(self, sync: bool) -> None:
         make_private_folder(self.path.parent)

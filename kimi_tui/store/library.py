@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kimi_tui.core.errors import KimiError, SessionBusy, UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import new_id
 from kimi_tui.project.root import Project, current_folder
 from kimi_tui.store.activity import Activity
@@ -44,15 +45,30 @@ class Library:
             matches = [session_id for session_id in matches if self._is_in(project, session_id)]
             if not matches:
                 raise UsageError(
-                    f'No session in {project.root} starts with "{prefix}". Leave out --here.'
+                    phrase(
+                        'No chat in {folder} has an id that starts with "{prefix}". '
+                        "Leave out --here.",
+                        folder=project.root,
+                        prefix=prefix,
+                    )
                 )
         if len(matches) == 1:
             return matches[0]
         if matches:
             raise UsageError(
-                f'"{prefix}" starts several sessions ({", ".join(matches[:5])}). Give more of it.'
+                phrase(
+                    'Several chats have an id that starts with "{prefix}" ({ids}). Type more of '
+                    "the id.",
+                    prefix=prefix,
+                    ids=", ".join(matches[:5]),
+                )
             )
-        raise UsageError(f'No session starts with "{prefix}". `kimi-tui sessions` lists them.')
+        raise UsageError(
+            phrase(
+                'No chat has an id that starts with "{prefix}". `kimi-tui sessions` lists them.',
+                prefix=prefix,
+            )
+        )
 
     def by_last_use(self) -> list[tuple[str, os.stat_result]]:
         """Each session's id and file, the last used first. No file is read."""
@@ -73,8 +89,12 @@ class Library:
         session = read_session(self.path(session_id))
         if session.read_only and not session.tree.nodes:
             raise KimiError(
-                f"{self.path(session_id)} cannot be opened: {session.read_only}. "
-                "It was left as it is; upgrade kimi-tui or restore the file."
+                phrase(
+                    "{path} cannot be opened: {reason}. It was left as it is; upgrade kimi-tui or "
+                    "restore the file.",
+                    path=self.path(session_id),
+                    reason=session.read_only,
+                )
             )
         return session
 
@@ -108,22 +128,24 @@ class Library:
         return True
 
     def rename(self, session_id: str, title: str) -> None:
-        with self._tidying(session_id, "renamed") as session:
+        with self._tidying(session_id) as session:
             session.write(Title(title), sync=True)
 
     def pin(self, session_id: str, pinned: bool) -> None:
         """For a session that is not open. An open one has `Session.pin`."""
-        with self._tidying(session_id, "pinned" if pinned else "unpinned") as session:
+        with self._tidying(session_id) as session:
             session.pin(pinned)
 
     @contextlib.contextmanager
-    def _tidying(self, session_id: str, outcome: str) -> Iterator[Session]:
+    def _tidying(self, session_id: str) -> Iterator[Session]:
         """Open a session for a change that does not count as a use."""
         path = self.path(session_id)
         with keeping_last_use(path), contextlib.closing(self.open(session_id)) as session:
             yield session
             if reason := session.read_only or (session.journal and session.journal.fault):
-                raise KimiError(f"The session was not {outcome}: {reason}.")
+                raise KimiError(
+                    phrase("The change to the chat was not saved: {reason}.", reason=reason)
+                )
 
     def delete(self, session_id: str) -> None:
         """Remove the file, its draft, what the index held, and attachments that are its alone."""
@@ -142,5 +164,11 @@ class Library:
                 self.blobs.remove(blob)
         except OSError as error:
             raise KimiError(
-                f"Deleting {session_id} stopped at {error.filename}: {error.strerror}."
+                phrase(
+                    "Chat {id} was not fully deleted, because {path} could not be removed: "
+                    "{reason}.",
+                    id=session_id,
+                    path=error.filename,
+                    reason=error.strerror,
+                )
             ) from None

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct, field
 
 from kimi_tui.core.attachments import Attachment
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Node, Timestamp
 from kimi_tui.core.settings import Settings
 from kimi_tui.core.usage import Usage
@@ -144,7 +145,9 @@ def read(data: bytes) -> Contents:
     data = data.removeprefix(BOM_UTF8)
     first_line = io.BytesIO(data).readline().removesuffix(b"\n")
     if (version := _version(first_line)) > VERSION:
-        contents.refusal = f"it has format version {version}, from a newer kimi-tui"
+        contents.refusal = phrase(
+            "it has format version {version}, from a newer kimi-tui", version=version
+        )
         return contents
     _sort_lines(data, contents)
     damaged = contents.damaged_lines
@@ -158,7 +161,7 @@ def read(data: bytes) -> Contents:
     else:
         sound = not damaged and _HEADER_START.startswith(first_line[: len(_HEADER_START)])
     if not sound:
-        contents.refusal = "its header is damaged"
+        contents.refusal = phrase("its header is damaged")
     return contents
 
 

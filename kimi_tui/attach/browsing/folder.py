@@ -12,6 +12,7 @@ from kimi_tui.attach.sources import as_prefix, is_document, prefix_for, text_or_
 from kimi_tui.attach.words import local_path
 from kimi_tui.core.attachments import Upload
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.text import one_line, repair
 from kimi_tui.project.listing import project_files
 from kimi_tui.project.reader import NamedBy, Reader, absolute, check_links, why_secret
@@ -28,11 +29,18 @@ class OpenFolder:
         word, patterns = split_exclusions(word)
         typed = local_path(word)
         if not os.path.isdir(typed):
-            raise UsageError(f'"{one_line(word)}" is not a folder. Give one, or attach a file.')
+            raise UsageError(
+                phrase(
+                    '"{name}" is not a folder. Give a folder, or attach the file instead.',
+                    name=one_line(word),
+                )
+            )
         root = absolute(typed)
         check_links(root, word)
         if why_secret(f"{root}/file", ""):
-            raise UsageError(f"{word} may hold secrets, so the model cannot read it.")
+            raise UsageError(
+                phrase("{word} may hold secrets, so the model cannot read it.", word=word)
+            )
         self.root = as_prefix(root)
         self.prefix = prefix_for(typed, root)
         self.name = repair(self.root.removeprefix(self.prefix)) or "./"

@@ -10,7 +10,6 @@ from kimi_tui.attach.reading import read_bytes
 from kimi_tui.attach.sources import text_or_document
 from kimi_tui.attach.words import Selection, split_selection
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.formats import plural
 from kimi_tui.tools.excerpts import Excerpt, Unit, read_heading, result_text
 from kimi_tui.tools.tool import Result
 
@@ -30,15 +29,19 @@ def list_files(files: Files, path: str = "", glob: str = "", offset: int = 0) ->
             advice.append("To see the files of a subfolder, give it as the path.")
     if len(entries) > offset + MAX_NAMES:
         advice.append(f"For more, give offset={offset + MAX_NAMES}.")
-    heading = f"{plural(len(found), 'file')} in {files.name(folder) or './'}"
+    heading = f"{_files(len(found))} in {files.name(folder) or './'}"
     return Result(result_text(heading, advice, "\n".join(entries[offset : offset + MAX_NAMES])))
+
+
+def _files(count: int) -> str:
+    return "1 file" if count == 1 else f"{count:,} files"
 
 
 def _top_level(files: Files, start: str, found: list[str]) -> list[str]:
     """The subfolders with their numbers of files, and then the folder's own files."""
     parts = [path.removeprefix(start).partition("/") for path in found]
     counts = Counter(first for first, slash, _ in parts if slash)
-    folders = [f"{files.name(start + name)}/ ({plural(n, 'file')})" for name, n in counts.items()]
+    folders = [f"{files.name(start + name)}/ ({_files(n)})" for name, n in counts.items()]
     return folders + [files.name(start + first) for first, slash, _ in parts if not slash]
 
 

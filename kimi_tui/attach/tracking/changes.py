@@ -12,6 +12,7 @@ from kimi_tui.attach.tracking.comparison import Changes, Comparison, Fresh
 from kimi_tui.attach.tracking.copies import Copy, ReadBlob, copies_in
 from kimi_tui.core.attachments import Attachment, Upload
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import joined
 from kimi_tui.core.text import repair
 from kimi_tui.project.reader import NamedBy, why_secret
 
@@ -39,7 +40,7 @@ class ChangeTracker:
                 try:
                     source = find_source(word, NamedBy.CHANGE)
                 except UsageError as error:
-                    changes.problems.append(str(error))
+                    changes.problems.append(joined("", [error]))
                     continue
                 signatures = {path: signature(path) for path in source.paths}
                 stamp = stamp_of(signatures)
@@ -107,7 +108,7 @@ class ChangeTracker:
                     reading = source.read(path, secret_agreed=agreed)
                     result = _fresh(reading, source.prefix, source.name(path))
                 except UsageError as error:
-                    result = str(error)
+                    result = joined("", [error])
                 if isinstance(result, Fresh) and _model_has(result, comparison):
                     result = Fresh(result.copy, ())  # or every photo would stay in memory
                 self._readings[word, path] = (state, result)

@@ -1,4 +1,4 @@
-"""Files against the model's copies of them, as uploads that hold only the differences."""
+"""Compares files with the model's copies, and makes uploads that hold only the differences."""
 
 import os
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ from kimi_tui.attach.tracking.copies import Copy
 from kimi_tui.attach.tracking.diffs import unified_diff
 from kimi_tui.attach.words import split_selection
 from kimi_tui.core.attachments import Upload
-from kimi_tui.core.formats import plural
+from kimi_tui.core.language import joined, phrase, phrase_n
 from kimi_tui.core.text import is_web_link
 
 
@@ -44,8 +44,10 @@ class Changes:
         count = len(self.changed) + len(self.new) + len(self.deleted)
         if not count:
             return ""
-        details = _counted(new=len(self.new), deleted=len(self.deleted))
-        return f"{plural(count, 'attached file')} changed" + (f" ({details})" if details else "")
+        summary = phrase_n("{count} attached file changed", "{count} attached files changed", count)
+        if details := _counted(new=len(self.new), deleted=len(self.deleted)):
+            return phrase("{summary} ({details})", summary=summary, details=details)
+        return summary
 
 
 class Fresh(NamedTuple):
@@ -66,7 +68,7 @@ class Comparison:
         self, files: list[Fresh], source: str, stamp: str, original: Upload | None = None
     ) -> bool:
         """Whether anything differs. Give the `original` of a folder attached for the first time:
-        its other files are no news, and go under its own name.
+        its other files are then sent under its name, and not as new files.
         """
         blocks: list[tuple[str, Block]] = []
         pictured: list[Upload] = []
@@ -139,8 +141,13 @@ def _block(old: Copy | None, new: Copy) -> Block:
     return Block(DIFF, new.name, diff)
 
 
-def _counted(**counts: int) -> str:
-    return ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+def _counted(changed: int = 0, new: int = 0, deleted: int = 0) -> str:
+    parts = (
+        phrase("{number} changed", number=format(changed, ",")) if changed else "",
+        phrase("{number} new", number=format(new, ",")) if new else "",
+        phrase("{number} deleted", number=format(deleted, ",")) if deleted else "",
+    )
+    return joined(", ", parts)
 
 
 def _changes_upload(blocks: list[Block], prefix: str, source: str) -> Upload:
@@ -153,6 +160,5 @@ def _changes_upload(blocks: list[Block], prefix: str, source: str) -> Upload:
     source = split_exclusions(source)[0]
     inside = prefix and source.startswith(prefix)
     label = source.removeprefix(prefix) if inside else os.path.basename(source)
-    return bundle(
-        f"changes to {blocks[0].name if len(blocks) == 1 else label}", blocks, prefix, remark
-    )
+    name = phrase("changes to {name}", name=blocks[0].name if len(blocks) == 1 else label)
+    return bundle(name, blocks, prefix, remark)
