@@ -57,7 +57,9 @@ def _largest(tokens: Mapping[str, int]) -> str:
     listed = [f"{one_line(path, 60)} {formats.tokens(count)}" for path, count in parts[:_LISTED]]
     if rest := parts[_LISTED:]:
         size = formats.tokens(sum(count for _, count in rest))
-        listed.append(phrase("{number} more with {tokens}", number=format(len(rest), ","), tokens=size))
+        listed.append(
+            phrase("{number} more with {tokens}", number=format(len(rest), ","), tokens=size)
+        )
     return joined(", ", listed)
 
 
