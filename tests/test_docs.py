@@ -11,7 +11,11 @@ from kimi_tui.ui.commands import command_names
 from kimi_tui.ui.keymap import Keymap
 from tests.support.home import ROOT
 
-PAGES = [*sorted(ROOT.glob("README*.md")), ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    *sorted(ROOT.glob("README*.md")),
+    ROOT / "CONTRIBUTING.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 
 
 def test_the_keys_page_is_the_table_of_actions():

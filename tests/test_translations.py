@@ -7,6 +7,7 @@ import pytest
 
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.language import Phrase, Wording, joined, local, phrase, phrase_n, use_language
+from kimi_tui.core.messages import Reply
 from scripts import translations
 
 MARKS = {"tr", "tr_n", "phrase", "phrase_n"}
@@ -61,9 +62,7 @@ def test_each_message_is_a_literal_and_is_given_its_fields(calls):
             is_plural = name.endswith("_n")
             texts = [getattr(text, "value", None) for text in call.args[: 1 + is_plural]]
             given = {keyword.arg for keyword in call.keywords} | ({"count"} if is_plural else set())
-            if not all(isinstance(text, str) for text in texts):
-                wrong.append(place)
-            elif None not in given and not all(fields(text) <= given for text in texts):
+            if not all(isinstance(text, str) for text in texts) or (None not in given and not all(fields(text) <= given for text in texts)):
                 wrong.append(place)
     assert wrong == []
 
@@ -116,3 +115,10 @@ def test_a_phrase_is_english_until_it_is_shown():
 def test_outside_text_in_a_message_stays_text():
     assert phrase("{a} and {b}", a="{b}", b="{0.__class__}") == "{b} and {0.__class__}"
     assert Phrase.of(Wording("{a.__class__} {a:>999} {", {"a": "x"})) == "{a.__class__} {a:>999} {"
+
+
+def test_an_imported_wording_cannot_grow_without_bound():
+    wording = "ha"
+    for _ in range(60):
+        wording = Wording("{a}{a}", {"a": wording})
+    assert Reply("failed", problem="Oh.", problem_wording=wording).problem_text == "Oh."

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import force_setattr, replace
 
-from kimi_tui.core.language import Phrase, Wording
+from kimi_tui.core.language import Phrase, Wording, restored
 from kimi_tui.core.tokens import estimate_tokens
 
 Resumption = Literal["", "steer", "answer-now", "continue"]
@@ -91,20 +91,10 @@ def _keep_wordings(owner: Attachment | Upload, *fields: str) -> None:
             force_setattr(owner, field, "")  # an empty phrase would be stored as a value
         elif isinstance(text, Phrase):
             wordings[field] = text.wording
-        elif stored and _length(stored) <= 20 * len(text) and (said := Phrase.of(stored)) == text:
+        elif isinstance(said := restored(text, stored), Phrase):
             force_setattr(owner, field, said)
-            wordings[field] = stored
+            wordings[field] = said.wording
     force_setattr(owner, "wordings", wordings)
-
-
-def _length(wording: Wording | str) -> int:
-    """At least the length of its text. In an import, fields that repeat could make that huge."""
-    if isinstance(wording, str):
-        return len(wording)
-    template = wording.id + wording.plural
-    fields = (_length(v) * max(1, template.count(f"{{{k}}}")) for k, v in wording.fields.items())
-    parts = (_length(part) + len(wording.separator) for part in wording.parts)
-    return len(template) + sum(fields) + sum(parts)
 
 
 class Prompt(Struct, frozen=True):

@@ -102,6 +102,23 @@ class Phrase(str):
         return text
 
 
+def restored(text: str, wording: Wording | None) -> str:
+    """Stored English as a phrase again, if the wording that was stored with it really gives it."""
+    if wording and _length(wording) <= 20 * len(text) and (said := Phrase.of(wording)) == text:
+        return said
+    return text
+
+
+def _length(wording: Wording | str) -> int:
+    """At least the length of its text. In an import, fields that repeat could make that huge."""
+    if isinstance(wording, str):
+        return len(wording)
+    template = wording.id + wording.plural
+    fields = (_length(v) * max(1, template.count(f"{{{k}}}")) for k, v in wording.fields.items())
+    parts = (_length(part) + len(wording.separator) for part in wording.parts)
+    return len(template) + sum(fields) + sum(parts)
+
+
 def wording_of(value: object) -> "str | Wording":
     """A phrase's wording, also that of an error which was raised with one, or else plain text."""
     if isinstance(value, BaseException) and value.args and isinstance(value.args[0], Phrase):

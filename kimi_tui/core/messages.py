@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from kimi_tui.core.attachments import Attachment, Resumption
 from kimi_tui.core.catalog import plain_name
-from kimi_tui.core.language import Phrase, Wording, joined, phrase, wording_of
+from kimi_tui.core.language import Wording, joined, phrase, restored, wording_of
 from kimi_tui.core.text import parse_json
 from kimi_tui.core.usage import Bill, Usage, total
 
@@ -119,7 +119,7 @@ class Reply(Struct, omit_defaults=True):
     def problem_text(self) -> str:
         """What went wrong, for `local` to translate."""
         if self.problem_wording:
-            return Phrase.of(self.problem_wording)
+            return restored(self.problem, self.problem_wording)
         for sentence in _OLD_PROBLEMS:
             if self.problem == sentence or self.problem.startswith(f"{sentence} "):
                 return joined(" ", [sentence, self.problem[len(sentence) + 1 :]])

@@ -149,10 +149,10 @@ class Session:
     def title(self) -> str:
         if self.given_title:
             return one_line(self.given_title, 120)
-        for node in self.tree.nodes.values():
-            if node.role == "user":
-                return _title_from(node)
-        return ""
+        first = next((node for node in self.tree.nodes.values() if node.role == "user"), None)
+        if first and len(self.tree.children(first.parent)) > 1:  # it has been edited
+            first = next((node for node in self.tree.branch() if node.role == "user"), first)
+        return _title_from(first) if first else ""
 
     @property
     def updated(self) -> float:

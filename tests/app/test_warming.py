@@ -150,7 +150,7 @@ async def test_it_stops_short_of_the_miss_and_goes_on_after_a_reply(server, cach
         assert cache.hits == [False, *[True] * 8]
         assert reader.chat.warmed.cost == pytest.approx(8 * 0.10001)
         [told] = reader.told
-        assert "would pass the $0.90" in told and reader.warming.status == "keep warm: at limit"
+        assert "more than the $0.90" in told and reader.warming.status == "keep warm: not worth it"
         await reader.say()
         await reader.wait(DUE)
         assert cache.hits[9:] == [False, True] and reader.warming.status == "keep warm $0.10"
@@ -221,7 +221,7 @@ async def test_what_lapsed_in_a_sleep_is_not_renewed(server, cache, clock, aslee
         await reader.say()
         await reader.wait(asleep, 1, DUE)
         [told] = reader.told
-        assert "lapsed" in told and len(server.requests) == 1
+        assert "expired" in told and len(server.requests) == 1
 
 
 async def test_the_sum_given_on_quitting_counts_renewals(server, cache, clock):

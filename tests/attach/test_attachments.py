@@ -65,7 +65,7 @@ def test_the_text_of_a_pdf():
         (b"%PDF-1.4 oops", "damaged PDF"),
         (b"\x7fELF" + bytes(range(256)) * 4, "not text"),
         (b"x" * (9 << 20), "limit of 8 MB"),
-        (b"1, " * (1 << 20), "the window holds"),
+        (b"1, " * (1 << 20), "the context window holds"),
     ],
     ids=range(5),
 )

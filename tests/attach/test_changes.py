@@ -28,7 +28,7 @@ class Branch:
 
     def send(self, uploads):
         for upload in uploads:
-            line = msgspec.json.encode(upload.attachment)
+            line = msgspec.json.encode(upload.attachment, enc_hook=str)
             self.attachments.append(msgspec.json.decode(line, type=Attachment))
             self.blobs[upload.attachment.sha256] = upload.data
 
@@ -114,7 +114,7 @@ def test_a_folder_goes_without_a_file_that_the_model_has(tmp_path, monkeypatch):
     diff, folder = changes.uploads
     assert (diff.attachment.name, folder.attachment.name) == ("changes to a.py", "lib")
     assert folder.data == b'<file name="lib/pkg/b.py">\ntext\n</file>'
-    assert "lib/z/.env" in folder.note and folder.attachment.remark == "1 skipped"
+    assert "lib/z/.env" in folder.note and folder.attachment.remark == "1 file skipped"
     branch.send(changes.uploads)
     write(tmp_path / "lib/c.py")
     assert names_in(*branch.check().uploads) == ["lib/c.py"]
@@ -227,7 +227,9 @@ def test_a_session_line_does_not_grow_with_the_files():
     for number in range(200):
         write(f"src/{number}.py")
     [upload] = attach("src")
-    assert len(msgspec.json.encode(upload.attachment)) < 300 + 2 * len(str(Path.cwd()))
+    assert len(msgspec.json.encode(upload.attachment, enc_hook=str)) < 300 + 2 * len(
+        str(Path.cwd())
+    )
 
 
 LINES = ["a\n", "b\n", "\n", "a\n" * 8, "c", "\x0c", "\r", "@@ -1 +1 @@\n", "--- a\n", "\\ No\n"]

@@ -41,7 +41,8 @@ def test_word_keeps_headings_tables_and_comments_and_names_what_it_drops():
         "Comment 1: 请核对\n\n[1 embedded document left out]"
     )
     assert upload.note == "report.bin: 1 embedded document left out."
-    resumed = msgspec.json.decode(msgspec.json.encode(upload.attachment), type=Attachment)
+    stored = msgspec.json.encode(upload.attachment, enc_hook=str)
+    resumed = msgspec.json.decode(stored, type=Attachment)
     assert describe(resumed).endswith(" · 1 embedded document left out")
 
 
@@ -128,10 +129,10 @@ REFUSED = {
     "limit of 8 MB": lambda: files.docx(paragraph("word " * (2 << 20))),
     "600,000 filled cells": lambda: files.xlsx("<row><c><v>1</v></c></row>" * 600_001),
     "5,000,000 cells": lambda: files.xlsx(FAR_CELLS),
-    "stray cells": lambda: files.ods(FAR_ROWS),
+    "far outside its table": lambda: files.ods(FAR_ROWS),
     "DRM": lambda: files.zipped(BOOK | DRM),
     "password": lambda: OLD + "EncryptedPackage\0".encode("utf-16-le"),
-    "Save it again": lambda: OLD + "WordDocument\0".encode("utf-16-le"),
+    "save it again": lambda: OLD + "WordDocument\0".encode("utf-16-le"),
     "not one of Word": lambda: old_files.compound({"VisioDocument": b""}),
 }
 

@@ -60,7 +60,7 @@ def test_a_glob_takes_the_documents_and_images_that_it_names_and_a_folder_no_ima
     write("papers/notes.md")
     [papers] = attach("papers/*.pdf")
     assert b"First" in papers.data and "locked with a password" in papers.note
-    assert describe(papers.attachment).endswith("1 skipped")
+    assert describe(papers.attachment).endswith("1 file skipped")
     assert b"First" not in attach("papers/*.pdf:2")[0].data
     text, image = attach("papers/*")
     assert b"Third" in text.data and image.attachment.name == "papers/d.png"

@@ -322,7 +322,9 @@ async def test_compaction_is_priced_by_the_servers_counts(server):
 
 def test_the_server_judges_a_message_near_the_windows_edge(server):
     run("ask", stdin=sized(1_100_000).encode())
-    assert "the window holds" in run("ask", stdin=sized(1_900_000).encode(), status=2).stderr
+    assert (
+        "the context window holds" in run("ask", stdin=sized(1_900_000).encode(), status=2).stderr
+    )
     assert len(server.requests) == 1
 
 

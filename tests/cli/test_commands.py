@@ -95,7 +95,7 @@ def test_a_failed_or_cut_answer_exits_1(server, answer, content, message):
         (["ask", "-a", "gone.txt", "x"], "gone.txt"),
         (["ask", "--config", "gone.toml", "x"], "gone.toml"),
         (["ask", f"is {KEY} valid?"], "has your API key in it"),
-        (["export", "zzz"], "No session"),
+        (["export", "zzz"], "No chat"),
         ([], "kimi-tui ask"),
     ],
 )

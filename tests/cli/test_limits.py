@@ -98,4 +98,4 @@ def test_a_document_that_unpacks_to_too_much():
     ):
         for _ in range(256):
             part.write(bytes(1 << 20))
-    assert "unpacks past the limit of 100 MB" in capped(*ATTACH, "a.docx", status=2).stderr
+    assert "it is past the limit of 100 MB" in capped(*ATTACH, "a.docx", status=2).stderr

@@ -126,7 +126,7 @@ def test_a_key_from_a_command_and_as_pasted(server, home, monkeypatch):
 
 def test_a_choice_that_cannot_apply_is_told(server):
     notes = run("ask", "-m", "kimi-k3", "-e", "low", "--cache-ttl", "1h", "hi").stderr
-    assert "max effort only" in notes and "TTL of kimi-k3 at EvoLink cannot be chosen" in notes
+    assert "max effort only" in notes and "lifetime of kimi-k3 at EvoLink cannot be chosen" in notes
 
 
 def _contrast(*colours):

@@ -102,9 +102,9 @@ def test_csv_has_the_mark_by_which_excel_knows_utf8():
 
 def test_what_cannot_be_written_whole_is_refused():
     for table, name, reason in [
-        (Table([["a"]], whole=False), "t.csv", "not whole"),
+        (Table([["a"]], whole=False), "t.csv", "incomplete"),
         (column("x" * 40_000), "t.xlsx", "Save it as .csv"),
-        (column("x"), "t.xls", "End it in .xlsx"),
+        (column("x"), "t.xls", "End the name in .xlsx"),
     ]:
         with pytest.raises(UsageError, match=reason):
             plan_table(table, name)

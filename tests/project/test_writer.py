@@ -63,9 +63,9 @@ def test_a_block_is_whole_only_if_its_end_was_seen(text, when_finished, when_cut
 
 
 def test_half_a_block_is_not_written(writer):
-    with pytest.raises(UsageError, match="not whole"):
+    with pytest.raises(UsageError, match="incomplete"):
         plan_save(CodeBlock("", "ne", whole=False), "b.md")
-    with pytest.raises(UsageError, match="not whole"):
+    with pytest.raises(UsageError, match="incomplete"):
         apply(writer, f"```diff\n{HEAD}@@\n-old\n+ne")
     assert os.listdir() == ["a.md"] and FILE.read_text() == "old\n"
 
@@ -134,7 +134,7 @@ def test_copies_are_removed_after_their_time_and_belong_to_their_project(writer,
 
 def test_with_nowhere_to_keep_a_copy_only_new_files_are_written(writer):
     broken = Writer(FILE.absolute())
-    with pytest.raises(WriteError, match="no copy"):
+    with pytest.raises(WriteError, match="backup .* could not be saved"):
         save(broken, "new")
     save(broken, "new", "b.md")
     assert (FILE.read_text(), Path("b.md").read_text()) == ("old\n", "new\n")

@@ -158,7 +158,7 @@ def test_ids_and_the_last_used(library):
         shutil.copy(FIXTURE, library.path(name))
         os.utime(library.path(name), (number, number))
     assert library.resolve(" XY") == "xyz"
-    for wrong, advice in (("abc", "several"), ("../x", "No session"), ("", "No session")):
+    for wrong, advice in (("abc", "Several"), ("../x", "No chat"), ("", "No chat")):
         with pytest.raises(UsageError, match=advice):
             library.resolve(wrong)
     library.rename("abc1", "A name")

@@ -38,13 +38,17 @@ async def test_half_a_block_is_refused(server, reply, command):
         if isinstance(reply, Say):
             await user.idle()
         await user.enter(command)
-        await user.sees("not whole")
+        await user.sees("is incomplete")
     assert FILE.read_text() == OLD and not Path("new.py").exists()
 
 
 @pytest.mark.parametrize(
     ("prompt", "again", "outcome"),
-    [("/continue", "", "not whole"), ("继续", "", "not whole"), ("go on", "one = 1\n", "Saved")],
+    [
+        ("/continue", "", "is incomplete"),
+        ("继续", "", "is incomplete"),
+        ("go on", "one = 1\n", "Saved"),
+    ],
 )
 async def test_the_rest_of_a_cut_block_in_new_fences_is_refused(server, prompt, again, outcome):
     server.will(Say("```py\none = 1\n", finish="length"), Say(f"```py\n{again}two = 2\n```"))

@@ -47,7 +47,7 @@ async def test_a_block_of_csv_is_saved_as_it_is_or_as_a_workbook(server):
             await user.sees(f"Saved {name}")
         await user.say("more")
         await user.enter("/save cut.csv")
-        await user.sees("This table is not whole")
+        await user.sees("This table is incomplete")
     assert Path("a.csv").read_text() == 'id,n\n007,"1,000"\n'
     assert sheet(Path("a.xlsx").read_bytes())[1] == ["007", 1000]
     assert not Path("cut.csv").exists()

@@ -225,7 +225,7 @@ async def test_compact_shows_its_cost_and_marks_what_is_not_sent(server):
         await user.enter("/compact")
         await user.sees("summarise 1 turn", "$0.04")
         await user.choose(0)
-        await user.sees("not sent: summarised", "Summary, sent in place")
+        await user.sees("not sent: replaced by a summary", "Summary, sent in place")
         await user.say("/compact undo")
         await user.misses("not sent")
 

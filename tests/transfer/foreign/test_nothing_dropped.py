@@ -189,6 +189,6 @@ def test_claudes_list_of_links_says_what_to_download(source):
     names = ["projects-000.zip", "conversations-000.zip", "conversations-001.zip"]
     files = [{"filename": name, "export_url": "https://example.com/private"} for name in names]
     write_lines("export/manifest-1.json", [{"data_files": files}])
-    with pytest.raises(UsageError, match=f"download {names[1]} and {names[2]} from") as refusal:
+    with pytest.raises(UsageError, match=f"download {names[1]}, {names[2]} from") as refusal:
         bring(source)
     assert "example.com" not in str(refusal.value)
