@@ -1,22 +1,39 @@
 """What an action is called, and how it is reached."""
 
+import re
 from collections.abc import Coroutine
 from typing import Any, NamedTuple, Protocol
 
 from textual.message import Message
 
+from kimi_tui.core.language import local, phrase
+
 Later = Coroutine[Any, Any, None] | None  # what an action leaves to run in the background
 
 GROUPS = {
-    "writing": "Writing",
-    "reading": "Reading",
-    "message": "On a selected message",
-    "chats": "Several chats and versions",
-    "settings": "Settings",
-    "tools": "Tools and attachments",
-    "sessions": "Sessions",
-    "spending": "Cost and context",
-    "general": "General",
+    "writing": phrase("Writing"),
+    "reading": phrase("Reading"),
+    "message": phrase("On a selected message"),
+    "chats": phrase("Several chats and versions"),
+    "settings": phrase("Settings"),
+    "tools": phrase("Tools and attachments"),
+    "sessions": phrase("Saved chats"),
+    "spending": phrase("Cost and context"),
+    "general": phrase("General"),
+}
+_PLACEHOLDERS = {
+    "AMOUNT": phrase("AMOUNT"),
+    "COMMAND": phrase("COMMAND"),
+    "EFFORT": phrase("EFFORT"),
+    "FILE": phrase("FILE"),
+    "FOLDER": phrase("FOLDER"),
+    "MODEL": phrase("MODEL"),
+    "NAME": phrase("NAME"),
+    "NUMBER": phrase("NUMBER"),
+    "PATH": phrase("PATH"),
+    "QUESTION": phrase("QUESTION"),
+    "TEXT": phrase("TEXT"),
+    "TITLE": phrase("TITLE"),
 }
 
 
@@ -37,6 +54,12 @@ class Action(NamedTuple):
     @property
     def command(self) -> str:
         return "/" + self.id.replace("_", "-")
+
+    @property
+    def usage(self) -> str:
+        """The command with its argument, whose placeholders are in the user's language."""
+        argument = re.sub("[A-Z]+", lambda m: local(_PLACEHOLDERS.get(m[0], m[0])), self.argument)
+        return f"{self.command} {argument}".strip()
 
     @property
     def needs_argument(self) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from kimi_tui.config.named_files import named_files
 from kimi_tui.core.errors import nearest
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.ui.action import Action
 
 # With a Chinese input method, the slash key gives one of the other two.
@@ -23,7 +24,7 @@ class Command(NamedTuple):
 
 
 class Doubt(NamedTuple):
-    """It looks like a command and is none, so it should not be paid for by accident."""
+    """Text that looks like a command but is not one. It is only sent if the user insists."""
 
     reason: str
 
@@ -35,8 +36,9 @@ def command_names(actions: Mapping[str, Action]) -> dict[str, Action]:
 def with_saved_prompts(actions: Mapping[str, Action], folder: Path) -> dict[str, Action]:
     """Each is a command too, unless a built-in one has its name."""
     taken = command_names(actions)
+    title = phrase("Your saved prompt")
     saved = {
-        name: Action(name, "Your saved prompt", argument="[TEXT]", group=SAVED_PROMPTS)
+        name: Action(name, title, argument="[TEXT]", group=SAVED_PROMPTS)
         for name in named_files(folder)
         if f"/{name}" not in taken
     }
@@ -48,19 +50,36 @@ def plain_name(word: str) -> str:
 
 
 def parse_command(text: str, actions: Callable[[], Mapping[str, Action]]) -> Command | Doubt | None:
-    """None for a message, even one that starts with a path."""
+    """None for a message, even one that starts with a path.
+
+    A word that may mean several things runs none of them: it opens the palette on that word.
+    """
     if not (match := _COMMAND.fullmatch(text)):
         return None
+    from kimi_tui.ui import search_words
+
     slash, name, argument = match[1], plain_name(match[2]), (match[3] or "").strip()
-    names = command_names(actions())
-    if action := names.get(name):
-        if action.argument or not argument:
-            return Command(action, argument)
-        advice = "takes nothing after it."
+    known, word, shown = actions(), name[1:], name[:40]
+    names = command_names(known)
+    action = names.get(name) or known.get(search_words.named_in_chinese(word) or "")
+    if action and (action.argument or not argument):
+        return Command(action, argument)
+    if os.path.exists(f"/{match[2]}"):
+        return None
+    meant = search_words.meanings(word)
+    if not (meant or argument or word.isascii()):
+        meant = search_words.meanings_of_start(word)
+    if action:
+        advice = phrase("{command} takes nothing after it.", command=shown)
+    elif meant and not argument:
+        return Command(known["palette"], word)
+    elif meant:
+        commands = joined(", ", (known[each].command for each in meant))
+        advice = phrase("{word} is not a command. Try {commands}.", word=shown, commands=commands)
     elif slash == "、":
         return None  # it is ordinary punctuation too
     else:
-        advice = f"is not a command. {nearest(name, names)}"
-    if os.path.exists(f"/{match[2]}"):
-        return None
-    return Doubt(f"{name[:40]} {advice} Enter again sends it as a message.")
+        advice = phrase("{word} is not a command.", word=shown)
+    closest = nearest(name, names) if word.isascii() and not (action or meant) else ""
+    way_on = phrase("Press enter again to send it as a message.")
+    return Doubt(joined(" ", [advice, closest, way_on]))

@@ -9,19 +9,21 @@ from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from kimi_tui.core.language import local
 from kimi_tui.core.file_names import as_stored, can_be_shown, search_form
 from kimi_tui.core.systems import system
 from kimi_tui.core.threads import in_thread
 from kimi_tui.ui.action import Action
-from kimi_tui.ui.commands import SLASHES, plain_name
+from kimi_tui.ui.commands import SAVED_PROMPTS, SLASHES, plain_name
 
 if TYPE_CHECKING:
     from kimi_tui.attach.index import FileIndex
 
-# The menu leads with these. The rest follow in the table's order, those with a key last.
-_MOST_USED = "new sessions model effort compare aside attach search usage copy export help"
+# Among equally good matches, these lead. The rest follow in the table's order.
+MOST_USED = "new sessions model effort compare aside attach search usage copy export help"
 _PATH_ARGUMENT = re.compile(r"/(?:attach |schema |system @)(.*)")
 _TAKES_A_PATH = re.compile(rf"[{SLASHES}](?:attach|save|export|run) (.{{1,400}})")
+_MAX_SAVED_PROMPTS = 5  # in the menu of a bare slash
 _MAX_LISTED = 5000
 _MAX_MATCHES = 30
 _INDEX_SECONDS = 15  # how old the list of files may be when a mention is typed
@@ -51,7 +53,7 @@ class ProjectFiles:
         self._listed_at = 0.0
 
     def matches(self, typed: str) -> list[str]:
-        """What is in the folder typed so far leads, since the project's list leaves some out."""
+        """Files in the typed folder come first, because the project's list leaves some out."""
         is_due = self._listing is None or time.monotonic() - self._listed_at > _INDEX_SECONDS
         if is_due and (self._listing is None or self._listing.done()):
             self._listing = asyncio.create_task(self._list())
@@ -73,9 +75,16 @@ def suggest(
     text: str,
     before_cursor: str,
     commands: Callable[[], Mapping[str, Action]],
+    fitting: Callable[[], list[str]],
     files: ProjectFiles,
 ) -> list[Suggestion]:
-    if text == before_cursor and re.fullmatch(rf"[{SLASHES}][\w-]{{0,30}}", text):
+    """`fitting` gives the ids of the commands to offer when only the slash is typed."""
+    if text == before_cursor and len(text) == 1 and text in SLASHES:
+        actions = commands()
+        saved = [name for name, action in actions.items() if action.group == SAVED_PROMPTS]
+        ids = [*fitting(), *saved[:_MAX_SAVED_PROMPTS]]
+        return [_suggestion(actions[each], text, certain=True) for each in ids]
+    if text == before_cursor and re.fullmatch(rf"[{SLASHES}][\w-]{{1,30}}", text):
         return _commands(text, commands())
     if match := _PATH_ARGUMENT.fullmatch(before_cursor):
         typed = system.with_slashes(match[1])
@@ -88,32 +97,42 @@ def suggest(
     return []
 
 
+def _suggestion(action: Action, typed: str, *, certain: bool) -> Suggestion:
+    text = action.command + " "
+    return Suggestion(action.usage, local(action.title), len(typed), text, action, certain)
+
+
 def _commands(typed: str, actions: Mapping[str, Action]) -> list[Suggestion]:
-    """Names that start so, then names with these letters in order, then titles with the word."""
-    name, most_used = plain_name(typed[1:]), _MOST_USED.split()
-    letters = re.compile(".*".join(map(re.escape, name[1:])))
+    """Only a name, or the start of an English one, is certain. A search word is just an offer."""
+    from kimi_tui.ui import search_words
+
+    name, most_used = plain_name(typed[1:]), MOST_USED.split()
+    word = name[1:]
+    letters = re.compile(".*".join(map(re.escape, word)))
+    meant, begun = search_words.meanings(word), search_words.meanings_of_start(word)
 
     def closeness(action: Action) -> int | None:
-        names = (action.command, *action.aliases)
         tests = (
-            name in names,
+            name in (action.command, *action.aliases),
+            action.id == search_words.named_in_chinese(word),
             action.command.startswith(name),
             any(alias.startswith(name) for alias in action.aliases),
-            name[1:] in action.command,
+            action.id in meant,
+            word in action.command,
+            action.id in begun,
             letters.search(action.command),
-            name[1:] in action.title.lower(),
+            word in (action.title.lower() if word.isascii() else search_words.titles(action)),
         )
         return next((rank for rank, passed in enumerate(tests) if passed), None)
 
     def use(action: Action) -> int:
+        if action.id in meant:
+            return meant.index(action.id) - len(meant)
         return most_used.index(action.id) if action.id in most_used else 99 + bool(action.keys)
 
     found = [(rank, a) for a in actions.values() if (rank := closeness(a)) is not None]
     found.sort(key=lambda pair: (pair[0], use(pair[1])))
-    return [
-        Suggestion(f"{a.command} {a.argument}", a.title, len(typed), a.command + " ", a, rank < 3)
-        for rank, a in found
-    ]
+    return [_suggestion(action, typed, certain=rank < 4) for rank, action in found]
 
 
 def _mentions(before_cursor: str, files: ProjectFiles) -> list[Suggestion]:
@@ -130,7 +149,7 @@ def _mentions(before_cursor: str, files: ProjectFiles) -> list[Suggestion]:
     is_partial = bool(typed) and not _exists(typed)
 
     def is_meant(path: str) -> bool:
-        """Or enter would send half a name, and pay for a message without its file."""
+        """Enter completes half a name, rather than pay for a message without its file."""
         names = (path, os.path.basename(path))
         return is_partial and any(_composed(name).startswith(_composed(typed)) for name in names)
 

@@ -9,6 +9,7 @@ from typing import Any
 from textual.app import App
 
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.language import phrase, tr
 from kimi_tui.core.systems import system
 
 
@@ -23,12 +24,15 @@ def _system_copy(text: str) -> bool:
 
 
 async def copy(app: App[Any], text: str) -> str:
-    """Returns what can truthfully be said about it."""
+    """Returns a notice, which says "Copied" only if that could be checked."""
     remote = any(name in os.environ for name in ("SSH_CONNECTION", "SSH_TTY", "SSH_CLIENT"))
     if not remote and await asyncio.to_thread(_system_copy, text):
-        return "Copied."
+        return tr("Copied.")
     app.copy_to_clipboard(text)
-    return "Sent to the terminal to copy (OSC 52). Not every terminal allows that."
+    return tr(
+        "Asked the terminal to copy it. If nothing pastes, allow clipboard access (OSC 52) in the "
+        "terminal's settings."
+    )
 
 
 def editor_command() -> list[str]:
@@ -58,10 +62,15 @@ async def edit(app: App[Any], path: Path) -> None:
             with contextlib.suppress(asyncio.CancelledError):
                 await editing
     except SuspendNotSupported:
-        raise KimiError("This terminal cannot be handed over to an editor.") from None
+        raise KimiError(phrase("An editor cannot be opened in this terminal.")) from None
     app.refresh(layout=True)
     if fault := editing.result():
-        raise KimiError(f"The editor failed ({fault}); check $VISUAL and $EDITOR.")
+        raise KimiError(
+            phrase(
+                "The editor failed ({reason}). Check that $VISUAL or $EDITOR names your editor.",
+                reason=fault,
+            )
+        )
 
 
 async def _run_editor(path: Path) -> str:
@@ -78,4 +87,4 @@ async def _run_editor(path: Path) -> str:
     finally:
         if process.returncode is None:
             process.terminate()
-    return f"exit status {status}" if status else ""
+    return phrase("exit status {status}", status=status) if status else ""

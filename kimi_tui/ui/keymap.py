@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kimi_tui.core.errors import UsageError, nearest
+from kimi_tui.core.language import joined, local, phrase, tr
 from kimi_tui.core.settings import one_of
 from kimi_tui.ui.action import GROUPS, Action
 from kimi_tui.ui.terminal.quirks import key_arrives
@@ -23,13 +24,15 @@ _SHORT = {"ctrl+": "^", "shift+tab": "⇧⇥", "escape": "esc", "left": "←", "
 def _key(text: str, action: Action) -> str:
     *modifiers, name = (_SPELLINGS.get(p, p) for p in re.split(r"\s*[+-]\s*", text.strip().lower()))
     if not re.fullmatch("[a-z0-9]", name) and name not in _NAMED:
-        raise UsageError(f'"{text}" is not a key. {nearest(name, _NAMED)}')
+        raise UsageError(
+            joined(" ", [phrase('"{text}" is not a key.', text=text), nearest(name, _NAMED)])
+        )
     held = sorted({one_of(modifier, ("ctrl", "alt", "shift", "super")) for modifier in modifiers})
     key = name.upper() if held == ["shift"] and len(name) == 1 else "+".join([*held, name])
     if key in _UNSENDABLE:
-        raise UsageError(f"terminals cannot send {key}. Choose another key.")
+        raise UsageError(phrase("terminals cannot send {key}. Choose another key.", key=key))
     if len(key) == 1 and not action.needs_message:
-        raise UsageError(f'"{key}" is needed for typing. Add ctrl+ or alt+ to it.')
+        raise UsageError(phrase('"{key}" is needed for typing. Add ctrl+ or alt+ to it.', key=key))
     return key
 
 
@@ -53,9 +56,15 @@ class Keymap:
                 for key in (_key(text, action) for text in texts if text.strip()):
                     other = chosen.setdefault((action.needs_message, key), action)
                     if other != action:
-                        raise UsageError(f"{key} is given to {other.id} too. Choose another key.")
+                        raise UsageError(
+                            phrase(
+                                "{key} is given to {action} too. Choose another key.",
+                                key=key,
+                                action=other.id,
+                            )
+                        )
             except UsageError as error:
-                raise UsageError(f"{source}: keys.{name}: {error}") from None
+                raise UsageError(joined(": ", [source, f"keys.{name}", error])) from None
         self._by_key = {
             (action.needs_message, key): action
             for action in self.actions.values()
@@ -90,14 +99,14 @@ class Keymap:
 
     def reference(self) -> str:
         """Every action as Markdown tables, for help and for the manual."""
-        lines = []
+        lines, header = [], tr("| Action | Keys | Command |")
         for group, heading in GROUPS.items():
-            lines += [f"## {heading}", "", "| Action | Keys | Command |", "| --- | --- | --- |"]
+            lines += [f"## {local(heading)}", "", header, "| --- | --- | --- |"]
             for action in self.actions.values():
                 if action.group == group:
-                    command = f"{action.command} {action.argument}".strip().replace("|", "\\|")
+                    command = action.usage.replace("|", "\\|")
                     commands = ", ".join(f"`{name}`" for name in (command, *action.aliases))
                     keys = ", ".join(self._keys[action.id])
-                    lines.append(f"| {action.title} | {keys} | {commands} |")
+                    lines.append(f"| {local(action.title)} | {keys} | {commands} |")
             lines.append("")
         return "\n".join(lines)

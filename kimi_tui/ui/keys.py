@@ -38,7 +38,7 @@ def route_key(context: Context, key: str) -> bool:
 
 
 def _find_key(context: Context, key: str, action: Action | None) -> bool:
-    """An action that is not about reading closes the find, and then mostly goes ahead."""
+    """Actions other than reading close the find. Stop, interrupt and newline do only that."""
     if key in _ARROWS or (action and action.id in ("send", "find")):
         context.pane.step_match(_ARROWS.get(key, -1))
         return True

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from kimi_tui.core.language import local, phrase
 from kimi_tui.ui.action import Action
 from kimi_tui.ui.commands import with_saved_prompts
 from kimi_tui.ui.completion import ProjectFiles, Suggestion, suggest
@@ -10,9 +11,9 @@ from kimi_tui.ui.keymap import Keymap
 from kimi_tui.ui.pane.pane import Pane
 from kimi_tui.ui.widgets.composer import Composer
 
-PLACEHOLDER = "Ask anything. / for commands, @ to attach"
-_FINDING = "Find in the chat and its reasoning"
-_COMPARING = "Ask them all, or press enter to compare the last prompt"
+PLACEHOLDER = phrase("Ask anything. / for commands, @ to attach")
+_FINDING = phrase("Find in the chat and its reasoning")
+_COMPARING = phrase("Ask them all, or press enter to compare replies to your last message")
 
 
 class TextBox:
@@ -34,6 +35,11 @@ class TextBox:
     def commands(self) -> dict[str, Action]:
         return with_saved_prompts(self._actions, self.prompts_folder)
 
+    def _fitting(self) -> list[str]:
+        from kimi_tui.ui.moments import fitting_commands
+
+        return fitting_commands(self._pane.controller) if self._pane else []
+
     def _files_listed(self) -> None:
         if not (self.browsing or self._dismissed):
             self._suggested_for = None
@@ -52,7 +58,8 @@ class TextBox:
             return
         finder, controller = self._pane.finder, self._pane.controller
         comparing = controller.variants and controller.chat.tree.nodes
-        self.composer.placeholder = _FINDING if finder else _COMPARING if comparing else PLACEHOLDER
+        placeholder = _FINDING if finder else _COMPARING if comparing else PLACEHOLDER
+        self.composer.placeholder = local(placeholder)
         text = finder.query if finder else controller.draft.text
         if text != self.composer.text:
             self._following = True
@@ -78,7 +85,7 @@ class TextBox:
         state = self.composer.text, self.composer.before_cursor
         if state != self._suggested_for:
             self._suggested_for = state
-            self.suggestions = suggest(*state, self.commands, self._files)
+            self.suggestions = suggest(*state, self.commands, self._fitting, self._files)
             self.highlighted, self.browsing, self._dismissed = 0, False, False
 
     def move_in_menu(self, by: int) -> None:

@@ -11,6 +11,7 @@ from kimi_tui.config.paths import Paths
 from kimi_tui.config.picks import Picks
 from kimi_tui.config.themes import DEFAULT_THEME, Theme, built_in_folder, load_theme, theme_files
 from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.language import joined
 from kimi_tui.core.settings import one_of
 from kimi_tui.render.palette import Palette
 
@@ -53,7 +54,7 @@ class Themes:
         try:
             configured = self._configured and one_of(self._configured, self.files())
         except UsageError as error:
-            raise UsageError(f"{paths.config_file}: theme: {error}") from None
+            raise UsageError(joined(": ", [paths.config_file, "theme", error])) from None
         few_colours = app.console.color_system in ("standard", "windows")
         default = "terminal" if few_colours else DEFAULT_THEME
         self.follows_terminal = False
@@ -62,7 +63,7 @@ class Themes:
             self.use(chosen or default)
             self.follows_terminal = not (chosen or few_colours or app.no_color)
         except KimiError as error:
-            self.fault = str(error)
+            self.fault = joined("", [error])
             self._apply(default, load_theme(built_in_folder() / f"{default}.toml"))
 
     def files(self) -> dict[str, Path]:
@@ -75,7 +76,7 @@ class Themes:
         self.follows_terminal = False
 
     def suit_light_terminal(self) -> None:
-        """This is no choice of the user's, so it is not remembered."""
+        """The user did not choose this theme, so it is not remembered."""
         if self.follows_terminal:
             with contextlib.suppress(KimiError):  # the user's own light.toml may be broken
                 self.use("light")

@@ -5,6 +5,7 @@ from kimi_tui.app.jobs import Job
 from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.chat.names import Variant, parse_variants, usable_providers
 from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.language import local, phrase, tr
 from kimi_tui.core.settings import one_of
 from kimi_tui.ui.action import Later
 from kimi_tui.ui.actions.models import price_list
@@ -26,12 +27,12 @@ def step(chats: OpenChats, by: int, number: str = "") -> None:
     elif len(chats.all) > 1:
         chats.step(by)
     else:
-        raise KimiError("No other chat is open. /new leaves a running reply running.")
+        raise KimiError(phrase("No other chat is open. /sessions finds your earlier chats."))
 
 
 def aside(chats: OpenChats, question: str) -> None:
     if not question:
-        raise UsageError("Give the question too, as in /aside what is a monad?")
+        raise UsageError(phrase("Give the question too, as in /aside what is a monad?"))
     chats.aside(question)
 
 
@@ -58,9 +59,14 @@ async def _pick_variants(controller: ChatController, dialogs: Dialogs) -> None:
                 variant = Variant(provider.name, model.name, effort)
                 label = controller.chat.spec_for(variant.over(settings)).label
                 where = f"{provider.name} · " if others else ""
-                options.append((variant, where + label, price_list(model)))
+                options.append((variant, where + local(label), price_list(model)))
     if len(options) < 2:
-        raise KimiError("Only one model is known here. Name the variants, as in /compare low, max.")
+        raise KimiError(
+            phrase(
+                "Only one model is known here. Name the models or efforts to compare, as in "
+                "/compare low, max."
+            )
+        )
     if chosen := await dialogs.ask(VariantPicker(options, Variant.of(settings))):
         controller.compare(chosen)
 
@@ -83,8 +89,11 @@ def next_variant(pane: Pane, number: str) -> None:
 def pick(pane: Pane, number: str) -> None:
     controller = pane.controller
     if (job := controller.comparison) is None:
-        raise KimiError("There is no comparison to pick from. /compare starts one.")
+        raise KimiError(phrase("There is no comparison to pick from. /compare starts one."))
     index = version_index(job, number)
     controller.pick(index)
     pane.show_columns(False)
-    controller.say(f"Going on with {job.runs[index].spec.label}. The others stay as versions.")
+    label = job.runs[index].spec.label
+    controller.say(
+        tr("Going on with {model}. The other replies are kept as versions.", model=label)
+    )

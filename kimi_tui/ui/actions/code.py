@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from kimi_tui.core.language import phrase, phrase_n, tr, tr_n
 from kimi_tui.attach.paths import split_paths
 from kimi_tui.chat.run.turn import CONTINUE
 from kimi_tui.core.errors import KimiError, UsageError
-from kimi_tui.core.formats import plural
 from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import one_of
 from kimi_tui.core.text import one_line
@@ -45,7 +45,7 @@ _GO_ON = re.compile(
 
 def _blocks(pane: Pane) -> list[CodeBlock]:
     if not (blocks := _blocks_if_any(pane)):
-        raise KimiError("This message has no code block.")
+        raise KimiError(phrase("This message has no code block."))
     return blocks
 
 
@@ -78,15 +78,15 @@ def _continues_a_block(block: CodeBlock, above: list[Node]) -> bool:
 
 def _numbered(blocks: list[CodeBlock], number: str) -> CodeBlock:
     if number not in map(str, range(1, len(blocks) + 1)):
-        raise UsageError(f"Give a number from 1 to {len(blocks)}.")
+        raise UsageError(phrase("Give a number from 1 to {last}.", last=len(blocks)))
     return blocks[int(number) - 1]
 
 
 def _option(position: int, block: CodeBlock) -> tuple[CodeBlock, str, str]:
-    lines = plural(block.text.count("\n") + 1, "line")
-    state = "" if block.whole else ", not whole"
+    lines = tr_n("{count} line", "{count} lines", block.text.count("\n") + 1)
+    size = lines if block.whole else tr("{size}, incomplete", size=lines)
     label = f"{position}  {one_line(block.name or block.text, 40)}"
-    return block, label, f"{block.language} {lines}{state}"
+    return block, label, f"{block.language} {size}"
 
 
 async def _one_of(options: Sequence[tuple[T, str, str]], dialogs: Dialogs, title: str) -> T | None:
@@ -96,7 +96,9 @@ async def _one_of(options: Sequence[tuple[T, str, str]], dialogs: Dialogs, title
 async def copy_code(pane: Pane, dialogs: Dialogs, app: TerminalApp, number: str) -> None:
     blocks = _blocks(pane)
     options = [_option(*pair) for pair in enumerate(blocks, 1)]
-    block = _numbered(blocks, number) if number else await _one_of(options, dialogs, "Copy code")
+    block = (
+        _numbered(blocks, number) if number else await _one_of(options, dialogs, tr("Copy code"))
+    )
     if block:
         await copy_text(pane.controller, app, block.text)
 
@@ -115,7 +117,7 @@ async def save(pane: Pane, dialogs: Dialogs, files: Files, text: str) -> None:
         name = words[0]  # without the quotes or backslashes of a path that was dropped
     chosen: CodeBlock | Table | None
     if is_table:
-        chosen = await choose_table(pane, dialogs, "Save a table", number)
+        chosen = await choose_table(pane, dialogs, tr("Save a table"), number)
     else:
         chosen = await _choose_to_save(pane, dialogs, number, name)
     if not chosen or not (name := name or await _ask_for_name(chosen, dialogs)):
@@ -123,11 +125,10 @@ async def save(pane: Pane, dialogs: Dialogs, files: Files, text: str) -> None:
     if not (planned := await files.prepare(partial(_plan, chosen, name))):
         return
     path, plan = planned
-    done = f"Saved {shown_name(path)}"
+    done = phrase("Saved {name}", name=shown_name(path))
     if not plan.steps:
-        what = "table" if isinstance(chosen, Table) else "code"
-        pane.controller.say(f"{path} has exactly this {what} already.")
-    elif not plan.replaces or await files.agree(plan, "Replace this file?", "Replace"):
+        pane.controller.say(tr("{path} has exactly this content already.", path=path))
+    elif not plan.replaces or await files.agree(plan, tr("Replace this file?"), tr("Replace")):
         may_change = isinstance(chosen, Table) and has_codes(chosen) and not _is_workbook(path.name)
         await files.write(plan, "save", done, CODES_WARNING if may_change else "")
 
@@ -143,10 +144,10 @@ def _is_rows(block: CodeBlock) -> bool:
 async def _choose_to_save(
     pane: Pane, dialogs: Dialogs, number: str, name: str
 ) -> CodeBlock | Table | None:
-    """The file's ending says whether a table or code is meant. Without a name, either may be."""
+    """The file's ending says whether a table or code is meant. With no name, both are offered."""
     tables, blocks = tables_of(pane), _blocks_if_any(pane)
     if not (tables or blocks):
-        raise KimiError("This message has no code block and no table.")
+        raise KimiError(phrase("This message has no code block and no table."))
     code = dict(enumerate(blocks, 1))
     if tables and name.lower().endswith(ENDINGS):
         code = {position: block for position, block in code.items() if _is_rows(block)}
@@ -155,7 +156,9 @@ async def _choose_to_save(
     if not number:
         options: list[tuple[CodeBlock | Table, str, str]] = [_option(*p) for p in code.items()]
         options += (table_option(*pair) for pair in enumerate(tables, 1))
-        return await _one_of(options, dialogs, "Save code or a table" if tables else "Save code")
+        return await _one_of(
+            options, dialogs, tr("Save code or a table") if tables else tr("Save code")
+        )
     if tables and number not in map(str, code):
         return await choose_table(pane, dialogs, "", number)
     return _numbered(blocks, number)
@@ -167,19 +170,21 @@ def _plan(chosen: CodeBlock | Table, name: str) -> tuple[Path, Plan]:
     if not _is_workbook(name):
         return plan_save(chosen, name)
     if not _is_rows(chosen):
-        raise UsageError("Only a table, or a block of csv or tsv, can be saved as .xlsx.")
+        raise UsageError(phrase("Only a table, or a block of csv or tsv, can be saved as .xlsx."))
     return plan_table(Table.of_code(chosen), name)
 
 
 async def _ask_for_name(chosen: CodeBlock | Table, dialogs: Dialogs) -> str:
     chosen.check_whole()  # the writer would refuse it, but only after the user had typed a name
     root = working_folder()
-    where = f"in {root} unless you give a whole path:"
     if isinstance(chosen, Table):
-        intro = f"The .xlsx, .csv or .tsv file to write, {where}"
-        return await dialogs.enter("Save a table", intro, suggest_table_name(root)) or ""
-    intro = f"The file to write, {where}"
-    return await dialogs.enter("Save code", intro, suggest_name(chosen, root)) or ""
+        intro = tr(
+            "Name the .xlsx, .csv or .tsv file. It goes in {folder} unless you give a full path.",
+            folder=root,
+        )
+        return await dialogs.enter(tr("Save a table"), intro, suggest_table_name(root)) or ""
+    intro = tr("Name the file. It goes in {folder} unless you give a full path.", folder=root)
+    return await dialogs.enter(tr("Save code"), intro, suggest_name(chosen, root)) or ""
 
 
 async def apply(pane: Pane, files: Files, word: str) -> None:
@@ -189,11 +194,15 @@ async def apply(pane: Pane, files: Files, word: str) -> None:
         await files.undo("apply")
         return
     if target(pane).live:
-        raise KimiError("This reply is still arriving, so its diff may not be whole. Wait for it.")
+        raise KimiError(
+            phrase("This reply is still arriving, so its diff may be incomplete. Wait for it.")
+        )
     is_part = _was_cut(target(pane).node)
-    warning = "The reply was cut short, so it may have meant more changes." if is_part else ""
+    warning = tr("The reply was cut short, so some changes may be missing.") if is_part else ""
     if not (plan := await files.prepare(partial(plan_patch, _blocks(pane), root))):
         return
-    count = plural(len(plan.steps) - len(plan.moves), "file")
-    if await files.agree(plan, f"Change {count}?", "Apply", warning):
-        await files.write(plan, "apply", f"Changed {count}")
+    count = len(plan.steps) - len(plan.moves)
+    title = tr_n("Change {count} file?", "Change {count} files?", count)
+    if await files.agree(plan, title, tr("Apply"), warning):
+        done = phrase_n("Changed {count} file", "Changed {count} files", count)
+        await files.write(plan, "apply", done)

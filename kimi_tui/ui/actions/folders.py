@@ -2,6 +2,7 @@
 
 import os
 
+from kimi_tui.core.language import phrase, tr
 from kimi_tui.app import browsing, chips
 from kimi_tui.app.controller import ChatController
 from kimi_tui.attach.exclusions import excluding, literally, split_exclusions, take_options
@@ -65,7 +66,7 @@ def _room_for(pane: Pane, source: str) -> int:
 
 
 async def _nearly_fitting(pane: Pane, before: tuple[Upload, ...]) -> TooLarge | None:
-    """A folder that was attached, because an estimate can be too high, but may well not fit."""
+    """A folder that may not fit. It was attached anyway, since an estimate can be too high."""
     added = [upload for upload in pane.controller.draft.uploads if upload not in before]
     if not added:
         return None
@@ -74,7 +75,11 @@ async def _nearly_fitting(pane: Pane, before: tuple[Upload, ...]) -> TooLarge | 
     if sum(upload.attachment.tokens for upload in own) <= _room_for(pane, source):
         return None
     tokens = await in_thread(tokens_by_file, own)
-    return TooLarge("It may not fit.", source, tokens) if len(tokens) > 1 else None
+    return (
+        TooLarge(phrase("It may not fit in the context window."), source, tokens)
+        if len(tokens) > 1
+        else None
+    )
 
 
 async def _choose_parts(pane: Pane, dialogs: Dialogs, large: TooLarge) -> Choice | None:
@@ -88,16 +93,22 @@ def read(controller: ChatController, text: str) -> None:
     chat = controller.chat
     if text and text.lower() != "off":
         if len(words := take_options(split_paths(text))) != 1:
-            raise UsageError("Give one folder, in quotes if its name has spaces.")
+            raise UsageError(phrase("Give one folder, in quotes if its name has spaces."))
         _open(controller, words[0])
     elif not (name := browsing.open_folder_name(chat)):
-        raise KimiError("No folder is open. Give one, as in /read . or /read src --exclude tests/")
+        raise KimiError(
+            phrase("No folder is open. Give one, as in /read . or /read src --exclude tests/")
+        )
     elif text:
         browsing.close_folder(chat)
         controller.changed()
-        controller.say(f"From your next message on, the model can no longer read {name}")
+        controller.say(
+            tr("From your next message on, the model can no longer read {name}", name=name)
+        )
     else:
-        controller.say(f"The model can read {name} in this chat. /read off ends that.")
+        controller.say(
+            tr("The model can read {name} in this chat. /read off ends that.", name=name)
+        )
 
 
 def _open(controller: ChatController, word: str) -> None:
@@ -105,5 +116,8 @@ def _open(controller: ChatController, word: str) -> None:
     controller.changed()
     name = browsing.open_folder_name(controller.chat)
     controller.say(
-        f"The model can now list, search and read {name} by itself. /read off ends that."
+        tr(
+            "The model can now list, search and read {name} by itself. /read off ends that.",
+            name=name,
+        )
     )

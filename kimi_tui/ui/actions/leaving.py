@@ -5,6 +5,7 @@ from typing import Literal, Protocol
 
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.open_chats import OpenChats
+from kimi_tui.core.language import local, tr
 from kimi_tui.core.text import one_line
 from kimi_tui.render.model import Span, line
 from kimi_tui.ui.dialogs.host import Dialogs
@@ -69,21 +70,26 @@ class Leaving:
 
     async def _fate_of_replies(self, quit_key: str) -> Literal["leave", "stop"] | None:
         running = self._chats.running()
-        names = "\n".join(f"  ◐ {one_line(controller.title, 60)}" for controller in running)
-        text = f"A reply is still running in:\n{names}\n\n"
+        names = "\n".join(f"  ◐ {one_line(local(controller.title), 60)}" for controller in running)
+        text = tr("A reply is still running in:") + f"\n{names}\n\n"
         if running and self._program.can_leave_running:
-            text += (
+            text += tr(
                 "It can finish in the background, and is paid for as usual. If you stop it, "
-                f"/continue goes on from there later. {quit_key} again leaves it running."
+                "/continue goes on from there later. Press {key} again to leave it running.",
+                key=quit_key,
             )
-            options = ("Leave it running", "Stop it and quit", "Cancel")
-            chosen = await self._dialogs.choose("Quit?", [[line(Span(text))]], options)
+            options = (tr("Leave it running"), tr("Stop it and quit"), tr("Cancel"))
+            chosen = await self._dialogs.choose(tr("Quit?"), [[line(Span(text))]], options)
             return "leave" if chosen == 0 else "stop" if chosen == 1 else None
-        text += f"What has come so far is kept for /continue. {quit_key} again quits."
-        title = "Quit and stop the replies?"
+        text += tr(
+            "What has come so far is kept, and /continue goes on from there. "
+            "Press {key} again to quit.",
+            key=quit_key,
+        )
+        title = tr("Quit and stop the replies?")
         return (
             "stop"
-            if not running or await self._dialogs.confirm(title, text, "Stop and quit")
+            if not running or await self._dialogs.confirm(title, text, tr("Stop and quit"))
             else None
         )
 
@@ -91,16 +97,19 @@ class Leaving:
         controller.save()
         if not (fault := controller.chat.save_fault):
             return True
-        text = (
-            f"“{one_line(controller.title, 60)}” could not be saved: {fault}. "
-            "/export FILE writes it elsewhere."
+        text = tr(
+            "“{title}” could not be saved: {reason}. Use /export FILE to save it somewhere else.",
+            title=one_line(local(controller.title), 60),
+            reason=fault,
         )
-        return await self._dialogs.confirm("Leave without saving?", text, "Leave and lose it")
+        return await self._dialogs.confirm(
+            tr("Leave without saving?"), text, tr("Leave and lose it")
+        )
 
     async def close(self, controller: ChatController) -> None:
-        text = "A reply is running in this chat. What has come so far is kept."
+        text = tr("A reply is running in this chat. What has come so far is kept.")
         if controller.jobs.busy and not await self._dialogs.confirm(
-            "Close and stop the reply?", text, "Stop and close"
+            tr("Close and stop the reply?"), text, tr("Stop and close")
         ):
             return
         if await self._may_lose(controller):

@@ -3,6 +3,7 @@
 from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.chat.names import parse_variant
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.language import phrase, tr
 from kimi_tui.core.messages import Node
 from kimi_tui.render.layout.viewport import Position
 from kimi_tui.ui.actions.writing import copy_text
@@ -16,14 +17,14 @@ def target(pane: Pane) -> MessageEntry:
     transcript = pane.transcript
     entry = transcript.selected or next(reversed(transcript.messages.values()), None)
     if entry is None:
-        raise KimiError("There are no messages yet.")
+        raise KimiError(phrase("There are no messages yet."))
     return entry
 
 
 def _text(entry: MessageEntry) -> str:
     entry.catch_up()
     if not (text := entry.body.text if entry.live else entry.node.message.content):
-        raise KimiError("This message has no text.")
+        raise KimiError(phrase("This message has no text."))
     return text
 
 
@@ -53,7 +54,7 @@ def regenerate(pane: Pane, variant: str) -> None:
 def fork(pane: Pane, chats: OpenChats) -> None:
     node = target(pane).node
     pane.select(None)
-    chats.fork(node).say("This is a new session. The original is unchanged.")
+    chats.fork(node).say(tr("This is a new chat. The original is unchanged."))
 
 
 def switch_version(pane: Pane, step: int) -> None:
@@ -81,7 +82,9 @@ def _other_version(pane: Pane, step: int) -> tuple[Node, Node]:
             break
     versions = [version for version in chat.versions(node) if version.role != "tool"]
     if len(versions) < 2 or node not in versions:
-        raise KimiError("This message has no other version. Edit or regenerate to make one.")
+        raise KimiError(
+            phrase("This message has no other version. Edit or regenerate to make one.")
+        )
     return node, versions[(versions.index(node) + step) % len(versions)]
 
 
@@ -94,5 +97,5 @@ def unfold(pane: Pane) -> None:
     elif folds:
         folds = [fold for fold in folds if fold.node is folds[-1].node]
     if not folds:
-        raise KimiError("There is no tool call, attachment or summary here to open.")
+        raise KimiError(phrase("There is no tool call, attachment or summary here to open."))
     transcript.toggle(folds)

@@ -4,12 +4,17 @@ from kimi_tui.app.controller import ChatController
 from kimi_tui.app.settings import set_effort, set_model
 from kimi_tui.core.catalog import EFFORTS, Model
 from kimi_tui.core.formats import price
+from kimi_tui.core.language import phrase, tr
 from kimi_tui.core.settings import parse_effort
 from kimi_tui.ui.action import Later
 from kimi_tui.ui.dialogs.host import Dialogs
 
 _FROM_SERVER = "\0"
-_EFFORT_DETAILS = {"low": "quickest and cheapest", "high": "for most work", "max": "thinks longest"}
+_EFFORT_DETAILS = {
+    "low": phrase("quickest and cheapest"),
+    "high": phrase("for most work"),
+    "max": phrase("thinks longest"),
+}
 
 
 def effort(controller: ChatController, dialogs: Dialogs, word: str) -> Later:
@@ -18,7 +23,7 @@ def effort(controller: ChatController, dialogs: Dialogs, word: str) -> Later:
     async def pick() -> None:
         offered = EFFORTS if set(efforts) <= set(EFFORTS) else efforts
         options = [(name, name, _EFFORT_DETAILS.get(name, "")) for name in offered]
-        if chosen := await dialogs.pick("Effort", options, controller.chat.spec.effort or None):
+        if chosen := await dialogs.pick(tr("Effort"), options, controller.chat.spec.effort or None):
             set_effort(controller, chosen)
 
     if not word:
@@ -29,7 +34,13 @@ def effort(controller: ChatController, dialogs: Dialogs, word: str) -> Later:
 
 def price_list(known: Model) -> str:
     prices = known.prices
-    return f"{price(prices.input)} in, {price(prices.output)} out per million" if prices else ""
+    if not prices:
+        return ""
+    return tr(
+        "{input} in, {output} out per million tokens",
+        input=price(prices.input),
+        output=price(prices.output),
+    )
 
 
 async def _pick_model(controller: ChatController, dialogs: Dialogs) -> None:
@@ -41,11 +52,13 @@ async def _pick_model(controller: ChatController, dialogs: Dialogs) -> None:
 
     chosen: str | None = _FROM_SERVER
     if provider.model_names:
-        more = (_FROM_SERVER, "More…", "ask the server for its list")
-        chosen = await dialogs.pick("Model", [*options(provider.model_names), more], current)
+        more = (_FROM_SERVER, tr("More…"), tr("ask the provider for its list"))
+        chosen = await dialogs.pick(tr("Model"), [*options(provider.model_names), more], current)
     if chosen == _FROM_SERVER:
         listed = options(await providers.list_models(provider))
-        chosen = await dialogs.pick(f"Models at {provider.label}", listed, current)
+        chosen = await dialogs.pick(
+            tr("Models at {provider}", provider=provider.label), listed, current
+        )
     if chosen:
         set_model(controller, chosen)
 

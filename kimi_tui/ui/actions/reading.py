@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from kimi_tui.chat.chat import Chat
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.language import phrase, tr
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import one_line
 from kimi_tui.render.layout.viewport import Position
@@ -53,8 +54,8 @@ def _tree_options(chat: Chat) -> list[tuple[str, str, str]]:
         pending += below(node.id, indent)[::-1]
         message = node.message
         calls = ", ".join(call.function.name for call in message.tool_calls)
-        text = one_line(message.content.strip() or calls or "(no text)", 42)
-        who = {"user": "You", "assistant": "Kimi"}.get(node.role, node.role)
+        text = one_line(message.content.strip() or calls or tr("(no text)"), 42)
+        who = {"user": tr("You"), "assistant": "Kimi"}.get(node.role, node.role)
         label = f"{'●' if node.id in on_branch else '○'} {lead}{who}: {text}"
         prefix = node.reply.prefix if node.reply else None
         if node.role != "tool":
@@ -65,9 +66,11 @@ def _tree_options(chat: Chat) -> list[tuple[str, str, str]]:
 async def tree(pane: Pane, dialogs: Dialogs) -> None:
     chat, selected = pane.controller.chat, pane.transcript.selected
     if not chat.tree.nodes:
-        raise KimiError("There are no messages yet.")
+        raise KimiError(phrase("There are no messages yet."))
     here = selected.node.id if selected else chat.tree.head
-    if node_id := await dialogs.pick("Branches (● is the current one)", _tree_options(chat), here):
+    if node_id := await dialogs.pick(
+        tr("Branches (● is the current one)"), _tree_options(chat), here
+    ):
         if node_id not in pane.transcript.messages:
             pane.controller.switch_to(chat.tree.nodes[node_id])
         pane.select(pane.transcript.messages[node_id])

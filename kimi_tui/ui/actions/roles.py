@@ -7,6 +7,7 @@ from kimi_tui.app.controller import ChatController
 from kimi_tui.config.named_files import named_files
 from kimi_tui.config.roles import load_role, role_path
 from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.language import phrase, tr
 from kimi_tui.ui.dialogs.host import Dialogs
 
 
@@ -16,11 +17,13 @@ async def role(controller: ChatController, dialogs: Dialogs, folder: Path, name:
         instructions.leave_role(controller)
         return
     if not (name or roles or current):
-        raise KimiError(f"There is no role yet. /save-role NAME writes one in {folder}.")
+        raise KimiError(
+            phrase("There is no role yet. /save-role NAME writes one in {folder}.", folder=folder)
+        )
     options = [(name, name, "") for name in roles]
     if current:
-        options.append(("", "No role", f"leave {current.name}"))
-    chosen = name or await dialogs.pick("Role", options, current.name if current else None)
+        options.append(("", tr("No role"), tr("stop using {role}", role=current.name)))
+    chosen = name or await dialogs.pick(tr("Role"), options, current.name if current else None)
     if chosen:
         await instructions.take_role(controller, load_role(folder, chosen))
     elif chosen is not None:
@@ -29,8 +32,10 @@ async def role(controller: ChatController, dialogs: Dialogs, folder: Path, name:
 
 async def save_role(controller: ChatController, dialogs: Dialogs, folder: Path, name: str) -> None:
     if not name:
-        raise UsageError("Give it a name, as in /save-role reviewer.")
+        raise UsageError(phrase("Give it a name, as in /save-role reviewer."))
     path = role_path(folder, name)
-    if path.exists() and not await dialogs.confirm("Replace this role?", str(path), "Replace"):
+    if path.exists() and not await dialogs.confirm(
+        tr("Replace this role?"), str(path), tr("Replace")
+    ):
         return
     await instructions.save_as_role(controller, path)

@@ -1,4 +1,4 @@
-"""Opening, renaming and exporting sessions."""
+"""Opening, renaming, deleting and exporting chats."""
 
 import re
 from functools import partial
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.language import local, phrase, tr
 from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import one_of
 from kimi_tui.core.text import one_line
@@ -19,10 +20,10 @@ if TYPE_CHECKING:
 
 _OPTION = re.compile(r"(?<!\S)--\S+")
 _EXPORT_OPTIONS = ("--no-reasoning", "--attachments", "--no-attachments", "--answer")
-_EXPORT_INTRO = (
-    "A file name that ends in .md, .html or .json. Only JSON keeps every branch.\n\n"
-    "Attachments are only named. Add --attachments to include them, --no-attachments or "
-    "--no-reasoning to leave those out, or --answer for one answer alone."
+_EXPORT_INTRO = phrase(
+    "Give a file name that ends in .md, .html or .json. Only JSON keeps every branch.\n\n"
+    "Attachments are listed by name. Add --attachments to include their content, "
+    "--no-attachments or --no-reasoning to leave those out, or --answer for one answer alone."
 )
 
 
@@ -50,9 +51,21 @@ def open_session(chats: OpenChats, prefix: str) -> None:
 async def rename(controller: ChatController, dialogs: Dialogs, title: str) -> None:
     controller.chat.check_writable()
     if chosen := title or await dialogs.enter(
-        "Rename", "A new title:", controller.chat.session.title
+        tr("Rename"), tr("A new title:"), controller.chat.session.title
     ):
         controller.rename(chosen)
+
+
+async def delete(chats: OpenChats, controller: ChatController, dialogs: Dialogs) -> None:
+    if not controller.chat.tree.nodes:
+        raise KimiError(phrase("This chat is empty, so there is nothing to delete."))
+    title = one_line(local(controller.title), 60)
+    text = tr(
+        "“{title}” will be deleted, with all its versions. This cannot be undone.", title=title
+    )
+    if await dialogs.confirm(tr("Delete this chat?"), text, tr("Delete")):
+        await chats.delete(controller)
+        chats.shown.say(tr("Deleted “{title}”.", title=title))
 
 
 async def export(pane: Pane, dialogs: Dialogs, files: "Files", text: str) -> None:
@@ -62,11 +75,14 @@ async def export(pane: Pane, dialogs: Dialogs, files: "Files", text: str) -> Non
 
     controller, chat = pane.controller, pane.controller.chat
     if not chat.tree.nodes:
-        raise KimiError("There is nothing to export yet.")
+        raise KimiError(phrase("There is nothing to export yet."))
     if controller.job_here:
-        raise KimiError("A reply is still arriving here. Export when it has ended.")
+        raise KimiError(phrase("A reply is still arriving here. Export when it has ended."))
     if not text:
-        text = await dialogs.enter("Export", _EXPORT_INTRO, f"kimi-{chat.session.id}.md") or ""
+        text = (
+            await dialogs.enter(tr("Export"), local(_EXPORT_INTRO), f"kimi-{chat.session.id}.md")
+            or ""
+        )
     options = {one_of(word, _EXPORT_OPTIONS) for word in _OPTION.findall(text)}
     if not (name := _OPTION.sub("", text).strip()) and not options:
         return
@@ -79,14 +95,17 @@ async def export(pane: Pane, dialogs: Dialogs, files: "Files", text: str) -> Non
         attachments=False if "--no-attachments" in options else "--attachments" in options or None,
         answer=_answer(pane) if "--answer" in options else None,
     )
-    plan = await files.prepare(lambda: exports.plan_export(render(), path), "Making the export…")
+    plan = await files.prepare(
+        lambda: exports.plan_export(render(), path), tr("Making the export…")
+    )
     if plan and (
-        not plan.replaces or await dialogs.confirm("Replace this file?", str(path), "Replace")
+        not plan.replaces
+        or await dialogs.confirm(tr("Replace this file?"), str(path), tr("Replace"))
     ):
-        await files.write(plan, "export", f"Exported to {path}")
+        await files.write(plan, "export", phrase("Exported to {path}", path=path))
 
 
 def _answer(pane: Pane) -> Node:
     if (node := target(pane).node).role != "assistant":
-        raise KimiError("Select an answer first, or leave out --answer.")
+        raise KimiError(phrase("Select an answer first, or leave out --answer."))
     return node

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from kimi_tui.core.language import local, phrase, tr
 from kimi_tui.app.controller import ChatController
 from kimi_tui.attach.bundles import by_file
 from kimi_tui.attach.content import file_text, paste_upload, text_upload
@@ -39,7 +40,7 @@ _SAFE_TO_OPEN = (
 
 
 async def citations(pane: Pane, dialogs: Dialogs, app: TerminalApp, text: str) -> None:
-    """Of an answer; or a prompt's attachments. A click gives the message's id after the number."""
+    """Open an answer's citations or a prompt's attachments. A click adds the message's id."""
     tree = pane.controller.chat.tree
     which, _, node_id = text.partition(" ")
     node = tree.nodes.get(node_id) or target(pane).node
@@ -50,13 +51,17 @@ async def citations(pane: Pane, dialogs: Dialogs, app: TerminalApp, text: str) -
         stops = _of_findings(findings)
         for number, finding in enumerate(findings, 1):
             if number not in stops and (which == str(number) or not stops):
-                raise KimiError(
-                    f"There is nothing to open: {finding.problem or 'no passage is like it'}."
-                )
+                reason = finding.problem or phrase("no passage is like it")
+                raise KimiError(phrase("There is nothing to open: {reason}.", reason=reason))
     else:
         stops = _of_attachments(node, sources)
     if not stops:
-        raise KimiError("This message cites no source and has no attachment. /sources lists them.")
+        raise KimiError(
+            phrase(
+                "This message cites no source and has no attachment. "
+                "/sources lists all the sources of this chat."
+            )
+        )
     chosen = int(one_of(which, [str(number) for number in stops])) if which else min(stops)
     opener = partial(_open_original, app)
     start = list(stops).index(chosen)
@@ -67,7 +72,9 @@ def _of_findings(findings: Sequence[Finding]) -> dict[int, Stop]:
     stops = {}
     for number, finding in enumerate(findings, 1):
         said = report.explanation(finding) or report.label(finding)
-        note = f"Citation {number} of {len(findings)}" + (f": {said}" if said else "")
+        note = tr("Citation {number} of {total}", number=number, total=len(findings))
+        if said:
+            note = tr("{citation}: {verdict}", citation=note, verdict=said)
         if passage := finding.passage:
             is_a_page = not (
                 finding.verdict == "found" or finding.is_nearest or passage.source.unit == "line"
@@ -94,13 +101,13 @@ def _start_of(source: Source, note: str = "") -> Stop:
 async def preview(
     controller: ChatController, dialogs: Dialogs, app: TerminalApp, which: str
 ) -> None:
-    """One of the draft's chips. With no number, the last."""
+    """Open one of the draft's attachments: the last one, unless a number is given."""
     if not (chips := by_file(controller.draft.uploads)):
-        raise KimiError("The draft has no attachment. /sources lists those that were sent.")
+        raise KimiError(phrase("The draft has no attachment. /sources lists those that were sent."))
     numbers = [str(number + 1) for number in range(len(chips))]
     chip = chips[int(one_of(which or numbers[-1], numbers)) - 1]
     if not (sources := await in_thread(of_uploads, chip)):
-        raise KimiError("That attachment only tells the model that a file was deleted.")
+        raise KimiError(phrase("That attachment only tells the model that a file was deleted."))
     is_paste = chip[0].attachment.kind == "paste"
 
     async def opener(source: Source, in_system_viewer: bool) -> str:
@@ -110,7 +117,9 @@ async def preview(
         viewer.answer(None)
         return ""
 
-    note = "This is not sent yet." + (" Press e to edit it." if is_paste else "")
+    note = (
+        tr("This is not sent yet. Press e to edit it.") if is_paste else tr("This is not sent yet.")
+    )
     viewer = SourceViewer(sources, [_start_of(sources[0], note)], opener)
     await dialogs.ask(viewer)
 
@@ -125,12 +134,14 @@ async def _edit_paste(controller: ChatController, app: TerminalApp, old: Upload)
             data = path.read_bytes()
     except OSError as error:
         raise KimiError(
-            f"The paste could not be edited: {error.strerror}. It is unchanged."
+            phrase(
+                "The paste could not be edited: {reason}. It is unchanged.", reason=error.strerror
+            )
         ) from None
     if data == old.data:
         return
     draft, name = controller.draft, old.attachment.name
-    if not (text := file_text(data, "The paste")).strip():
+    if not (text := file_text(data, phrase("The paste"))).strip():
         draft.detach([old])
         return
     new = text_upload("paste", name, text) if name.startswith("$ ") else paste_upload(text)
@@ -141,19 +152,21 @@ async def _edit_paste(controller: ChatController, app: TerminalApp, old: Upload)
 async def _open_original(app: TerminalApp, source: Source, in_system_viewer: bool) -> str:
     if is_web_link(source.original) and source.original.isprintable():
         app.open_url(source.original)
-        return "Asked the browser to open it."
+        return tr("Asked the browser to open it.")
     path = Path(source.original)
     if not path.is_absolute():
-        raise KimiError("No original of this source is known on this machine.")
+        raise KimiError(phrase("This computer has no original file for this source."))
     if not path.is_file():
-        raise KimiError(f"The original is no longer at {path}.")
+        raise KimiError(phrase("The original is no longer at {path}.", path=path))
     if not in_system_viewer:
         await desktop.edit(app, path)
-        return "This is still the copy that the model was given."
+        return tr("This is still the copy that the model was given.")
     if path.resolve().suffix.lower() not in _SAFE_TO_OPEN.split():
-        raise KimiError("Only documents and images go to the system's viewer. Press e to edit it.")
+        raise KimiError(
+            phrase("Only documents and images go to the system's viewer. Press e to edit it.")
+        )
     app.open_url(path.as_uri())
-    return "Asked the system to open the original."
+    return tr("Asked the system to open the original.")
 
 
 async def sources(pane: Pane, dialogs: Dialogs, app: TerminalApp, query: str) -> None:
@@ -177,22 +190,29 @@ async def sources(pane: Pane, dialogs: Dialogs, app: TerminalApp, query: str) ->
             shown, stops = [each.source for each in files], [_start_of(choice.listed.source)]
             opener, sought = partial(_open_original, app), query if choice.matches else ""
             await dialogs.ask(SourceViewer(shown, stops, opener, query=sought))
-    raise KimiError("This branch has no sources. Attach one with @ or /attach.")
+    raise KimiError(phrase("This branch has no sources. Attach one with @ or /attach."))
 
 
 async def _switch(controller: ChatController, dialogs: Dialogs, listed: Listed) -> None:
     chat, name = controller.chat, one_line(listed.source.name, 50)
     if listed.state == listing.IN_DRAFT:
-        raise KimiError(f"{name} has not been sent yet. /detach takes a chip out of the draft.")
+        raise KimiError(
+            phrase(
+                "{name} has not been sent yet. /detach removes an attachment from the draft.",
+                name=name,
+            )
+        )
     controller.check_idle()
     chat.check_writable()
     changes = await in_thread(listing.switched, chat, listed)
-    text = listing.consequences(chat, listed)
+    text = local(listing.consequences(chat, listed))
     if listed.is_sent:
-        text += "\n\nIt stays readable here, and you can send it again."
-        title, yes, done = f"Stop sending {name}?", "Stop sending it", "no longer be sent"
+        text += "\n\n" + tr("It stays readable here, and you can send it again.")
+        title, yes = tr("Stop sending {name}?", name=name), tr("Stop sending it")
+        done = tr("{name} will no longer be sent.", name=name)
     else:
-        title, yes, done = f"Send {name} again?", "Send it again", "be sent again"
+        title, yes = tr("Send {name} again?", name=name), tr("Send it again")
+        done = tr("{name} will be sent again.", name=name)
     if await dialogs.confirm(title, text, yes):
         controller.change_attachments(changes)
-        controller.say(f"{name} will {done}.")
+        controller.say(done)

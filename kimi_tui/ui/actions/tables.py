@@ -3,7 +3,7 @@
 import itertools
 
 from kimi_tui.core.errors import KimiError, UsageError
-from kimi_tui.core.formats import plural
+from kimi_tui.core.language import joined, local, phrase, tr, tr_n
 from kimi_tui.core.settings import one_of
 from kimi_tui.core.text import one_line
 from kimi_tui.project.tables import Table, delimited, has_codes
@@ -18,7 +18,9 @@ from kimi_tui.ui.dialogs.host import Dialogs
 from kimi_tui.ui.pane.pane import Pane
 from kimi_tui.ui.terminal.app import TerminalApp
 
-CODES_WARNING = "A spreadsheet may drop zeros or digits from codes such as 00501; .xlsx keeps them."
+CODES_WARNING = phrase(
+    "A spreadsheet may drop zeros or digits from codes such as 00501; .xlsx keeps them."
+)
 
 
 def tables_in(text: str, *, finished: bool = True) -> list[Table]:
@@ -55,16 +57,18 @@ def tables_of(pane: Pane) -> list[Table]:
 
 def table_option(position: int, table: Table) -> tuple[Table, str, str]:
     """For a picker."""
-    label = f"table {position}  {one_line(' | '.join(table.rows[0]), 34)}"
-    return table, label, plural(len(table.rows) - 1, "row") + ("" if table.whole else ", not whole")
+    heading = one_line(" | ".join(table.rows[0]), 34)
+    label = tr("table {number}  {heading}", number=position, heading=heading)
+    rows = tr_n("{count} row", "{count} rows", len(table.rows) - 1)
+    return table, label, rows if table.whole else tr("{size}, incomplete", size=rows)
 
 
 async def choose_table(pane: Pane, dialogs: Dialogs, title: str, number: str) -> Table | None:
     if not (tables := tables_of(pane)):
-        raise KimiError("This message has no table.")
+        raise KimiError(phrase("This message has no table."))
     if number:
         if number not in map(str, range(1, len(tables) + 1)):
-            raise UsageError(f"Give a table's number, from 1 to {len(tables)}.")
+            raise UsageError(phrase("Give a table's number, from 1 to {last}.", last=len(tables)))
         return tables[int(number) - 1]
     if len(tables) == 1:
         return tables[0]
@@ -78,6 +82,6 @@ async def copy(pane: Pane, dialogs: Dialogs, app: TerminalApp, text: str) -> Non
         return
     word, _, number = text.partition(" ")
     one_of(word, ("table",))
-    if table := await choose_table(pane, dialogs, "Copy a table", number.strip()):
+    if table := await choose_table(pane, dialogs, tr("Copy a table"), number.strip()):
         said = await desktop.copy(app, delimited(table).removesuffix("\n"))
-        pane.controller.say(f"{said} {CODES_WARNING}" if has_codes(table) else said)
+        pane.controller.say(local(joined(" ", [said, CODES_WARNING])) if has_codes(table) else said)

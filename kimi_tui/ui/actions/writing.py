@@ -7,6 +7,7 @@ from kimi_tui.app.controller import ChatController
 from kimi_tui.config.named_files import filled_prompt
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.language import joined, local, phrase, tr
 from kimi_tui.ui import desktop
 from kimi_tui.ui.action import Later, Performer
 from kimi_tui.ui.actions.chats import version_index
@@ -41,7 +42,7 @@ def send(pane: Pane, box: TextBox, perform: Performer) -> None:
         controller.say()
         perform(command.action.id, command.argument, typed)
     elif command and draft.hold_once(draft.text):
-        controller.say(command.reason, "error")
+        controller.say(local(command.reason), "error")
     elif draft.prompt or controller.variants or draft.awaited:
         controller.send()
     elif pane.comparison:
@@ -51,12 +52,14 @@ def send(pane: Pane, box: TextBox, perform: Performer) -> None:
 
 
 def stop(pane: Pane, number: str, is_meant: Callable[[], bool], key: str) -> None:
-    """With a number, one version of a comparison. Else the first of these that applies."""
+    """A number stops one version of a comparison. Without one, the first case that fits is done."""
     controller = pane.controller
     controller.say()
     if number:
         if controller.comparison is None:
-            raise KimiError("No comparison is running. /stop with no number stops the reply.")
+            raise KimiError(
+                phrase("No comparison is running. /stop with no number stops the reply.")
+            )
         controller.comparison.runs[version_index(controller.comparison, number)].stop()
     elif pane.finder:
         pane.close_finder()
@@ -68,7 +71,7 @@ def stop(pane: Pane, number: str, is_meant: Callable[[], bool], key: str) -> Non
         # People also press this key to leave a menu, and a long reply has cost a lot by now.
         is_long = any(each.seconds > LONG_REPLY_SECONDS for each in controller.jobs.progress)
         if is_long and not is_meant():
-            controller.say(f"Press {key} again to stop the reply.", "warning")
+            controller.say(tr("Press {key} again to stop the reply.", key=key), "warning")
         else:
             controller.stop()
     elif controller.variants:
@@ -89,14 +92,14 @@ def interrupt(
         return copy_text(controller, app, text)
     if leaving.is_second_interrupt():
         return leaving.quit(130, keys.name("quit"))
-    again = f"{keys.name('interrupt')} again quits."
+    again = phrase("Press {key} again to quit.", key=keys.name("interrupt"))
     if controller.attaching.is_working:
         controller.attaching.stop()
     elif controller.is_replying:
         controller.stop()
     elif controller.draft.clear():
-        again = f"Cleared; ctrl+z brings it back. {again}"
-    controller.say(again)
+        again = joined(" ", [phrase("Draft cleared; ctrl+z brings it back."), again])
+    controller.say(local(again))
     return None
 
 

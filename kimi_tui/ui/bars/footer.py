@@ -11,8 +11,10 @@ from kimi_tui.app.sums import ChatSums
 from kimi_tui.billing.accounts import Accounts
 from kimi_tui.chat.run.events import Progress
 from kimi_tui.core.formats import duration, money
+from kimi_tui.core.language import local, tr, tr_n
 from kimi_tui.core.usage import total
 from kimi_tui.render.model import Span
+from kimi_tui.render.wrap import width_of
 from kimi_tui.ui.bars import status
 from kimi_tui.ui.bars.status import Part
 from kimi_tui.ui.keymap import Keymap
@@ -44,7 +46,7 @@ def status_row(controller: ChatController, sums: ChatSums, width: int) -> Line:
     role = controller.attaching.role
     parts += status.source_parts(role.name if role else "", open_folder_name(controller.chat))
     if isinstance(controller.questions.first, Confirmation):
-        parts.append(Part("phase", "phase", "not sent yet", "warning"))
+        parts.append(Part("phase", "phase", tr("not sent yet"), "warning"))
     elif active := controller.jobs.active:
         parts += _progress_parts(active[-1].progress, len(controller.jobs.runs))
     elif followed := controller.jobs.progress:
@@ -55,14 +57,15 @@ def status_row(controller: ChatController, sums: ChatSums, width: int) -> Line:
         parts += status.token_parts(sums.turn.usage)
         parts += status.cache_parts(sums.last, expected)
     if warming := controller.warming.status:
-        parts.append(Part("cache", "warming", warming, "accent", "keep_warm"))
+        parts.append(Part("cache", "warming", local(warming), "accent", "keep_warm"))
     parts += status.cost_parts(sums.turn_cost.now, sums.chat_cost.now)
     accounts = controller.accounts
     accounts.watch()
     parts += _running_parts(controller, accounts)
     parts += status.budget_parts(accounts.budget_use)
     if bound := expected.spec.max_cost:
-        parts.append(Part("budget", "max cost", f"max {money(bound)} a turn", action="max_cost"))
+        limit = tr("max {amount} a turn", amount=money(bound))
+        parts.append(Part("budget", "max cost", limit, action="max_cost"))
     return status.fitted(parts, width)
 
 
@@ -73,21 +76,24 @@ def _running_parts(controller: ChatController, accounts: Accounts) -> Iterator[P
     cost = total(entry.bill for entry in running).cost
     is_the_turn = len(running) == 1 and is_own and controller.jobs.live
     if cost and not is_the_turn:
-        text = f"{'running' if len(running) == 1 else 'all running'} {money(cost)}"
+        text = tr_n("running {cost}", "all running {cost}", len(running), cost=money(cost))
         yield Part("cost", "running cost", text, "accent")
 
 
 def _progress_parts(progress: Progress, running: int) -> Iterator[Part]:
     now, live = time.monotonic(), progress.live
-    text = f"{progress.phase} {duration(int(progress.seconds))}"
+    text = f"{local(progress.phase)} {local(duration(int(progress.seconds)))}"
     if progress.retry and now < progress.retry_at:
-        text = f"retry in {int(progress.retry_at - now) + 1} s"
+        text = tr("retry in {seconds} s", seconds=int(progress.retry_at - now) + 1)
     elif live and now - live.last_text_at > _SILENCE_SECONDS:
-        text = f"{progress.phase}, silent for {duration(int(now - live.last_text_at))}"
-    yield Part("phase", "phase", f"{running} running" if running > 1 else text, "accent")
+        silence = duration(int(now - live.last_text_at))
+        text = tr("{phase}, silent for {time}", phase=progress.phase, time=silence)
+    if running > 1:
+        text = tr("{number} running", number=running)
+    yield Part("phase", "phase", text, "accent")
     if live and running == 1 and live.last_text_at - live.first_text_at > 0.5:
         speed = (live.reasoning_tokens + live.content_tokens) / (now - live.first_text_at)
-        yield Part("phase", "speed", f"{speed:.0f} tok/s")
+        yield Part("phase", "speed", tr("{speed} tok/s", speed=round(speed)))
 
 
 def _hints(mode: Mode, keys: Keymap, several: bool) -> Iterator[_Hint]:
@@ -95,31 +101,38 @@ def _hints(mode: Mode, keys: Keymap, several: bool) -> Iterator[_Hint]:
         return _Hint(keys.short(action_id), label, action_id)
 
     if mode.finding:
-        yield from (_Hint("enter/↑", "earlier"), _Hint("↓", "later"), hint("stop", "close"))
+        yield from (
+            _Hint("enter/↑", tr("earlier")),
+            _Hint("↓", tr("later")),
+            hint("stop", tr("close")),
+        )
         return
     if mode.can_steer and not mode.on_message:
-        yield from (hint("send", "queue"), hint("steer", "steer now"))
+        yield from (hint("send", tr("queue")), hint("steer", tr("steer now")))
     if mode.busy:
-        yield hint("stop", "stop all" if mode.several_run else "stop")
+        yield hint("stop", tr("stop all") if mode.several_run else tr("stop"))
     if mode.has_selection:
-        yield from (hint("interrupt", "copy selection"), hint("quote", "quote"))
+        yield from (hint("interrupt", tr("copy selection")), hint("quote", tr("quote")))
     if mode.comparing:
-        yield from (hint("next_variant", "choose"), _Hint(keys.short("send"), "go on", "pick"))
+        yield from (
+            hint("next_variant", tr("choose")),
+            _Hint(keys.short("send"), tr("go on"), "pick"),
+        )
     if several and not mode.on_message:
-        yield hint("next_chat", "next chat")
+        yield hint("next_chat", tr("next chat"))
     elif mode.busy and not mode.on_message:
-        yield hint("new", "another chat")
+        yield hint("new", tr("another chat"))
     for action in keys.actions.values():
         if action.hint and action.needs_message == mode.on_message:
-            yield hint(action.id, action.hint)
+            yield hint(action.id, local(action.hint))
     if (mode.on_message or mode.can_go_back) and not mode.busy:
-        yield hint("stop", "back")
+        yield hint("stop", tr("back"))
 
 
 def hint_row(mode: Mode, keys: Keymap, width: int, *, several: bool) -> Line:
     """The last hint is kept as room runs out."""
     hints = list(_hints(mode, keys, several))
-    while len(hints) > 1 and sum(len(hint.key + hint.label) + 3 for hint in hints) - 2 > width:
+    while len(hints) > 1 and sum(width_of(h.key + h.label) + 3 for h in hints) - 2 > width:
         del hints[-2]
     return tuple(
         span

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from textual import events
 from textual.app import ComposeResult
 
+from kimi_tui.core.language import local, tr
 from kimi_tui.render.layout.viewport import Blocks, Position
 from kimi_tui.ui.dialogs.base import Dialog
 from kimi_tui.ui.widgets.rows import RowView
@@ -18,7 +19,7 @@ def page_view(items: Sequence[Blocks], id: str = "details") -> RowView:
 
 class TextPage(Dialog[None]):
     def __init__(self, title: str, items: Sequence[Blocks]) -> None:
-        super().__init__(title, "↑↓ pageup pagedown scroll · esc close", large=True)
+        super().__init__(local(title), tr("↑↓ pageup pagedown scroll · esc close"), large=True)
         self.view = page_view(items)
 
     def contents(self) -> ComposeResult:

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 from textual import events
 from textual.app import ComposeResult
 
+from kimi_tui.core.language import local, tr
 from kimi_tui.core.text import safe
 from kimi_tui.render.model import Span
 from kimi_tui.render.wrap import width_of
@@ -18,11 +19,15 @@ T = TypeVar("T")
 
 
 def _flat(text: str) -> str:
-    return safe(text).replace("\n", " ").replace("\t", " ")
+    return safe(local(text)).replace("\n", " ").replace("\t", " ")
 
 
 class Picker(Dialog[T], Generic[T]):
-    """Each option is a value, a label and a detail. `preview` is told of each one passed over."""
+    """Each option is a value, a label and a detail. `preview` is told of each one passed over.
+
+    `search` gives the values that match a text, best first, in place of the plain filter.
+    If it opens on a `query`, nothing is highlighted, so that a second enter chooses nothing.
+    """
 
     def __init__(
         self,
@@ -32,19 +37,29 @@ class Picker(Dialog[T], Generic[T]):
         *,
         intro: str = "",
         preview: Callable[[T], object] | None = None,
+        search: Callable[[str], Sequence[T]] | None = None,
+        query: str = "",
     ) -> None:
-        super().__init__(title, "↑↓ move · enter choose · esc close")
+        super().__init__(local(title), tr("↑↓ move · enter choose · esc close"))
         self._options = self._shown = [
             (v, _flat(label), _flat(detail)) for v, label, detail in options
         ]
         self._column = min(46, max((width_of(label) for _, label, _ in self._options), default=0))
         self._intro = (
-            Lines(lambda width: wrapped(width, Span(intro))).add_class("text") if intro else None
+            Lines(lambda width: wrapped(width, Span(local(intro)))).add_class("text")
+            if intro
+            else None
         )
-        self._input = LineInput(placeholder="Type to filter", select_on_focus=False)
+        self._input = LineInput(
+            _flat(query), placeholder=tr("Type to filter"), select_on_focus=False
+        )
         self.choices = Choices(self._label, self._choose, self._room)
         start = next((i for i, option in enumerate(options) if option[0] == current), 0)
         self.choices.count, self.choices.index = len(options), start
+        self._search = search
+        if query:
+            self._shown = self._matching()
+            self.choices.count, self.choices.index = len(self._shown), -1
         if preview:
             self.choices.on_move = lambda: (
                 self._shown and preview(self._shown[self.choices.index][0])
@@ -69,7 +84,7 @@ class Picker(Dialog[T], Generic[T]):
         ]
 
     def _choose(self, index: int) -> None:
-        if self._shown:
+        if self._shown and index >= 0:
             self.answer(self._shown[index][0])
 
     async def take_key(self, event: events.Key) -> None:
@@ -85,11 +100,16 @@ class Picker(Dialog[T], Generic[T]):
         self._input.paste(text)
         self._filter()
 
-    def _filter(self) -> None:
+    def _matching(self) -> list[tuple[T, str, str]]:
         typed = self._input.value.lower()
         words = typed.split()
+        if self._search and words:
+            by_value = {option[0]: option for option in self._options}
+            return [by_value[value] for value in self._search(typed)]
         shown = [o for o in self._options if all(w in f"{o[1]} {o[2]}".lower() for w in words)]
-        shown.sort(key=lambda option: not option[1].lower().startswith(typed))
-        if shown != self._shown:
+        return sorted(shown, key=lambda option: not option[1].lower().startswith(typed))
+
+    def _filter(self) -> None:
+        if (shown := self._matching()) != self._shown:
             self._shown = shown
             self.choices.reset(len(shown))
