@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from kimi_tui.core.language import local
 from kimi_tui.core.file_names import as_stored, can_be_shown, search_form
+from kimi_tui.core.language import local
 from kimi_tui.core.systems import system
 from kimi_tui.core.threads import in_thread
 from kimi_tui.ui.action import Action

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from kimi_tui.core.language import phrase, phrase_n, tr, tr_n
 from kimi_tui.attach.paths import split_paths
 from kimi_tui.chat.run.turn import CONTINUE
 from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.language import phrase, phrase_n, tr, tr_n
 from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import one_of
 from kimi_tui.core.text import one_line

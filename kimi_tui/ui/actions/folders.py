@@ -2,7 +2,6 @@
 
 import os
 
-from kimi_tui.core.language import phrase, tr
 from kimi_tui.app import browsing, chips
 from kimi_tui.app.controller import ChatController
 from kimi_tui.attach.exclusions import excluding, literally, split_exclusions, take_options
@@ -11,6 +10,7 @@ from kimi_tui.attach.paths import source_of, split_paths
 from kimi_tui.attach.sources import MAX_FILES, MOST_TOKENS
 from kimi_tui.core.attachments import Upload
 from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.language import phrase, tr
 from kimi_tui.core.threads import in_thread
 from kimi_tui.ui.dialogs.host import Dialogs
 from kimi_tui.ui.dialogs.parts import Choice, PartPicker

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from kimi_tui.core.language import local, tr, use_language
 from kimi_tui.app.controller import ChatController
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.config.themes import load_theme
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.language import local, tr, use_language
 from kimi_tui.core.settings import one_of
 from kimi_tui.core.systems import system
 from kimi_tui.render.document import Document

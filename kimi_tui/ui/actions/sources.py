@@ -7,12 +7,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from kimi_tui.core.language import local, phrase, tr
 from kimi_tui.app.controller import ChatController
 from kimi_tui.attach.bundles import by_file
 from kimi_tui.attach.content import file_text, paste_upload, text_upload
 from kimi_tui.core.attachments import Prompt, Upload
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.language import local, phrase, tr
 from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import one_of
 from kimi_tui.core.text import is_web_link, one_line

@@ -79,7 +79,7 @@ _WRITING: _Rows = {
     Action("stop", phrase("Stop the reply or one version, or go back"), "escape", "[NUMBER]"):
         _stop,
     Action("interrupt",
-           phrase("Stop the reply, clear the draft or copy selected text. Press twice to quit"),
+           phrase("Stop the reply, clear the draft or copy text; press twice to quit"),
            "ctrl+c"):
         lambda c: writing.interrupt(c.pane, c.box.composer, c.leaving, c.keys, c.terminal),
     Action("editor", phrase("Write the message in your text editor"), "ctrl+g"):
