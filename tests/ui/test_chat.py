@@ -99,7 +99,7 @@ async def test_a_mouse_selection_copies_clean_text(server, clipboard):
         await user.pilot.hover(offset=(x + 20, y))
         await user.pilot.mouse_up(offset=(x + 20, y))
         await user.press("ctrl+c")
-        await user.sees("Sent to the terminal")
+        await user.sees("Asked the terminal")
         assert user.app.clipboard == text.replace("```make\n", "").removesuffix("\n```")
         await user.click("START", times=2)
         assert user.pane.transcript.view.selected_text() == "START"
@@ -284,7 +284,7 @@ async def test_a_long_reply_rings_only_when_unfocused(server, home):
         await user.until(lambda: rings == [1])
 
 
-@pytest.mark.parametrize(("kept", "said"), [("text", "Copied."), ("", "Sent to the terminal")])
+@pytest.mark.parametrize(("kept", "said"), [("text", "Copied."), ("", "Asked the terminal")])
 async def test_a_local_copy_claims_success_only_if_it_reads_back(server, monkeypatch, kept, said):
     helper = type("Clipboard", (), {"copy": len, "paste": lambda: kept})
     monkeypatch.setitem(sys.modules, "pyperclip", helper)

@@ -67,7 +67,7 @@ async def test_a_whole_diff_in_a_cut_reply_comes_with_a_warning(server):
     async with on_screen() as user:
         await user.say("hi")
         await user.enter("/apply")
-        await user.sees("may have meant more changes", "+line one")
+        await user.sees("some changes may be missing", "+line one")
 
 
 async def test_writes_are_shown_and_can_be_undone_in_a_new_chat_and_after_a_restart(server):

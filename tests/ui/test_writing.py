@@ -8,11 +8,11 @@ from tests.support.driving import chatting, on_screen, say
 from tests.support.server import Say
 
 
-@pytest.mark.parametrize("text", ["/sve fix.patch", "/nonsense", "／帮助", "/quit now", "/rt"])
+@pytest.mark.parametrize("text", ["/sve fix.patch", "/nonsense", "／没有这个命令", "/quit now", "/rt"])
 async def test_an_unknown_command_is_held_back_once(server, text):
     async with on_screen() as user:
         await user.say(text)
-        await user.sees("Enter again sends it")
+        await user.sees("Press enter again to send it")
         assert server.requests == []
         await user.say("")
     assert server.messages[0]["content"] == text
@@ -50,7 +50,7 @@ async def test_other_slashes_and_other_programs_commands(server):
 async def test_the_menu_leads_with_what_is_used_and_matches_scattered_letters(server):
     async with on_screen() as user:
         await user.type("/")
-        await user.sees("❯ /new", "/compare", "/help")
+        await user.sees("❯ /attach", "/compare", "/help")
         await user.type("mxtk")
         await user.press("tab")
         assert user.composer.text == "/max-tokens "
