@@ -14,6 +14,7 @@ from kimi_tui.api import faults
 from kimi_tui.api.assembler import Assembler
 from kimi_tui.api.events import read_events, starts_stream
 from kimi_tui.core.errors import ApiError
+from kimi_tui.core.language import phrase
 
 MAX_EVENT_CHARS = 16 << 20
 USAGE_WAIT = 5
@@ -88,7 +89,7 @@ async def text_chunks(response: httpx.Response) -> AsyncGenerator[str, None]:
 
 
 def _oversize() -> ApiError:
-    return ApiError("oversize", f"more than {MAX_EVENT_CHARS >> 20} MB")
+    return ApiError("oversize", phrase("more than {size} MB", size=MAX_EVENT_CHARS >> 20))
 
 
 async def read_whole(chunks: AsyncGenerator[str, None], start: str = "") -> str:

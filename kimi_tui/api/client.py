@@ -17,6 +17,8 @@ from kimi_tui.api.transport import make_transport
 from kimi_tui.core.catalog import Provider
 from kimi_tui.core.errors import ApiError, KimiError
 from kimi_tui.core.formats import Money
+from kimi_tui.core.language import phrase
+from kimi_tui.core.network import connection_fault
 from kimi_tui.core.settings import endpoint
 from kimi_tui.core.text import one_line, parse_json, redact
 from kimi_tui.core.usage import reported_number
@@ -80,13 +82,14 @@ class Client:
                 accepted = True
                 yield response
         except httpx.ReadTimeout:
-            raise ApiError("stall", f"nothing for {timeout:g} s") from None
+            silence = phrase("nothing came for {seconds} s", seconds=f"{timeout:g}")
+            raise ApiError("stall", silence) from None
         except Exception as error:
             # A SOCKS proxy's faults reach here in that library's own types.
             if isinstance(error, httpx.HTTPError | httpx.InvalidURL | OSError | UnicodeError) or (
                 type(error).__module__.startswith("socksio")
             ):
-                reason = one_line(redact(str(error) or type(error).__name__))
+                reason = connection_fault(error)
                 raise ApiError("cut" if accepted else "connection", reason) from None
             raise
         finally:
@@ -123,12 +126,14 @@ class Client:
             listed = answer if isinstance(answer, list) else answer["data"]
             return {str(model["id"]): _window(model) for model in listed}
         except (KeyError, TypeError):
-            raise ApiError("gateway", "no list of models in it") from None
+            raise ApiError("gateway", phrase("it has no list of models")) from None
 
     async def balance(self) -> Money:
         """What is left to spend with this key."""
         if not self._provider.balance:
-            raise KimiError(f"{self._provider.label} has no balance to ask for.")
+            raise KimiError(
+                phrase("{provider} does not report a balance.", provider=self._provider.label)
+            )
         try:
             if self._provider.balance == "money":
                 data = (await self._get("/users/me/balance"))["data"]
@@ -139,7 +144,7 @@ class Client:
             if token and not token.get("unlimited_credits"):
                 left = min(left, float(token["remaining_credits"]))
         except (KeyError, TypeError, ValueError, AttributeError):
-            raise ApiError("gateway", "no balance in it") from None
+            raise ApiError("gateway", phrase("it has no balance")) from None
         return Money(left / CREDITS_PER_USD)
 
     async def search(self, query: str, limit: int, on_retry: OnRetry) -> list[dict[str, Any]]:
@@ -147,14 +152,14 @@ class Client:
         answer = await self._call_tool("/tools/search_pro", asked, on_retry)
         results = answer.get("search_results") if isinstance(answer, dict) else None
         if not isinstance(results, list):
-            raise ApiError("gateway", "no search results in it")
+            raise ApiError("gateway", phrase("it has no search results"))
         return [result for result in results if isinstance(result, dict)]
 
     async def fetch(self, url: str, on_retry: OnRetry) -> dict[str, Any]:
         """A web page's `title` and `markdown`, as the service reads it."""
         page = await self._call_tool("/tools/fetch", {"url": url}, on_retry)
         if not (isinstance(page, dict) and isinstance(page.get("markdown"), str)):
-            raise ApiError("gateway", "no page in it")
+            raise ApiError("gateway", phrase("it has no web page"))
         return page
 
 
@@ -174,8 +179,8 @@ def _window(model: dict[str, Any]) -> int:
 
 async def _check_status(response: httpx.Response) -> None:
     if 300 <= response.status_code < 400:
-        target = response.headers.get("location", "nowhere")
-        raise ApiError("redirect", one_line(redact(f"to {target}")))
+        target = one_line(redact(response.headers.get("location", "")))
+        raise ApiError("redirect", target and phrase("it points to {address}", address=target))
     if response.status_code >= 400:
         body = await read_text(response)
         raise faults.from_body(response.status_code, body, response.headers.get("retry-after"))

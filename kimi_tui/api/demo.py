@@ -25,7 +25,7 @@ def _serve(request: httpx.Request) -> httpx.Response:
     if path.endswith("/balance"):
         return httpx.Response(200, json={"data": {"available_balance": 25}})
     if path.endswith(("/search", "/search_pro")):
-        return httpx.Response(200, json={"search_results": demo_script.SOURCES})
+        return httpx.Response(200, json={"search_results": demo_script.texts().sources})
     body = json.loads(request.content)
     message = _reply(body)
     finish = "tool_calls" if "tool_calls" in message else "stop"
@@ -66,7 +66,7 @@ def _usage(body: dict[str, Any], message: dict[str, Any]) -> Usage:
     same = [
         index
         for index, earlier in enumerate(history)
-        if demo_script.signature(body) in earlier.get("reasoning_content", "")
+        if demo_script.has_same_settings(body, earlier)
     ]
     prompt, cached = _size(history), _size(history[: same[-1] + 1]) if same else 0
     if body.get("max_completion_tokens") == 1:  # a renewal repeats a whole request
@@ -84,7 +84,7 @@ async def _events(
         return f"data: {json.dumps(chunk | {'usage': reason and usage})}\n\n".encode()
 
     for field in ("reasoning_content", "content"):
-        for piece in re.findall(r"(?s).{1,6}", message[field]):
+        for piece in re.findall(r"(?s)[^\0-\x7f]{1,2}|.{1,6}", message[field]):
             yield event({field: piece})
             await asyncio.sleep(pause)
     yield event({"tool_calls": message.get("tool_calls")}, finish)

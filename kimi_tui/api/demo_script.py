@@ -1,133 +1,47 @@
-"""What the demo says."""
+"""Which of its texts the demo replies with, in the language of the interface."""
 
 import json
 import re
 from typing import Any
 
-SOURCES = [
-    {
-        "title": "Scripted result: how prefix caches work",
-        "url": "https://example.com/prefix-caches",
-        "snippet": "A request that starts like an earlier one is read from the cache.",
-    },
-    {
-        "title": "Scripted result: keeping a cache warm",
-        "url": "https://example.org/warm-caches",
-        "snippet": "Each hit renews the entry.",
-    },
-]
+from kimi_tui.api.demo_texts.chinese import CHINESE
+from kimi_tui.api.demo_texts.english import ENGLISH
+from kimi_tui.api.demo_texts.texts import Texts
+from kimi_tui.core.language import current_language
 
-_THOUGHTS = (
-    "This is the demo, so no model is thinking: the text is scripted. A real reply's reasoning "
-    "streams into this panel in the same way.",
-    "The whole history goes back with each request, **reasoning included**. While its start stays "
-    "the same, the service reads it from the cache at a tenth of the price.",
-    "Worth checking before I answer:\n\n1. Is the model the same as last time?\n"
-    "2. Is the effort the same?\n3. Was the last request recent enough?\n\n"
-    "If all three hold, the status bar will show a high hit rate.",
-)
-
-_ANSWERS = (
-    """## Why a warm cache matters
-
-Each request resends the whole chat. A **cached** prefix costs a tenth as much:
-
-| 500k tokens | Per million | This send |
-| --- | ---: | ---: |
-| cold | $2.00 | $1.00 |
-| warm | $0.20 | $0.10 |
-
-```python
-def cost(tokens: int, warm: bool) -> float:
-    return tokens / 1e6 * (0.20 if warm else 2.00)  # USD
-```
-
-Send another message and watch the hit rate below.""",
-    """## Things to try
-
-1. Change how I answer:
-   - `shift+tab` picks the next **effort**
-   - `f2` picks the next **model**
-2. Press `f4` and ask again, for a scripted web search.
-3. Type `/compare low, max` and ask me to *prove* something, for two versions
-   side by side.
-4. Ask me to *think slowly*. Meanwhile, `ctrl+n` starts another chat, and
-   `/aside why?` asks on the side. Or type a correction and press `ctrl+s` to steer me.
-5. Attach a file with `@`, and see my quotations from it checked.
-
-> Changing the model or the effort empties the cache. You are told the price before you send.""",
-    r"""## Text of every kind
-
-Wide characters wrap where they should: **注意：**缓存按前缀匹配。こんにちは 🌙
-
-Maths is set in place, as in $h = \frac{c_i}{p_i} \le 1$, and in two dimensions:
-
-$$
-\sum_{k=1}^{n} (2k - 1) = \frac{n\,(2n)}{2} = n^2
-$$
-
-```mermaid
-graph LR
-  Prompt --> Cache --> Reply
-```
-
-Links show their target, like [this one](https://example.com), and `list[int]` stays as it is.""",
-)
-
-# Asked to prove something, it gives a proof that depends on the effort, which suits a comparison.
-_SHORT_PROOF = r"""The $k$-th odd number is $2k - 1$, so the sum is an arithmetic series:
-
-$$
-\sum_{k=1}^{n} (2k - 1) = 2 \cdot \frac{n(n+1)}{2} - n = n^2
-$$
-
-| $n$ | Odd numbers | Sum |
-| ---: | --- | ---: |
-| 2 | 1 + 3 | 4 |
-| 3 | 1 + 3 + 5 | 9 |
-| 4 | 1 + 3 + 5 + 7 | 16 |"""
-_LONG_PROOF = r"""**By induction.** Let $S_n$ be the sum. Then $S_1 = 1^2$, and if $S_k = k^2$:
-
-$$
-\begin{aligned}
-S_{k+1} &= k^2 + (2k + 1) \\
-        &= (k + 1)^2
-\end{aligned}
-$$
-
-So for every $n \ge 1$,
-
-$$
-\boxed{\sum_{k=1}^{n} (2k - 1) = n^2}
-$$"""
-
-
-_STEERED = (
-    "You interrupted me with “{}”. My reasoning so far came back with your message, so I went on "
-    "from there, and none of it had to be thought again."
-)
-_RESUMED_THOUGHT = "I can read my own reasoning up to the interruption, so I go on from there."
+_SLOWLY = re.compile("(?i)slowly|慢慢|慢一?点")
+_PROVE = re.compile("(?i)prove|证明")
+_CHINESE_START = re.compile(".{0,40}[\u4e00-\u9fff]")
 _FILE = re.compile(r'<file name="(?P<name>.*)">\n(?P<start>(?s:(?!\n</file>).){0,2000})')
 _PAGE = re.compile(r"\[(?:Page|This page) ")
+
+
+def texts() -> Texts:
+    return CHINESE if current_language() == "zh" else ENGLISH
 
 
 def _quoting(passage: str, source: str) -> str:
     """One true quotation and one that is made up, so that both kinds of mark can be seen."""
     words = " ".join(passage.split()[:14]).lstrip("#>*-+ ")
-    return (
-        f"Every quotation is checked against its source. This one is true:\n\n> {words} ({source})"
-        f'\n\nAnd I made this one up: "Nothing here is ever checked" ({source}).'
-    )
+    if start := _CHINESE_START.match(words):  # it has no spaces to count words by
+        words = start[0]
+    return texts().quoting.format(words=words, source=source)
 
 
 def _was_interrupted(history: list[dict[str, Any]]) -> bool:
-    """A whole answer of the script has a heading, and a cut one a note in brackets."""
+    """A finished answer starts with its label, and an interrupted one with a note in brackets."""
     before = history[-2] if len(history) > 1 else {}
     return before.get("role") == "assistant" and text_of(before).startswith("(")
 
 
-def signature(body: dict[str, Any]) -> str:
-    return f"{body['model']} at {body.get('reasoning_effort', 'max')} effort"
+def _signature(body: dict[str, Any], said: Texts) -> str:
+    return said.signature.format(model=body["model"], effort=body.get("reasoning_effort", "max"))
+
+
+def has_same_settings(body: dict[str, Any], earlier: dict[str, Any]) -> bool:
+    """Whether an earlier reply, in either language, names this request's model and effort."""
+    reasoning = earlier.get("reasoning_content", "")
+    return any(_signature(body, said) in reasoning for said in (ENGLISH, CHINESE))
 
 
 def text_of(message: dict[str, Any]) -> str:
@@ -137,13 +51,15 @@ def text_of(message: dict[str, Any]) -> str:
 
 def slowness(body: dict[str, Any]) -> int:
     """A slow reply leaves time to try another chat or a side question meanwhile."""
-    return 20 if "slowly" in text_of(body["messages"][-1]).lower() else 1
+    return 20 if _SLOWLY.search(text_of(body["messages"][-1])) else 1
 
 
 def reply(body: dict[str, Any]) -> dict[str, Any]:
-    history = body["messages"]
+    history, said = body["messages"], texts()
+    signature = _signature(body, said)
+    opening = said.opening.format(signature=signature)
     depth = {"low": 1, "high": 2}.get(body.get("reasoning_effort", ""), 3)
-    thought = "\n\n".join((f"Answering as {signature(body)}.", *_THOUGHTS[:depth]))
+    thought = "\n\n".join((opening, *said.thoughts[:depth]))
     message: dict[str, Any] = {"role": "assistant", "content": "", "reasoning_content": thought}
     offered = [tool["function"]["name"] for tool in body.get("tools", ())]
     searched = history[-1]["role"] == "tool"
@@ -152,20 +68,23 @@ def reply(body: dict[str, Any]) -> dict[str, Any]:
         function = {"name": "web_search", "arguments": arguments}
         return message | {"tool_calls": [{"index": 0, "id": "search_0", "function": function}]}
     if "response_format" in body:
-        return message | {"content": json.dumps({"demo": True, "by": signature(body)}, indent=2)}
+        return message | {
+            "content": json.dumps({"demo": True, "by": _signature(body, ENGLISH)}, indent=2)
+        }
     if searched:
-        links = "\n".join(f"- [{source['title']}]({source['url']})" for source in SOURCES)
-        answer = f"A real search would bring pages to cite. These two are made up:\n\n{links}"
-        answer += "\n\n" + _quoting(SOURCES[0]["snippet"], SOURCES[0]["url"])
+        links = "\n".join(f"- [{source['title']}]({source['url']})" for source in said.sources)
+        answer = f"{said.searched}\n\n{links}"
+        answer += "\n\n" + _quoting(said.sources[0]["snippet"], said.sources[0]["url"])
     elif _was_interrupted(history):
-        message["reasoning_content"] = f"Answering as {signature(body)}.\n\n{_RESUMED_THOUGHT}"
-        answer = _STEERED.format(" ".join(text_of(history[-1]).split())[:80])
+        message["reasoning_content"] = f"{opening}\n\n{said.resumed_thought}"
+        answer = said.steered.format(correction=" ".join(text_of(history[-1]).split())[:80])
     elif file := _FILE.search(text_of(history[-1])):
         lines = (line.strip() for line in file["start"].split("\n") if not _PAGE.match(line))
         answer = _quoting(max(lines, key=len, default=""), file["name"])
-    elif "prove" in text_of(history[-1]).lower():
-        answer = _SHORT_PROOF if depth == 1 else _LONG_PROOF
+    elif _PROVE.search(text_of(history[-1])):
+        # The proof depends on the effort, so that a comparison has two different versions.
+        answer = said.short_proof if depth == 1 else said.long_proof
     else:
         turn = sum(earlier["role"] == "user" for earlier in history) - 1
-        answer = _ANSWERS[turn % len(_ANSWERS)]
-    return message | {"content": f"*Scripted demo reply: {signature(body)}.*\n\n{answer}"}
+        answer = said.answers[turn % len(said.answers)]
+    return message | {"content": f"{said.label.format(signature=signature)}\n\n{answer}"}

@@ -6,6 +6,7 @@ import time
 from typing import Any
 
 from kimi_tui.core.errors import ApiError, Fault
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.text import one_line, redact, repair
 
 _CODES: dict[Fault, tuple[str, ...]] = {
@@ -55,6 +56,8 @@ _BAD_IMAGE = re.compile(r"image.*(not supported|unsupported)|(load|decode|suppor
 # The server may be working on a request although a gateway has given up on it.
 _GATEWAY_TIMEOUTS = (502, 504, 520, 524)
 
+_WEB_PAGE = phrase("a web page")
+
 
 def _document(body: str) -> Any:
     try:
@@ -62,7 +65,7 @@ def _document(body: str) -> Any:
     except (ValueError, RecursionError):
         if title := re.search(r"(?i)<title>([^<]*)", body):
             return title[1]
-        return "a web page" if body.lstrip()[:1] == "<" else body
+        return _WEB_PAGE if body.lstrip()[:1] == "<" else body
 
 
 def from_body(status: int, body: str, retry_after: str | None = None) -> ApiError:
@@ -87,7 +90,7 @@ def from_document(status: int, document: Any, retry_after: str | None = None) ->
     # A code that only repeats the status says less than the type does.
     telling = [name for name in names if name and name != str(status)]
     code = _tidy(next(iter(known + telling), ""), 60)
-    detail = _tidy(message, 400)
+    detail = _WEB_PAGE if document is _WEB_PAGE else _tidy(message, 400)
     if code:
         detail = f"{detail} [{code}]".lstrip()
     if status == 200:  # an error inside a stream has only its own word for the status
@@ -95,7 +98,7 @@ def from_document(status: int, document: Any, retry_after: str | None = None) ->
         status = 400 if names[1] == "invalid_request_error" else status
         status = 401 if status == 500 and _BAD_KEY.search(message.lower()) else status
     else:
-        detail = f"HTTP {status}: {detail}".removesuffix(": ")
+        detail = joined(": ", [f"HTTP {status}", detail])
     message = message[:2000].lower()
     kind = _BY_CODE.get(code) or _judge(status, message)
     if kind == "rate" and _DAILY.search(message):

@@ -8,6 +8,7 @@ import msgspec
 
 from kimi_tui.core import tuning
 from kimi_tui.core.errors import ApiError
+from kimi_tui.core.language import phrase
 
 MAX_REQUEST_BYTES = 100_000_000
 _SLICE_BYTES = 1 << 16
@@ -28,7 +29,9 @@ class Payload:
             tuning.return_large_blocks_when_freed()
         if self.size > MAX_REQUEST_BYTES:
             self.release()
-            raise ApiError("too_large", f"{self.size / 1e6:.0f} MB; the limit is 100 MB")
+            raise ApiError(
+                "too_large", phrase("{size} MB; the limit is 100 MB", size=f"{self.size / 1e6:.0f}")
+            )
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         for start in range(0, self.size, _SLICE_BYTES):

@@ -10,6 +10,7 @@ import httpx
 
 from kimi_tui.api.chunks import JoiningBackend
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 
 # By default, httpx makes requests past the hundredth wait where nobody can see it.
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
@@ -48,8 +49,10 @@ def make_transport(url: str) -> httpx.AsyncBaseTransport:
         transport = httpx.AsyncHTTPTransport(verify=context, proxy=_proxy_for(url), limits=_LIMITS)
     except (ValueError, httpx.InvalidURL):
         raise UsageError(
-            "The proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not an http, https or socks5 "
-            "address. Correct it or unset it."
+            phrase(
+                "The proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not an http, https "
+                "or socks5 address. Correct it or unset it."
+            )
         ) from None
     # httpx has no argument for this. If it ever stops reading the field, only speed is lost.
     transport._pool._network_backend = JoiningBackend()

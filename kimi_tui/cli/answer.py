@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from kimi_tui.chat.run import events
 from kimi_tui.cli.output import warn
+from kimi_tui.core.language import joined, tr
 from kimi_tui.core.text import safe
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Answer:
-    """Into a pipe goes the answer as received and nothing else; a terminal gets it drawn."""
+    """A pipe gets only the answer, exactly as received. A terminal gets it formatted."""
 
     def __init__(self, *, quiet: bool, reasoning: bool, maths_source: bool) -> None:
         self._maths_source = maths_source
@@ -34,7 +35,7 @@ class Answer:
                     print(safe(reasoning), end="", file=sys.stderr, flush=True)
                     self._mid_thought = True
                 elif reasoning and self._terminal and not self._quiet:
-                    self._drawing().wait("Thinking…")
+                    self._drawing().wait(tr("Thinking…"))
                 if content:
                     self._end_thought()
                     self._write(content)
@@ -43,9 +44,9 @@ class Answer:
                 self._finish_drawing()
                 self._new_round = True
             case events.Retrying(_, retry):
-                warn(f"{retry.error} {retry.plan}")
+                warn(joined(" ", [retry.error, retry.plan]))
             case events.CallChanged(_, node, index, "running") if sys.stderr.isatty():
-                warn(f"Running {node.message.tool_calls[index].function.name}…")
+                warn(tr("Running {name}…", name=node.message.tool_calls[index].function.name))
 
     def _end_thought(self) -> None:
         if self._mid_thought:

@@ -34,6 +34,7 @@ from kimi_tui.config.named_files import filled_prompt
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import ApiError, KimiError, OverLimit, UsageError, nearest
 from kimi_tui.core.formats import tokens
+from kimi_tui.core.language import joined, local, phrase, tr
 from kimi_tui.core.messages import Message, ToolCall
 from kimi_tui.core.text import repair
 from kimi_tui.schemas.validation import bare_json
@@ -58,7 +59,9 @@ def run(args: Args) -> int:
     with contextlib.closing(chat):
         prompt = _prompt(workspace, chat, args)
         if not prompt:
-            raise UsageError('There is no prompt. Give one, as in kimi-tui ask "…", or pipe it in.')
+            raise UsageError(
+                phrase('There is no prompt. Give one, as in kimi-tui ask "…", or pipe it in.')
+            )
         # By an option, a role or KIMI_TUI_BASE_URL.
         is_named = "provider" in settings or chat.providers.given_address(chat.settings.provider)
         return asyncio.run(_ask(workspace, chat, prompt, partial(_agree, bool(is_named)), args))
@@ -79,7 +82,7 @@ def _prompt(workspace: Workspace, chat: Chat, args: Args) -> Prompt:
 def _piped() -> str:
     if sys.stdin is None or sys.stdin.isatty():
         return ""
-    notice = "Waiting for piped input to end. If there is none, add </dev/null."
+    notice = tr("Waiting for piped input to end. If there is none, add </dev/null.")
     reminder = threading.Timer(STDIN_PATIENCE, warn, [notice])
     reminder.daemon = True
     if not stat.S_ISREG(os.fstat(sys.stdin.fileno()).st_mode):
@@ -88,19 +91,19 @@ def _piped() -> str:
         data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
     finally:
         reminder.cancel()
-    return file_text(data, "The piped input") if data else ""
+    return file_text(data, phrase("The piped input")) if data else ""
 
 
 async def _agree(destination_is_named: bool, objection: agreement.Objection) -> agreement.Answer:
-    """The command line answers for the user. A price is only told, as --max-cost bounds it."""
+    """The options answer for the user. A high price only warns, since --max-cost can limit it."""
     if objection.kind == "price":
-        warn(objection.text.replace("\n\n", " "))
+        warn(local(objection.text).replace("\n\n", " "))
         return "yes"
     return "yes" if objection.kind == "host" and destination_is_named else "no"
 
 
 async def _deny(call: ToolCall, _: str) -> Decision:
-    warn(f"{call.function.name} was not run. Allow it with --allow-tool {call.function.name}.")
+    warn(tr("{name} was not run. Allow it with --allow-tool {name}.", name=call.function.name))
     return Decision("deny", "The tool is not allowed in this run.")
 
 
@@ -146,7 +149,7 @@ async def _ask(
     if answer.closed:
         raise BrokenPipeError
     result = turn.results[0] if turn.results else RunResult((), stopped=True)
-    problem = "Stopped." if result.stopped else _problem(result)
+    problem = phrase("Stopped.") if result.stopped else _problem(result)
     findings = _findings(chat, result)
     if "json" in args:
         _print_object(chat, result, problem, prompt, findings)
@@ -160,13 +163,19 @@ async def _ask(
         _warn_of_quotations(findings)
     for node in result.replies:
         if node.reply and node.reply.problem and not problem:
-            warn(node.reply.problem)
+            warn(node.reply.problem_text)
     if result.replies and (note := substitution(result.replies[-1])):
         warn(note)
     if chat.save_fault:
-        warn(f"The session was not saved in {workspace.paths.data}: {chat.save_fault}.")
+        warn(
+            tr(
+                "The chat was not saved in {folder}: {reason}.",
+                folder=workspace.paths.data,
+                reason=chat.save_fault,
+            )
+        )
     if workspace.accounts.fault:
-        warn(f"The cost is not in the ledger: {workspace.accounts.fault}")
+        warn(tr("The cost could not be recorded: {reason}", reason=workspace.accounts.fault))
     elif warning := workspace.accounts.budget_use.warning():
         warn(warning)
     if signals:
@@ -183,13 +192,27 @@ def _warn_of(chat: Chat, prompt: Prompt, spec: RequestSpec) -> None:
     notes += [upload.note for upload in prompt.uploads]
     added = sum(offer.tokens for offer in offers_in(prompt.uploads).values())
     if added and (cost := added_cost(spec, added)):
-        notes.append(f"The pages with figures would add {tokens(added)} tokens{cost}.")
+        notes.append(
+            phrase(
+                "The pages with figures would add {tokens} tokens{cost}.",
+                tokens=tokens(added),
+                cost=cost,
+            )
+        )
     notes += [
-        f"--allow-tool {name} names no tool. {nearest(name, names)}"
+        joined(
+            " ",
+            [
+                phrase("--allow-tool: there is no tool named {name}.", name=name),
+                nearest(name, names),
+            ],
+        )
         for name in chat.approved.names.difference(names)
     ]
     if chat.session.damaged_lines:
-        notes.append(f"The session file has damaged lines: {chat.session.damaged_lines}.")
+        notes.append(
+            phrase("The chat's file has damaged lines: {lines}.", lines=chat.session.damaged_lines)
+        )
     for note in filter(None, notes):
         warn(note)
 
@@ -210,7 +233,7 @@ def _warn_of_quotations(findings: "Sequence[Finding]") -> None:
     from kimi_tui.sources import report
 
     if warnings := list(report.warnings(findings)):
-        for warning in (*warnings, f"{report.summary(findings)}."):
+        for warning in (*warnings, tr("{sentence}.", sentence=report.summary(findings))):
             warn(warning)
 
 
@@ -240,27 +263,29 @@ def _print_code(result: RunResult, answer: Answer) -> str:
     for node in result.replies:
         if listings := Document(node.message.content).listings():
             if not listings[0].whole:
-                return "The answer's code block has no end, so it was not printed. Ask again."
+                return phrase(
+                    "The answer's code block has no end, so it was not printed. Ask again."
+                )
             answer.print_whole(listings[0].source)
             return ""
-    return "The answer has no code block. Ask for one, or leave out --code."
+    return phrase("The answer has no code block. Ask for one, or leave out --code.")
 
 
 def _advice(error: OverLimit) -> str:
-    return f"{error.reason} {error.ask_step}"
+    return joined(" ", [error.reason, error.ask_step])
 
 
 def _problem(result: RunResult) -> str:
     if isinstance(result.error, OverLimit):
         return _advice(result.error)
     if isinstance(result.error, ApiError):
-        return f"{result.error} {result.error.ask_step}"
+        return joined(" ", [result.error, result.error.ask_step])
     if result.error:
-        return str(result.error)
+        return joined("", [result.error])
     last = result.replies[-1]
     if not (reason := shortfall(last)):
         return result.invalid
-    return f"{reason} {advice(last, in_chat=False)}"
+    return joined(" ", [reason, advice(last, in_chat=False)])
 
 
 def _print_object(

@@ -4,10 +4,10 @@ import sys
 import time
 
 from kimi_tui.cli.arguments import Args
-from kimi_tui.cli.output import warn
+from kimi_tui.cli.output import show_progress, warn
 from kimi_tui.cli.wiring import open_workspace
 from kimi_tui.core.files import user_path
-from kimi_tui.core.formats import plural
+from kimi_tui.core.language import joined, phrase, phrase_n, tr, tr_n
 from kimi_tui.transfer.foreign.run import Tally
 from kimi_tui.transfer.importer import import_file
 
@@ -27,18 +27,20 @@ class _Meter:
         if time.monotonic() - self._shown_at < self._interval:
             return
         self._shown_at = time.monotonic()
-        text = f"Importing: {tally.fraction:.0%}, {plural(tally.chats.total(), 'chat')}"
+        text = tr_n(
+            "Importing: {percent}, {count} chat",
+            "Importing: {percent}, {count} chats",
+            tally.chats.total(),
+            percent=f"{tally.fraction:.0%}",
+        )
         if self._on_terminal:
-            self._rewrite(text)
+            show_progress(text)
         else:
             warn(text)
 
     def clear(self) -> None:
         if self._on_terminal:
-            self._rewrite("")
-
-    def _rewrite(self, text: str) -> None:
-        print(f"\r{text:40}\r", end="", file=sys.stderr, flush=True)
+            show_progress("")
 
 
 def run(args: Args) -> int:
@@ -55,19 +57,21 @@ def run(args: Args) -> int:
         warn(_summary(tally))
     if lost:
         more = len(lost) - _LOSSES_NAMED
-        named = [*lost[:_LOSSES_NAMED], f"and {more:,} more"] if more > 0 else lost
-        warn(f"Not carried over: {'; '.join(named)}.")
+        rest = phrase("and {number} more", number=f"{more:,}") if more > 0 else ""
+        warn(tr("Not carried over: {things}.", things=joined("; ", [*lost[:_LOSSES_NAMED], rest])))
     for fault in tally.faults:
-        warn(f"Not read to its end: {fault}.")
+        warn(tr("The import could not read everything: {reason}.", reason=fault))
     return 1 if tally.faults else 0
 
 
 def _summary(tally: Tally) -> str:
-    counts = {
-        "with new messages": tally.chats["grown"],
-        "already here": tally.chats["unchanged"],
-        "skipped": tally.chats["skipped"],
-        "empty": tally.empty,
-    }
-    others = [f"{count:,} {what}" for what, count in counts.items() if count]
-    return ", ".join([plural(tally.chats["new"], "new chat"), *others]) + "."
+    chats = tally.chats
+    grown, unchanged, skipped = chats["grown"], chats["unchanged"], chats["skipped"]
+    counts = [
+        phrase_n("{count} new chat", "{count} new chats", chats["new"]),
+        phrase("{number} with new messages", number=f"{grown:,}") if grown else "",
+        phrase("{number} already here", number=f"{unchanged:,}") if unchanged else "",
+        phrase("{number} skipped", number=f"{skipped:,}") if skipped else "",
+        phrase("{number} empty", number=f"{tally.empty:,}") if tally.empty else "",
+    ]
+    return tr("{sentence}.", sentence=joined(", ", counts))

@@ -4,7 +4,7 @@ import importlib
 import os
 import sys
 
-from kimi_tui.cli.arguments import build_parser, parse
+from kimi_tui.cli.arguments import build_parser
 from kimi_tui.core import tuning
 
 _COMMANDS = {
@@ -28,14 +28,17 @@ def main(argv: list[str] | None = None) -> int:
         from kimi_tui.cli.completion import answer_the_shell
 
         answer_the_shell(build_parser())
+    from kimi_tui.cli.language import parse_in_users_language, use_saved_choice
     from kimi_tui.cli.output import prepare_streams, warn
 
     prepare_streams()
-    args = parse(argv)
+    args = parse_in_users_language(sys.argv[1:] if argv is None else argv)
     if args.get("command") is None:
         from kimi_tui.cli.detaching import fork
 
         args["parent"] = fork()
+    else:
+        use_saved_choice(args.get("config"), demo="demo" in args)
     from kimi_tui.core.errors import KimiError, UsageError
 
     # Where click is installed, httpx would load its own command line, and most of Rich with it.
@@ -45,7 +48,7 @@ def main(argv: list[str] | None = None) -> int:
         status: int = getattr(importlib.import_module(f"kimi_tui.cli.{module}"), function)(args)
         sys.stdout.flush()
     except KimiError as error:
-        warn(str(error))
+        warn(error)
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return 130

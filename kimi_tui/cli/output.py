@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import TextIO
 
+from kimi_tui.core.language import local
 from kimi_tui.core.systems import system
 from kimi_tui.core.text import redact, safe
 
@@ -25,8 +26,9 @@ def _prepared(stream: TextIO) -> TextIO:
     return stream
 
 
-def warn(text: str) -> None:
-    print(f"kimi-tui: {safe(redact(text))}", file=sys.stderr)
+def warn(text: object) -> None:
+    """A phrase, or an error that was raised with one, is printed in the user's language."""
+    print(f"kimi-tui: {safe(redact(local(text)))}", file=sys.stderr)
 
 
 def print_json_text(text: str) -> None:
@@ -38,11 +40,31 @@ def print_json(value: object) -> None:
     print_json_text(json.dumps(value, ensure_ascii=False))
 
 
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def padded(text: str, width: int, *, right: bool = False) -> str:
+    """Text that fills `width` cells of a terminal, where a Chinese character takes two."""
+    padding = " " * (width - _width(text))
+    return padding + text if right else text + padding
+
+
+def show_progress(text: str) -> None:
+    """Rewrite the terminal's current line. Empty text clears it."""
+    print(f"\r{padded(text, 40)}\r", end="", file=sys.stderr, flush=True)
+
+
 def print_table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
+    shown = [[local(cell) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*shown, strict=True)]
+    for row in shown:
         cells = (
-            cell.rjust(width) if column in right else cell.ljust(width)
+            padded(cell, width, right=column in right)
             for column, (cell, width) in enumerate(zip(row, widths, strict=True))
         )
         print(safe("  ".join(cells).rstrip()))

@@ -13,10 +13,12 @@ from kimi_tui.chat.sessions import Scope
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.cli import wiring
 from kimi_tui.cli.arguments import Args
+from kimi_tui.cli.language import use_choice, use_saved_choice
 from kimi_tui.cli.output import warn
 from kimi_tui.core import tuning
-from kimi_tui.core.errors import UsageError
-from kimi_tui.core.formats import money, plural
+from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.formats import money
+from kimi_tui.core.language import local, phrase, tr, tr_n
 from kimi_tui.core.text import one_line, redact
 
 if TYPE_CHECKING:
@@ -25,14 +27,24 @@ if TYPE_CHECKING:
 
 def run(args: Args) -> int:
     with tuning.starting_the_screen():
-        workspace = wiring.open_workspace(args)
+        workspace = _open_in_users_language(args)
         if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
             raise UsageError(
-                'The chat needs a terminal. In a pipe or a script, use kimi-tui ask "…".'
+                phrase('The chat needs a terminal. In a pipe or a script, use kimi-tui ask "…".')
             )
         app = make_app(workspace, args)
     app.can_leave_running = args.get("parent") is not None
     return asyncio.run(_run(app, args))
+
+
+def _open_in_users_language(args: Args) -> Workspace:
+    try:
+        workspace = wiring.open_workspace(args)
+    except KimiError:
+        use_saved_choice(args.get("config"), demo="demo" in args)
+        raise
+    use_choice(workspace.picks.get("language", workspace.config.language))
+    return workspace
 
 
 async def _run(app: "KimiApp", args: Args) -> int:
@@ -94,19 +106,32 @@ def farewell(chats: OpenChats, args: Args) -> Iterator[str]:
             url = chat.providers.given_address(chat.settings.provider)
             address = ["--base-url", redact(url)] if url else []
             # The command stands alone, so that a shell never reads the title as a part of it.
-            title = f"“{one_line(chat.session.title, 44)}”"
-            yield (
-                f"{title} is still running. To return to it:\n"
-                if controller.jobs.busy
-                else f"To resume {title}:\n"
-            )
+            title = one_line(local(chat.session.title), 44)
+            if controller.jobs.busy:
+                yield tr("“{title}” is still running. To return to it:", title=title) + "\n"
+            else:
+                yield tr("To resume “{title}”:", title=title) + "\n"
             yield (
                 shlex.join(["kimi-tui", *config, *demo, *provider, *address, "-r", chat.session.id])
                 + "\n"
             )
     if chats.running():
         stop = shlex.join(["kimi-tui", "stop", *config, *(["--demo"] * chats.workspace.demo)])
-        yield f"To stop what is running:\n{stop}\n"
+        yield tr("To stop what is running:") + f"\n{stop}\n"
     if (spent := chats.spent()).requests:
-        cost = "an unknown sum" if spent.cost is None else f"about {money(spent.cost)}"
-        yield f"Spent {cost} on {plural(spent.requests, 'request')}.\n"
+        yield _spending(spent.requests, spent.cost) + "\n"
+
+
+def _spending(requests: int, cost: float | None) -> str:
+    if cost is None:
+        return tr_n(
+            "Spent an unknown sum on {count} request.",
+            "Spent an unknown sum on {count} requests.",
+            requests,
+        )
+    return tr_n(
+        "Spent about {cost} on {count} request.",
+        "Spent about {cost} on {count} requests.",
+        requests,
+        cost=money(cost),
+    )

@@ -1,4 +1,4 @@
-"""The commands that work on stored sessions."""
+"""The commands that work on saved chats."""
 
 import sys
 import time
@@ -9,11 +9,12 @@ from typing import Any
 from kimi_tui.billing.intake import LedgeredLibrary
 from kimi_tui.chat import sessions as stored
 from kimi_tui.cli.arguments import Args
-from kimi_tui.cli.output import print_json, print_json_text, warn
+from kimi_tui.cli.output import padded, print_json, print_json_text, show_progress, warn
 from kimi_tui.config.file import load_config
 from kimi_tui.config.paths import Paths
 from kimi_tui.core import formats
-from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.core.errors import KimiError, UsageError, system_reason
+from kimi_tui.core.language import joined, local, phrase, tr, tr_n
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import repair
 from kimi_tui.project.root import Project
@@ -30,8 +31,8 @@ def _iso(timestamp: float) -> str:
 
 def _progress(done: int, count: int) -> None:
     if count > 200 and sys.stderr.isatty() and (done % 100 == 0 or done == count - 1):
-        text = "" if done == count - 1 else f"Indexing {done:,} of {count:,} sessions"
-        print(f"\r{text:40}\r", end="", file=sys.stderr, flush=True)
+        text = tr("Indexing {done} of {total} chats", done=f"{done:,}", total=f"{count:,}")
+        show_progress("" if done == count - 1 else text)
 
 
 def open_library(args: Args) -> LedgeredLibrary:
@@ -56,17 +57,25 @@ def sessions(args: Args) -> int:
     for hit in hits:
         summary = hit.summary
         notes = (stored.STATE_WORDS.get(stored.state_of(summary, running)), summary.problem)
-        problem = "".join(f"  [{note}]" for note in notes if note)
-        turns = formats.plural(summary.turns, "turn")
-        print(
-            f"{summary.id}  {formats.moment(summary.updated)}  {turns:>9}  {summary.title}{problem}"
-        )
+        problem = "".join(f"  [{local(note)}]" for note in notes if note)
+        turns = padded(tr_n("{count} turn", "{count} turns", summary.turns), 9, right=True)
+        updated = formats.moment(summary.updated)
+        print(f"{summary.id}  {updated}  {turns}  {local(summary.title)}{problem}")
         if hit.snippet:
             print(f"    {hit.snippet}")
     if not hits:
-        where = f" in {Project.here().root}" if scope.here else ""
-        warn(f'No session{where} has "{query}".' if query else f"There are no sessions{where} yet.")
+        warn(_nothing_found(query, Project.here().root if scope.here else None))
     return 0
+
+
+def _nothing_found(query: str, folder: Path | None) -> str:
+    if query and folder:
+        return tr('No chat in {folder} contains "{query}".', folder=folder, query=query)
+    if query:
+        return tr('No chat contains "{query}".', query=query)
+    if folder:
+        return tr("There are no chats in {folder} yet.", folder=folder)
+    return tr("There are no chats yet.")
 
 
 def _described(hit: stored.Hit) -> dict[str, Any]:
@@ -94,11 +103,14 @@ def export(args: Args) -> int:
         library.resolve(args["id"], project) if "id" in args else library.last_used(project)
     )
     if session_id is None:
-        where = f"in {project.root}" if project else "yet"
-        raise UsageError(f"There is no session to export {where}.")
+        raise UsageError(
+            phrase("There is no chat to export in {folder}.", folder=project.root)
+            if project
+            else phrase("There is no chat to export yet.")
+        )
     chat = workspace.resume_chat(session_id, {}, save=False)
     if damaged := chat.session.damaged_lines:
-        warn(f"These lines of the session file are damaged and left out: {damaged}.")
+        warn(tr("These lines of the chat's file are damaged and left out: {lines}.", lines=damaged))
     path = chosen_path(args["output"]) if args.get("output", "-") != "-" else None
     kind = args.get("format") or exports.format_of(path)
     part: dict[str, Any] = {
@@ -125,9 +137,15 @@ def _write_export(text: str, path: Path, data_folder: Path) -> None:
         else:
             Writer(data_folder).write(plan_export(text, path), "export")
     except OSError as error:
-        raise KimiError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+        raise KimiError(
+            phrase(
+                "Cannot write {path}: {reason}. Choose another place.",
+                path=path,
+                reason=system_reason(error),
+            )
+        ) from None
     except WriteError as error:
-        raise KimiError(str(error)) from None  # a failure to write is not a wrong option
+        raise KimiError(*error.args) from None  # a failure to write is not a wrong option
 
 
 def _answer_of(branch: list[Node], wanted: str) -> Node:
@@ -139,7 +157,13 @@ def _answer_of(branch: list[Node], wanted: str) -> Node:
             answers[str(turn)] = answers["last"] = node
     if answer := answers.get(wanted.strip().lower()):
         return answer
-    raise UsageError(f'--answer: "{wanted}" is no turn with an answer. Give 1 to {turn}, or last.')
+    raise UsageError(
+        phrase(
+            '--answer: "{wanted}" is not a turn that has an answer. Give 1 to {last}, or last.',
+            wanted=wanted,
+            last=turn,
+        )
+    )
 
 
 def delete(args: Args) -> int:
@@ -154,14 +178,28 @@ def stop(args: Args) -> int:
     activity = library.activity
     wanted = {library.resolve(args["id"])} if "id" in args else activity.sessions_with("unattended")
     if not (running := wanted & activity.sessions_with("running")):
-        warn(f"No reply is running in {'that chat' if 'id' in args else 'the background'}.")
+        warn(
+            tr("No reply is running in that chat.")
+            if "id" in args
+            else tr("No reply is running in the background.")
+        )
     for session_id in running:
         activity.ask_to_stop(session_id)
     deadline = time.monotonic() + _STOP_SECONDS
     while left := running & activity.sessions_with("running"):
         if time.monotonic() > deadline:
-            raise KimiError(f"{', '.join(left)} has not stopped yet. Its process may be suspended.")
+            raise KimiError(
+                phrase(
+                    "{chats} has not stopped yet. Its process may be suspended.",
+                    chats=joined(", ", left),
+                )
+            )
         time.sleep(0.05)
     for session_id in sorted(running):
-        print(f"Stopped {session_id}. /continue in that chat goes on from where it was.")
+        print(
+            tr(
+                "Stopped {chat}. To get the rest of the reply, use /continue in that chat.",
+                chat=session_id,
+            )
+        )
     return 0

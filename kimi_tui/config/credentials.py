@@ -9,7 +9,8 @@ from msgspec import Struct, field
 
 from kimi_tui.config.toml import read_toml
 from kimi_tui.core.catalog import Provider
-from kimi_tui.core.errors import UsageError
+from kimi_tui.core.errors import UsageError, system_reason
+from kimi_tui.core.language import phrase
 from kimi_tui.core.settings import host_of
 from kimi_tui.core.systems import system
 from kimi_tui.core.text import keep_secret
@@ -47,8 +48,11 @@ def clean_key(pasted: str, source: str) -> str:
     key = re.sub(r"(?i)^(authorization:\s*)?bearer\s+", "", pasted.strip("\ufeff \t\r\n\"'"))
     if not re.fullmatch(r"[!-~]+", key):
         raise UsageError(
-            f"The key from {source} is empty or has a space or an unusual character in it. "
-            "Copy it again."
+            phrase(
+                "The key from {source} is empty or has a space or an unusual character in "
+                "it. Copy it again.",
+                source=source,
+            )
         )
     keep_secret(key)
     return key
@@ -58,10 +62,15 @@ def refuse_subscription_key(key: str, provider: Provider) -> None:
     """A provider that the user has added has no key page, and may take any key."""
     if key.startswith("sk-kimi-") and provider.key_page:
         raise UsageError(
-            "A key that starts with sk-kimi- belongs to a Kimi Code subscription, which works "
-            f"only in the programs that Kimi Code lists. It was not sent. {provider.label} needs "
-            f"a pay-as-you-go key: get one at {provider.key_page}, then enter it with /login "
-            f"or set {provider.key_env}."
+            phrase(
+                "A key that starts with sk-kimi- belongs to a Kimi Code subscription, "
+                "which works only in the programs that Kimi Code lists. It was not sent. "
+                "{provider} needs a pay-as-you-go key: get one at {page}, then enter it "
+                "with /login or set {variable}.",
+                provider=provider.label,
+                page=provider.key_page,
+                variable=provider.key_env,
+            )
         )
 
 
@@ -80,7 +89,8 @@ def find_key(
         return KeySource("api_key_command", command=provider.key_command)
     for name in (key_name(provider), provider.name if at_own_address else ""):
         if name in saved.keys:
-            return KeySource("the saved credentials", saved.keys[name], overrides_saved=False)
+            where = phrase("the saved credentials")
+            return KeySource(where, saved.keys[name], overrides_saved=False)
     return None
 
 
@@ -101,12 +111,18 @@ def _run(command: tuple[str, ...]) -> str:
             timeout=60,
         )
     except subprocess.TimeoutExpired:
-        reason = "no answer in 60 s"
+        reason: object = phrase("no answer in 60 s")
     except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or str(error)
+        reason = system_reason(error) if isinstance(error, OSError) else error
     else:
         if done.returncode == 0:
             # Password managers put the secret on the first line and notes after it.
             return done.stdout.decode(errors="replace").strip().partition("\n")[0]
-        reason = f"exit status {done.returncode}"
-    raise UsageError(f"api_key_command ({command[0]}) failed: {reason}. Try it in a shell.")
+        reason = phrase("exit status {status}", status=done.returncode)
+    raise UsageError(
+        phrase(
+            "api_key_command ({program}) failed: {reason}. Try it in a shell.",
+            program=command[0],
+            reason=reason,
+        )
+    )

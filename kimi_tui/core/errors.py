@@ -1,9 +1,11 @@
-"""The errors that users see. Each message names the cause and the way out."""
+"""The errors that users see. Each message says what happened and what to do."""
 
+import errno
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from kimi_tui.core import formats
+from kimi_tui.core.language import joined, phrase
 
 ATTEMPTS = 4
 
@@ -23,25 +25,26 @@ class MissingKey(UsageError):
 class OverLimit(KimiError):
     """A request was not sent, because of a limit that the user set on spending."""
 
-    chat_step = ask_step = ""
+    chat_step: str = ""
+    ask_step: str = ""
 
     def __init__(self, reason: str) -> None:
-        super().__init__(f"{reason} {self.chat_step}")
+        super().__init__(joined(" ", [reason, self.chat_step]))
         self.reason = reason
 
 
 class OverBudget(OverLimit):
-    chat_step = "Change it with /budget, or /retry to be asked again."
-    ask_step = "Give --over-budget to send it all the same."
+    chat_step: str = phrase("Change it with /budget, or /retry to be asked again.")
+    ask_step: str = phrase("Give --over-budget to send it anyway.")
 
 
 class OverMaxCost(OverLimit):
-    chat_step = "Raise /max-cost, and send again or /retry."
-    ask_step = "Raise --max-cost, or send less."
+    chat_step = phrase("Raise /max-cost, and send again or /retry.")
+    ask_step = phrase("Raise --max-cost, or send less.")
 
 
 class SessionBusy(KimiError):
-    """Another process is writing the session."""
+    """Another process is writing to the chat."""
 
 
 Fault = Literal[
@@ -70,97 +73,118 @@ Fault = Literal[
 # What happened, and the next step in the chat and in `ask`.
 _ADVICE: dict[Fault, tuple[str, str, str]] = {
     "key": (
-        "The API key was refused.",
-        "Enter another with /login.",
-        "Set another with /login in the chat, or in the provider's environment variable.",
+        phrase("The API key was refused."),
+        phrase("Enter another with /login."),
+        phrase("Set another with /login in the chat, or in the provider's environment variable."),
     ),
     "balance": (
-        "The account is out of credit.",
-        "Top it up, or lower /max-tokens: credit may be reserved for the whole limit.",
-        "Top it up, or lower --max-tokens: credit may be reserved for the whole limit.",
+        phrase("The account is out of credit."),
+        phrase(
+            "Top it up, or lower /max-tokens: the provider may reserve credit for the "
+            "whole output limit."
+        ),
+        phrase(
+            "Top it up, or lower --max-tokens: the provider may reserve credit for "
+            "the whole output limit."
+        ),
     ),
     "key_limit": (
-        "This key has used up its own limit; the account may still have credit.",
-        "Raise the key's limit at the provider, or enter another with /login.",
-        "Raise the key's limit at the provider, or use another key.",
+        phrase("This key has used up its own limit; the account may still have credit."),
+        phrase("Raise the key's limit at the provider, or enter another with /login."),
+        phrase("Raise the key's limit at the provider, or use another key."),
     ),
     "daily_limit": (
-        "The limit for today is used up.",
-        "/retry tomorrow, or raise the limit at the provider.",
-        "Try again tomorrow, or raise the limit at the provider.",
+        phrase("The limit for today is used up."),
+        phrase("Use /retry tomorrow, or raise the limit at the provider."),
+        phrase("Try again tomorrow, or raise the limit at the provider."),
     ),
     "forbidden": (
-        "This key is not allowed to do that.",
-        "Check the key's permissions, or pick another /model.",
-        "Check the key's permissions, or pick another --model.",
+        phrase("This key is not allowed to do that."),
+        phrase("Check the key's permissions, or pick another /model."),
+        phrase("Check the key's permissions, or pick another --model."),
     ),
     "model": (
-        "The server does not know this model or address.",
-        "Pick another /model, or check the base URL.",
-        "Pick another --model, or check the base URL.",
+        phrase("The server does not know this model or address."),
+        phrase("Pick another /model, or check the base URL."),
+        phrase("Pick another --model, or check the base URL."),
     ),
     "filter": (
-        "The content filter refused this prompt.",
-        "It is left out of later requests; reword it and send again.",
-        "Reword it and send again.",
+        phrase("The content filter refused this prompt."),
+        phrase("It is left out of later requests; reword it and send again."),
+        phrase("Reword it and send again."),
     ),
     "too_long": (
-        "The chat is too long for the model's window.",
-        "Use /compact and then /retry, or start a /new session.",
-        "Send less, or resume the session in the chat and use /compact.",
+        phrase("The chat is too long for the model's context window."),
+        phrase("Use /compact and then /retry, or start a new chat with /new."),
+        phrase("Send less, or open the chat with kimi-tui -c and use /compact."),
     ),
     "too_large": (
-        "The request is too large.",
-        "Send smaller attachments, or use /drop-images or /compact.",
-        "Send smaller attachments.",
+        phrase("The request is too large."),
+        phrase("Send smaller attachments, or use /drop-images or /compact."),
+        phrase("Send smaller attachments."),
     ),
     "image": (
-        "The server rejected an image.",
-        "/drop-images and then /retry go on without it, or pick a /model that takes images.",
-        "Leave the image out, or resume the session in the chat and use /drop-images.",
+        phrase("The server rejected an image."),
+        phrase(
+            "To go on without it, use /drop-images and then /retry. Or pick a /model "
+            "that takes images."
+        ),
+        phrase("Leave the image out, or open the chat with kimi-tui -c and use /drop-images."),
     ),
     "request": (
-        "The server rejected the request.",
-        "Change what it names, then /retry.",
-        "Change what it names and try again.",
+        phrase("The server rejected the request."),
+        phrase("Correct what the server's message names, then /retry."),
+        phrase("Correct what the server's message names, and try again."),
     ),
     "rate": (
-        "The service is busy or the rate limit was reached.",
-        "Wait a little, then /retry.",
-        "Wait a little and try again.",
+        phrase("The service is busy or the rate limit was reached."),
+        phrase("Wait a little, then /retry."),
+        phrase("Wait a little and try again."),
     ),
     "minute_limit": (
-        "This request is more than the account may send in a minute, so waiting will not help.",
-        "Send less, start a /new session, or raise the account's limit at the provider.",
-        "Send less, or raise the account's limit at the provider.",
+        phrase(
+            "This request is more than the account may send in a minute, so waiting will not help."
+        ),
+        phrase(
+            "Send less, start a new chat with /new, or raise the account's limit at the provider."
+        ),
+        phrase("Send less, or raise the account's limit at the provider."),
     ),
-    "temporary": ("The service is failing for now.", "/retry in a moment.", "Try again shortly."),
+    "temporary": (
+        phrase("The service has a temporary problem."),
+        phrase("Use /retry in a moment."),
+        phrase("Try again shortly."),
+    ),
     "connection": (
-        "The server could not be reached.",
-        "Check the network, the proxy and the address, then /retry.",
-        "Check the network, the proxy and the address; `kimi-tui doctor` tests them.",
+        phrase("The server could not be reached."),
+        phrase("Check the network, the proxy and the address, then /retry."),
+        phrase("Check the network, the proxy and the address; `kimi-tui doctor` tests them."),
     ),
     "stall": (
-        "The server went silent.",
-        "/retry, or raise `timeout` in the config.",
-        "Try again, or raise `timeout` in the config.",
+        phrase("The server stopped responding."),
+        phrase("Use /retry, or raise `timeout` in the config."),
+        phrase("Try again, or raise `timeout` in the config."),
     ),
     "cut": (
-        "The connection ended before the reply did.",
-        "/continue from here, or /retry.",
-        "Try again.",
+        phrase("The connection ended before the reply did."),
+        phrase("Use /continue to get the rest, or /retry to start again."),
+        phrase("Try again."),
     ),
     "redirect": (
-        "The server answered with a redirect, which is never followed.",
-        "If you trust the new address, set it as the base URL.",
-        "If you trust the new address, set it as the base URL.",
+        phrase("The server answered with a redirect, which kimi-tui never follows."),
+        phrase("If you trust the new address, set it as the base URL."),
+        phrase("If you trust the new address, set it as the base URL."),
     ),
     "gateway": (
-        "The answer did not come from a chat API.",
-        "Check the base URL, or sign in to the network, then /retry.",
-        "Check the base URL, or sign in to the network.",
+        phrase("The answer did not come from a chat API."),
+        phrase("Check the base URL, or sign in to the network, then /retry."),
+        phrase("Check the base URL, or sign in to the network."),
     ),
-    "oversize": ("The server sent too much in one piece.", "/retry.", "Try again."),
+    "oversize": (
+        phrase("The server sent too much in one piece."),
+        phrase("Use /retry to send it again."),
+        phrase("Try again."),
+    ),
 }
 
 
@@ -180,7 +204,8 @@ class ApiError(KimiError):
         code: str = "",
     ) -> None:
         self.headline, self.chat_step, self.ask_step = _ADVICE[kind]
-        super().__init__(f"{self.headline} ({detail})" if detail else self.headline)
+        whole = phrase("{message} ({detail})", message=self.headline, detail=detail)
+        super().__init__(whole if detail else self.headline)
         self.kind = kind
         self.detail = detail
         self.retry_after = retry_after
@@ -191,9 +216,14 @@ class ApiError(KimiError):
     def mark_maybe_billed(self) -> None:
         """Nothing came, but the server may have done the work. Only the user sends it again."""
         self.maybe_billed = True
-        notice = "It may have been billed, so it was not sent again."
-        chat_step = "/retry sends it." if self.temporary_kind else self.chat_step
-        self.chat_step, self.ask_step = f"{notice} {chat_step}", f"{notice} {self.ask_step}"
+        notice = phrase("It may have been billed, so it was not sent again.")
+        if self.temporary_kind:
+            self.chat_step = phrase("Use /retry to send it again.")
+        self._say_first(notice)
+
+    def _say_first(self, sentence: str) -> None:
+        self.chat_step = joined(" ", [sentence, self.chat_step])
+        self.ask_step = joined(" ", [sentence, self.ask_step])
 
     @property
     def temporary_kind(self) -> bool:
@@ -215,15 +245,25 @@ class OverMinuteLimit(ApiError):
 
     def __init__(self, refusal: ApiError, limit: int, prompt: int, output: int) -> None:
         super().__init__("minute_limit", refusal.detail, status=refusal.status, code=refusal.code)
-        counted = f"The limit is {limit:,} tokens, and the prompt has about {prompt:,}."
+        counted = phrase(
+            "The limit is {limit} tokens, and the prompt has about {prompt}.",
+            limit=f"{limit:,}",
+            prompt=f"{prompt:,}",
+        )
         # The prompt's count may be an estimate, so some room is left.
         room = int(limit - prompt * 1.02) // 1000 * 1000
         if 0 < room < output:
-            counted += f" The output limit of {output:,} counts too."
-            otherwise = "or raise the account's limit at the provider."
-            self.chat_step = f"Set /max-tokens {room} and /retry, {otherwise}"
-            self.ask_step = f"Give --max-tokens {room}, {otherwise}"
-        self.chat_step, self.ask_step = f"{counted} {self.chat_step}", f"{counted} {self.ask_step}"
+            also = phrase("The output limit of {limit} counts too.", limit=f"{output:,}")
+            counted = joined(" ", [counted, also])
+            self.chat_step = phrase(
+                "Set /max-tokens {limit} and /retry, or raise the account's limit at the provider.",
+                limit=room,
+            )
+            self.ask_step = phrase(
+                "Give --max-tokens {limit}, or raise the account's limit at the provider.",
+                limit=room,
+            )
+        self._say_first(counted)
 
 
 class Retry(NamedTuple):
@@ -243,12 +283,44 @@ class Retry(NamedTuple):
     def plan(self) -> str:
         """What happens next, as a sentence."""
         if self.shared:
-            return "Waiting for your other requests; this one goes as soon as the limit allows."
+            return phrase(
+                "Waiting for your other requests; this one goes as soon as the limit allows."
+            )
         wait = formats.duration(self.seconds)
-        when = f"in {wait} on the fallback address" if self.fallback else f"in {wait}"
         if self.error.kind == "rate":
-            return f"Trying again {when}, and for up to {formats.duration(self.patience)} more."
-        return f"Trying again {when}: attempt {self.attempt} of {ATTEMPTS}."
+            times = {"wait": wait, "patience": formats.duration(self.patience)}
+            if self.fallback:
+                return phrase(
+                    "Trying again in {wait} on the fallback address, "
+                    "and for up to {patience} more.",
+                    **times,
+                )
+            return phrase("Trying again in {wait}, and for up to {patience} more.", **times)
+        counts = {"wait": wait, "attempt": self.attempt, "attempts": ATTEMPTS}
+        if self.fallback:
+            return phrase(
+                "Trying again in {wait} on the fallback address: attempt {attempt} of {attempts}.",
+                **counts,
+            )
+        return phrase("Trying again in {wait}: attempt {attempt} of {attempts}.", **counts)
+
+
+_SYSTEM_REASONS = {
+    errno.ENOENT: phrase("No such file or directory"),
+    errno.EACCES: phrase("Permission denied"),
+    errno.EPERM: phrase("Operation not permitted"),
+    errno.EISDIR: phrase("Is a directory"),
+    errno.ENOTDIR: phrase("Not a directory"),
+    errno.EEXIST: phrase("File exists"),
+    errno.ENOSPC: phrase("No space left on device"),
+    errno.EROFS: phrase("Read-only file system"),
+    errno.ENAMETOOLONG: phrase("File name too long"),
+}
+
+
+def system_reason(error: OSError) -> str:
+    """The system's words for an error, without its number. Common ones are translated."""
+    return _SYSTEM_REASONS.get(error.errno or 0) or error.strerror or str(error)
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:
@@ -256,4 +328,4 @@ def nearest(word: str, valid: Iterable[str]) -> str:
     import difflib
 
     close = difflib.get_close_matches(word.lower(), list(valid), n=1, cutoff=0)
-    return f'Did you mean "{close[0]}"?' if close else ""
+    return phrase('Did you mean "{word}"?', word=close[0]) if close else ""

@@ -9,6 +9,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from kimi_tui.core.attachments import Attachment, Upload
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.metadata import without_metadata
 from kimi_tui.core.text import repair
 
@@ -23,7 +24,9 @@ def upload_of(data: bytes, name: str, media_type: str, pixels: int, remark: str 
     try:
         data = without_metadata(data)
     except ValueError as error:
-        raise UsageError(f"{name} is a damaged image ({error}). Save it again.") from None
+        raise UsageError(
+            phrase("{name} is a damaged image ({reason}). Save it again.", name=name, reason=error)
+        ) from None
     digest = hashlib.sha256(data).hexdigest()
     tokens = math.ceil(pixels / _PIXELS_PER_TOKEN)
     attachment = Attachment(
@@ -33,7 +36,9 @@ def upload_of(data: bytes, name: str, media_type: str, pixels: int, remark: str 
 
 
 def open_image(data: bytes, name: str) -> Image.Image | None:
-    too_large = UsageError(f"{name} is past the limit of 64 megapixels. Scale it down.")
+    too_large = UsageError(
+        phrase("{name} is past the limit of 64 megapixels. Scale it down.", name=name)
+    )
     try:
         with warnings.catch_warnings(action="ignore"):
             image = Image.open(io.BytesIO(data), formats=_FORMATS)

@@ -8,6 +8,8 @@ import re
 import zlib
 from collections.abc import Iterator
 
+from kimi_tui.core.language import phrase
+
 _PNG = b"\x89PNG\r\n\x1a\n"
 _PNG_KEPT = b"IHDR PLTE IDAT IEND tRNS gAMA cHRM sRGB iCCP cICP sBIT bKGD acTL fcTL fdAT"
 _WEBP_KEPT = (b"VP8 ", b"VP8L", b"VP8X", b"ALPH", b"ANIM", b"ANMF", b"ICCP")
@@ -36,7 +38,7 @@ def without_metadata(data: bytes) -> bytes:
             return b"RIFF" + len(body).to_bytes(4, "little") + body
         return _heic(data) if data[4:8] == b"ftyp" else data
     except (IndexError, KeyError):
-        raise ValueError("a part of it is missing") from None
+        raise ValueError(phrase("a part of it is missing")) from None
 
 
 def _jpeg_parts(data: bytes) -> Iterator[bytes]:
@@ -108,7 +110,7 @@ def _boxes(data: bytes, at: int, end: int) -> Iterator[tuple[bytes, int, int, in
             size, content = int.from_bytes(data[content : content + 8]), content + 8
         stop = min(at + size, end) if size else end
         if stop < content:
-            raise ValueError("a part of it has a wrong length")
+            raise ValueError(phrase("a part of it has a wrong length"))
         yield data[at + 4 : at + 8], at, content, stop
         at = stop
 

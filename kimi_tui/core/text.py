@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from kimi_tui.core.errors import UsageError
+from kimi_tui.core.errors import UsageError, system_reason
+from kimi_tui.core.language import phrase
 
 MAX_JSON_DEPTH = 100
 
@@ -64,8 +65,20 @@ def read_file(path: Path, limit: int) -> bytes:
             if len(data) <= limit:
                 return data
     except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    raise UsageError(f"{path} is larger than the limit of {limit >> 20} MB. Use a smaller file.")
+        raise UsageError(
+            phrase(
+                "Cannot read {path}: {reason}. Check the path.",
+                path=path,
+                reason=system_reason(error),
+            )
+        ) from None
+    raise UsageError(
+        phrase(
+            "{path} is larger than the limit of {size} MB. Use a smaller file.",
+            path=path,
+            size=limit >> 20,
+        )
+    )
 
 
 def read_unicode(path: Path, limit: int) -> str:
@@ -74,7 +87,9 @@ def read_unicode(path: Path, limit: int) -> str:
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
+        raise UsageError(
+            phrase("{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.", path=path)
+        ) from None
 
 
 def parse_json(text: str) -> Any:
@@ -82,11 +97,13 @@ def parse_json(text: str) -> Any:
     try:
         return _repaired(json.loads(text, parse_constant=_refuse_constant), MAX_JSON_DEPTH)
     except RecursionError:
-        raise ValueError(f"nested more than {MAX_JSON_DEPTH} levels deep") from None
+        raise ValueError(
+            phrase("nested more than {depth} levels deep", depth=MAX_JSON_DEPTH)
+        ) from None
 
 
 def _refuse_constant(name: str) -> None:
-    raise ValueError(f"{name} is not a JSON value")
+    raise ValueError(phrase("{name} is not a JSON value", name=name))
 
 
 def _repaired(value: Any, depth: int) -> Any:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+from kimi_tui.core.language import phrase
 from kimi_tui.schemas.limits import within_limits
 from kimi_tui.schemas.rewrite import rewrite
 from kimi_tui.schemas.validation import schema_fault
@@ -27,7 +28,7 @@ def wire_schema(schema: dict[str, Any]) -> dict[str, Any]:
     Arguments are checked against the original, so a constraint that became prose still holds.
     """
     if fault := schema_fault(schema, check_patterns=False):
-        raise ValueError(f"its schema is not valid: {fault}")
+        raise ValueError(phrase("its schema is not valid: {reason}", reason=fault))
     return within_limits(rewrite(schema, as_object=True))
 
 

@@ -7,6 +7,7 @@ import json
 import re
 from typing import Any
 
+from kimi_tui.core.language import phrase
 from kimi_tui.schemas import keywords
 from kimi_tui.schemas.keywords import (
     BY_TYPE,
@@ -36,7 +37,7 @@ def rewrite(schema: Schema, *, as_object: bool = False) -> Schema:
         result = rewriter.convert(rewriter.one_object(schema) if as_object else schema)
         definitions = rewriter.definitions()
     except RecursionError:
-        raise ValueError("its schema refers to itself without end") from None
+        raise ValueError(phrase("its schema refers to itself without end")) from None
     result |= pick(schema, ("$id",))
     if definitions or "$defs" in schema:
         result["$defs"] = definitions
@@ -67,7 +68,7 @@ class _Rewriter:
     def one_object(self, schema: Schema) -> Schema:
         schema = self._joined(self._inlined(schema))
         if "object" not in (types_of(schema) or ["object"]) or pick(schema, ("anyOf", "oneOf")):
-            raise ValueError("its arguments are not an object")
+            raise ValueError(phrase("its arguments are not an object"))
         return schema | {"type": "object"}
 
     def convert(self, original: Any) -> Schema:
@@ -90,7 +91,7 @@ class _Rewriter:
         """The schema with its own `$ref` and `allOf` merged into it."""
         self._parts += 1
         if self._parts > _MAX_PARTS:
-            raise ValueError("its schema is too large")
+            raise ValueError(phrase("its schema is too large"))
         schema = without(table(original), *SILENT)
         parts = [follow_ref(self._root, schema["$ref"])] if "$ref" in schema else []
         merged: Schema = {}

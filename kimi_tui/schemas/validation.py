@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.text import one_line, parse_json, read_unicode
 from kimi_tui.schemas.patterns import is_pattern, with_unicode_patterns
 
@@ -52,7 +53,15 @@ def follow_ref(root: dict[str, Any], ref: str) -> Any:
     try:
         return Registry().resolver_with_root(draft.create_resource(root)).lookup(ref).contents
     except Unresolvable:
-        raise ValueError(f'$ref "{ref}" does not point inside the schema') from None
+        raise ValueError(phrase('$ref "{ref}" does not point inside the schema', ref=ref)) from None
+
+
+def _placed(error: Any) -> str:
+    return phrase("at {path}: {reason}", path=error.json_path, reason=one_line(error.message))
+
+
+def _unusable(reason: str) -> str:
+    return phrase("the schema cannot be used: {reason}", reason=reason)
 
 
 def schema_fault(schema: Any, *, check_patterns: bool = True) -> str:
@@ -60,7 +69,7 @@ def schema_fault(schema: Any, *, check_patterns: bool = True) -> str:
     from jsonschema import SchemaError
 
     if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
-        return "a schema must be a JSON object"
+        return phrase("a schema must be a JSON object")
     try:
         _draft(schema, check_patterns)
         pending: list[Any] = [schema]
@@ -73,11 +82,11 @@ def schema_fault(schema: Any, *, check_patterns: bool = True) -> str:
             elif isinstance(part, list):
                 pending += part
     except SchemaError as error:
-        return f"at {error.json_path}: {one_line(error.message)}"
+        return _placed(error)
     except RecursionError:
-        return "it is nested too deeply"
+        return phrase("it is nested too deeply")
     except (ValueError, TypeError, AttributeError) as error:  # the last two: a malformed `$id`
-        return str(error)
+        return joined("", [error])
     return ""
 
 
@@ -87,7 +96,7 @@ def value_fault(value: Any, schema: dict[str, Any]) -> str:
     from referencing import Registry
 
     if fault := schema_fault(schema, check_patterns=False):
-        return f"the schema cannot be used: {fault}"
+        return _unusable(fault)
     validator = with_unicode_patterns(_draft(schema, check_patterns=False))
     # A `$ref` to a root that names its draft would bring back that draft's own validator.
     unnamed = {key: part for key, part in schema.items() if key != "$schema"}
@@ -95,12 +104,12 @@ def value_fault(value: Any, schema: dict[str, Any]) -> str:
         # An empty registry fetches nothing.
         error = best_match(validator(unnamed, registry=Registry()).iter_errors(value))
     except RecursionError:
-        return "the schema refers to itself without end"
+        return phrase("the schema refers to itself without end")
     except UnknownType as unknown:
-        return f"the schema cannot be used: {unknown.type} is not a type"
+        return _unusable(phrase("{name} is not a type", name=unknown.type))
     except re.error:
         return ""  # a pattern that `unevaluatedProperties` gave to `re`: no fault of the value's
-    return f"at {error.json_path}: {one_line(error.message)}" if error else ""
+    return _placed(error) if error else ""
 
 
 def schema_format(path: Path) -> dict[str, Any]:
@@ -108,7 +117,9 @@ def schema_format(path: Path) -> dict[str, Any]:
     try:
         document = parse_json(read_unicode(path, MAX_SCHEMA_BYTES))
     except ValueError as error:
-        raise UsageError(f"{path} is not valid JSON: {error}. Correct the file.") from None
+        raise UsageError(
+            phrase("{path} is not valid JSON: {reason}. Correct the file.", path=path, reason=error)
+        ) from None
     wrapper = {"schema": document}
     if isinstance(document, dict):
         inner = document.get("response_format", document)
@@ -116,7 +127,13 @@ def schema_format(path: Path) -> dict[str, Any]:
         if isinstance(inner, dict) and "schema" in inner and "properties" not in inner:
             wrapper = {key: value for key, value in inner.items() if key != "type"}
     if fault := schema_fault(wrapper["schema"]):
-        raise UsageError(f"{path} is not a valid JSON Schema: {fault}. Correct the file.")
+        raise UsageError(
+            phrase(
+                "{path} is not a valid JSON Schema: {reason}. Correct the file.",
+                path=path,
+                reason=fault,
+            )
+        )
     name = re.sub(r"[^A-Za-z0-9_-]", "_", path.stem)[:64]
     return {"type": "json_schema", "json_schema": {"name": name, "strict": True} | wrapper}
 
@@ -134,8 +151,8 @@ def reply_fault(content: str, response_format: dict[str, Any]) -> str:
     try:
         value = parse_json(bare_json(content))
     except ValueError as error:
-        return f"The reply is not JSON: {error}."
+        return phrase("The reply is not JSON: {reason}.", reason=error)
     wrapper = response_format.get("json_schema")
     schema = wrapper.get("schema", {}) if isinstance(wrapper, dict) else {"type": "object"}
     fault = value_fault(value, schema)
-    return f"The reply does not match the schema {fault}." if fault else ""
+    return phrase("The reply does not match the schema {reason}.", reason=fault) if fault else ""

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from functools import partial
 
 from kimi_tui.config.tools import ToolConfig
+from kimi_tui.core.language import phrase
 from kimi_tui.core.text import redact, repair
 from kimi_tui.schemas.dialect import wire_name, wire_schema
 from kimi_tui.tools.command import command_tool
@@ -16,12 +17,13 @@ def assemble(
     commands: dict[str, ToolConfig], key_variables: Collection[str], servers: list[McpServer]
 ) -> tuple[list[Tool], list[str]]:
     """The tools, and a sentence for each that is left out."""
-    tools, left_out = [], []
+    tools: list[Tool] = []
+    left_out: list[str] = []
     for name, table in sorted(commands.items()):
         try:
             tools.append(command_tool(name, table, key_variables))
         except ValueError as error:
-            left_out.append(f"Tool {name} is left out: {error}.")
+            left_out.append(phrase("Tool {name} is left out: {reason}.", name=name, reason=error))
     taken = {*SEARCH_NAMES, *commands}
     for server in servers:
         trusted, instructions = server.config.trusted, _instructions(server)
@@ -29,10 +31,17 @@ def assemble(
         for own_name, listed in sorted(by_name.items()):
             try:
                 if listed.execution and listed.execution.task_support == "required":
-                    raise ValueError("it runs only as an MCP task, which is not supported")
+                    raise ValueError(phrase("it runs only as an MCP task, which is not supported"))
                 offered = wire_schema(listed.input_schema)
             except ValueError as error:
-                left_out.append(f"Tool {own_name} of {server.name} is left out: {error}.")
+                left_out.append(
+                    phrase(
+                        "Tool {name} of {server} is left out: {reason}.",
+                        name=own_name,
+                        server=server.name,
+                        reason=error,
+                    )
+                )
                 continue
             name = wire_name(f"{server.name}__{own_name}", taken)
             taken.add(name)
@@ -43,7 +52,7 @@ def assemble(
                     listed.input_schema,
                     offered,
                     partial(server.call, own_name),
-                    f"{own_name} on the MCP server {server.name}",
+                    phrase("{name} on the MCP server {server}", name=own_name, server=server.name),
                     trusted if isinstance(trusted, bool) else own_name in trusted,
                     instructions,
                 )

@@ -6,13 +6,14 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Any
 
 from kimi_tui.core.errors import ApiError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import is_web_link
 from kimi_tui.tools.tool import Result, Tool, failure, tidy_output
 
 SEARCH_NAMES = ("web_search", "$web_search")
 FETCH_NAME = "web_fetch"
-FETCH_ORIGIN = "a web fetch, of an address that you did not write and no search returned"
+FETCH_ORIGIN = phrase("a web fetch, of an address that you did not write and no search returned")
 MAX_PAGE_CHARS = 100_000
 MAX_EXCERPT_CHARS = 4000  # for each result; all of it is paid for as input on every later turn
 
@@ -52,7 +53,8 @@ def search_tool(search: Search) -> Tool:
         return Result(json.dumps({"search_results": kept}, ensure_ascii=False))
 
     description = "Search the web. Returns titles, addresses and snippets to cite."
-    return Tool(SEARCH_NAMES[0], description, _SCHEMA, _SCHEMA, run, "web search", trusted=True)
+    origin = phrase("web search")
+    return Tool(SEARCH_NAMES[0], description, _SCHEMA, _SCHEMA, run, origin, trusted=True)
 
 
 def fetch_tool(fetch: Fetch) -> Tool:
@@ -85,7 +87,7 @@ def sources(result: str) -> list[tuple[str, str]]:
 
 
 def is_known_address(url: str, system: str, path: Sequence[Node]) -> bool:
-    """Whether the user wrote it or a search returned it. One made up could carry a file out."""
+    """Whether the user wrote it or a search returned it. An invented address could leak data."""
     written, found = [system], []
     for node in path:
         if node.role == "user":

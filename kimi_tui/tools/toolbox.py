@@ -9,6 +9,7 @@ from kimi_tui.config.file import Config
 from kimi_tui.config.paths import Paths
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import user_path
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.tools.tool import Tool
 
 if TYPE_CHECKING:
@@ -83,7 +84,11 @@ class Toolbox:
     def _give_up_waiting(self) -> None:
         for server in self.servers:
             if not (self._waited or server.settled.is_set()):
-                self.report(f"MCP server {server.name} has not answered; going on without it.")
+                self.report(
+                    phrase(
+                        "MCP server {name} has not answered; going on without it.", name=server.name
+                    )
+                )
         self._waited = True
 
     async def _catch_up(self) -> None:
@@ -116,7 +121,7 @@ class Toolbox:
         try:
             servers, self._file_faults = read_mcp_file(folder / user_path(self._config.mcp_config))
         except UsageError as error:
-            servers, self._file_faults = {}, [f"mcp_config: {error}"]
+            servers, self._file_faults = {}, [joined(": ", ["mcp_config", error])]
         return servers
 
     def _tell(self, text: str) -> None:

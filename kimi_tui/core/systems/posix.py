@@ -173,3 +173,14 @@ def hand_over(path: Path, owner: tuple[int, int] | None, attributes: dict[bytes,
     if sys.platform == "linux":
         for name, value in attributes.items() - attributes_of(path).items():
             os.setxattr(path, name, value)
+
+
+# Language
+
+from kimi_tui.core.language import Language  # noqa: E402
+from kimi_tui.core.systems.variables import language_of_variables  # noqa: E402
+
+
+def system_language() -> Language:
+    """The language for a user who has chosen none. Every kind of Chinese gives Simplified."""
+    return language_of_variables() or "en"

@@ -182,3 +182,20 @@ def attributes_of(path: Path) -> dict[bytes, bytes]:
 
 def hand_over(path: Path, owner: tuple[int, int] | None, attributes: dict[bytes, bytes]) -> None:
     """A new file takes its rights from its folder."""
+
+
+# Language
+
+from kimi_tui.core.language import Language  # noqa: E402
+from kimi_tui.core.systems.variables import language_of_variables  # noqa: E402
+
+_PRIMARY_LANGUAGE_BITS, _CHINESE = 0x3FF, 0x04
+
+
+def system_language() -> Language:
+    if language := language_of_variables():
+        return language
+    import ctypes
+
+    identifier = ctypes.WinDLL("kernel32").GetUserDefaultUILanguage()
+    return "zh" if identifier & _PRIMARY_LANGUAGE_BITS == _CHINESE else "en"

@@ -15,13 +15,15 @@ from mcp.types import Tool, ToolListChangedNotification
 
 from kimi_tui.config.tools import McpConfig
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.language import phrase
+from kimi_tui.core.text import one_line, redact
 from kimi_tui.tools.mcp.results import tool_result
-from kimi_tui.tools.mcp.transport import Delivery, Transport, delivery
+from kimi_tui.tools.mcp.transport import CLOSED, Delivery, Transport, delivery
 from kimi_tui.tools.tool import Result, failure
 
 _MAX_PAGES = 1000
 CHECK_SECONDS = 2.0  # for a server that has left a call unanswered to show that it is alive
-_HUNG = "it stopped answering, so it will be started or connected again when it is needed"
+_HUNG = phrase("it stopped answering, so it will be started or connected again when it is needed")
 _LIST_PAUSE = 0.2  # seconds; a server may announce a change in answer to every listing
 
 # With no handler, what the SDK logs would be printed over the screen.
@@ -40,7 +42,7 @@ class Connection:
         self._name = name
         self._config = config
         self._on_list = on_list
-        self._transport = Transport(config, lambda: self._lose("it closed the connection"))
+        self._transport = Transport(config, lambda: self._lose(CLOSED))
         self._client: Client | None = None
         self._reason = ""
         self._stale = asyncio.Event()
@@ -68,8 +70,11 @@ class Connection:
         finally:
             self._lose()
         if self._reason:
-            last_words = self._transport.last_words
-            raise KimiError(self._reason + (f" ({last_words})" if last_words else ""))
+            if last_words := one_line(redact(self._transport.last_words)):
+                raise KimiError(
+                    phrase("{message} ({detail})", message=self._reason, detail=last_words)
+                )
+            raise KimiError(self._reason)
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> Result | None:
         """None if the call did not reach a session, and so is safe to send again."""
@@ -233,4 +238,4 @@ async def _all_tools(client: Client) -> list[Tool]:
         if cursor is None or (cursor in used and not has_news):
             return list(tools.values())
         used.add(cursor)
-    raise ValueError("its list of tools does not end")
+    raise ValueError(phrase("its list of tools does not end"))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from kimi_tui.config.tools import McpConfig
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.text import one_line, redact
 from kimi_tui.core.threads import in_thread
 from kimi_tui.tools.tool import Result, failure
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
     from kimi_tui.tools.mcp.connection import Connection
 
-_INSTALL = "MCP needs the `mcp` extra: reinstall kimi-tui from its folder as '.[mcp]'"
+_INSTALL = phrase("MCP needs the `mcp` extra: reinstall kimi-tui from its folder as '.[mcp]'")
 # Seconds until a send tries a failing server again. The pause doubles with each failure.
 FIRST_PAUSE, _LONGEST_PAUSE = 2.0, 600.0
 _CLOSING_SECONDS = 0.5
@@ -121,7 +122,7 @@ class McpServer:
         except ImportError:
             on_failure(_INSTALL)
         except KimiError as error:
-            on_failure(str(error))
+            on_failure(joined("", [error]))
         finally:
             end_attempt()
 
@@ -132,6 +133,12 @@ class McpServer:
 
     def _fail(self, reason: str) -> None:
         problem = one_line(redact(reason), 300)
+        if problem == reason:
+            problem = reason  # which can still be translated
         if problem != self.problem:
             self.problem = problem
-            self._report(f"MCP server {self.name} is not available: {problem}")
+            self._report(
+                phrase(
+                    "MCP server {name} is not available: {reason}", name=self.name, reason=problem
+                )
+            )

@@ -19,6 +19,8 @@ from mcp.types import Implementation
 
 from kimi_tui import __version__
 from kimi_tui.config.tools import McpConfig, with_variables
+from kimi_tui.core.language import Phrase, phrase
+from kimi_tui.core.network import connection_fault
 from kimi_tui.core.text import redact
 from kimi_tui.tools.mcp.stdio import StdioServer
 
@@ -31,11 +33,14 @@ _NO_SESSION = re.compile(
     rb"|session[ \w]{0,12} (not found|expired|invalid)",
     re.IGNORECASE,
 )
+CLOSED = phrase("it closed the connection")
 _REFUSALS = {
-    401: "it needs credentials, or refused them (HTTP 401). Put a valid token in its `headers`; "
-    "signing in with OAuth is not supported",
-    403: "it refused access (HTTP 403). Check the token in its `headers`",
-    404: "there is no MCP server at its `url` (HTTP 404)",
+    401: phrase(
+        "it needs credentials, or refused them (HTTP 401). Put a valid token in "
+        "its `headers`; signing in with OAuth is not supported"
+    ),
+    403: phrase("it refused access (HTTP 403). Check the token in its `headers`"),
+    404: phrase("there is no MCP server at its `url` (HTTP 404)"),
 }
 
 
@@ -99,17 +104,19 @@ class Transport:
             error = error.exceptions[0]
         cause = error.__cause__ if isinstance(error, MCPError) and error.__cause__ else error
         if isinstance(cause, TimeoutError | RequestTimeoutError | httpx2.TimeoutException):
-            return "it timed out"
+            return phrase("it timed out")
         if isinstance(cause, httpx2.ConnectError):
-            return f"it cannot be reached: {cause}"
+            return phrase("it cannot be reached: {reason}", reason=connection_fault(cause))
         if isinstance(cause, httpx2.LocalProtocolError | UnicodeEncodeError) and self._headers:
-            return "one of its `headers` has a character that HTTP does not allow"
+            return phrase("one of its `headers` has a character that HTTP does not allow")
         if self._status in _REFUSALS and (self._status != 404 or not self._established):
             return _REFUSALS[self._status]
         if isinstance(error, ConnectionClosedError):
-            return "it closed the connection"
+            return CLOSED
         if isinstance(error, httpx2.HTTPStatusError):  # its text has the address, with any token
-            return f"it answered with HTTP {error.response.status_code}"
+            return phrase("it answered with HTTP {status}", status=error.response.status_code)
+        if error.args and isinstance(error.args[0], Phrase):
+            return error.args[0]
         status = f" (HTTP {self._status})" if self._status >= 400 else ""
         return redact(str(error) or type(error).__name__) + status
 

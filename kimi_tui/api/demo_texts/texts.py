@@ -1,0 +1,20 @@
+"""The parts that each language's demo has."""
+
+from typing import NamedTuple
+
+
+class Texts(NamedTuple):
+    """`signature` names a model and an effort. `opening` and `label` have a field for it."""
+
+    signature: str
+    opening: str
+    label: str
+    thoughts: tuple[str, ...]
+    answers: tuple[str, ...]
+    short_proof: str
+    long_proof: str
+    sources: tuple[dict[str, str], ...]
+    searched: str
+    quoting: str
+    steered: str
+    resumed_thought: str
