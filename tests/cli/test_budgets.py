@@ -67,7 +67,7 @@ def test_a_budget_that_cannot_be_checked_has_no_room(server, home, ask):
     home.configure("[budget]\nday = 5")
     (home.paths.data / "ledger.sqlite").mkdir(parents=True)
     assert "cannot be checked" in ask("hi", status=1)
-    assert "not in the ledger" in ask("--over-budget", "hi")
+    assert "cost could not be recorded" in ask("--over-budget", "hi")
     assert len(server.requests) == 1 and "Hello there." in home.session_file().read_text()
 
 

@@ -72,7 +72,7 @@ def test_export_takes_the_last_session(chats, capsys):
 
 
 def test_export_with_no_session_says_so():
-    assert "no session to export" in run("export", status=2).stderr
+    assert "no chat to export" in run("export", status=2).stderr
 
 
 def test_import_prints_new_ids_and_sums_up():

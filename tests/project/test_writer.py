@@ -134,7 +134,7 @@ def test_copies_are_removed_after_their_time_and_belong_to_their_project(writer,
 
 def test_with_nowhere_to_keep_a_copy_only_new_files_are_written(writer):
     broken = Writer(FILE.absolute())
-    with pytest.raises(WriteError, match="backup .* could not be saved"):
+    with pytest.raises(WriteError, match=r"backup .* could not be saved"):
         save(broken, "new")
     save(broken, "new", "b.md")
     assert (FILE.read_text(), Path("b.md").read_text()) == ("old\n", "new\n")

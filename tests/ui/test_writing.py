@@ -8,7 +8,9 @@ from tests.support.driving import chatting, on_screen, say
 from tests.support.server import Say
 
 
-@pytest.mark.parametrize("text", ["/sve fix.patch", "/nonsense", "／没有这个命令", "/quit now", "/rt"])
+@pytest.mark.parametrize(
+    "text", ["/sve fix.patch", "/nonsense", "／没有这个命令", "/quit now", "/rt"]
+)
 async def test_an_unknown_command_is_held_back_once(server, text):
     async with on_screen() as user:
         await user.say(text)
