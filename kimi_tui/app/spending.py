@@ -1,101 +1,123 @@
 """What a user can do about cost: budgets, the max cost, keeping warm and compaction."""
 
+import re
+import unicodedata
+
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.settings import switched
 from kimi_tui.billing.budgets import BudgetUse
 from kimi_tui.config.file import PERIODS, Period
-from kimi_tui.core import formats
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.formats import Money, money
+from kimi_tui.core.formats import money, shown_currency
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.settings import one_of, parse_dollars, parse_max_cost
 
 _PERIOD_WORDS: dict[str, Period] = {
-    "day": "day",
-    "daily": "day",
-    "today": "day",
-    "month": "month",
-    "monthly": "month",
+    **dict.fromkeys(("day", "daily", "today", "每天", "每日", "今天", "今日"), "day"),
+    **dict.fromkeys(("month", "monthly", "每月", "本月"), "month"),
 }
-_HOW = "Set one in US dollars, as in /budget day 5 month 50, or /budget off."
-_NAMES = {"day": "Today", "month": "This month"}
 
 
-def _as_typed(dollars: float) -> str:
-    """Sums are typed in dollars, whatever currency they are shown in."""
-    shown = money(dollars)
-    return shown if shown == money(Money(dollars)) else f"{shown} ({dollars:g} USD)"
+def _how() -> str:
+    return phrase(
+        "Set one in {currency}, as in /budget day 5 month 50, or remove it with /budget off.",
+        currency=_currency_name(),
+    )
+
+
+def _currency_name() -> str:
+    names = {"USD": phrase("US dollars"), "CNY": phrase("yuan")}
+    return names.get(shown_currency(), shown_currency())
 
 
 def _read_limits(text: str) -> dict[Period, float | None]:
-    words = text.lower().replace("=", " ").replace(", ", " ").split()
-    if words == ["off"]:
+    plain = unicodedata.normalize("NFKC", text.replace("，", " ")).lower()
+    # The periods divide the text, since a sum may hold a space, as in "20 元".
+    periods = "|".join(sorted(_PERIOD_WORDS, key=len, reverse=True))
+    first, *words = (part.strip(" =,") for part in re.split(f"({periods})", plain))
+    if first == "off" and not words:
         return dict.fromkeys(PERIODS)
-    if len(words) == 1 and words[0] not in _PERIOD_WORDS:
-        words = ["day", *words]
-    if len(words) % 2 or not set(words[::2]) <= _PERIOD_WORDS.keys():
-        raise UsageError(f'"{text}" is not a budget. {_HOW}')
+    if first and not words and not re.match(r"[a-z]{2,} ", first):
+        first, words = "", ["day", first]
+    if first or not all(words):
+        problem = phrase('"{text}" is not a budget.', text=text)
+        raise UsageError(joined(" ", [problem, _how()]))
     return {
-        _PERIOD_WORDS[period]: None if amount == "off" else parse_dollars(amount)
+        _PERIOD_WORDS[period]: None if amount == "off" else parse_dollars(amount, shown_currency())
         for period, amount in zip(words[::2], words[1::2], strict=True)
     }
 
 
-def _summary(budget_use: BudgetUse) -> str:
-    def sentence(period: Period) -> str:
-        limit = budget_use.budget.limits.get(period)
-        against = ", with no budget" if limit is None else f" of {_as_typed(limit)}"
-        return f"{_NAMES[period]}: {money(budget_use.used(period))} spent{against}."
-
-    return " ".join(map(sentence, PERIODS))
+def _standing(budget_use: BudgetUse, period: Period) -> str:
+    spent, limit = money(budget_use.used(period)), budget_use.budget.limits.get(period)
+    if limit is None:
+        if period == "day":
+            return phrase("Today: {spent} spent, with no budget.", spent=spent)
+        return phrase("This month: {spent} spent, with no budget.", spent=spent)
+    if period == "day":
+        return phrase("Today: {spent} spent of {limit}.", spent=spent, limit=money(limit))
+    return phrase("This month: {spent} spent of {limit}.", spent=spent, limit=money(limit))
 
 
 async def budget(controller: ChatController, text: str) -> None:
     accounts = controller.accounts
     for period, limit in _read_limits(text).items():
         await accounts.set_budget(period, limit)
-    summary = _summary(await accounts.totals())
+    budget_use = await accounts.totals()
+    summary = [_standing(budget_use, period) for period in PERIODS]
     controller.changed()
-    controller.say(summary if text else f"{summary} {_HOW}", "")
+    controller.say(joined(" ", [*summary, "" if text else _how()]), "")
 
 
 def max_cost(controller: ChatController, word: str) -> None:
-    bound = parse_max_cost(word) if word else controller.chat.spec.max_cost
-    said = "A turn's cost has no bound. Set one in US dollars, as in /max-cost 0.50."
+    bound = parse_max_cost(word, shown_currency()) if word else controller.chat.spec.max_cost
+    said = phrase(
+        "A turn's cost has no limit. Set one in {currency}, as in /max-cost 0.50.",
+        currency=_currency_name(),
+    )
     if bound:
-        said = f"A turn may cost {_as_typed(bound)}; its output limit is lowered to fit."
+        said = phrase(
+            "A turn may cost {sum} at most. A reply that would cost more is cut short.",
+            sum=money(bound),
+        )
     controller.change(said, max_cost=bound if word else controller.chat.settings.max_cost)
 
 
 def keep_warm(controller: ChatController, word: str) -> None:
     if switched(word, controller.warming.on and bool(controller.warming.status)):
         if entry := controller.warming.turn_on():
-            said = (
-                f"The cache is kept warm, for {money(entry.cost)} a renewal. That stops before "
-                f"it passes the {money(entry.miss)} that a lapse costs, or after an idle hour."
+            said = phrase(
+                "The cache is kept warm, for {cost} a renewal. That stops after an idle hour, "
+                "or before the renewals cost more than the {miss} that an expired cache "
+                "would add.",
+                cost=money(entry.cost),
+                miss=money(entry.miss),
             )
         else:
-            said = (
-                "The cache is kept warm from the next reply on. That stops before it costs more "
-                "than a lapse, or after an idle hour."
+            said = phrase(
+                "The cache is kept warm from the next reply on. That stops after an idle "
+                "hour, or before the renewals cost more than an expired cache would add."
             )
     else:
         controller.warming.turn_off()
-        said = "The cache is left to lapse."
+        said = phrase("The cache is no longer kept warm.")
     controller.changed()
     controller.say(said)
 
 
 async def balance(controller: ChatController) -> None:
     provider = controller.chat.spec.provider
-    controller.say(f"Asking {provider.label}…")
+    controller.say(phrase("Asking {provider} for your balance…", provider=provider.label))
     left = await controller.chat.providers.balance(provider)
-    controller.say(f"Balance at {provider.label}: {formats.money(left)}", "")
+    controller.say(
+        phrase("Balance at {provider}: {sum}", provider=provider.label, sum=money(left)), ""
+    )
 
 
 def compact(controller: ChatController, word: str) -> None:
     if word:
         one_of(word, ("undo",))
         controller.undo_compaction()
-        controller.say("The summary is undone; the original turns are sent again.")
+        controller.say(phrase("The summary is undone; the original turns are sent again."))
     else:
         controller.compact()

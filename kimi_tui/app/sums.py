@@ -1,4 +1,4 @@
-"""The figures that take a walk over a chat. They change with it, never with a key or a frame."""
+"""Figures that need a pass over the whole chat. They are worked out only when it changes."""
 
 from collections.abc import Container, Iterable
 

@@ -18,6 +18,7 @@ from kimi_tui.config.file import Budget, Period
 from kimi_tui.config.picks import Picks
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.formats import day_of
+from kimi_tui.core.language import joined, phrase
 
 _FRESH_SECONDS = 2
 _RECENT = 300
@@ -107,7 +108,7 @@ class Accounts:
         await self._in_worker(lambda: self._read(models))
 
     def objection(self, cost: float | None, model: str, least_reply: float) -> str:
-        """By the last reading, why such an input does not fit. `admit` has the last word."""
+        """Why such an input does not fit, by the last reading. `admit` makes the final check."""
         return self._objection(self.budget_use, cost, model, least_reply)
 
     async def admit(
@@ -128,7 +129,9 @@ class Accounts:
         await self._in_worker(pick)
         now = self.budget_use.budget.limits.get(period)
         if now != (None if limit is None else round(limit, 6)):
-            raise KimiError(f"The budget was not set: {self._state_file} cannot be written.")
+            raise KimiError(
+                phrase("The budget was not set: {path} cannot be written.", path=self._state_file)
+            )
 
     async def totals(self) -> BudgetUse:
         """Up to date, and with what older sessions spent, even if there is no budget."""
@@ -151,7 +154,7 @@ class Accounts:
         if is_free or not budget_use.budget.limits:
             return ""
         if self.fault:
-            return f"The budget cannot be checked, since {self.fault}"
+            return phrase("The budget cannot be checked, since {fault}", fault=self.fault)
         return budget_use.objection(cost or 0, least_reply)
 
     # The worker's side
@@ -182,7 +185,7 @@ class Accounts:
                 self.budget_use = BudgetUse(budget, spent, sum(self._written.values()))
             self._unwritten.clear()
         except LedgerError as error:
-            self.fault = str(error)
+            self.fault = joined("", [error])
             # If the failure took long, as with a file that stays locked, not every write waits.
             now = time.monotonic()
             self._rest_until = now + 5 * (now - began)

@@ -9,6 +9,7 @@ from kimi_tui.config.file import PERIODS, Budget, Period
 from kimi_tui.config.picks import Picks
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.formats import money, roughly
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.settings import parse_dollars
 
 
@@ -33,7 +34,26 @@ def pick_budget(picks: Picks, configured: Budget, period: Period, limit: float |
 
 
 WARN_FROM = 0.8
-_OWNERS = {"day": "Today's", "month": "This month's"}
+
+
+def _warning(period: Period, used: str, limit: str) -> str:
+    if period == "day":
+        return phrase("Today's spending is {used}, of a budget of {limit}.", used=used, limit=limit)
+    return phrase(
+        "This month's spending is {used}, of a budget of {limit}.", used=used, limit=limit
+    )
+
+
+def _used_up(period: Period, limit: str) -> str:
+    if period == "day":
+        return phrase("Today's budget of {limit} is used up.", limit=limit)
+    return phrase("This month's budget of {limit} is used up.", limit=limit)
+
+
+def _too_little(period: Period, limit: str) -> str:
+    if period == "day":
+        return phrase("Today's budget of {limit} would be exceeded.", limit=limit)
+    return phrase("This month's budget of {limit} would be exceeded.", limit=limit)
 
 
 class BudgetUse(Struct, frozen=True):
@@ -55,8 +75,7 @@ class BudgetUse(Struct, frozen=True):
         """A sentence on the first budget that is nearly or wholly used, or nothing."""
         for period, limit in self.budget.limits.items():
             if self.share(period) >= WARN_FROM:
-                used = money(self.used(period))
-                return f"{_OWNERS[period]} spending is {used}, of a budget of {money(limit)}."
+                return _warning(period, money(self.used(period)), money(limit))
         return ""
 
     def left(self) -> float:
@@ -69,20 +88,22 @@ class BudgetUse(Struct, frozen=True):
         """A sentence on the first budget that is used up with this much more spent, or nothing."""
         for period, limit in self.budget.limits.items():
             if self.used(period) + more >= limit:
-                return f"{_OWNERS[period]} budget of {money(limit)} is used up."
+                return _used_up(period, money(limit))
         return ""
 
     def objection(self, cost: float, least_reply: float = 0) -> str:
         """Why a request whose input costs this much does not fit, or nothing."""
         held = self.spent.held
         for period, limit in self.budget.limits.items():
-            used, name = self.used(period), f"{_OWNERS[period]} budget of {money(limit)}"
+            used = self.used(period)
+            if used < limit and used + held + cost + least_reply <= limit:
+                continue
+            spent = phrase("You have spent {sum}.", sum=money(used))
             if used >= limit:
-                return f"{name} is used up: {money(used)} is spent."
-            if used + held + cost + least_reply > limit:
-                holds = f", requests in flight may take {money(held)} more," if held else ""
-                return (
-                    f"{name} would be passed: {money(used)} is spent{holds} "
-                    f"and this input costs {roughly(cost)}, before the reply."
-                )
+                return joined(" ", [_used_up(period, money(limit)), spent])
+            running = phrase("Replies that are still running may cost {sum} more.", sum=money(held))
+            price = phrase("This request costs {cost}, before the reply.", cost=roughly(cost))
+            return joined(
+                " ", [_too_little(period, money(limit)), spent, running if held else "", price]
+            )
         return ""

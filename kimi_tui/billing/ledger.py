@@ -17,6 +17,7 @@ from msgspec.structs import astuple, replace
 
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.files import open_private, remove_lock, take_lock
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import new_id
 from kimi_tui.core.usage import Bill, Kind, Usage
 
@@ -170,7 +171,9 @@ class Ledger:
             except (sqlite3.Error, OSError) as error:
                 self._disconnect()  # the file may be mended or moved away before the next call
                 reason = getattr(error, "strerror", None) or error
-                raise LedgerError(f"{self.path} cannot be used: {reason}.") from None
+                raise LedgerError(
+                    phrase("{path} cannot be used: {reason}.", path=self.path, reason=reason)
+                ) from None
 
     def _connect(self) -> "Connection":
         import sqlite3

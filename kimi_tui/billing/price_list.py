@@ -15,6 +15,7 @@ from kimi_tui.api.transport import make_transport
 from kimi_tui.billing.prices import DEAREST, SEARCH, Rates
 from kimi_tui.core.catalog import Model
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.text import one_line, redact
 
 TIMEOUT = 20
@@ -63,14 +64,17 @@ async def fetch_rates(url_pattern: str, model: Model) -> Rates:
             if response.status_code == 404:
                 return {}
             if response.status_code != 200:
-                raise KimiError(f"the server answered {response.status_code}")
+                raise KimiError(phrase("the server answered {status}", status=response.status_code))
             text = await read_text(response)
     except TimeoutError:
-        raise KimiError(f"no answer in {TIMEOUT} s") from None
+        raise KimiError(
+            phrase("the server did not answer in {seconds} s", seconds=TIMEOUT)
+        ) from None
     except KimiError:
         raise
     except Exception as error:  # a proxy's faults come in its own library's types
-        raise KimiError(one_line(redact(str(error) or type(error).__name__))) from None
+        reason = one_line(redact(str(error) or type(error).__name__)).rstrip(".")
+        raise KimiError(phrase("the request failed ({reason})", reason=reason)) from None
     return rates_in(text, model)
 
 
@@ -80,14 +84,14 @@ def rates_in(text: str, model: Model) -> Rates:
     try:
         listed = msgspec.json.decode(text, type=_Answer).model
         if listed.model_id not in ("", model.name):
-            raise KimiError("the prices are another model's")
+            raise KimiError(phrase("the server sent another model's prices"))
         for fields in listed.components:
             name = _NAMES.get(str(fields.get("role")))
             if name and fields.get("pricing_status", "available") == "available":
                 rate = _rate(name, msgspec.convert(fields, _Component, strict=False), model)
                 rates[name] = max(rate, rates.get(name, 0))
     except (ValueError, RecursionError):
-        raise KimiError("the answer is no price list") from None
+        raise KimiError(phrase("the server's answer is not a price list")) from None
     return rates
 
 
@@ -101,5 +105,5 @@ def _rate(name: str, component: _Component, model: Model) -> float:
     known = asdict(model.prices).get(name) if model.prices else None
     is_near = not known or known / _FARTHEST <= rate <= known * _FARTHEST
     if not (0 < rate <= dearest and is_near):
-        raise KimiError(f"its {name.replace('_', ' ')} price cannot be right")
+        raise KimiError(phrase("its {item} price cannot be right", item=name.replace("_", " ")))
     return rate

@@ -12,6 +12,7 @@ from kimi_tui.chat.providers import Providers
 from kimi_tui.core.catalog import PRICES_AS_OF, Provider, listed_model
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.formats import day_of
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.messages import Prefix
 
 Source = Literal["config", "published", "derived", "built-in"]
@@ -55,14 +56,15 @@ async def update(providers: Providers, provider: Provider, also: Iterable[str] =
             else:
                 result.unlisted.append(name)
         except KimiError as error:
-            result.faults[name] = str(error)
+            result.faults[name] = joined("", [error])
 
     await asyncio.gather(*map(fetch, filter(None, names)))
     try:
         if fetched:
             book.remember(provider, fetched)
     except OSError as error:
-        result.faults |= dict.fromkeys(fetched, f"they cannot be saved ({error.strerror})")
+        fault = phrase("they cannot be saved ({reason})", reason=error.strerror)
+        result.faults |= dict.fromkeys(fetched, fault)
     return result
 
 

@@ -35,8 +35,9 @@ from kimi_tui.core.catalog import (
     listed_model,
 )
 from kimi_tui.core.errors import ApiError, MissingKey, UsageError
-from kimi_tui.core.formats import Money, day_of
-from kimi_tui.core.settings import host_of, one_of
+from kimi_tui.core.formats import Money, day_of, follow_currency
+from kimi_tui.core.language import joined, phrase
+from kimi_tui.core.settings import error_in, host_of, one_of
 from kimi_tui.core.text import keep_secret, one_line
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ class Providers:
             try:
                 self._default = one_of(self._config.provider, self.configured)
             except UsageError as error:
-                raise UsageError(f"{self._paths.config_file}: provider: {error}") from None
+                raise error_in(f"{self._paths.config_file}: provider", error) from None
 
     @property
     def config_provider(self) -> str:
@@ -125,6 +126,10 @@ class Providers:
             return DEMO
         provider = self.configured.get(name) or Provider(name, name)
         return at_address(provider, self._addresses[name]) if name in self._addresses else provider
+
+    def show_currency_of(self, name: str) -> None:
+        """From now on, sums are shown in this provider's currency, unless the config names one."""
+        follow_currency(self.get(name).currency)
 
     def model(self, provider: Provider, name: str) -> Model:
         model = self.price_book.applied(provider, listed_model(provider, name))
@@ -178,13 +183,20 @@ class Providers:
         """Raises unless the provider has an address, and a key if it needs one."""
         if not provider.base_url:
             raise MissingKey(
-                f"The provider {provider.name} has no address: give --base-url, "
-                f"add [providers.{provider.name}] to the config, or use /provider in the chat."
+                phrase(
+                    "The provider {name} has no address: give --base-url, add [providers.{name}] "
+                    "to the config, or use /provider in the chat.",
+                    name=provider.name,
+                )
             )
         if provider.needs_key and not (self.key_source(provider) or self._withholds_key(provider)):
             raise MissingKey(
-                f"No API key for {provider.label}: set {provider.key_env}, "
-                "or run kimi-tui to enter one, or try --demo."
+                phrase(
+                    "No API key for {provider}: set {variable}, or run kimi-tui to enter one, or "
+                    "try --demo.",
+                    provider=provider.label,
+                    variable=provider.key_env,
+                )
             )
 
     def is_ready(self, provider: Provider) -> bool:
@@ -197,13 +209,19 @@ class Providers:
     def exposure(self, provider: Provider) -> str:
         """A warning, if a key would cross the network unencrypted or is held back."""
         if self._withholds_key(provider):
-            return (
-                f"Your {provider.label} key was saved for another host, so no key goes to "
-                f"{host_of(provider.base_url)}. Set {KEY_OVERRIDE} or use /login if it needs one."
+            return phrase(
+                "Your {provider} key was saved for another host, so no key goes to {host}. "
+                "Set {variable} or use /login if it needs one.",
+                provider=provider.label,
+                host=host_of(provider.base_url),
+                variable=KEY_OVERRIDE,
             )
         for url in map(urlsplit, (provider.base_url, provider.fallback_url)):
             if url.scheme == "http" and not _loopback(url.hostname) and self.key_source(provider):
-                return f"The API key would go to {url.hostname} over plain http, unencrypted."
+                return phrase(
+                    "The API key would go to {host} over plain http, unencrypted.",
+                    host=url.hostname,
+                )
         return ""
 
     async def client(self, provider: Provider) -> "Client":
@@ -238,14 +256,18 @@ class Providers:
 
     async def _sole_model(self, provider: Provider) -> str:
         names = list(self._listings.windows(provider.base_url))
-        unchosen = f"No model is chosen for {provider.label}: use --model or /model."
+        unchosen = no_model_chosen(provider)
         if len(names) != 1 or not self._listings.is_fresh(provider.base_url):
             try:
                 names = await self.list_models(provider)
             except ApiError as error:
-                raise UsageError(f"{unchosen} Its list could not be had: {error}") from None
-        if len(names) != 1:
-            raise UsageError(f"{unchosen} It has {one_line(', '.join(names)) or 'none'}.")
+                failure = phrase("Its list of models could not be fetched: {reason}", reason=error)
+                raise UsageError(joined(" ", [unchosen, failure])) from None
+        if not names:
+            raise UsageError(joined(" ", [unchosen, phrase("It lists no models.")]))
+        if len(names) > 1:
+            offered = phrase("It has {models}.", models=one_line(", ".join(names)))
+            raise UsageError(joined(" ", [unchosen, offered]))
         return names[0]
 
     def forget_models(self, provider: Provider) -> None:
@@ -280,6 +302,12 @@ class Providers:
 
     async def close(self) -> None:
         await self._pool.close()
+
+
+def no_model_chosen(provider: Provider) -> str:
+    return phrase(
+        "No model is chosen for {provider}: use --model or /model.", provider=provider.label
+    )
 
 
 def _loopback(host: str | None) -> bool:

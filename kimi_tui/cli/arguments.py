@@ -6,78 +6,121 @@ import sys
 from typing import Any
 
 from kimi_tui import __version__
+from kimi_tui.cli.argparse_words import HelpFormatter, translate_argparse
+from kimi_tui.core.language import tr
 
 Args = dict[str, Any]
 
 
 def _common(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--config", metavar="FILE", help="use this config file")
+    parser.add_argument("--config", metavar="FILE", help=tr("use this config file"))
     parser.add_argument(
-        "--demo", action="store_true", help="scripted replies: no key, no network, its own store"
+        "--demo",
+        action="store_true",
+        help=tr(
+            "try it with scripted replies, without a key or a network; its chats are kept apart"
+        ),
     )
 
 
 def _provider(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--provider", metavar="NAME", help="evolink, moonshot, local or your own")
-    parser.add_argument("--base-url", metavar="URL", help="another address for the provider")
+    parser.add_argument(
+        "--provider", metavar="NAME", help=tr("evolink, moonshot, moonshot-cn, local or your own")
+    )
+    parser.add_argument("--base-url", metavar="URL", help=tr("another address for the provider"))
 
 
 def _chat(parser: argparse.ArgumentParser) -> None:
     _provider(parser)
     add = parser.add_argument
-    add("-m", "--model", help="such as kimi-k3.1-pro")
-    add("-e", "--effort", help="reasoning effort: low, high or max")
+    add("-m", "--model", help=tr("the model, such as kimi-k3.1-pro"))
+    add("-e", "--effort", help=tr("reasoning effort: low, high or max"))
     system = parser.add_mutually_exclusive_group().add_argument
-    system("-s", "--system", metavar="TEXT", help="the system prompt")
-    system("--system-file", metavar="FILE", help="read the system prompt from this file")
-    add("--role", metavar="NAME", help="use roles/NAME.md of the config folder; a flag wins")
-    add("--max-tokens", metavar="N", help="the output limit, reasoning included")
-    add("--max-cost", metavar="USD", help="bound a turn's cost by lowering its output limit")
-    add("--cache-ttl", metavar="5m|1h", help="how long the prompt cache lives")
-    add("-a", "--attach", metavar="FILE", action="append", help="a file, a folder, a glob or a URL")
-    add("--read", metavar="FOLDER", help="let the model list, search and read this folder")
+    system("-s", "--system", metavar="TEXT", help=tr("the system prompt"))
+    system("--system-file", metavar="FILE", help=tr("read the system prompt from this file"))
+    add(
+        "--role",
+        metavar="NAME",
+        help=tr(
+            "use the role in roles/NAME.md of the config folder; other options override "
+            "its settings"
+        ),
+    )
+    add("--max-tokens", metavar="N", help=tr("the output limit, reasoning included"))
+    add(
+        "--max-cost",
+        metavar="SUM",
+        help=tr(
+            "the most that a turn may cost, such as 0.50 (US dollars) or ¥5; a longer "
+            "reply is cut short"
+        ),
+    )
+    add("--cache-ttl", metavar="5m|1h", help=tr("how long the cache lasts"))
+    add(
+        "-a",
+        "--attach",
+        metavar="FILE",
+        action="append",
+        help=tr("attach a file, a folder, a glob or a URL"),
+    )
+    add("--read", metavar="FOLDER", help=tr("let the model list, search and read this folder"))
     add(
         "--exclude",
         metavar="PATTERN",
         action="append",
-        help="leave this out of folders and globs; written as in .gitignore",
+        help=tr("leave matching files out of folders and globs; written as in .gitignore"),
     )
-    add("--search", action="store_true", help="let the model search the web")
-    add("--tool-choice", metavar="CHOICE", help="auto, none, required or a tool's name")
-    add("--allow-tool", metavar="NAME", action="append", help="run this tool without asking")
+    add("--search", action="store_true", help=tr("let the model search the web"))
+    add(
+        "--tool-choice",
+        metavar="CHOICE",
+        help=tr("whether the model calls a tool: auto, none, required or a tool's name"),
+    )
+    add("--allow-tool", metavar="NAME", action="append", help=tr("run this tool without asking"))
     shape = parser.add_mutually_exclusive_group().add_argument
-    shape("--schema", metavar="FILE", help="reply in JSON that fits this JSON Schema")
-    shape("--json-object", action="store_true", help="reply with a JSON object")
+    shape("--schema", metavar="FILE", help=tr("reply in JSON that fits this JSON Schema"))
+    shape("--json-object", action="store_true", help=tr("reply with a JSON object"))
 
 
-def _here(parser: argparse.ArgumentParser, what: str) -> None:
-    place = "this git repository, or else this folder"
-    parser.add_argument("--here", action="store_true", help=f"{what} the sessions of {place}")
+def _here(parser: argparse.ArgumentParser, summary: str) -> None:
+    parser.add_argument("--here", action="store_true", help=summary)
 
 
 def _resume(parser: argparse.ArgumentParser, *, picker: bool) -> None:
-    _here(parser, "narrow -c and -r to")
+    _here(parser, tr("with -c or -r, look only at the chats of this git repository or folder"))
     add = parser.add_mutually_exclusive_group().add_argument
-    add("-c", "--continue", dest="last", action="store_true", help="resume the last session used")
+    add("-c", "--continue", dest="last", action="store_true", help=tr("resume the last chat used"))
     if picker:
-        add("-r", "--resume", metavar="ID", nargs="?", const="", help="resume one, or pick one")
+        add(
+            "-r",
+            "--resume",
+            metavar="ID",
+            nargs="?",
+            const="",
+            help=tr("resume this chat, or pick one from a list if no ID is given"),
+        )
     else:
-        add("-r", "--resume", metavar="ID", help="resume this session")
+        add("-r", "--resume", metavar="ID", help=tr("resume this chat"))
 
 
 def build_parser() -> argparse.ArgumentParser:
+    translate_argparse()
     parser = argparse.ArgumentParser(
         prog="kimi-tui",
-        description="A terminal chat client for the Kimi reasoning models.",
-        epilog="With no command, opens the chat. An ID is a session's id or a unique start of it.",
+        description=tr("A terminal chat client for the Kimi reasoning models."),
+        epilog=tr(
+            "With no command, kimi-tui opens the chat. An ID is a chat's id, or enough of "
+            "its start to tell it from the others."
+        ),
         argument_default=argparse.SUPPRESS,
         allow_abbrev=False,
+        formatter_class=HelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"kimi-tui {__version__}")
     _resume(parser, picker=True)
     _chat(parser)
     _common(parser)
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", title=tr("commands"))
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         child = commands.add_parser(
@@ -86,60 +129,89 @@ def build_parser() -> argparse.ArgumentParser:
             description=summary,
             argument_default=argparse.SUPPRESS,
             allow_abbrev=False,
+            formatter_class=HelpFormatter,
         )
         _common(child)
         return child
 
-    ask = command("ask", "print one reply; piped input is added to the prompt")
+    ask = command("ask", tr("print one reply; piped input is added to the prompt"))
     ask.add_argument("prompt", metavar="PROMPT", nargs="*")
     _resume(ask, picker=False)
     _chat(ask)
-    ask.add_argument("--no-save", action="store_true", help="store nothing")
-    ask.add_argument("--no-stream", action="store_true", help="ask for the reply in one piece")
-    ask.add_argument("--over-budget", action="store_true", help="send even if a budget has no room")
-    ask.add_argument("--reasoning", action="store_true", help="print the reasoning to stderr")
+    ask.add_argument("--no-save", action="store_true", help=tr("do not save the chat"))
+    ask.add_argument("--no-stream", action="store_true", help=tr("ask for the reply in one piece"))
     ask.add_argument(
-        "--prompt", dest="saved_prompt", metavar="NAME", help="fill in prompts/NAME.md with PROMPT"
+        "--over-budget", action="store_true", help=tr("send even if it exceeds a budget")
+    )
+    ask.add_argument("--reasoning", action="store_true", help=tr("print the reasoning to stderr"))
+    ask.add_argument(
+        "--prompt",
+        dest="saved_prompt",
+        metavar="NAME",
+        help=tr("use the saved prompt in prompts/NAME.md, filled in with PROMPT"),
     )
     printed = ask.add_mutually_exclusive_group().add_argument
-    printed("--json", action="store_true", help="print one JSON object")
-    printed("--code", action="store_true", help="print only the first code block")
-    sessions = command("sessions", "list sessions, newest first, or search their text")
+    printed("--json", action="store_true", help=tr("print one JSON object"))
+    printed("--code", action="store_true", help=tr("print only the first code block"))
+    sessions = command("sessions", tr("list chats, newest first, or search their text"))
     sessions.add_argument("query", metavar="QUERY", nargs="*")
-    _here(sessions, "only")
+    _here(sessions, tr("list only the chats of this git repository or folder"))
     sessions.add_argument(
-        "--all-words", action="store_true", help="match each word anywhere; quotes make a phrase"
+        "--all-words",
+        action="store_true",
+        help=tr("find chats that have all the words, in any order; put a phrase in quotes"),
     )
-    sessions.add_argument("--json", action="store_true", help="print a JSON list")
-    export = command("export", "write a session as Markdown, JSON or HTML")
-    export.add_argument("id", metavar="ID", nargs="?", help="the last session used, if left out")
-    _here(export, "without an ID, take the last of")
-    export.add_argument("--format", type=str.lower, choices=("md", "json", "html"))
-    export.add_argument("-o", "--output", metavar="FILE", help="instead of stdout")
-    export.add_argument("--no-reasoning", action="store_true", help="leave the reasoning out")
+    sessions.add_argument("--json", action="store_true", help=tr("print a JSON list"))
+    export = command("export", tr("export a chat as Markdown, JSON or HTML"))
     export.add_argument(
-        "--attachments", action="store_true", help="include the attachments' content"
+        "id", metavar="ID", nargs="?", help=tr("the chat to export; by default, the last one used")
     )
-    export.add_argument("--no-attachments", action="store_true", help="leave attachments out")
-    export.add_argument("--answer", metavar="TURN", help="only one answer: its turn, or last")
+    _here(export, tr("without an ID, take the last chat of this git repository or folder"))
+    export.add_argument("--format", type=str.lower, choices=("md", "json", "html"))
+    export.add_argument(
+        "-o", "--output", metavar="FILE", help=tr("write to this file instead of stdout")
+    )
+    export.add_argument("--no-reasoning", action="store_true", help=tr("leave the reasoning out"))
+    export.add_argument(
+        "--attachments", action="store_true", help=tr("include the attachments' content")
+    )
+    export.add_argument("--no-attachments", action="store_true", help=tr("leave attachments out"))
+    export.add_argument(
+        "--answer",
+        metavar="TURN",
+        help=tr("export only one answer; give its turn's number, or last"),
+    )
     command(
-        "import", "bring in chats: an export, or those of ChatGPT, Claude, Kimi CLI or Kimi Code"
-    ).add_argument("file", metavar="FILE", help="a JSON or JSON Lines file, a zip or a folder")
-    command("delete", "delete a session").add_argument("id", metavar="ID")
+        "import", tr("import chats from a kimi-tui export, ChatGPT, Claude, Kimi CLI or Kimi Code")
+    ).add_argument("file", metavar="FILE", help=tr("a JSON or JSON Lines file, a zip or a folder"))
+    command("delete", tr("delete a chat")).add_argument("id", metavar="ID")
     command(
-        "stop", "stop the replies that run in the background, or those of one session"
+        "stop", tr("stop the replies that run in the background, or those of one chat")
     ).add_argument("id", metavar="ID", nargs="?")
-    usage = command("usage", "tokens, cost and cache savings by day, chat or project")
-    usage.add_argument("--since", metavar="DAY", help="such as 2026-12-01, today, month or 7d")
+    usage = command("usage", tr("show tokens, cost and cache savings by day, chat or project"))
     usage.add_argument(
-        "--by", type=str.lower, choices=("day", "chat", "project"), help="what a row stands for"
+        "--since",
+        metavar="DAY",
+        help=tr("the first day to count, such as 2026-12-01, today, month or 7d"),
     )
-    usage.add_argument("--json", action="store_true", help="print a JSON list")
-    prices = command("prices", "each model's prices, with their source and date")
-    prices.add_argument("--update", action="store_true", help="fetch the published prices first")
-    prices.add_argument("--json", action="store_true", help="print a JSON list")
-    _provider(command("doctor", "check paths, config, key, reachability, balance and terminal"))
-    completion = command("completion", "print the script that completes kimi-tui in a shell")
+    usage.add_argument(
+        "--by",
+        type=str.lower,
+        choices=("day", "chat", "project"),
+        help=tr("how to group the totals"),
+    )
+    usage.add_argument("--json", action="store_true", help=tr("print a JSON list"))
+    prices = command("prices", tr("show each model's prices, with their origin and date"))
+    prices.add_argument(
+        "--update", action="store_true", help=tr("fetch the published prices first")
+    )
+    prices.add_argument("--json", action="store_true", help=tr("print a JSON list"))
+    _provider(
+        command("doctor", tr("check the paths, config, key, connection, balance and terminal"))
+    )
+    completion = command(
+        "completion", tr("print the script that gives a shell tab completion for kimi-tui")
+    )
     completion.add_argument("shell", type=str.lower, choices=("bash", "zsh", "fish"))
     return parser
 
@@ -149,8 +221,11 @@ def parse(argv: list[str] | None) -> Args:
     parser, words = build_parser(), sys.argv[1:] if argv is None else argv
     if stray := _stray_file(words):
         parser.error(
-            f"-a takes one file, and {stray} follows it. If the shell expanded a pattern, put it "
-            "in quotes, as in -a 'src/*.py'. Otherwise give each file its own -a."
+            tr(
+                "-a takes one file, and {file} follows it. If the shell expanded a pattern, "
+                "put it in quotes, as in -a 'src/*.py'. Otherwise give each file its own -a.",
+                file=stray,
+            )
         )
     return vars(parser.parse_args(words))
 

@@ -7,6 +7,7 @@ import msgspec
 
 from kimi_tui.billing.prices import SEARCH
 from kimi_tui.chat import pricing
+from kimi_tui.chat.providers import Providers
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import print_json, print_table, warn
@@ -14,16 +15,16 @@ from kimi_tui.cli.wiring import open_workspace, take_environment
 from kimi_tui.core.catalog import Provider, short_name
 from kimi_tui.core.errors import KimiError
 from kimi_tui.core.formats import price
+from kimi_tui.core.language import joined, local, phrase, tr
 from kimi_tui.core.text import one_line, safe
 
 _COLUMNS = {
-    "input": "Input",
-    "cached": "Cached",
-    "write_5m": "Write",
-    "write_1h": "Write 1h",
-    "output": "Output",
+    "input": phrase("Input"),
+    "cached": phrase("Cached"),
+    "write_5m": phrase("Write"),
+    "write_1h": phrase("Write 1h"),
+    "output": phrase("Output"),
 }
-_DERIVED = "A derived price is not published: it keeps its usual proportion to the input."
 
 
 def run(args: Args) -> int:
@@ -32,12 +33,12 @@ def run(args: Args) -> int:
     providers = _in_use(workspace)
     went_well = _update(workspace, providers) if args.get("update") else True
     lists = {
-        p.label: pricing.prices_at(workspace.providers, p, _named(workspace, p)) for p in providers
+        p.name: pricing.prices_at(workspace.providers, p, _named(workspace, p)) for p in providers
     }
     if args.get("json"):
         print_json(msgspec.to_builtins([one for prices in lists.values() for one in prices]))
     else:
-        _print(lists)
+        _print(workspace.providers, lists)
     return 0 if went_well else 1
 
 
@@ -67,8 +68,10 @@ def _update(workspace: Workspace, providers: list[Provider]) -> bool:
     publishers = [provider for provider in providers if provider.prices_url]
     if not publishers:
         raise KimiError(
-            "There is nothing to fetch: only EvoLink publishes its prices, and it is not in use "
-            'at its own address. Set prices under [models."NAME"] in the config.'
+            phrase(
+                "There is nothing to fetch: only EvoLink publishes its prices, and it is not "
+                'in use at its own address. Set prices under [models."NAME"] in the config.'
+            )
         )
     workspace.providers.price_book.claim_fetch()  # so that the chat does not ask again today
     went_well = True
@@ -77,29 +80,68 @@ def _update(workspace: Workspace, providers: list[Provider]) -> bool:
             pricing.update(workspace.providers, provider, _named(workspace, provider))
         )
         if result.unlisted:
-            warn(f"{provider.label} publishes no prices for {', '.join(sorted(result.unlisted))}.")
+            models = joined(", ", sorted(result.unlisted))
+            warn(
+                tr(
+                    "{provider} publishes no prices for {models}.",
+                    provider=provider.label,
+                    models=models,
+                )
+            )
         by_reason = defaultdict(list)
         for name, reason in sorted(result.faults.items()):
-            by_reason[reason.rstrip(".")].append(name)
+            by_reason[local(reason).rstrip(".。")].append(name)
         for reason, names in by_reason.items():
-            warn(f"The prices of {', '.join(names)} stay as they were: {reason}.")
+            warn(
+                tr(
+                    "The prices of {models} stay as they were: {reason}.",
+                    models=joined(", ", names),
+                    reason=reason,
+                )
+            )
             went_well = False
     return went_well
 
 
-def _print(lists: dict[str, list[pricing.Price]]) -> None:
-    lists = {label: prices for label, prices in lists.items() if prices}
+def _print(providers: Providers, lists: dict[str, list[pricing.Price]]) -> None:
+    lists = {name: prices for name, prices in lists.items() if prices}
     if not lists:
-        print('No price is known. Set yours under [models."NAME"] in the config.')
-    for number, (label, prices) in enumerate(lists.items()):
+        print(tr('No price is known. Set yours under [models."NAME"] in the config.'))
+    heads = [tr("Model"), *map(local, _COLUMNS.values()), tr("Price from")]
+    for number, (name, prices) in enumerate(lists.items()):
         if number:
             print()
-        print(safe(f"{label}, per million tokens"))
-        print_table([["Model", *_COLUMNS.values(), "Source"], *_rows(prices)], range(1, 6))
+        provider = providers.get(name)
+        providers.show_currency_of(name)
+        print(safe(tr("{provider}, per million tokens", provider=provider.label)))
+        print_table([heads, *_rows(prices)], range(1, 6))
         for fee in (one for one in prices if one.item == SEARCH):
-            print(f"A web search costs {price(fee.usd)} ({fee.source} {fee.date}).")
+            print(
+                tr(
+                    "A web search costs {price} ({source}).",
+                    price=price(fee.usd),
+                    source=_source(fee),
+                )
+            )
+        if provider.currency == "CNY":
+            print(
+                tr(
+                    "Cache writes, searches and the high-speed model are estimated from dollar "
+                    "prices."
+                )
+            )
     if any(one.source == "derived" for prices in lists.values() for one in prices):
-        print(f"\n{_DERIVED}")
+        print()
+        print(tr("A derived price is not published. It is worked out from the input price."))
+
+
+def _source(one: pricing.Price) -> str:
+    return {
+        "config": tr("config {date}", date=one.date),
+        "published": tr("published {date}", date=one.date),
+        "derived": tr("derived {date}", date=one.date),
+        "built-in": tr("built-in {date}", date=one.date),
+    }[one.source]
 
 
 def _rows(prices: list[pricing.Price]) -> list[list[str]]:
@@ -107,7 +149,7 @@ def _rows(prices: list[pricing.Price]) -> list[list[str]]:
     cells: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for one in prices:
         if one.item != SEARCH:
-            cells[one.model, f"{one.source} {one.date}"][one.item] = price(one.usd)
+            cells[one.model, _source(one)][one.item] = price(one.usd)
     rows, above = [], ""
     for (model, source), row in cells.items():
         name = "" if model == above else one_line(short_name(model), 40)

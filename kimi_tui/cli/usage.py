@@ -10,27 +10,30 @@ from typing import Any
 from kimi_tui.billing.ledger import LedgerEntry
 from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import print_json, print_table, warn
-from kimi_tui.cli.stored import open_library
+from kimi_tui.cli.wiring import open_workspace
 from kimi_tui.core import formats
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import local, phrase, tr
 from kimi_tui.core.text import one_line
 from kimi_tui.core.usage import Bill, total
 from kimi_tui.project.root import Project
 from kimi_tui.store.library import Library
 
 _Group = tuple[dict[str, Any], Bill]  # what names it in JSON, and its bill
-_LABELS = {
-    "day": {"day": "Day", "model": "Model"},
-    "chat": {"session": "Chat", "title": "Title"},
-    "project": {"project": "Project"},
+_LABELS: dict[str, dict[str, str]] = {
+    "day": {"day": phrase("Day"), "model": phrase("Model")},
+    "chat": {"session": phrase("Chat"), "title": phrase("Title")},
+    "project": {"project": phrase("Project")},
 }
-_MISSING = {"title": "(deleted or not saved)", "project": "(not recorded)"}
-_FIGURES = ["Input", "Cached", "Output", "Cost", "Saved"]
+_MISSING = {"title": phrase("(deleted or not saved)"), "project": phrase("(not recorded)")}
+_FIGURES = [phrase("Input"), phrase("Cached"), phrase("Output"), phrase("Cost"), phrase("Savings")]
 
 
 def run(args: Args) -> int:
     since = _first_day(args["since"]) if "since" in args else ""
-    library, view = open_library(args), args.get("by", "day")
+    workspace = open_workspace(args)
+    workspace.providers.show_currency_of(workspace.providers.default)
+    library, view = workspace.library, args.get("by", "day")
     library.take_in()
     with library.ledger.reading() as page:
         entries = page.since(since)
@@ -43,8 +46,10 @@ def run(args: Args) -> int:
         print_json([names | _described(bill) for names, bill in groups])
     elif groups:
         _print(groups, _LABELS[view])
+    elif since:
+        warn(tr("Nothing has been used since {day}.", day=since))
     else:
-        warn(f"Nothing has been used since {since}." if since else "Nothing has been used yet.")
+        warn(tr("Nothing has been used yet."))
     return 0
 
 
@@ -62,8 +67,11 @@ def _first_day(text: str) -> str:
     except ValueError:
         pass
     raise UsageError(
-        f'--since: "{text}" is no day. Give one such as 2026-12-01, 2026-12, today, yesterday, '
-        "month, 7d or 2w."
+        phrase(
+            '--since: "{text}" is not a date. Give one such as 2026-12-01, 2026-12, '
+            "today, yesterday, month, 7d or 2w.",
+            text=text,
+        )
     )
 
 
@@ -113,19 +121,24 @@ def _print(groups: list[_Group], labels: dict[str, str]) -> None:
 
     def row(names: dict[str, Any], cells: list[str]) -> list[str]:
         texts = {
-            key: _MISSING[key] if name is None else one_line(name, 40 if key == "title" else 200)
+            key: local(_MISSING[key])
+            if name is None
+            else one_line(local(name), 40 if key == "title" else 200)
             for key, name in names.items()
         }
         return [*(texts[key] for key in before), *cells, *(texts[key] for key in after)]
 
     whole = total(bill for _, bill in groups)
-    total_names = dict.fromkeys(labels, "") | {next(iter(labels)): "Total"}
-    rows = [row(labels, _FIGURES), *(row(names, _cells(bill)) for names, bill in groups)]
+    total_names = dict.fromkeys(labels, "") | {next(iter(labels)): tr("Total")}
+    rows = [
+        row(labels, list(map(local, _FIGURES))),
+        *(row(names, _cells(bill)) for names, bill in groups),
+    ]
     rows.append(row(total_names, _cells(whole)))
     print_table(rows, range(len(before), len(before) + len(_FIGURES)))
-    print("Costs are estimates, made at the time of each request.")
+    print(tr("Costs are estimates, made at the time of each request."))
     if whole.usage.estimated:
-        print("~ includes requests whose tokens the server did not count.")
+        print(tr("A sum marked ~ includes requests whose tokens the server did not count."))
 
 
 def _cells(bill: Bill) -> list[str]:

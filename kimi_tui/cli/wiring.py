@@ -21,7 +21,9 @@ from kimi_tui.config import roles
 from kimi_tui.core.attachments import Prompt, Upload
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import user_path
+from kimi_tui.core.language import joined, local, phrase, tr
 from kimi_tui.core.settings import (
+    error_in,
     parse_base_url,
     parse_max_cost,
     parse_max_tokens,
@@ -57,7 +59,7 @@ def _read(source: str, read: Callable[[Any], Any], value: Any) -> Any:
     try:
         return read(value)
     except UsageError as error:
-        raise UsageError(f"{source}: {error}") from None
+        raise error_in(source, error) from None
 
 
 def flags(workspace: Workspace, args: Args) -> dict[str, Any]:
@@ -80,11 +82,17 @@ def _session_to_resume(workspace: Workspace, args: Args, *, screen: bool) -> str
     if args.get("last"):
         session_id = workspace.library.last_used(project)
         if session_id is None and not screen:
-            where = f"in {project.root}" if project else "yet"
-            raise UsageError(f"There is no session to continue {where}. Leave out -c.")
+            if project:
+                raise UsageError(
+                    phrase(
+                        "There is no chat to continue in {folder}. Leave out -c.",
+                        folder=project.root,
+                    )
+                )
+            raise UsageError(phrase("There is no chat to continue yet. Leave out -c."))
         return session_id
     if project and "resume" not in args:
-        raise UsageError("--here narrows -c and -r. Give one of them too.")
+        raise UsageError(phrase("--here only works with -c or -r. Give one of them too."))
     return None
 
 
@@ -92,6 +100,7 @@ def take_environment(providers: Providers, provider: str, args: Args) -> None:
     """`provider` is the one that a new chat would use. --base-url takes the variable's place."""
     url = "" if "base_url" in args else os.environ.get(_URL_VARIABLE, "").strip()
     providers.take_environment(provider, url and _read(_URL_VARIABLE, parse_base_url, url))
+    providers.show_currency_of(provider)
 
 
 def base_url(args: Args) -> str:
@@ -106,7 +115,7 @@ def open_chat(
     providers, url = workspace.providers, base_url(args)
     take_environment(providers, settings.get("provider") or providers.default, args)
     if "exclude" in args and not args.keys() & {"attach", "read", "role"}:
-        raise UsageError("--exclude narrows -a and --read. Give one of them too.")
+        raise UsageError(phrase("--exclude only works with -a or --read. Give one of them too."))
     save = not args.get("no_save")
     if session_id := _session_to_resume(workspace, args, screen=screen):
         chat = workspace.resume_chat(session_id, settings, save=save, view_if_busy=screen)
@@ -114,6 +123,7 @@ def open_chat(
         origin = CHAT if screen else ASK
         chat = workspace.new_chat(settings, remembered=screen, save=save, origin=origin)
     providers.set_address(chat.settings.provider, url)
+    providers.show_currency_of(chat.settings.provider)
     chat.tool_choice = args.get("tool_choice", "auto")
     chat.approved.names.update(args.get("allow_tool", ()))
     if "read" in args:
@@ -154,7 +164,12 @@ def uploads(
     tracker, sent = ChangeTracker(chat.blobs.get), attachments_sent(chat, chat.tree.head)
     prompt, unchanged = only_new(tracker, sent, Prompt(), read, of_role)
     if unchanged:
-        warn(f"Not attached again, since the model has it as it is: {', '.join(unchanged)}.")
+        warn(
+            tr(
+                "Not attached again, since the model already has the current contents: {files}.",
+                files=joined(", ", unchanged),
+            )
+        )
     return prompt.uploads
 
 
@@ -166,7 +181,7 @@ def showing_progress() -> Iterator[None]:
     def show(text: str) -> None:
         nonlocal width
         if sys.stderr.isatty() and (text or width):
-            line = one_line(text, 70)
+            line = one_line(local(text), 70)
             print(f"\r{' ' * width}\r{line}", end="", file=sys.stderr, flush=True)
             width = 2 * len(line) if not line.isascii() else len(line)
 

@@ -3,25 +3,29 @@
 import math
 import os
 import re
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from kimi_tui.config.paths import Paths
-from kimi_tui.config.toml import Amount, Count, Seconds, read_toml
+from kimi_tui.config.toml import Amount, Count, Seconds, read_table, to_struct
 from kimi_tui.config.tools import McpConfig, ToolConfig, check_servers, check_tools
 from kimi_tui.core.catalog import EFFORT_ALIASES, EFFORTS, PROVIDERS
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.formats import use_currency
+from kimi_tui.core.language import phrase
 from kimi_tui.core.settings import (
     MOST_DOLLARS,
+    error_in,
     one_of,
     parse_base_url,
     parse_effort,
     parse_max_tokens,
     parse_ttl,
 )
+from kimi_tui.core.usage import Prices
 
 Period = Literal["day", "month"]
 PERIODS: tuple[Period, ...] = ("day", "month")
@@ -30,7 +34,9 @@ _OWN_FIELDS = ("model", "messages", "stream", "tools", "tool_choice")
 
 
 class Budget(Struct, frozen=True):
-    """USD. None is no limit, while 0 lets nothing that has a price go unasked."""
+    """In USD. None is no limit. With 0, the user is asked before every request that has a price."""
+
+    sums: ClassVar[tuple[str, ...]] = PERIODS
 
     day: Dollars | None = None
     month: Dollars | None = None
@@ -64,11 +70,15 @@ class ProviderConfig(Struct, frozen=True):
         expanded = {name: os.path.expandvars(value).strip() for name, value in headers.items()}
         for name, value in expanded.items():
             if not re.fullmatch(r"[A-Za-z0-9_.-]+", name) or not value.isprintable():
-                raise UsageError(f'"{name}" needs a name such as X-Title and a one-line value.')
+                raise UsageError(
+                    phrase('"{name}" needs a name such as X-Title and a one-line value.', name=name)
+                )
         return expanded
 
 
 class ModelConfig(Struct, frozen=True):
+    sums: ClassVar[tuple[str, ...]] = tuple(f"{item}_price" for item in Prices.__struct_fields__)
+
     context_window: Count | None = None
     efforts: tuple[str, ...] | None = None
     input_price: Amount | None = None
@@ -86,11 +96,15 @@ class ModelConfig(Struct, frozen=True):
     def read_extra_body(fields: dict[str, Any]) -> dict[str, Any]:
         for name in _OWN_FIELDS:
             if name in fields:
-                raise UsageError(f"{name} is set by kimi-tui itself. Remove it here.")
+                raise UsageError(
+                    phrase("{name} is set by kimi-tui itself. Remove it here.", name=name)
+                )
         return fields
 
 
 class Config(Struct, frozen=True):
+    sums: ClassVar[tuple[str, ...]] = ("confirm_cost", "max_cost")
+
     provider: str = ""
     model: str = ""
     effort: str = ""
@@ -111,7 +125,7 @@ class Config(Struct, frozen=True):
     budget: Budget = Budget()
     keep_warm: bool = False
     fetch_prices: bool = True
-    currency: str = "USD"
+    currency: str = ""  # with none, sums are shown in that of the provider
     currency_rate: float | None = None
     max_rounds: Count = 25
     timeout: Seconds = 900
@@ -137,19 +151,29 @@ class Config(Struct, frozen=True):
     @staticmethod
     def read_max_cost(dollars: float) -> float:
         if not dollars:
-            raise UsageError("0 leaves nothing to send. Give more, or remove it for no bound.")
+            raise UsageError(
+                phrase(
+                    "With 0, nothing could be sent. Give a larger sum, or remove it for no limit."
+                )
+            )
         return dollars
 
     @staticmethod
     def read_currency(word: str) -> str:
         if not re.fullmatch(r"[A-Za-z]{3}", word.strip()):
-            raise UsageError(f'"{word}" is not a three-letter code such as USD or CNY.')
+            raise UsageError(
+                phrase('"{word}" is not a three-letter code such as USD or CNY.', word=word)
+            )
         return word.strip().upper()
 
     @staticmethod
     def read_currency_rate(rate: float) -> float:
         if not 0 < rate < math.inf:
-            raise UsageError("it must be above 0: the currency's units to one US dollar.")
+            raise UsageError(
+                phrase(
+                    "it must be above 0. Give the amount of the currency that makes one US dollar."
+                )
+            )
         return rate
 
     @staticmethod
@@ -165,24 +189,34 @@ class Config(Struct, frozen=True):
         named = {name.strip().lower(): table for name, table in tables.items()}
         for name, table in named.items():
             if name not in PROVIDERS and not table.base_url:
-                raise UsageError(f"[providers.{name}] needs a base_url.")
+                raise UsageError(phrase("[providers.{name}] needs a base_url.", name=name))
         return named
 
 
 def load_config(paths: Paths) -> Config:
     """This also sets the currency in which sums are shown."""
-    has_file = paths.config_named or paths.config_file.exists()
-    config = read_toml(paths.config_file, Config) if has_file else Config()
-    if config.currency != "USD" and config.currency_rate is None:
-        raise UsageError(
-            f"{paths.config_file}: currency_rate is missing. "
-            f"Add it: how many {config.currency} make one US dollar."
-        )
-    use_currency(config.currency, config.currency_rate)
+    path = paths.config_file
+    table = read_table(path) if paths.config_named or path.exists() else {}
+    _use_currency_in(table, path)  # first, since the other sums may be written in it
+    config = to_struct(table, path, Config)
     try:
         return replace(config, effort=_default_effort(config))
     except UsageError as error:
-        raise UsageError(f"{paths.config_file}: effort: {error}") from None
+        raise error_in(f"{path}: effort", error) from None
+
+
+def _use_currency_in(table: dict[str, Any], path: Path) -> None:
+    given = {key: value for key, value in table.items() if key.startswith("currency")}
+    config = to_struct(given, path, Config) if given else Config()
+    if config.currency not in ("", "USD", "CNY") and config.currency_rate is None:
+        raise UsageError(
+            phrase(
+                "{path}: currency_rate is missing. Add it: how many {currency} make one US dollar.",
+                path=path,
+                currency=config.currency,
+            )
+        )
+    use_currency(config.currency, config.currency_rate)
 
 
 def _default_effort(config: Config) -> str:

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from kimi_tui.config.tools import McpConfig, McpConfigInFolder, expand
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.settings import parse_url
 from kimi_tui.core.text import parse_json, read_unicode
 
@@ -41,22 +42,41 @@ def read_mcp_file(path: Path) -> tuple[dict[str, McpConfig], list[str]]:
         document = parse_json(_plain_json(read_unicode(path, _MAX_BYTES)))
     except ValueError as error:
         raise UsageError(
-            f"{path} is not valid JSON: {error}. Correct it and start kimi-tui again."
+            phrase(
+                "{path} is not valid JSON: {reason}. Correct it and start kimi-tui again.",
+                path=path,
+                reason=error,
+            )
         ) from None
     entries = None
     if isinstance(document, dict):
         entries = document.get("mcpServers", document.get("servers"))  # the second is VS Code's
     if not isinstance(entries, dict):
-        raise UsageError(f'{path} has no "mcpServers" object. Name a file that has one.')
-    servers, faults = {}, []
+        raise UsageError(
+            phrase('{path} has no "mcpServers" object. Name a file that has one.', path=path)
+        )
+    servers = {}
+    faults: list[str] = []
     for name, value in entries.items():
         try:
             entry = msgspec.convert(value, _Entry)
             if entry.enabled and not entry.disabled:
                 servers[name] = _server(entry)
         except (msgspec.ValidationError, UsageError) as error:
-            faults.append(f"MCP server {name} in {path} is left out: {str(error).rstrip('.')}.")
+            reason = error if isinstance(error, UsageError) else _wrong_type(error)
+            faults.append(
+                phrase(
+                    "MCP server {name} in {path} is left out: {reason}",
+                    name=name,
+                    path=path,
+                    reason=reason,
+                )
+            )
     return servers, faults
+
+
+def _wrong_type(error: msgspec.ValidationError) -> str:
+    return phrase("one of its values has the wrong type ({reason}).", reason=error)
 
 
 def _plain_json(text: str) -> str:
@@ -69,7 +89,7 @@ def _plain_json(text: str) -> str:
 def _server(entry: _Entry) -> McpConfig:
     url = entry.url or entry.server_url or entry.http_url
     if bool(entry.command) == bool(url):
-        raise UsageError("it needs either a command or a url")
+        raise UsageError(phrase("it needs either a command or a url."))
     if url:
         return McpConfig(url=parse_url(expand(url)), headers=entry.headers or {})
     # A variable that is not set may be one of a shell script's own.

@@ -2,11 +2,14 @@
 
 import re
 from pathlib import Path
+from typing import Literal
 
 from kimi_tui.core.errors import UsageError, nearest
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.text import read_unicode
 
 MAX_BYTES = 8 << 20
+_Kind = Literal["role", "prompt"]
 
 
 def named_files(folder: Path) -> dict[str, Path]:
@@ -19,12 +22,16 @@ def _plain(name: str) -> str:
     return "-".join(name.lower().replace("_", " ").split())
 
 
-def find_named(folder: Path, name: str, kind: str) -> Path:
+def find_named(folder: Path, name: str, kind: _Kind) -> Path:
     files = named_files(folder)
     if path := files.get(_plain(name.removesuffix(".md"))):
         return path
-    advice = nearest(name, files) or f"Write one as {folder / 'NAME.md'}."
-    raise UsageError(f'There is no {kind} "{name}". {advice}')
+    if kind == "role":
+        problem = phrase('There is no role "{name}".', name=name)
+    else:
+        problem = phrase('There is no prompt "{name}".', name=name)
+    advice = nearest(name, files) or phrase("Write one as {path}.", path=folder / "NAME.md")
+    raise UsageError(joined(" ", [problem, advice]))
 
 
 def read_text(path: Path) -> str:
@@ -36,10 +43,16 @@ PLACE = "$ARGUMENTS"
 
 
 def filled_prompt(folder: Path, name: str, arguments: str, *, has_material: bool) -> str:
-    """Arguments with no place for them go last. Attachments can stand for them."""
+    """Arguments go at the end if the text has no $ARGUMENTS. With attachments, none are needed."""
     text = read_text(find_named(folder, name, "prompt"))
     if PLACE not in text:
         return "\n\n".join(filter(None, (text, arguments)))
     if not (arguments or has_material):
-        raise UsageError(f"The prompt {name} has a place for {PLACE}. Give them after its name.")
+        raise UsageError(
+            phrase(
+                "The prompt {name} needs text to put in place of {place}. Type it after the name.",
+                name=name,
+                place=PLACE,
+            )
+        )
     return text.replace(PLACE, arguments).strip()

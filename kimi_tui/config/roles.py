@@ -8,9 +8,10 @@ import msgspec
 from msgspec import Struct
 
 from kimi_tui.config.named_files import find_named, read_text
-from kimi_tui.config.toml import parse_toml
-from kimi_tui.core.errors import KimiError, UsageError
+from kimi_tui.config.toml import cannot_write, parse_toml
+from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import write_private
+from kimi_tui.core.language import phrase
 from kimi_tui.core.settings import Settings
 
 _FENCE = re.compile(r"^\+\+\+[ \t]*$\n?", re.MULTILINE)
@@ -45,10 +46,18 @@ def load_role(folder: Path, name: str) -> Role:
     path = find_named(folder, name, "role")
     text, front = read_text(path), FrontMatter()
     if _YAML.match(text):  # sent as text, it would look as if it had worked
-        raise UsageError(f'{path}: put the settings between +++ lines, as in model = "kimi-k3".')
+        raise UsageError(
+            phrase(
+                '{path}: put the settings between +++ lines, as in model = "kimi-k3".', path=path
+            )
+        )
     if opening := _FENCE.match(text):
         if not (closing := _FENCE.search(text, opening.end())):
-            raise UsageError(f"{path}: the settings after +++ never end. Add a second +++ line.")
+            raise UsageError(
+                phrase(
+                    "{path}: the settings after +++ never end. Add a second +++ line.", path=path
+                )
+            )
         # The blank line stands for the first +++, so that an error's line number is the file's.
         front = parse_toml("\n" + text[opening.end() : closing.start()], path, FrontMatter)
         text = text[closing.end() :].strip()
@@ -59,7 +68,9 @@ def load_role(folder: Path, name: str) -> Role:
 
 def role_path(folder: Path, name: str) -> Path:
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
-        raise UsageError(f'"{name}" cannot name a role. Use letters, digits, - and _.')
+        raise UsageError(
+            phrase('"{name}" cannot name a role. Use letters, digits, - and _.', name=name)
+        )
     return folder / f"{name.removesuffix('.md')}.md"
 
 
@@ -74,4 +85,4 @@ def save_role(
     try:
         write_private(path, text.encode())
     except OSError as error:
-        raise KimiError(f"Cannot write {path}: {error.strerror}. Check the folder.") from None
+        raise cannot_write(path, error) from None

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from kimi_tui.config.toml import read_toml
 from kimi_tui.core.errors import UsageError, nearest
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.settings import one_of
 
 DEFAULT_THEME = "dark"
@@ -23,7 +24,8 @@ def _colour(text: str) -> str:
     if re.fullmatch("#[0-9a-f]{6}", colour) or colour in _TERMINAL_COLOURS:
         return colour
     hint = "" if colour.startswith("#") else nearest(colour, _TERMINAL_COLOURS)
-    raise UsageError(f'"{text}" is not a colour such as "#7aa2f7" or "blue". {hint}'.strip())
+    problem = phrase('"{text}" is not a colour such as "#7aa2f7" or "blue".', text=text)
+    raise UsageError(joined(" ", [problem, hint]))
 
 
 def _colours(table: dict[str, str], names: str) -> dict[str, str]:

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from kimi_tui.config.toml import Count, Seconds
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.settings import parse_url
 from kimi_tui.core.text import parse_json
 
@@ -32,9 +33,9 @@ class ToolConfig(Struct, frozen=True):
         try:
             schema = parse_json(schema if isinstance(schema, str) else json.dumps(schema))
         except (ValueError, TypeError) as error:
-            raise UsageError(f"it is not JSON: {error}.") from None
+            raise UsageError(phrase("it is not JSON: {reason}.", reason=error)) from None
         if not isinstance(schema, dict) or schema.get("type", "object") != "object":
-            raise UsageError('it must be a JSON Schema with type = "object".')
+            raise UsageError(phrase('it must be a JSON Schema with type = "object".'))
         return schema
 
 
@@ -64,7 +65,11 @@ def expand(text: str, *, keep_unset: bool = False) -> str:
         if default is not None:
             return os.environ.get(name) or default
         if name not in os.environ and not keep_unset:
-            raise UsageError(f"the environment variable {name} is not set. Set it and start again")
+            raise UsageError(
+                phrase(
+                    "the environment variable {name} is not set. Set it and start again.", name=name
+                )
+            )
         return os.environ.get(name, match[0])
 
     return _VARIABLE.sub(value, text)
@@ -77,12 +82,14 @@ def with_variables(table: dict[str, str]) -> dict[str, str]:
 def check_tools(tables: dict[str, ToolConfig]) -> dict[str, ToolConfig]:
     for name in tables:
         if not TOOL_NAME.fullmatch(name):
-            raise UsageError(f'"{name}" must be letters, digits, _ and -, with a letter first.')
+            raise UsageError(
+                phrase('"{name}" must be letters, digits, _ and -, with a letter first.', name=name)
+            )
     return tables
 
 
 def check_servers(tables: dict[str, McpConfig]) -> dict[str, McpConfig]:
     for name, table in tables.items():
         if bool(table.command) == bool(table.url):
-            raise UsageError(f"[mcp.{name}] needs either a command or a url.")
+            raise UsageError(phrase("[mcp.{name}] needs either a command or a url.", name=name))
     return tables

@@ -5,8 +5,10 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
+from kimi_tui.core.formats import rate_of
+from kimi_tui.core.language import phrase
 from kimi_tui.core.usage import Prices
 
 EFFORTS = ("low", "high", "max")
@@ -56,7 +58,7 @@ class Provider(Struct, frozen=True):
     search_price: float | None = None  # USD a call
     prices_url: str = ""  # where it publishes a model's prices, with {model} for the name
     balance: Literal["credits", "money", ""] = ""
-    currency: str = "USD"  # of the balance
+    currency: str = "USD"  # of its price list and its balance
     headers: tuple[tuple[str, str], ...] = ()
 
     @property
@@ -77,6 +79,14 @@ def _kimi(name: str, prices: Prices) -> Model:
 _PRO = _kimi("kimi-k3.1-pro", Prices(2, 0.2, 2, 4, 10))
 _HIGHSPEED = _kimi("kimi-k3.1-pro-highspeed", Prices(4, 0.2, 4, 8, 20))
 _K3 = _kimi("kimi-k3", Prices(3, 0.3, 3, 6, 15))
+
+# Moonshot China's own list, in yuan. The prices of a cache write, and all those of the high-speed
+# model, are not known, so they keep the proportions that they have in dollars.
+_YUAN_PRICES = {
+    _PRO.name: Prices(13, 1.3, 13, 26, 68),
+    _HIGHSPEED.name: Prices(26, 1.3, 26, 52, 136),
+    _K3.name: Prices(20, 2, 20, 40, 100),
+}
 
 _EVOLINK = Provider(
     "evolink",
@@ -99,7 +109,7 @@ _EVOLINK = Provider(
 )
 _MOONSHOT = Provider(
     "moonshot",
-    "Moonshot",
+    phrase("Moonshot"),
     "https://api.moonshot.ai/v1",
     needs_key=True,
     key_env="MOONSHOT_API_KEY",
@@ -120,7 +130,7 @@ _MOONSHOT = Provider(
 _MOONSHOT_CN = replace(
     _MOONSHOT,
     name="moonshot-cn",
-    label="Moonshot China",
+    label=phrase("Moonshot China"),
     base_url="https://api.moonshot.cn/v1",
     key_env="MOONSHOT_CN_API_KEY",  # neither service takes the other's keys
     key_page="https://platform.moonshot.cn/console/api-keys",
@@ -128,12 +138,12 @@ _MOONSHOT_CN = replace(
 )
 PROVIDERS = {
     provider.name: provider
-    for provider in (_EVOLINK, _MOONSHOT, _MOONSHOT_CN, Provider("local", "Local server"))
+    for provider in (_EVOLINK, _MOONSHOT, _MOONSHOT_CN, Provider("local", phrase("Local server")))
 }
 DEMO = replace(
     _MOONSHOT,
     name="demo",
-    label="Demo",
+    label=phrase("Demo"),
     base_url="http://demo.invalid/v1",
     needs_key=False,
     key_env="",
@@ -145,7 +155,7 @@ def at_address(provider: Provider, base_url: str) -> Provider:
     """The provider with its rules at another address, which decides the currency if it is known."""
     host = urlsplit(base_url).hostname
     owner = next((p for p in PROVIDERS.values() if urlsplit(p.base_url).hostname == host), provider)
-    # Whoever goes through a gateway has not chosen to be seen by the provider itself.
+    # A user who goes through a gateway may not want any request to reach the provider directly.
     own = [urlsplit(url).netloc for url in (provider.base_url, provider.fallback_url)]
     prices_url = provider.prices_url if urlsplit(base_url).netloc in own else ""
     return replace(
@@ -168,8 +178,11 @@ def unlisted_model(name: str) -> Model:
 
 
 def listed_model(provider: Provider, name: str) -> Model:
-    """As it is built in, before any fetched price or setting."""
-    return next((m for m in provider.models if m.name == name), None) or unlisted_model(name)
+    """As it is built in, before any fetched price or setting. Its prices are in US dollars."""
+    model = next((m for m in provider.models if m.name == name), None) or unlisted_model(name)
+    if provider.currency == "CNY" and (yuan := _YUAN_PRICES.get(name)):
+        return replace(model, prices=Prices(*(each / rate_of("CNY") for each in astuple(yuan))))
+    return model
 
 
 def short_name(model: str) -> str:

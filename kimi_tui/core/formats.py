@@ -3,9 +3,13 @@
 import time
 from typing import NamedTuple
 
+from kimi_tui.core.language import phrase
+
 # Any other currency is written with its code.
 _CURRENCY_SIGNS = {"USD": "$", "CNY": "¥", "EUR": "€", "GBP": "£", "INR": "₹", "JPY": "JP¥"}
 _LEAST_SHOWN = 0.0001
+# Yuan prices are stored in dollars and shown again at the same rate, so it cancels out.
+YUAN_PER_DOLLAR = 6.8
 
 
 class Money(NamedTuple):
@@ -13,14 +17,41 @@ class Money(NamedTuple):
     currency: str = "USD"
 
 
-_dollar = Money(1)  # as it is shown
+_rates = {"USD": 1.0, "CNY": YUAN_PER_DOLLAR}  # units to one US dollar
+_chosen = ""
+_providers = "USD"
 
 
 def use_currency(code: str, rate: float | None) -> None:
-    """Show every sum of dollars in this currency, of which `rate` units make a dollar."""
-    global _dollar
-    code = code.strip().upper()
-    _dollar = Money(rate, code) if rate and code not in ("", "USD") else Money(1)
+    """Set the user's own currency, of which `rate` units make a dollar. It may be empty."""
+    global _rates, _chosen, _providers
+    _rates, _chosen, _providers = {"USD": 1.0, "CNY": YUAN_PER_DOLLAR}, code.strip().upper(), "USD"
+    if rate and _chosen not in ("", "USD"):
+        _rates[_chosen] = rate
+
+
+def follow_currency(code: str) -> None:
+    """Show sums in a provider's currency, unless the user has chosen one."""
+    global _providers
+    _providers = code
+
+
+def shown_currency() -> str:
+    return _chosen or _providers
+
+
+def rate_of(currency: str) -> float:
+    """Units to one US dollar. It is known for dollars, yuan and the user's own currency."""
+    return _rates[currency]
+
+
+def currency_marks() -> dict[str, str]:
+    """What may be written beside a sum, in lower case, with the currency that it stands for."""
+    marks = dict.fromkeys(("$", "usd", "美元"), "USD")
+    marks |= dict.fromkeys(("¥", "元", "cny", "rmb", "yuan"), "CNY")
+    shown = shown_currency()
+    sign = _CURRENCY_SIGNS.get(shown, shown).lower()
+    return marks | dict.fromkeys((shown.lower(), sign, sign.removeprefix("jp")), shown)
 
 
 def tokens(count: float) -> str:
@@ -34,7 +65,8 @@ def _as_shown(value: float | Money) -> tuple[float, str]:
     """The amount and its sign. The rate is for dollars, so another currency stays as it is."""
     amount, currency = value if isinstance(value, Money) else Money(value)
     if currency == "USD":
-        amount, currency = amount * _dollar.amount, _dollar.currency
+        currency = shown_currency()
+        amount = round(amount * rate_of(currency), 12)
     return amount, _CURRENCY_SIGNS.get(currency, f"{currency} ")
 
 
@@ -55,7 +87,9 @@ def price(dollars: float) -> str:
 
 def duration(seconds: float) -> str:
     whole = round(seconds)
-    return f"{whole} s" if whole < 60 else f"{whole // 60} min {whole % 60} s"
+    if whole < 60:
+        return phrase("{seconds} s", seconds=whole)
+    return phrase("{minutes} min {seconds} s", minutes=whole // 60, seconds=whole % 60)
 
 
 def countdown(seconds: float) -> str:
@@ -81,4 +115,6 @@ def moment(timestamp: float) -> str:
 
 
 def roughly(cost: float) -> str:
-    return f"under {money(_LEAST_SHOWN)}" if 0 < cost < _LEAST_SHOWN else f"about {money(cost)}"
+    if 0 < cost < _LEAST_SHOWN:
+        return phrase("under {sum}", sum=money(_LEAST_SHOWN))
+    return phrase("about {sum}", sum=money(cost))

@@ -1,4 +1,4 @@
-"""A session's own settings, and the reading of their values as users type them."""
+"""A chat's own settings, and the reading of their values as users type them."""
 
 import re
 import unicodedata
@@ -10,13 +10,16 @@ from msgspec import Struct
 
 from kimi_tui.core.catalog import EFFORT_SCALE, EFFORTS, KIMI_WINDOW, TTL_SECONDS
 from kimi_tui.core.errors import UsageError, nearest
+from kimi_tui.core.formats import currency_marks, rate_of
+from kimi_tui.core.language import joined, phrase
 
 CHAT_PATH = "/chat/completions"
 MOST_DOLLARS = 1e9
+_NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+"
 
 
 class Settings(Struct, frozen=True):
-    """Never an address, a key, an approval or a tool choice: sessions get shared."""
+    """Chat files get shared, so these hold no address, key, approval or tool choice."""
 
     provider: str = ""
     model: str = ""
@@ -35,8 +38,19 @@ def one_of(word: str, valid: Collection[str]) -> str:
     for option in valid:
         if option.lower() == word.strip().lower():
             return option
-    listed = f" ({', '.join(valid)})" if len(valid) < 9 else ""
-    raise UsageError(f'"{word}" is not one of the choices{listed}. {nearest(word, valid)}')
+    if len(valid) < 9:
+        choices = joined(", ", valid)
+        problem = phrase(
+            '"{word}" is not one of the choices ({choices}).', word=word, choices=choices
+        )
+    else:
+        problem = phrase('"{word}" is not one of the choices.', word=word)
+    raise UsageError(joined(" ", [problem, nearest(word, valid)]))
+
+
+def error_in(place: object, problem: object) -> UsageError:
+    """An error that starts by naming the file, key or option that it is about."""
+    return UsageError(phrase("{place}: {problem}", place=place, problem=problem))
 
 
 def parse_effort(word: str, offered: Collection[str] = ()) -> str:
@@ -54,26 +68,45 @@ def parse_ttl(word: str) -> str:
 def parse_max_tokens(value: str | int) -> int:
     digits = str(value).strip().replace(",", "").replace("_", "")
     if not (digits.isdecimal() and len(digits) < 9 and 1 <= int(digits) <= KIMI_WINDOW):
-        raise UsageError(f'"{value}" is not a whole number from 1 to {KIMI_WINDOW:,}.')
+        raise UsageError(
+            phrase(
+                '"{value}" is not a whole number from 1 to {most}.',
+                value=value,
+                most=f"{KIMI_WINDOW:,}",
+            )
+        )
     return int(digits)
 
 
-def parse_dollars(text: str) -> float:
-    """A sum in USD, as in 5, $0.50 or 1,000. A decimal comma is refused, not misread."""
-    plain = unicodedata.normalize("NFKC", text).strip().lower()  # for full-width digits
-    digits = plain.removeprefix("$").removesuffix("usd").removesuffix("$").strip()
-    is_sum = re.fullmatch(r"([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d*)?|\.\d+", digits)
-    if not is_sum or float(digits.replace(",", "")) > MOST_DOLLARS:
-        raise UsageError(f'"{text}" is not a sum in US dollars, such as 5 or 0.50.')
-    return float(digits.replace(",", ""))
+def parse_dollars(text: str, bare: str = "USD") -> float:
+    """A sum such as 5, $0.50, ¥20, 20元 or 1,000, converted to US dollars.
+
+    A number alone is in the currency `bare`. A decimal comma is refused, not misread.
+    """
+    plain = unicodedata.normalize("NFKC", text).lower()  # for full-width digits and signs
+    parts = re.fullmatch(rf"([^\d.]*)({_NUMBER})(\D*)", plain.replace("。", "."))
+    if parts:
+        marks, written = currency_marks(), filter(None, (parts[1].strip(), parts[3].strip()))
+        currency, *others = {marks.get(mark, "") for mark in written} or {bare}
+        amount = float(parts[2].replace(",", ""))
+        if currency and not others and (dollars := amount / rate_of(currency)) <= MOST_DOLLARS:
+            return dollars
+    raise UsageError(
+        phrase('"{text}" is not a sum of money. Write one such as 5, 0.50, $5 or ¥20.', text=text)
+    )
 
 
-def parse_max_cost(text: str) -> float:
+def parse_max_cost(text: str, bare: str = "USD") -> float:
     """0 stands for "off"."""
     if text.strip().lower() == "off":
         return 0
-    if not (dollars := parse_dollars(text)):
-        raise UsageError("A max cost of 0 leaves nothing to send. Give more, or off.")
+    if not (dollars := parse_dollars(text, bare)):
+        raise UsageError(
+            phrase(
+                "With a max cost of 0, nothing could be sent. Give a larger sum, or off for "
+                "no limit."
+            )
+        )
     return dollars
 
 
@@ -85,7 +118,9 @@ def parse_url(text: str) -> str:
     except ValueError:
         valid = False
     if not valid or not url.isprintable() or " " in url:
-        raise UsageError(f'"{text}" is not an address such as http://localhost:8080/v1.')
+        raise UsageError(
+            phrase('"{text}" is not an address such as http://localhost:8080/v1.', text=text)
+        )
     return url
 
 

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from kimi_tui.core.errors import OverBudget, OverLimit
 from kimi_tui.core.formats import money, roughly
+from kimi_tui.core.language import joined, phrase
 
 
 def _is_more(cost: float, agreed: float) -> bool:
@@ -13,7 +14,7 @@ def _is_more(cost: float, agreed: float) -> bool:
 
 
 class Objection(NamedTuple):
-    """Why a request needs a yes. With `mid_turn`, the turn's message has been stored already."""
+    """Why the user must confirm a request. With `mid_turn`, the message is stored already."""
 
     kind: Literal["host", "price", "budget"]
     text: str
@@ -30,12 +31,12 @@ async def nobody(_: Objection) -> Answer:
 
 
 class OtherHost(OverLimit):
-    chat_step = "/retry asks again."
-    ask_step = "Nothing was sent. Name the destination with --base-url or --provider."
+    chat_step = phrase("Use /retry to be asked again.")
+    ask_step = phrase("Nothing was sent. Name the destination with --base-url or --provider.")
 
 
 class OverPrice(OverLimit):
-    chat_step = "/retry goes on from here."
+    chat_step = phrase("Use /retry to go on from here.")
 
 
 DECLINED = (OtherHost, OverPrice, OverBudget)
@@ -82,7 +83,7 @@ class Agreement:
             raise OtherHost(text)
 
     async def to_exceed(self, objection: str, details: str = "") -> None:
-        if not await self._agrees("budget", "\n\n".join(filter(None, (objection, details)))):
+        if not await self._agrees("budget", joined("\n\n", [objection, details])):
             raise OverBudget(objection)
         self.over_budget = True
 
@@ -101,7 +102,7 @@ class Agreement:
 
     async def to_send(self, details: str) -> None:
         if not await self._agrees("price", details):
-            raise OverPrice("The message was not sent.")
+            raise OverPrice(phrase("The message was not sent."))
 
     async def to_request(self, request_id: str, price: Price, details: str) -> None:
         """It asks if this request is costly, or if the turn's input is far past what was agreed."""
@@ -112,12 +113,17 @@ class Agreement:
             total.cost, agreed.cost
         )
         if (is_costly or is_far_past) and not self._any_price:
-            sums = (
-                f"This turn's input was quoted at {roughly(self._quoted.cost)}. It has cost "
-                f"{money(so_far.cost)} so far, and would come to {money(total.cost)}."
+            sums = phrase(
+                "This turn's input was estimated at {estimate}. It has cost {spent} so far, "
+                "and would come to {total}.",
+                estimate=roughly(self._quoted.cost),
+                spent=money(so_far.cost),
+                total=money(total.cost),
             )
-            if not await self._agrees("price", f"{details}\n\n{sums}"):
-                raise OverPrice(f"Paused before a request that costs {roughly(price.cost)}.")
+            if not await self._agrees("price", joined("\n\n", [details, sums])):
+                raise OverPrice(
+                    phrase("Paused before a request that costs {cost}.", cost=roughly(price.cost))
+                )
             self._agreed = Price(max(total.cost, agreed.cost), max(total.uncached, agreed.uncached))
         self._inputs[request_id] = price
 

@@ -12,21 +12,22 @@ from kimi_tui.chat.prefixes import Step, Use, leading_attachments, steps
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core import formats
 from kimi_tui.core.attachments import Prompt
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.messages import Message, Node, Prefix, Reply
 from kimi_tui.core.text import repair
 from kimi_tui.core.tokens import estimate_tokens
 from kimi_tui.core.usage import Usage
 
 _CHANGES = {
-    "provider": "provider changed",
-    "model": "model changed",
-    "effort": "effort changed",
-    "system": "system prompt changed",
-    "tools": "tools changed",
-    "history": "history changed",
+    "provider": phrase("The provider changed."),
+    "model": phrase("The model changed."),
+    "effort": phrase("The effort changed."),
+    "system": phrase("The system prompt changed."),
+    "tools": phrase("The tools changed."),
+    "history": phrase("The history changed."),
 }
-_EXPIRED = "cache expired"
-_DOUBTED = "the last request missed the cache"
+_EXPIRED = phrase("The cache has expired.")
+_DOUBTED = phrase("The cache failed last time.")
 
 
 class Forecast(Struct, frozen=True):
@@ -90,11 +91,16 @@ class Forecast(Struct, frozen=True):
         cause = self.cause
         if self.last_use and not self.seconds_left():
             cause = _DOUBTED if self.hoped_for() else _EXPIRED
-        text = f"{cause}: re-reads {formats.tokens(missed)} tokens"
+        tokens = formats.tokens(missed)
         if prices := self.spec.model.prices:
             cold = prices.cost(Usage(missed, written=missed), self.ttl())
-            text += f", about {formats.money(cold - missed * prices.cached / 1e6)} more"
-        return text
+            more = formats.money(cold - missed * prices.cached / 1e6)
+            effect = phrase(
+                "Sending {tokens} tokens uncached costs about {sum} more.", tokens=tokens, sum=more
+            )
+        else:
+            effect = phrase("{tokens} tokens will be sent uncached.", tokens=tokens)
+        return joined(" ", [cause, effect])
 
 
 def forecast(
@@ -123,7 +129,7 @@ def forecast(
     )
     if replacing and any(node.starts_turn for node in chat.tree.branch()[len(path) + 1 :]):
         reusable = max(reusable, context) or node_tokens(replacing)
-        return replace(cold, reusable=reusable, cause="an early message edited")
+        return replace(cold, reusable=reusable, cause=phrase("You are editing an old message."))
     own = _by_own_requests(chat, cold, path)
     shared = _by_all_chats(chat, own, path, prompt)
     best = max(own, shared, key=lambda each: (each.hoped_for(), each.seconds_left()))
@@ -159,7 +165,7 @@ def _by_own_requests(chat: Chat, cold: Forecast, path: list[Node]) -> Forecast:
         return replace(cold, reusable=0)
     latest, latest_reply = requests[-1]
     cause = _first_difference(latest_reply.prefix, cold.prefix)
-    cause = cause or ("" if went_with(latest_reply, cold.spec) else "address changed")
+    cause = cause or ("" if went_with(latest_reply, cold.spec) else phrase("The address changed."))
     on_path = {node.id for node in path}
     for node, reply in reversed(requests):
         if reply.prefix != cold.prefix or not went_with(reply, cold.spec):
@@ -168,9 +174,9 @@ def _by_own_requests(chat: Chat, cold: Forecast, path: list[Node]) -> Forecast:
         asked = chat.prompt_of(node)
         if node.parent in on_path or (asked and asked.parent in on_path):
             cached = reply.usage.prompt if node.parent in on_path else cold.reusable
-            cause = cause if node is not latest and cause else "another branch was sent last"
+            cause = cause if node is not latest and cause else phrase("You switched branches.")
             return replace(cold, cached=cached, last_use=last_use_by(node, reply), cause=cause)
-    return replace(cold, cause=cause or "settings changed")
+    return replace(cold, cause=cause or phrase("The settings changed."))
 
 
 def _by_all_chats(chat: Chat, own: Forecast, path: list[Node], prompt: Prompt | None) -> Forecast:

@@ -23,12 +23,13 @@ from kimi_tui.chat.cost.forecast import Forecast
 from kimi_tui.chat.cost.meter import Meter
 from kimi_tui.chat.cost.quotes import Quote, quote_for, specs_of
 from kimi_tui.chat.history import Wire
-from kimi_tui.chat.providers import Providers
+from kimi_tui.chat.providers import Providers, no_model_chosen
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.chat.web import Fee
 from kimi_tui.core.attachments import Prompt
 from kimi_tui.core.errors import OverBudget, Retry, UsageError
 from kimi_tui.core.formats import day_of
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.messages import Node, new_id
 from kimi_tui.core.settings import Settings
 from kimi_tui.core.text import redact
@@ -40,8 +41,8 @@ from kimi_tui.tools.toolbox import Toolbox
 class BudgetReached(OverBudget):
     """A reply was stopped while it ran."""
 
-    chat_step = "Raise it with /budget, and then /continue goes on from here."
-    ask_step = "Give --over-budget to go past it."
+    chat_step = phrase("Raise it with /budget, and then use /continue to go on from here.")
+    ask_step = phrase("Give --over-budget to go past it.")
 
 
 class Gate:
@@ -60,7 +61,9 @@ class Gate:
         if not self._toolbox.loading and spec.model.name:
             spec.check_choice(spec.tool_choice)
         if redact(spec.settings.system) != spec.settings.system:
-            raise UsageError("The system prompt has your API key in it, so nothing was sent.")
+            raise UsageError(
+                phrase("The system prompt has your API key in it, so nothing was sent.")
+            )
 
     async def clear(
         self,
@@ -112,9 +115,7 @@ class Gate:
     def _checked(self, chat: Chat, spec: RequestSpec, prompt: Prompt) -> RequestSpec:
         self.check_ready(chat, spec)
         if not spec.model.name:
-            raise UsageError(
-                f"No model is chosen for {spec.provider.label}: use --model or /model."
-            )
+            raise UsageError(no_model_chosen(spec.provider))
         check_prompt(prompt, spec.model.window)
         return replace(spec, tool_choice=spec.check_choice(spec.tool_choice))
 
@@ -134,7 +135,7 @@ class Gate:
 
 
 class Permit:
-    """The way out for one turn's requests. `sharing` counts the versions that are still running."""
+    """Sends the requests of one turn. `sharing` counts the versions that are still running."""
 
     def __init__(
         self,
@@ -153,14 +154,19 @@ class Permit:
     async def agree_to_hosts(self, specs: Sequence[RequestSpec]) -> dict[str, str]:
         """Gives all hosts that the chat's history may now go to, by provider."""
         known = self._chat.known_hosts()
-        before = " and ".join(sorted(set(known.values())))
+        before = joined(", ", sorted(set(known.values())))
         for spec in specs:
             # A provider whose address has changed counts as new, even if it is back at an old one.
             last = known.get(spec.provider.name)
             if spec.host != last and (last or spec.host not in known.values()):
                 await self.agreement.to_host(
-                    f"This chat has been with {last or before}. Its messages and attachments "
-                    f"would now go to {spec.host} ({spec.provider.label})."
+                    phrase(
+                        "So far, this chat has been sent to {before}. Its messages and attachments "
+                        "would now go to {host} ({provider}).",
+                        before=last or before,
+                        host=spec.host,
+                        provider=spec.provider.label,
+                    )
                 )
             known[spec.provider.name] = spec.host
         return known
@@ -259,7 +265,7 @@ class Permit:
         may_go_on = self.agreement.over_budget or answer.finish_reason or not meter.reply.cost
         if not may_go_on and (reached := self._accounts.reached()):
             meter.on_output = lambda: None  # the text that has come is still to be counted
-            raise BudgetReached(f"{reached} The reply was stopped.")
+            raise BudgetReached(joined(" ", [reached, phrase("The reply was stopped.")]))
 
     async def fee(self, kind: Kind, spec: RequestSpec, on_paid: Callable[[float], None]) -> Fee:
         """For a search or a fetch. The fee for a fetch is not published, and taken as the same."""

@@ -8,6 +8,7 @@ from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core.catalog import KIMI_OUTPUT_LIMIT
 from kimi_tui.core.errors import OverMaxCost
 from kimi_tui.core.formats import money, roughly
+from kimi_tui.core.language import joined, phrase
 
 _LEAST_REPLY = 100  # tokens; with room for less, the input would be paid for in vain
 
@@ -44,16 +45,18 @@ def within_max_cost(expected: Forecast, spent: float, draft: int = 0) -> Request
     input_cost = expected.cost(draft) or 0
     left = spec.max_cost - spent - input_cost
     if left < _output_cost(spec, 1):
-        so_far = f"{money(spent)} is spent and " if spent else ""
-        raise OverMaxCost(
-            f"The max cost leaves {money(spec.max_cost)} for this reply, but {so_far}"
-            f"the input costs {roughly(input_cost)}, so the request was not sent."
+        allowed = phrase(
+            "The request was not sent, because the max cost allows only {sum} for this reply.",
+            sum=money(spec.max_cost),
         )
+        so_far = phrase("It has already cost {sum}.", sum=money(spent)) if spent else ""
+        needed = phrase("The input alone costs {cost}.", cost=roughly(input_cost))
+        raise OverMaxCost(joined(" ", [allowed, so_far, needed]))
     return within(spec, left, expected.size(draft))
 
 
 def hold(expected: Forecast, spec: RequestSpec, statistics: ReplyStatistics) -> float:
-    """What a request keeps from others while in flight: its input, and room for a long reply.
+    """The part of a budget that a running request reserves: its input and a long reply.
 
     Without streaming it cannot be stopped at a budget, so it holds all that it may take.
     """

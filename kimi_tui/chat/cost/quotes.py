@@ -12,6 +12,7 @@ from kimi_tui.chat.cost.sizes import resumed_tokens
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core import formats
 from kimi_tui.core.attachments import Prompt
+from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import Settings
 from kimi_tui.core.usage import Usage
@@ -54,19 +55,30 @@ class Quote(Struct, frozen=True):
         """Each cache miss, with its version's name if there are several."""
         several = len(self.forecasts) > 1
         return [
-            f"{expected.spec.label}: {miss}" if several else miss
+            joined(": ", [expected.spec.label, miss]) if several else miss
             for expected in self.forecasts
             if (miss := expected.miss())
         ]
 
     def details(self, accounts: Accounts) -> str:
         size = max(expected.size(self.prompt_tokens) for expected in self.forecasts)
-        where = f" to {len(self.forecasts)} versions" if len(self.forecasts) > 1 else ""
-        price = formats.roughly(self.cost or 0)
-        text = f"This sends {formats.tokens(size)} tokens{where} for {price}, before the reply."
+        tokens, cost = formats.tokens(size), formats.roughly(self.cost or 0)
+        if (count := len(self.forecasts)) > 1:
+            text = phrase(
+                "This sends {tokens} tokens to {count} versions for {cost}, before the reply.",
+                tokens=tokens,
+                count=count,
+                cost=cost,
+            )
+        else:
+            text = phrase(
+                "This sends {tokens} tokens for {cost}, before the reply.", tokens=tokens, cost=cost
+            )
         if usual := self.usual_reply_cost(accounts):
-            text += f" That usually adds {formats.money(usual)}."
-        return "\n\n".join([text, *self.misses()])
+            text = joined(
+                " ", [text, phrase("The reply usually adds {sum}.", sum=formats.money(usual))]
+            )
+        return joined("\n\n", [text, *self.misses()])
 
 
 def specs_of(chat: Chat, variants: Sequence[Settings]) -> list[RequestSpec]:
@@ -90,4 +102,6 @@ def quote_for(
 def added_cost(spec: RequestSpec, tokens: int) -> str:
     """The end of a sentence that prices more input, or nothing if the model has no prices."""
     prices = spec.model.prices
-    return f", {formats.roughly(prices.cost(Usage(tokens), spec.ttl))}" if prices else ""
+    if not prices:
+        return ""
+    return phrase(", {cost}", cost=formats.roughly(prices.cost(Usage(tokens), spec.ttl)))

@@ -23,6 +23,7 @@ from kimi_tui.chat.cost.gate import Gate
 from kimi_tui.chat.cost.meter import CACHE_BLOCK
 from kimi_tui.chat.prefixes import Step, Use
 from kimi_tui.chat.request import RequestSpec
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Node, Prefix, Reply
 from kimi_tui.core.usage import Prices, Usage
 
@@ -57,11 +58,11 @@ def obstacle(chat: Chat) -> str:
     """Why this chat cannot be kept warm, or nothing."""
     provider = chat.providers.get(chat.settings.provider)
     if chat.session.read_only:
-        return "this chat is read-only"
+        return phrase("this chat is read-only")
     if not provider.caches:
-        return f"{provider.label} has no cache that kimi-tui knows of"
+        return phrase("{provider} has no cache that kimi-tui knows of", provider=provider.label)
     if chat.providers.model(provider, chat.settings.model).prices is None:
-        return "this model's prices are unknown, and so is whether it would pay"
+        return phrase("this model's prices are unknown, so it may not save money")
     return ""
 
 
@@ -123,7 +124,7 @@ def is_kept_by_another(chat: Chat, entry: CacheEntry) -> bool:
 
 
 async def renew(chat: Chat, gate: Gate, entry: CacheEntry) -> Reply:
-    """Nobody is asked, so it raises, unsent, if anything objects."""
+    """The user is not asked, so this raises without sending if a limit stands in the way."""
     spec = entry.expected.spec
     # Unstreamed, since only a whole answer is sure to say how much was read from the cache.
     spec = replace(spec, settings=replace(spec.settings, max_tokens=1), stream=False, max_cost=0)

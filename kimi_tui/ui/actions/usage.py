@@ -3,6 +3,8 @@
 import time
 from itertools import chain, repeat
 
+from rich.cells import cell_len
+
 from kimi_tui.app.controller import ChatController
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.cost import report as sums
@@ -10,21 +12,34 @@ from kimi_tui.chat.cost.report import TurnBill, by_turn
 from kimi_tui.core import formats
 from kimi_tui.core.catalog import TTL_SECONDS
 from kimi_tui.core.errors import KimiError
-from kimi_tui.core.formats import money, plural
+from kimi_tui.core.formats import money
+from kimi_tui.core.language import joined, local, phrase, phrase_n, tr, tr_n
 from kimi_tui.core.usage import Bill, total
 from kimi_tui.render.model import Block, Span, line
 from kimi_tui.ui.dialogs.host import Dialogs
 
 _BAR = 36
 _CHARTED = 12
-_LEGEND = (
-    "† is on another branch, and was paid for too. ~ is estimated. Output includes reasoning "
-    "(Think). First is the wait for the first token. Costs include search fees, and are estimates."
+_LEGEND = phrase(
+    "A turn marked † is on another branch, and was paid for too. A count marked ~ "
+    "is estimated. Written is the input that was written to the cache. Output "
+    "includes the reasoning (Think). Wait is the time until the first token. "
+    "Savings are what the cache saved. Costs include search fees, and are "
+    "estimates."
 )
 
 
+def _left(text: str, width: int) -> str:
+    return text + " " * (width - cell_len(text))
+
+
+def _right(text: str, width: int) -> str:
+    return " " * (width - cell_len(text)) + text
+
+
 def _name(turn: TurnBill) -> str:
-    return f"{turn.number or 'compact'}{'' if turn.on_branch else '†'}"
+    name = str(turn.number) if turn.number else tr("summary")
+    return name if turn.on_branch else f"{name}†"
 
 
 def _cells(name: str, bill: Bill, first_token: float | None) -> list[str]:
@@ -39,22 +54,36 @@ def _cells(name: str, bill: Bill, first_token: float | None) -> list[str]:
 def _table(turns: list[TurnBill], warmed: Bill) -> list[Block]:
     """Newest first, under the total."""
     rows = [
-        ["Turn", "Input", "Cached", "Written", "Think", "Output", "First", "Cost", "Saved"],
-        _cells("All", total(turn.bill for turn in turns) + warmed, None),
-        *([_cells("warming", warmed, None)] if warmed.requests else []),
+        [
+            tr("Turn"),
+            tr("Input"),
+            tr("Cached"),
+            tr("Written"),
+            tr("Think"),
+            tr("Output"),
+            tr("Wait"),
+            tr("Cost"),
+            tr("Savings"),
+        ],
+        _cells(tr("All"), total(turn.bill for turn in turns) + warmed, None),
+        *([_cells(tr("renewals"), warmed, None)] if warmed.requests else []),
         *(_cells(_name(turn), turn.bill, turn.first_token_seconds) for turn in reversed(turns)),
     ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     styles = chain(["muted", "bold"], repeat(""))
-    return [line(Span("  ".join(map(str.rjust, row, widths)), next(styles))) for row in rows]
+    return [line(Span("  ".join(map(_right, row, widths)), next(styles))) for row in rows]
 
 
 def _chart(turns: list[TurnBill]) -> list[Block]:
-    kinds = (("░", "success", "cached"), ("▒", "warning", "new input"), ("█", "accent", "output"))
+    kinds = (
+        ("░", "success", tr("cached")),
+        ("▒", "warning", tr("new input")),
+        ("█", "accent", tr("output")),
+    )
     legend = [
         s for sign, role, text in kinds for s in (Span(sign, role), Span(f" {text}  ", "muted"))
     ]
-    rows = [line(Span("Tokens by turn   ", "bold"), *legend), line()]
+    rows = [line(Span(tr("Tokens by turn") + "   ", "bold"), *legend), line()]
     largest = max(turn.bill.usage.prompt + turn.bill.usage.completion for turn in turns) or 1
     for turn in turns:
         used = turn.bill.usage
@@ -64,22 +93,22 @@ def _chart(turns: list[TurnBill]) -> list[Block]:
             for (sign, role, _), count in zip(kinds, counts, strict=True)
         ]
         cost = "" if turn.bill.cost is None else f" {formats.money(turn.bill.cost)}"
-        rows.append(line(Span(f"{_name(turn):>8} ", "muted"), *bars, Span(cost, "muted")))
+        rows.append(line(Span(_right(_name(turn), 8) + " ", "muted"), *bars, Span(cost, "muted")))
     return [*rows, line()]
 
 
 async def usage(controller: ChatController, dialogs: Dialogs) -> None:
     turns = by_turn(controller.chat)
     if not turns:
-        raise KimiError("Nothing has been used in this chat yet.")
-    legend = [line(Span(_LEGEND, "muted"), gap=True)]
+        raise KimiError(phrase("Nothing has been used in this chat yet."))
+    legend = [line(Span(local(_LEGEND), "muted"), gap=True)]
     sections = [
         _chart(turns[-_CHARTED:]),
         _table(turns, controller.chat.warmed),
         legend,
         what_if(controller.chat),
     ]
-    await dialogs.page("Usage", sections)
+    await dialogs.page(tr("Usage"), sections)
 
 
 def what_if(chat: Chat) -> list[Block]:
@@ -88,28 +117,40 @@ def what_if(chat: Chat) -> list[Block]:
     if result is None:
         return []
     ways = [
-        ("5m cache", result.five_minutes, "/cache-ttl 5m"),
-        ("1h cache", result.one_hour, "/cache-ttl 1h"),
-        ("5m, kept warm", result.warming, "/keep-warm"),
+        (tr("5m cache"), result.five_minutes, "/cache-ttl 5m"),
+        (tr("1h cache"), result.one_hour, "/cache-ttl 1h"),
+        (tr("5m, kept warm"), result.warming, "/keep-warm"),
     ]
     offered = [(name, outcome, command) for name, outcome, command in ways if outcome]
     cheapest = min((outcome for _, outcome, _ in offered), key=lambda outcome: outcome.cost)
     width = max(len(money(outcome.cost)) for _, outcome, _ in offered)
     long = sum(pause >= TTL_SECONDS["5m"] for pause in result.pauses)
-    counted = f"{long} of {plural(len(result.pauses), 'pause')} outlasted 5 minutes"
-    rows = [line(Span("With your pauses   ", "bold"), Span(counted, "muted"), gap=True)]
+    counted = tr_n(
+        "{long} of {count} pause lasted over 5 minutes",
+        "{long} of {count} pauses lasted over 5 minutes",
+        len(result.pauses),
+        long=long,
+    )
+    title = tr("Cost with each kind of cache")
+    rows = [line(Span(f"{title}   ", "bold"), Span(counted, "muted"), gap=True)]
     for name, outcome, command in offered:
         is_best = outcome is cheapest
         rows.append(
             line(
-                Span(f"{name:<15}{money(outcome.cost):>{width}}  ", "success" if is_best else ""),
-                Span(f"{_events(outcome):<24}", "muted"),
-                Span(f"cheapest: {command}" if is_best else "", "success"),
+                Span(
+                    f"{_left(name, 15)}{money(outcome.cost):>{width}}  ",
+                    "success" if is_best else "",
+                ),
+                Span(_left(_events(outcome), 28), "muted"),
+                Span(tr("cheapest: {command}", command=command) if is_best else "", "success"),
             )
         )
     return rows
 
 
 def _events(outcome: sums.Outcome) -> str:
-    lapses = plural(outcome.lapses, "lapse") if outcome.lapses else "no lapse"
-    return f"{lapses}, {plural(outcome.renewals, 'renewal')}" if outcome.renewals else lapses
+    expiries = phrase("never expires")
+    if outcome.lapses:
+        expiries = phrase_n("{count} expiry", "{count} expiries", outcome.lapses)
+    renewals = phrase_n("{count} renewal", "{count} renewals", outcome.renewals)
+    return local(joined(", ", [expiries, renewals if outcome.renewals else ""]))
