@@ -17,6 +17,7 @@ CHINA = ("--provider", "moonshot-cn")
 @pytest.fixture
 def china(server, monkeypatch):
     monkeypatch.setenv("MOONSHOT_CN_API_KEY", KEY)
+    server.flavour = "moonshot"
     return server
 
 
