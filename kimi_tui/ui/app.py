@@ -1,4 +1,4 @@
-"""The application: its start, the order of its keys, and its every way of ending."""
+"""The application: how it starts, how it takes keys in order, and how it ends."""
 
 import asyncio
 import importlib
@@ -10,6 +10,7 @@ from textual.worker import WorkerFailed
 from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.core import tuning
 from kimi_tui.core.attachments import Upload
+from kimi_tui.core.language import tr
 from kimi_tui.core.text import crash_report
 from kimi_tui.core.threads import in_thread
 from kimi_tui.render.palette import Palette
@@ -111,6 +112,9 @@ class KimiApp(TerminalApp, inherit_bindings=False):
             self.app_focus = True
             await self.window.take(event)
 
+    def relabel(self) -> None:
+        self.window.relabel()
+
     def on_light_background(self) -> None:
         self.themes.suit_light_terminal()
 
@@ -131,7 +135,12 @@ class KimiApp(TerminalApp, inherit_bindings=False):
         return self.leaves_running
 
     def report_bug(self, error: BaseException) -> None:
-        report = f"An unexpected error was survived. Please report it:\n{crash_report(error)}"
+        report = "\n".join(
+            [
+                tr("kimi-tui had an unexpected error, but kept running. Please report it:"),
+                crash_report(error),
+            ]
+        )
         if report not in self.last_words:
             self.last_words.append(report)
 
@@ -156,5 +165,6 @@ class KimiApp(TerminalApp, inherit_bindings=False):
             super()._handle_exception(error)
             return
         cause = error.error if isinstance(error, WorkerFailed) else error
-        self.last_words.append(f"A bug ended the chat; -c resumes it.\n{crash_report(cause)}")
+        advice = tr("A bug ended the chat. Run kimi-tui -c to resume it.")
+        self.last_words.append(f"{advice}\n{crash_report(cause)}")
         self.exit(return_code=1)

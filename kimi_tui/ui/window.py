@@ -18,6 +18,7 @@ from kimi_tui.app.controller import ChatController
 from kimi_tui.app.open_chats import ChatNews, ListChanged, OpenChats
 from kimi_tui.core.attachments import Upload
 from kimi_tui.core.errors import KimiError, MissingKey
+from kimi_tui.core.language import joined, local, tr
 from kimi_tui.core.text import one_line
 from kimi_tui.render.diagrams import pictures
 from kimi_tui.render.model import Span
@@ -107,7 +108,7 @@ class Window(Screen[None], inherit_bindings=False):
         self._stop_listening()
 
     def greet(self, uploads: Sequence[Upload]) -> None:
-        """What the command line brought, and the set-up if there is no key yet."""
+        """Attach the files from the command line, and open the set-up if there is no key yet."""
         controller = self._chats.shown
         if uploads:
             controller.draft.attach(uploads)
@@ -174,16 +175,28 @@ class Window(Screen[None], inherit_bindings=False):
         config = controller.chat.config
         if controller is not self._chats.shown:
             number = self._chats.all.index(controller) + 1
-            how, style = ("failed", "warning") if end.failed else ("has its reply", "success")
-            key = self._keys.name("next_chat")
-            name = one_line(controller.title, 30)
-            self._chats.shown.say(f"Chat {number}, “{name}”, {how}. {key} switches chats.", style)
+            key, title = self._keys.name("next_chat"), one_line(local(controller.title), 30)
+            if end.failed:
+                text = tr(
+                    "The reply in chat {number}, “{title}”, failed. {key} switches chats.",
+                    number=number,
+                    title=title,
+                    key=key,
+                )
+            else:
+                text = tr(
+                    "Chat {number}, “{title}”, has its reply. {key} switches chats.",
+                    number=number,
+                    title=title,
+                    key=key,
+                )
+            self._chats.shown.say(text, "warning" if end.failed else "success")
         elif self._dialogs.top:
             self._chats.mark_unread(controller)
         elif end.needs_key and not controller.draft.text:  # never from under someone's typing
             self.perform("login")
         if not self._terminal.app_focus and end.seconds >= config.notify_after:
-            self._terminal.call_attention(config.notify, "kimi-tui: the reply has ended")
+            self._terminal.call_attention(config.notify, tr("kimi-tui: the reply has ended"))
         self._redraw_soon()
 
     def _dialogs_closed(self) -> None:
@@ -193,6 +206,12 @@ class Window(Screen[None], inherit_bindings=False):
     def _offer_question(self) -> None:
         if not self._stopped:
             self._asking.offer(self._chats.shown.questions.first)
+
+    def relabel(self) -> None:
+        for pane in self._panes.values():
+            pane.relabel()
+        self.box.follow()
+        self._redraw_soon()
 
     # The bars
 
@@ -322,7 +341,7 @@ class Window(Screen[None], inherit_bindings=False):
             yield
         except KimiError as error:
             on_failure()
-            self._chats.shown.say(str(error), "error")
+            self._chats.shown.say(joined("", [error]), "error")
         except Exception as error:
             on_failure()
             self._survive(error)
@@ -331,7 +350,11 @@ class Window(Screen[None], inherit_bindings=False):
         """A bug in one command or check must not end every chat."""
         self._report_bug(error)
         what = one_line(f"{type(error).__name__}: {error}")
-        text = f"That failed unexpectedly ({what}). Your chats go on; details show when you quit."
+        text = tr(
+            "That failed unexpectedly ({error}). Your chats are still open, and the "
+            "details will be shown when you quit.",
+            error=what,
+        )
         self._chats.shown.say(text, "error")
 
     def _run_later(

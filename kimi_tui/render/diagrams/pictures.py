@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 
+from kimi_tui.core.language import tr
 from kimi_tui.core.threads import Detached
 from kimi_tui.render.wrap import width_of
 
@@ -45,8 +46,8 @@ def progress(source: str, width: int) -> str:
     """What to say beside the source of a diagram that has no picture."""
     drawing = _drawings.get((source, width))
     if drawing and drawing.cancelled:
-        return "drawing stopped"
-    return "" if drawing and drawing.future.done() else "drawing…"
+        return tr("drawing stopped")
+    return "" if drawing and drawing.future.done() else tr("drawing…")
 
 
 def start(source: str, width: int) -> Future[Picture | None]:

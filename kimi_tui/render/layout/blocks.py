@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
+from kimi_tui.core.language import local, phrase
 from kimi_tui.core.text import safe
 from kimi_tui.render.diagrams import pictures
 from kimi_tui.render.layout import grid, listing, prose
@@ -13,6 +14,16 @@ from kimi_tui.render.wrap import clip, copied, wrap
 MEASURE = 100  # cells: a longer line of prose is hard to follow back to its start
 _INDENT = "  "
 _HEADINGS = {"1": "accent bold underline", "2": "accent bold"}
+_ALERT_TITLES: dict[str, str] = {
+    title: title
+    for title in (
+        phrase("Note"),
+        phrase("Tip"),
+        phrase("Important"),
+        phrase("Warning"),
+        phrase("Caution"),
+    )
+}
 _MEASURED = ("text", "heading", "summary", "plain", "rule")
 
 
@@ -107,6 +118,8 @@ def layout(block: Block, width: int) -> Laid:
     picture = pictures.ready(*wanted) if wanted else None
     if wanted and not picture and (progress := pictures.progress(*wanted)):
         block = block._replace(remark=progress)
+    elif block.kind == "alert":
+        block = block._replace(text=local(_ALERT_TITLES.get(block.text, block.text)))
     return _layout(block, width, picture)
 
 

@@ -1,47 +1,74 @@
 """Setting up a provider: a key, a local server, or the demo."""
 
+import asyncio
 from functools import partial
 
 from msgspec.structs import replace
 
+from kimi_tui.app.controller import ChatController
 from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.app.settings import use_provider
+from kimi_tui.chat.key_check import check_key
 from kimi_tui.chat.workspace import Workspace
-from kimi_tui.core.catalog import Provider
-from kimi_tui.core.errors import KimiError
-from kimi_tui.core.settings import one_of, parse_base_url
+from kimi_tui.core.catalog import DEFAULT_PROVIDER, Provider
+from kimi_tui.core.errors import ApiError, KimiError
+from kimi_tui.core.language import current_language, joined, local, phrase, tr
+from kimi_tui.core.settings import host_of, one_of, parse_base_url
 from kimi_tui.ui.dialogs.host import Dialogs
 
 _DEMO = "demo"
-_INTRO = "Where should your messages go? /provider changes this later."
+_IN_CHINA = "moonshot-cn"
+_CHINESE_NAME = "月之暗面"
+_INTRO = phrase(
+    "To chat with Kimi you need an API key from a provider, which charges for "
+    "what you use. Moonshot makes Kimi; EvoLink is another company that resells "
+    "it. Choose the one where you have an account. If you have none, choose "
+    "Moonshot China to pay in yuan, or else Moonshot. Each takes only its own "
+    "keys. /provider changes this later."
+)
+# What each is, and where its keys come from. Typing the Chinese name must find Moonshot.
+_ABOUT = {
+    "evolink": (phrase("a reseller of Kimi"), "evolink.ai"),
+    "moonshot": (phrase("Kimi's maker (月之暗面)"), "platform.kimi.ai"),
+    _IN_CHINA: (phrase("月之暗面 in China, in yuan"), "platform.kimi.com"),
+}
 
 
-def _state(workspace: Workspace, provider: Provider) -> str:
+def _detail(workspace: Workspace, provider: Provider) -> str:
+    about, site = _ABOUT.get(provider.name, ("", ""))
     if source := workspace.providers.key_source(provider):
-        return f"key from {source.name}"
-    if provider.needs_key:
-        return "paste an API key"
-    return provider.base_url or "any OpenAI-compatible address"
+        state = tr("key from {source}", source=source.name)
+    elif site:
+        state = tr("keys at {site}", site=site)
+    elif provider.needs_key:
+        state = tr("paste an API key")
+    else:
+        state = provider.base_url or tr("any OpenAI-compatible address")
+    return local(joined(" · ", [about, state]))
 
 
 async def set_up(
     chats: OpenChats, dialogs: Dialogs, name: str = "", *, new_key: bool = False
 ) -> None:
-    """The demo has its own sessions, so going to it or from it starts a new chat."""
+    """The demo keeps its chats apart, so going to it or from it starts a new chat."""
     chat, in_demo = chats.shown, chats.workspace.demo
     workspace = chats.other_workspace() if in_demo else chats.workspace
     options = [
-        (n, p.label, _state(workspace, workspace.providers.get(n)))
+        (n, p.label, _detail(workspace, workspace.providers.get(n)))
         for n, p in workspace.providers.configured.items()
     ]
-    options.append((_DEMO, "Try the demo", "scripted replies; no key, no network"))
+    options.append((_DEMO, tr("Try the demo"), tr("scripted replies; no key, no network")))
+    name = _IN_CHINA if name == _CHINESE_NAME else name
     named, current = name and one_of(name, [o[0] for o in options]), chat.chat.settings.provider
-    intro = (
-        f"✗ {chat.jobs.error}\n\nWhose key will you enter?"
-        if new_key and chat.jobs.error
-        else _INTRO
-    )
-    while chosen := named or await dialogs.pick("Set up kimi-tui", options, current, intro=intro):
+    if current_language() == "zh":
+        options.sort(key=lambda option: option[0] != _IN_CHINA)
+        is_ready = workspace.providers.is_ready(workspace.providers.get(current))
+        if in_demo or (current == DEFAULT_PROVIDER and not is_ready):
+            current = _IN_CHINA
+    title, intro = tr("Set up kimi-tui"), local(_INTRO)
+    if new_key and chat.jobs.error:
+        intro = _after(chat.jobs.error, tr("Which provider is the new key for?"))
+    while chosen := named or await dialogs.pick(title, options, current, intro=intro):
         if chosen == _DEMO:
             if not in_demo:
                 chats.new(chats.other_workspace())
@@ -50,7 +77,7 @@ async def set_up(
         if chosen == "local" and chosen not in workspace.config.providers:
             ready = bool(model := await _local_server(dialogs, workspace, provider))
         elif new_key or (provider.needs_key and not workspace.providers.key_source(provider)):
-            ready = bool(said := await _key(dialogs, workspace, provider))
+            ready = bool(said := await _key(dialogs, workspace, provider, chat))
         else:
             if not workspace.providers.is_ready(
                 workspace.providers.get(workspace.providers.default)
@@ -63,31 +90,96 @@ async def set_up(
             return
 
 
-async def _key(dialogs: Dialogs, workspace: Workspace, provider: Provider) -> str:
-    """What to say about the key, or nothing if none was given."""
-    lines = [f"Get a key at {provider.key_page}"] if provider.key_page else []
-    lines.append(f"Paste it below. It is saved, for you alone, in {workspace.paths.credentials}")
+def _after(error: KimiError, next_step: str) -> str:
+    return f"✗ {local(error)}\n\n{next_step}"
+
+
+async def _key(
+    dialogs: Dialogs, workspace: Workspace, provider: Provider, chat: ChatController
+) -> str:
+    """Ask for a key, test it and save it. Returns what to say, or nothing if none was saved.
+
+    A refused key does not replace the saved one, unless it is entered twice running.
+    """
+    host = host_of(provider.base_url)
+    where = tr("Get a key at {page}", page=provider.key_page) if provider.key_page else ""
+    how = tr(
+        "Paste it below. It is sent to {host} for a free test, and then saved in "
+        "{file}, which only you can read.",
+        host=host,
+        file=workspace.paths.credentials,
+    )
     source, overridden = workspace.providers.key_source(provider), ""
     if source and source.overrides_saved:
-        overridden = f" {source.name} is set and overrides the saved key."
-        lines.append(f"!{overridden} Remove it to use this one.")
+        overridden = phrase(
+            "{source} is set and overrides the saved key. Remove it to use this one.",
+            source=source.name,
+        )
     read = partial(workspace.providers.read_key, provider)
-    title = f"{provider.label} API key"
-    if not (key := await dialogs.enter(title, "\n\n".join(lines), secret=True, read=read)):
-        return ""
-    workspace.providers.save_login(provider.name, key=key)
-    return f"Key saved.{overridden}"
+    title, refused = tr("{provider} API key", provider=provider.label), ""
+    while True:
+        lines = [where, how, overridden and f"! {local(overridden)}"]
+        if refused:
+            lines.append(
+                "✗ "
+                + tr(
+                    "{host} refused that key, so it was not saved. Check that it is complete and "
+                    "is for {provider}, then paste it again. If you enter the same key again, it "
+                    "is saved without a test.",
+                    host=host,
+                    provider=provider.label,
+                )
+            )
+        key = await dialogs.enter(title, "\n\n".join(filter(None, lines)), secret=True, read=read)
+        if not key:
+            return ""
+        try:
+            if key != refused and await _passes_test(dialogs, workspace, provider, key, chat):
+                said = phrase("Key saved. {host} accepted it.", host=host)
+            else:
+                said = phrase("Key saved without a test.")
+        except KimiError as error:
+            if isinstance(error, ApiError) and error.kind == "key":
+                refused = key
+                continue
+            said = phrase("Key saved, but it could not be tested. {reason}", reason=error)
+        workspace.providers.save_login(provider.name, key=key)
+        return joined(" ", [said, overridden])
+
+
+async def _passes_test(
+    dialogs: Dialogs, workspace: Workspace, provider: Provider, key: str, chat: ChatController
+) -> bool:
+    """False if the user skipped the test. A test that fails raises its error."""
+    from kimi_tui.ui.dialogs.working import Working
+
+    text = tr(
+        "Testing the key at {host}… Press esc to save it without a test.",
+        host=host_of(provider.base_url),
+    )
+    dialog = Working(text, lambda typed: chat.draft.put_text(chat.draft.text + typed))
+    test = asyncio.create_task(check_key(workspace.config, provider, key))
+    test.add_done_callback(lambda _: dialog.answer(None))
+    try:
+        await dialogs.ask(dialog)
+        if test.done():
+            test.result()
+        return test.done()
+    finally:
+        test.cancel()
 
 
 async def _local_server(dialogs: Dialogs, workspace: Workspace, provider: Provider) -> str:
     """The model chosen there, or nothing."""
     url: str | None = provider.base_url
-    intro = "The server's address, such as http://localhost:8080 or http://localhost:11434."
-    while url := await dialogs.enter("Local server", intro, url or "", read=parse_base_url):
+    intro = tr(
+        "Type the server's address, such as http://localhost:8080 or http://localhost:11434."
+    )
+    while url := await dialogs.enter(tr("Local server"), intro, url or "", read=parse_base_url):
         try:
             names = await workspace.providers.list_models(replace(provider, base_url=url))
         except KimiError as error:
-            intro = f"✗ {error}\n\nStart the server or correct the address, then press enter."
+            intro = _after(error, tr("Start the server or correct the address, then press enter."))
             continue
         if model := await _model_among(dialogs, names):
             models = tuple(dict.fromkeys([model, *names]))
@@ -100,5 +192,7 @@ async def _model_among(dialogs: Dialogs, names: list[str]) -> str | None:
     if len(names) == 1:
         return names[0]
     if names:
-        return await dialogs.pick("Model", [(name, name, "") for name in names])
-    return await dialogs.enter("Model", "The server lists no models. Type its name:")
+        return await dialogs.pick(tr("Model"), [(name, name, "") for name in names])
+    return await dialogs.enter(
+        tr("Model"), tr("The server lists no models. Type the model's name:")
+    )

@@ -3,8 +3,10 @@
 import asyncio
 from collections.abc import Callable
 
+from kimi_tui.core.language import local
 from kimi_tui.core.text import redact
 from kimi_tui.render.model import Span
+from kimi_tui.render.wrap import width_of
 
 
 class Notice:
@@ -18,6 +20,7 @@ class Notice:
 
     def say(self, text: str, style: str = "muted") -> None:
         """A new notice replaces the last, but warnings add up. No text clears it."""
+        text = local(text)
         if text and self.span and self.span.style == style == "warning":
             text = self.span.text if text in self.span.text else f"{self.span.text}\n{text}"
         self.span = Span(redact(text), style) if text else None
@@ -29,5 +32,5 @@ class Notice:
         if self._timer:
             self._timer.cancel()
         if is_seen and self.span:
-            seconds = min(30, 4 + len(self.span.text) / 12)
+            seconds = min(30, 4 + width_of(self.span.text) / 12)
             self._timer = asyncio.get_running_loop().call_later(seconds, self.say, "")

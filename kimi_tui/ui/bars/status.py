@@ -8,6 +8,7 @@ from kimi_tui.chat.cost.forecast import Forecast
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core import formats
 from kimi_tui.core.catalog import DEFAULT_PROVIDER, short_name
+from kimi_tui.core.language import local, tr
 from kimi_tui.core.text import one_line
 from kimi_tui.core.usage import Usage
 from kimi_tui.render.model import Span
@@ -22,7 +23,7 @@ _MAIN = (
     *("folder", "role", "budget", "turn cost", "hit rate", "search", "JSON", "tool choice"),
     *("context", "warmth", "chat cost", "max cost", "second budget", "speed"),
 )
-_DETAILS = ("window", "tokens", "gauge", "reasoning", "cache tokens")
+_DETAILS = ("window", "tokens", "gauge", "reasoning", "past hit rate", "cache tokens")
 _ORDER = (*_MAIN, *_DETAILS)
 
 
@@ -40,32 +41,35 @@ class Part(NamedTuple):
 def settings_parts(spec: RequestSpec) -> Iterator[Part]:
     if spec.provider.name != DEFAULT_PROVIDER:
         yield Part("model", "provider", one_line(spec.provider.name, 12), "warning", "provider")
-    model = one_line(short_name(spec.model.name), 22) or "no model"
+    model = one_line(short_name(spec.model.name), 22) or tr("no model")
     yield Part("model", "model", model, "accent", "model")
     if spec.effort:
         yield Part("model", "effort", spec.effort, "", "next_effort")
     if spec.settings.search and spec.provider.search:
-        yield Part("model", "search", "search", "success")
+        yield Part("model", "search", tr("web search"), "success")
     if spec.settings.response_format:
         yield Part("model", "JSON", "JSON", "success")
     if spec.tool_choice != "auto":
-        yield Part("model", "tool choice", f"tools: {one_line(spec.tool_choice, 16)}")
+        yield Part(
+            "model", "tool choice", tr("tools: {choice}", choice=one_line(spec.tool_choice, 16))
+        )
 
 
 def source_parts(role: str, open_folder: str) -> Iterator[Part]:
     if role:
-        yield Part("model", "role", f"role {one_line(role, 14)}", "success", "role")
+        yield Part("model", "role", tr("role {name}", name=one_line(role, 14)), "success", "role")
     if open_folder:
         name = open_folder.rstrip("/").rpartition("/")[2]
-        yield Part("model", "folder", f"reads {one_line(name, 14)}/", "success")
+        yield Part("model", "folder", tr("reads {folder}/", folder=one_line(name, 14)), "success")
 
 
 def context_parts(used: int, window: int | None) -> Iterator[Part]:
+    text = tr("ctx {size}", size=formats.tokens(used))
     if not window:
-        yield Part("context", "context", f"ctx {formats.tokens(used)}")
+        yield Part("context", "context", text)
         return
     style = "warning" if used >= FULL * window else "muted"
-    yield Part("context", "context", f"ctx {formats.tokens(used)}", style)
+    yield Part("context", "context", text, style)
     yield Part("context", "window", formats.tokens(window), style, joint="/")
     filled = min(4, -(-4 * used // window)) if used * 50 > window else 0
     yield Part("context", "gauge", "▰" * filled + "▱" * (4 - filled), style, joint=" ")
@@ -76,34 +80,46 @@ def token_parts(usage: Usage) -> Iterator[Part]:
     sent, got = formats.tokens(usage.prompt), formats.tokens(usage.completion)
     yield Part("tokens", "tokens", f"↑{about}{sent} ↓{about}{got}", action="usage")
     if usage.reasoning:
-        text = f"{formats.tokens(usage.reasoning)} reasoning"
+        text = tr("{size} reasoning", size=formats.tokens(usage.reasoning))
         yield Part("tokens", "reasoning", text, action="usage")
 
 
 def cache_parts(last: Usage, expected: Forecast) -> Iterator[Part]:
+    """Once the cache has lapsed, that comes first, and the last reply's hit rate is a detail."""
     caches = expected.spec.provider.caches
-    if caches or last.cached:
-        about = "~" if last.estimated else ""
-        yield Part("cache", "hit rate", f"cache {about}{last.hit_percent}%", action="usage")
-        text = f"{formats.tokens(last.cached)} read · {formats.tokens(last.written)} written"
-        yield Part("cache", "cache tokens", text, action="usage")
-    if caches and (left := expected.seconds_left()):
-        yield Part("cache", "warmth", f"warm {formats.countdown(left)}", "success", "usage")
-    elif caches:
-        yield Part("cache", "warmth", "probably cold", "warning", "usage")
+    if not (caches or last.cached):
+        return
+    left = expected.seconds_left() if caches else 0
+    percent = f"{'~' if last.estimated else ''}{last.hit_percent}"
+    if caches and not left:
+        text = tr("next send likely uncached")
+        yield Part("cache", "hit rate", text, "warning", "usage")
+        text = tr("last was {percent}% cached", percent=percent)
+        yield Part("cache", "past hit rate", text, action="usage")
+        return
+    yield Part("cache", "hit rate", tr("cache {percent}%", percent=percent), action="usage")
+    read, written = formats.tokens(last.cached), formats.tokens(last.written)
+    text = tr("{read} read · {written} written", read=read, written=written)
+    yield Part("cache", "cache tokens", text, action="usage")
+    if left:
+        text = tr("warm {time}", time=formats.countdown(left))
+        yield Part("cache", "warmth", text, "success", "usage")
 
 
 def cost_parts(turn: float | None, chat: float | None) -> Iterator[Part]:
     if turn is not None:
-        yield Part("cost", "turn cost", f"turn {formats.money(turn)}", "", "usage")
+        yield Part("cost", "turn cost", tr("turn {cost}", cost=formats.money(turn)), "", "usage")
     if chat is not None:
-        yield Part("cost", "chat cost", f"chat {formats.money(chat)}", action="usage")
+        yield Part("cost", "chat cost", tr("chat {cost}", cost=formats.money(chat)), action="usage")
 
 
 def budget_parts(budget_use: BudgetUse) -> Iterator[Part]:
     for position, (period, limit) in enumerate(budget_use.budget.limits.items()):
-        word = "today" if period == "day" else "month"
-        text = f"{word} {formats.money(budget_use.used(period))}/{formats.money(limit)}"
+        used, most = formats.money(budget_use.used(period)), formats.money(limit)
+        if period == "day":
+            text = tr("today {used}/{limit}", used=used, limit=most)
+        else:
+            text = tr("month {used}/{limit}", used=used, limit=most)
         if (share := budget_use.share(period)) >= WARN_FROM:
             style = "error" if share >= 1 else "warning"
             yield Part("budget", "budget warning", f"! {text}", style, "budget")
@@ -113,6 +129,7 @@ def budget_parts(budget_use: BudgetUse) -> Iterator[Part]:
 
 def fitted(parts: list[Part], width: int) -> Line:
     """As many parts as fit, in the order given."""
+    parts = [part._replace(text=local(part.text)) for part in parts]
     kept: set[Part] = set()
     for part in sorted(parts, key=lambda part: _ORDER.index(part.name)):
         is_stray = part.name in _DETAILS and _lead_of(part, parts) not in {part, *kept}

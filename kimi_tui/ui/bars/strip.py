@@ -3,6 +3,7 @@
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.core import formats
+from kimi_tui.core.language import local, phrase, tr
 from kimi_tui.render.model import Span
 from kimi_tui.render.wrap import clip, row_width, width_of
 from kimi_tui.ui.widgets.lines import Line, band, spread
@@ -10,18 +11,21 @@ from kimi_tui.ui.widgets.lines import Line, band, spread
 _SHORTEST_TITLE, _LONGEST_TITLE = 6, 36
 _DIVIDER = Span("│", "border")
 _STATES = {
-    "asking": ("?", "needs you", "warning bold"),
-    "unread": ("●", "done", "success"),
-    "failed": ("✗", "failed", "error"),
+    "asking": ("?", phrase("needs you"), "warning bold"),
+    "unread": ("●", phrase("done"), "success"),
+    "failed": ("✗", phrase("failed"), "error"),
 }
 
 
 def _demo_label(controller: ChatController) -> list[Span]:
-    return [Span(" DEMO · scripted ", "warning reverse")] if controller.chat.providers.demo else []
+    if not controller.chat.providers.demo:
+        return []
+    label = tr("DEMO · scripted")
+    return [Span(f" {label} ", "warning reverse")]
 
 
 def title_rows(controller: ChatController, width: int) -> list[Line]:
-    name = [Span(" "), Span(controller.title, "bold", "rename")]
+    name = [Span(" "), Span(local(controller.title), "bold", "rename")]
     return [band(spread(name, _demo_label(controller), width))]
 
 
@@ -34,13 +38,13 @@ def _state(chats: OpenChats, controller: ChatController, *, wordy: bool) -> Span
     if state not in _STATES:
         return Span("")
     sign, word, style = _STATES[state]
-    return Span(f" {sign} {word}" if wordy else f" {sign}", style)
+    return Span(f" {sign} {local(word)}" if wordy else f" {sign}", style)
 
 
 def _tab(chats: OpenChats, number: int, title_width: int, *, wordy: bool) -> list[Span]:
     controller = chats.all[number - 1]
     is_shown = controller is chats.shown
-    title = Span(f" {controller.title}", "bold" if is_shown else "muted")
+    title = Span(f" {local(controller.title)}", "bold" if is_shown else "muted")
     spans = [
         Span(f"▌{number}", "accent bold") if is_shown else Span(f" {number}", "muted"),
         *(clip([title], title_width + 1) if title_width else []),
@@ -55,7 +59,9 @@ def strip_rows(chats: OpenChats, width: int) -> list[Line]:
     numbers = range(1, len(chats.all) + 1)
     label = _demo_label(chats.shown) if width >= 100 else []
     room = width - row_width(label)
-    longest = min(_LONGEST_TITLE, max(width_of(controller.title) for controller in chats.all))
+    longest = min(
+        _LONGEST_TITLE, max(width_of(local(controller.title)) for controller in chats.all)
+    )
     sizes = [(size, True) for size in range(longest, _SHORTEST_TITLE, -2)]
     for title_width, wordy in (*sizes, (_SHORTEST_TITLE, False), (0, False)):
         tabs = [_tab(chats, number, title_width, wordy=wordy) for number in numbers]

@@ -9,7 +9,8 @@ from kimi_tui.attach.documents.pdf_offer import offers_in
 from kimi_tui.attach.paths import describe
 from kimi_tui.chat.cost.quotes import Quote, added_cost
 from kimi_tui.core.attachments import Prompt, Upload
-from kimi_tui.core.formats import money, plural, tokens
+from kimi_tui.core.formats import money, tokens
+from kimi_tui.core.language import joined, local, tr, tr_n
 from kimi_tui.core.text import one_line
 from kimi_tui.render.model import Span
 from kimi_tui.render.wrap import clip, row_width, width_of
@@ -28,8 +29,9 @@ def rule(controller: ChatController, sums: ChatSums, finding: str, width: int) -
     dash = Span("─", "border")
     label = [dash, Span(f" {purpose} ", "accent")] if purpose else []
     if sums.unusual_host and not finding:
-        label += [dash, Span(f" to {one_line(sums.unusual_host, 32)} ", "warning", "provider")]
-    return spread(label, [Span(price, "muted"), dash], width, "─")
+        where = tr("to {host}", host=one_line(sums.unusual_host, 32))
+        label += [dash, Span(f" {where} ", "warning", "provider")]
+    return spread(label, [Span(price and f" {price} ", "muted"), dash], width, "─")
 
 
 def _price(controller: ChatController, sums: ChatSums) -> str:
@@ -38,17 +40,24 @@ def _price(controller: ChatController, sums: ChatSums) -> str:
         accounts.watch(spec.model.name for spec in sums.quote.specs)
     quote = Quote(sums.quote.forecasts, draft.tokens)
     cost, usual = quote.cost or 0, quote.usual_reply_cost(accounts)
-    replies = "replies" if controller.variants else "reply"
-    habit = f" usually {money(usual)}" if cost and usual and usual >= _SMALLEST_PRICE else ""
+    habit = money(usual) if cost and usual and usual >= _SMALLEST_PRICE else ""
+    if controller.variants:
+        reply = tr("replies usually {cost}", cost=habit) if habit else tr("replies")
+    else:
+        reply = tr("reply usually {cost}", cost=habit) if habit else tr("reply")
     if cost >= _SMALLEST_PRICE:
-        return f" next send ≈{money(cost)} + {replies}{habit} "
-    return f" {replies}{habit} " if habit else ""
+        return tr("next send ≈{cost} + {reply}", cost=money(cost), reply=reply)
+    return reply if habit else ""
 
 
 def _purpose(controller: ChatController, sums: ChatSums) -> str:
     if controller.variants:
-        return "Compare " + " │ ".join(spec.label for spec in sums.quote.specs)
-    return "Editing: the original stays as another version" if controller.draft.editing else ""
+        return tr(
+            "Compare {models}", models=joined(" │ ", (spec.label for spec in sums.quote.specs))
+        )
+    if controller.draft.editing:
+        return tr("Editing: the original stays as another version")
+    return ""
 
 
 def notes(
@@ -62,62 +71,78 @@ def _warnings(controller: ChatController, sums: ChatSums) -> Iterator[Span]:
     """These last as long as their cause."""
     chat, expected = controller.chat, sums.forecast
     if fault := chat.save_fault:
-        text = f"✗ Not saved: {fault}. The chat is kept in memory; /export FILE writes it."
-        yield Span(text, "error", "export")
-    if fault := controller.accounts.fault:
-        yield Span(f"! Costs are not being recorded: {fault}", "warning")
-    if fault := controller.draft_fault:
-        yield Span(f"✗ What you are writing is not saved: {fault}. It stays in memory.", "error")
-    if controller.follower.can_stop:
-        yield Span(
-            "◐ This reply is running in the background. You can write once it has ended.", "accent"
+        text = tr(
+            "Not saved: {reason}. The chat is kept in memory; /export FILE writes it to a file.",
+            reason=fault,
         )
+        yield Span(f"✗ {text}", "error", "export")
+    if fault := controller.accounts.fault:
+        text = tr("Costs are not being recorded: {reason}", reason=fault)
+        yield Span(f"! {text}", "warning")
+    if fault := controller.draft_fault:
+        text = tr("What you are writing is not saved: {reason}. It stays in memory.", reason=fault)
+        yield Span(f"✗ {text}", "error")
+    if controller.follower.can_stop:
+        text = tr("This reply is running in the background. You can write once it has ended.")
+        yield Span(f"◐ {text}", "accent")
     elif reason := chat.session.read_only:
-        yield Span(f"⊘ Read-only: {reason}. /fork goes on in a copy.", "warning", "fork")
+        text = tr("Read-only: {reason}. Use /fork to continue in a copy.", reason=reason)
+        yield Span(f"⊘ {text}", "warning", "fork")
     if sums.exposure:
-        yield Span(f"! {sums.exposure}", "warning")
+        yield Span(f"! {local(sums.exposure)}", "warning")
     used, window = expected.size(controller.draft.prompt.tokens), expected.spec.model.window
     if window and used >= FULL * window:
-        text = f"! The window is {100 * used // window}% full. /compact frees room."
-        yield Span(text, "warning", "compact")
+        text = tr(
+            "The context window is {percent}% full. /compact summarises the chat to free room.",
+            percent=100 * used // window,
+        )
+        yield Span(f"! {text}", "warning", "compact")
     if (changes := controller.attaching.changes) and changes.summary:
-        size, price = changes.tokens, added_cost(expected.spec, changes.tokens)
-        text = f"! {changes.summary}. /refresh adds the differences: {tokens(size)} tokens{price}."
-        yield Span(text, "warning", "refresh")
+        text = tr(
+            "{changes}. /refresh adds the differences: {size} tokens{price}.",
+            changes=changes.summary,
+            size=tokens(changes.tokens),
+            price=added_cost(expected.spec, changes.tokens),
+        )
+        yield Span(f"! {text}", "warning", "refresh")
     if added := sum(offer.tokens for offer in offers_in(controller.draft.uploads).values()):
-        cost = added_cost(expected.spec, added)
-        text = f"/figures sends the pages with figures as images too: {tokens(added)} tokens{cost}."
+        text = tr(
+            "/figures sends the pages with figures as images too: {size} tokens{price}.",
+            size=tokens(added),
+            price=added_cost(expected.spec, added),
+        )
         yield Span(text, "accent", "figures")
     if not (controller.job_here or chat.toolbox.loading):
-        yield from (Span(f"! {miss}", "warning") for miss in sums.quote.misses())
+        yield from (Span(f"! {local(miss)}", "warning") for miss in sums.quote.misses())
 
 
 def unsent(controller: ChatController, width: int) -> list[Line]:
     rows = [*_queue(controller.jobs.queue, width), *_chips(controller.draft.uploads, width)]
     draft = controller.draft
     awaited = [draft.progress] if draft.progress else list(dict.fromkeys(draft.awaited))
-    return [*rows, *(tuple(clip([Span(what, "muted")], width)) for what in awaited)]
+    return [*rows, *(tuple(clip([Span(local(what), "muted")], width)) for what in awaited)]
 
 
 def _queue(queue: Sequence[Prompt], width: int) -> Iterator[Line]:
-    count = f" ({len(queue)})" if len(queue) > _QUEUE_SHOWN else ""
+    label = tr("queued:")
+    if len(queue) > _QUEUE_SHOWN:
+        label = tr("queued ({number}):", number=len(queue))
     for prompt in queue[-_QUEUE_SHOWN:]:
-        text = one_line(prompt.text) or plural(len(prompt.uploads), "attachment")
-        left = [Span(f"queued{count}: ", "accent", "unqueue"), Span(text, "", "unqueue")]
-        yield spread(
-            left,
-            [
-                Span("/steer sends it now · ", "muted", "steer"),
-                Span("↑ takes it back", "muted", "unqueue"),
-            ],
-            width,
+        text = one_line(prompt.text) or tr_n(
+            "{count} attachment", "{count} attachments", len(prompt.uploads)
         )
+        left = [Span(f"{label} ", "accent", "unqueue"), Span(text, "", "unqueue")]
+        right = [
+            Span(tr("/steer sends it now") + " · ", "muted", "steer"),
+            Span(tr("↑ takes it back"), "muted", "unqueue"),
+        ]
+        yield spread(left, right, width)
 
 
 def _chips(uploads: Sequence[Upload], width: int) -> Iterator[Line]:
     row: list[Span] = []
     for number, parts in enumerate(by_file(uploads), 1):
-        text = describe(*(upload.attachment for upload in parts))
+        text = local(describe(*(upload.attachment for upload in parts)))
         label = clip([Span(f" {text} ", "surface", f"preview {number}")], width - 3)
         chip = [*label, Span("✕ ", "surface muted", f"detach {number}"), Span(" ")]
         if row and row_width(row + chip) > width:
@@ -131,11 +156,12 @@ def _chips(uploads: Sequence[Upload], width: int) -> Iterator[Line]:
 def menu(suggestions: Sequence[Suggestion], highlighted: int, width: int, room: int) -> list[Line]:
     first = max(0, highlighted - room + 1)
     shown = suggestions[first : first + room]
-    column = min(width // 2, max((width_of(s.label) for s in shown), default=0)) + 2
+    column = min(width // 2, max((width_of(local(s.label)) for s in shown), default=0)) + 2
     rows = []
     for index, suggestion in enumerate(shown, first):
         lead, style = ("❯ ", "accent bold") if index == highlighted else ("  ", "")
-        padding = " " * max(2, column - width_of(suggestion.label))
-        spans = [Span(lead + suggestion.label + padding, style), Span(suggestion.detail, "muted")]
+        label = local(suggestion.label)
+        padding = " " * max(2, column - width_of(label))
+        spans = [Span(lead + label + padding, style), Span(local(suggestion.detail), "muted")]
         rows.append(tuple(clip(spans, width)))
     return rows

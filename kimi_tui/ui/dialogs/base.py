@@ -11,6 +11,7 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
 
+from kimi_tui.core.language import local
 from kimi_tui.core.text import one_line
 from kimi_tui.ui.widgets.composer import pasted
 
@@ -44,8 +45,8 @@ class Dialog(ModalScreen[T | None]):
 
     def compose(self) -> ComposeResult:
         box = Vertical(*self.contents(), id="box")
-        box.border_title = Content(one_line(self.heading))
-        box.border_subtitle = Content(self._keys)
+        box.border_title = Content(one_line(local(self.heading)))
+        box.border_subtitle = Content(local(self._keys))
         yield box
 
     def answer(self, value: T | None) -> None:

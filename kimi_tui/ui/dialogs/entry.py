@@ -6,6 +6,7 @@ from textual import events
 from textual.app import ComposeResult
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import local, tr
 from kimi_tui.core.text import repair, safe
 from kimi_tui.render.model import Span
 from kimi_tui.ui.dialogs.base import Dialog
@@ -25,8 +26,8 @@ class TextEntry(Dialog[str]):
         secret: bool = False,
         read: Callable[[str], str] = str.strip,
     ) -> None:
-        super().__init__(title, "enter accept · esc cancel")
-        self._intro = intro
+        super().__init__(title, tr("enter accept · esc cancel"))
+        self._intro = local(intro)
         self._read = read
         self._fault = ""
         self._input = LineInput(safe(value), password=secret, select_on_focus=False)
@@ -56,5 +57,5 @@ class TextEntry(Dialog[str]):
         try:
             self.answer(self._read(repair(self._input.value)))
         except UsageError as error:
-            self._fault = str(error)
+            self._fault = local(error)
             self._text.redraw()

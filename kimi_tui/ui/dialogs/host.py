@@ -7,6 +7,7 @@ from textual.app import App
 
 from kimi_tui.app.questions import Approval, Question
 from kimi_tui.chat.run.events import Decision
+from kimi_tui.core.language import local, phrase, tr
 from kimi_tui.render.document import Document
 from kimi_tui.render.layout.viewport import Blocks
 from kimi_tui.render.model import Span, line
@@ -17,7 +18,11 @@ T = TypeVar("T")
 
 # A chat's own question stays unanswered while the user goes to another chat.
 _LEAVING_A_CHAT = ("quit", "next_chat", "previous_chat", "new", "close")
-_APPROVAL_OPTIONS = ("Allow once", "Allow for this session", "Deny, with a reason")
+_APPROVAL_OPTIONS = (
+    phrase("Allow once"),
+    phrase("Allow for this chat"),
+    phrase("Deny, with a reason"),
+)
 
 
 class Dialogs:
@@ -68,7 +73,7 @@ class Dialogs:
     ) -> T | None:
         from kimi_tui.ui.dialogs.picker import Picker
 
-        return await self.ask(Picker(title, options, current, intro=intro, preview=preview))
+        return await self.ask(Picker(title, options, current, intro=local(intro), preview=preview))
 
     async def enter(
         self,
@@ -107,14 +112,21 @@ class Dialogs:
         return await self.ask(question)
 
     async def confirm(self, title: str, text: str, yes: str) -> bool:
-        items = [[line(Span(text))]]
-        return await self.choose(title, items, (yes, "Cancel")) == 0
+        items = [[line(Span(local(text)))]]
+        return await self.choose(title, items, (yes, tr("Cancel"))) == 0
 
     async def approve(self, approval: Approval) -> Decision:
         name = approval.call.function.name
-        head = [line(Span(name, "bold"), Span(" runs ", "muted"), Span(approval.origin, "code"))]
+        runs = tr("runs")
+        head = [
+            line(
+                Span(name, "bold"), Span(f" {runs} ", "muted"), Span(local(approval.origin), "code")
+            )
+        ]
         items = ([*head, line()], Document(pretty_arguments(approval.call), "json"))
-        title = f"Run {name} for {approval.asker}?" if approval.asker else f"Run {name}?"
+        title = tr("Run {tool}?", tool=name)
+        if approval.asker:
+            title = tr("Run {tool} for {model}?", tool=name, model=approval.asker)
         match await self.choose(title, items, _APPROVAL_OPTIONS, of_a_chat=True):
             case 0:
                 return Decision("once")
@@ -122,7 +134,7 @@ class Dialogs:
                 return Decision("session")
             case 2:
                 reason = await self.enter(
-                    f"Deny {name}", "Tell the model why, or leave this empty."
+                    tr("Deny {tool}", tool=name), tr("Tell the model why, or leave this empty.")
                 )
                 return Decision("deny", reason or "")
         return Decision("stop")  # escape stops the reply here as everywhere
@@ -161,7 +173,7 @@ class Asking:
             if self._is_open(question):
                 question.answer.set_result(decision)
         else:
-            items, options = [[line(Span(question.text))]], (*question.options, "Cancel")
+            items, options = [[line(Span(local(question.text)))]], (*question.options, tr("Cancel"))
             chosen = await self._dialogs.choose(question.title, items, options, of_a_chat=True)
             if self._is_open(question):
                 question.answer.set_result(None if chosen == len(question.options) else chosen)

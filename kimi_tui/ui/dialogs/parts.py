@@ -8,14 +8,15 @@ from textual.app import ComposeResult
 
 from kimi_tui.attach.oversize import parts_of, top_parts
 from kimi_tui.core import formats
+from kimi_tui.core.language import phrase, tr, tr_n
 from kimi_tui.core.text import one_line
 from kimi_tui.render.model import Span
-from kimi_tui.render.wrap import clip, row_width
+from kimi_tui.render.wrap import clip, row_width, width_of
 from kimi_tui.ui.dialogs.base import MOVES, Dialog
 from kimi_tui.ui.widgets.choices import Choices
 from kimi_tui.ui.widgets.lines import Line, Lines, wrapped
 
-_KEYS = "space tick · → open · ← close · enter attach · esc cancel"
+_KEYS = phrase("space tick · → open · ← close · enter attach · esc cancel")
 
 
 class Choice(NamedTuple):
@@ -32,7 +33,7 @@ class PartPicker(Dialog[Choice]):
     def __init__(
         self, name: str, tokens: Mapping[str, int], room: int, most_files: int, *, can_read: bool
     ) -> None:
-        super().__init__(f"{name} does not fit", _KEYS)
+        super().__init__(tr("{name} does not fit", name=name), _KEYS)
         self._tokens, self._room, self._most_files = tokens, room, most_files
         self._can_read = can_read
         self._rows = [path for path, _ in top_parts(tokens)]
@@ -55,22 +56,30 @@ class PartPicker(Dialog[Choice]):
         """Why what is ticked cannot be attached, if it cannot."""
         tokens, files = self._left
         if tokens > self._room:
-            return f"Untick {formats.tokens(tokens - self._room)} more."
+            return tr("Untick {size} more tokens.", size=formats.tokens(tokens - self._room))
         if files > self._most_files:
-            return f"Untick {formats.plural(files - self._most_files, 'more file')}."
-        return "" if files else "Tick something."
+            return tr_n(
+                "Untick {count} more file.", "Untick {count} more files.", files - self._most_files
+            )
+        return "" if files else tr("Tick at least one file.")
 
     def _intro_rows(self, width: int) -> list[Line]:
         tokens, files = self._left
-        state = Span(
-            f"{formats.plural(files, 'file')}, ~{formats.tokens(tokens)} tokens. "
-            f"There is room for {formats.tokens(self._room)}. "
+        text = tr_n(
+            "{count} file, ~{size} tokens. There is room for {room}.",
+            "{count} files, ~{size} tokens. There is room for {room}.",
+            files,
+            size=formats.tokens(tokens),
+            room=formats.tokens(self._room),
         )
+        state = Span(f"{text} ")
         obstacle = self._obstacle()
-        verdict = Span(obstacle, "warning") if obstacle else Span("It fits.", "success")
+        verdict = Span(obstacle, "warning") if obstacle else Span(tr("It fits."), "success")
         rows = list(wrapped(width, state, verdict))
         if self._can_read:
-            other_way = "Or press ctrl+r to attach nothing, and let the model read what is ticked."
+            other_way = tr(
+                "Or press ctrl+r to attach nothing, and let the model read what is ticked."
+            )
             rows += wrapped(width, Span(other_way, "muted"))
         return [*rows, ()]
 
@@ -83,10 +92,12 @@ class PartPicker(Dialog[Choice]):
         name = path[path.rstrip("/").rfind("/") + 1 :] if level else path
         size = formats.tokens(self._sizes[path])
         if gone and not is_out:
-            size = f"{formats.tokens(self._sizes[path] - gone)} of {size}"
+            size = tr(
+                "{part} of {whole}", part=formats.tokens(self._sizes[path] - gone), whole=size
+            )
         label = Span(f"{'  ' * level}{box} {one_line(name)}", "muted" if is_out else "")
-        spans = clip([label], width - len(size) - 2)
-        return [*spans, Span(size.rjust(width - row_width(spans)), "muted")]
+        spans = clip([label], width - width_of(size) - 2)
+        return [*spans, Span(" " * (width - row_width(spans) - width_of(size)) + size, "muted")]
 
     def _holder_of(self, path: str) -> str | None:
         """The unticked part that this one is, or is in."""

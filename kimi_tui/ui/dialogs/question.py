@@ -7,6 +7,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.content import Content
 
+from kimi_tui.core.language import local, tr
 from kimi_tui.render.layout.blocks import layout
 from kimi_tui.render.layout.viewport import Blocks
 from kimi_tui.render.model import Span
@@ -34,10 +35,15 @@ class QuestionDialog(Dialog[int]):
         *,
         large: bool = False,
     ) -> None:
-        keys = "↓ then enter chooses · esc cancels"
-        super().__init__(title, f"pagedown shows more · {keys}" if large else keys, large=large)
+        if large:
+            keys = tr("pagedown shows more · ↓ then enter chooses · esc cancels")
+        else:
+            keys = tr("↓ then enter chooses · esc cancels")
+        super().__init__(title, keys, large=large)
         self.details = page_view(items)
-        self.choices = Choices(lambda i, _: [Span(options[i])], self._choose, lambda: len(options))
+        self.choices = Choices(
+            lambda i, _: [Span(local(options[i]))], self._choose, lambda: len(options)
+        )
         self.choices.count, self.choices.index = len(options), -1
         self._on_typing = on_typing
         self.edits_draft_with = ("backspace",) if on_typing else ()
@@ -64,7 +70,8 @@ class QuestionDialog(Dialog[int]):
         )
         self.details.styles.height = min(room, needed)
         if needed > room:
-            self.query_one("#box").border_subtitle = "pagedown shows more · ↓ then enter · esc"
+            keys = tr("pagedown shows more · ↓ then enter · esc")
+            self.query_one("#box").border_subtitle = Content(keys)
 
     def _choose(self, index: int) -> None:
         if self.listening and index >= 0:
@@ -84,7 +91,7 @@ class QuestionDialog(Dialog[int]):
         elif event.key in _MOVES and self.listening:
             self.choices.move(_MOVES[event.key])
         elif event.key == "enter" and self.choices.index < 0:
-            hint = "Nothing is selected: press ↓, then enter"
+            hint = tr("Nothing is selected: press ↓, then enter")
             self.query_one("#box").border_subtitle = Content.styled(hint, "bold reverse")
         elif event.key == "enter":
             self._choose(self.choices.index)

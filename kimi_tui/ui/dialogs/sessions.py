@@ -1,4 +1,4 @@
-"""The session picker: a search of all text, a preview, and tidying."""
+"""The list of saved chats, where they are searched, previewed, renamed, pinned and deleted."""
 
 import asyncio
 import contextlib
@@ -15,6 +15,7 @@ from kimi_tui.app.session_list import SessionList
 from kimi_tui.chat.sessions import Hit, Scope, Summary, finder_word, terms
 from kimi_tui.core import formats
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.language import joined, local, phrase, tr, tr_n
 from kimi_tui.core.text import one_line, repair
 from kimi_tui.render.layout.viewport import Blocks, Position
 from kimi_tui.render.model import Span, line
@@ -28,7 +29,7 @@ from kimi_tui.ui.widgets.choices import Choices
 from kimi_tui.ui.widgets.lines import Line, Lines, spread
 
 _BATCH = 200
-_KEYS = "enter open · ^r rename · ^s pin · ^d delete · esc close"
+_KEYS = phrase("enter open · ^r rename · ^s pin · ^d delete · esc close")
 # A Mac's keyboard sends function keys only with fn, so the control keys are the ones shown.
 _SAME_AS = {"ctrl+r": "f2", "ctrl+o": "f3", "ctrl+t": "f4"}
 
@@ -37,13 +38,13 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
     """Gives the session chosen and the text to find in it. Files are read off the loop."""
 
     def __init__(self, stored: SessionList, dialogs: Dialogs, query: str, scope: Scope) -> None:
-        super().__init__("Sessions", _KEYS, large=True)
+        super().__init__(tr("Saved chats"), _KEYS, large=True)
         self.hits: list[Hit] = []
         self.scope = scope
         self._stored, self._dialogs = stored, dialogs
         self._summaries: list[Summary] | None = None
-        self._state = Span("Reading the list…", "muted")
-        self._input = LineInput(query, placeholder="Search all text", select_on_focus=False)
+        self._state = Span(tr("Reading the list…"), "muted")
+        self._input = LineInput(query, placeholder=tr("Search all text"), select_on_focus=False)
         self._status = Lines(self._status_row, self._toggle)
         self._preview = page_view([], "preview")
         self._previewed: Hit | None = None
@@ -78,17 +79,20 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
             box = Span(f" {'☑' if is_on else '☐'} {label} ", "accent" if is_on else "muted", key)
             return [Span(f" {shown}", "", key), box]
 
-        switches = switch("^o", "f3", "this project", self.scope.here)
-        switches += switch("^t", "f4", "from ask", not self.scope.hide_ask)
+        switches = switch("^o", "f3", tr("this project"), self.scope.here)
+        switches += switch("^t", "f4", tr("from kimi-tui ask"), not self.scope.hide_ask)
         return [spread([Span("  "), self._state], switches, width)]
 
     def _say(self, text: str, style: str = "muted") -> None:
-        self._state = Span(one_line(text), style)
+        self._state = Span(one_line(local(text)), style)
         self._status.redraw()
 
     def _label(self, index: int, width: int) -> list[Span]:
         summary, snippet = self.hits[index].summary, self.hits[index].snippet
-        facts = [formats.plural(summary.turns, "turn"), formats.moment(summary.updated)]
+        facts = [
+            tr_n("{count} turn", "{count} turns", summary.turns),
+            formats.moment(summary.updated),
+        ]
         right = Span("  " + "  ".join(facts) if width > 56 else "", "muted")
         marks = {
             "★ ": summary.pinned,
@@ -96,8 +100,8 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
             "◐ ": self._stored.is_running(summary.id),
             "● ": self._stored.is_open(summary.id),
         }
-        title = "".join(mark for mark, applies in marks.items() if applies) + summary.title
-        left = clip([Span(title), Span(f"  {snippet}", "muted")], width - len(right.text))
+        title = "".join(mark for mark, applies in marks.items() if applies) + local(summary.title)
+        left = clip([Span(title), Span(f"  {snippet}", "muted")], width - row_width([right]))
         return [*left, Span(" " * (width - row_width([*left, right]))), right]
 
     async def _show_preview(self) -> None:
@@ -107,8 +111,10 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
         items: list[Blocks] = []
         if hit:
             summary = hit.summary
-            cost = "" if summary.cost is None else f"cost {formats.money(summary.cost)}"
-            facts = (summary.id, summary.model, cost, summary.folder, summary.problem)
+            cost = (
+                "" if summary.cost is None else tr("cost {cost}", cost=formats.money(summary.cost))
+            )
+            facts = (summary.id, summary.model, cost, summary.folder, local(summary.problem))
             items.append([line(Span(" · ".join(filter(None, facts)), "muted"))])
             items.append([line(Span(hit.snippet))] if hit.snippet else [])
             with contextlib.suppress(KimiError):
@@ -129,7 +135,8 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
             nonlocal shown_at
             if time.monotonic() - shown_at > 0.1 and not loop.is_closed():
                 shown_at = time.monotonic()
-                loop.call_soon_threadsafe(self._say, f"Indexing {done:,} of {count:,} sessions…")
+                text = tr("Indexing {done} of {total} chats…", done=f"{done:,}", total=f"{count:,}")
+                loop.call_soon_threadsafe(self._say, text)
 
         self._summaries = await self._stored.summaries(progress)
         self._search_again()
@@ -147,13 +154,16 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
         self.hits = [] if words else list(filter(None, results))
         self.choices.reset(len(self.hits))
         for done in range(0, count if words else 0, _BATCH):
-            self._say(f"Searching {done:,} of {count:,}…")
+            self._say(tr("Searching {done} of {total}…", done=f"{done:,}", total=f"{count:,}"))
             self.hits += filter(None, await asyncio.to_thread(list, islice(results, _BATCH)))
             self.choices.reset(len(self.hits), self.choices.index)
             if self.hits:
                 self._has_results.set()
         self._has_results.set()
-        self._say(formats.plural(len(self.hits), "session") + (" found" if words else ""))
+        if words:
+            self._say(tr_n("{count} chat found", "{count} chats found", len(self.hits)))
+        else:
+            self._say(tr_n("{count} chat", "{count} chats", len(self.hits)))
 
     # Keys
 
@@ -197,20 +207,23 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
         try:
             await work(summary)
         except KimiError as error:
-            self._say(str(error), "error")
+            self._say(local(error), "error")
         else:
             await self._load()
 
     async def _rename(self, summary: Summary) -> None:
-        if title := await self._dialogs.enter("Rename", "A new title:", summary.title):
+        if title := await self._dialogs.enter(tr("Rename"), tr("A new title:"), summary.title):
             self._stored.rename(summary.id, title)
 
     async def _pin(self, summary: Summary) -> None:
         self._stored.pin(summary.id, not summary.pinned)
 
     async def _delete(self, summary: Summary) -> None:
-        text = f"“{summary.title}” and its attachments will be gone for good."
+        text = phrase(
+            "“{title}” and its attachments will be deleted. This cannot be undone.",
+            title=summary.title,
+        )
         if self._stored.is_running(summary.id):
-            text += " The reply that is running in it will be stopped."
-        if await self._dialogs.confirm("Delete this session?", text, "Delete"):
+            text = joined(" ", [text, phrase("The reply that is running in it will be stopped.")])
+        if await self._dialogs.confirm(tr("Delete this chat?"), text, tr("Delete")):
             await self._stored.delete(summary.id)

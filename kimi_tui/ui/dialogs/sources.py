@@ -7,6 +7,7 @@ from textual import events
 from textual.app import ComposeResult
 
 from kimi_tui.core import formats
+from kimi_tui.core.language import joined, local, phrase, tr, tr_n
 from kimi_tui.core.text import one_line
 from kimi_tui.core.threads import in_thread
 from kimi_tui.render.model import Span
@@ -18,11 +19,11 @@ from kimi_tui.ui.dialogs.field import LineInput, field
 from kimi_tui.ui.widgets.choices import Choices
 from kimi_tui.ui.widgets.lines import Line, spread
 
-_KEYS = "↑↓ move · enter read · ctrl+x stop sending, or send again · esc close"
+_KEYS = phrase("↑↓ move · enter read · ctrl+x stop sending, or send again · esc close")
 
 
 class Choice(NamedTuple):
-    """It is to be read, or else `switched` on or off. Its text has so many `matches`."""
+    """A source to read or, if `switched`, to turn on or off. `matches` counts the query in it."""
 
     listed: Listed
     query: str
@@ -33,17 +34,22 @@ class Choice(NamedTuple):
 class SourcePicker(Dialog[Choice]):
     def __init__(self, listing: Sequence[Listed], query: str = "", start: int = 0) -> None:
         sent = sum(listed.tokens for listed in listing if listed.is_sent)
-        count = formats.plural(len(listing), "source")
-        super().__init__(f"{count} · ~{formats.tokens(sent)} tokens sent", _KEYS)
+        title = tr_n(
+            "{count} source · ~{size} tokens sent",
+            "{count} sources · ~{size} tokens sent",
+            len(listing),
+            size=formats.tokens(sent),
+        )
+        super().__init__(title, _KEYS)
         self._listing = listing
         self._shown = [(listed, 0) for listed in listing]
         self._query = ""
         self._input = LineInput(
-            query, placeholder="Type to search inside them", select_on_focus=False
+            query, placeholder=tr("Type to search inside them"), select_on_focus=False
         )
         self._choices = Choices(self._label, self._choose, self._room)
         self._choices.count, self._choices.index = len(listing), start
-        self._choices.empty_text = "No source has that in its name or its text."
+        self._choices.empty_text = tr("No source has that in its name or its text.")
 
     def contents(self) -> ComposeResult:
         yield field(self._input)
@@ -58,14 +64,18 @@ class SourcePicker(Dialog[Choice]):
 
     def _label(self, index: int, width: int) -> Line:
         listed, matches = self._shown[index]
-        facts = [listed.state, f"~{formats.tokens(listed.tokens)} tokens"]
-        if matches:
-            more = "+" if matches >= search.MOST_MATCHES else ""
-            facts.insert(0, f"{matches:,}{more} {'match' if matches == 1 else 'matches'}")
+        facts = [local(listed.state), tr("{size} tokens", size=f"~{formats.tokens(listed.tokens)}")]
+        if matches >= search.MOST_MATCHES:
+            facts.insert(0, tr("{number}+ matches", number=f"{matches:,}"))
+        elif matches:
+            facts.insert(0, tr_n("{count} match", "{count} matches", matches))
         detail = Span(" · ".join(filter(None, facts)), "muted")
         source = listed.source
-        part = f", {Place(source.unit, source.first, source.last)}" if source.excerpt else ""
-        return spread([Span(one_line(source.name) + part)], [detail], width)
+        name = one_line(local(source.name))
+        if source.excerpt:
+            place = Place(source.unit, source.first, source.last)
+            name = local(joined(", ", [name, str(place)]))
+        return spread([Span(name)], [detail], width)
 
     def _choose(self, index: int, *, switched: bool = False) -> None:
         if self._shown:

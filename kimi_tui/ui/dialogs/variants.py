@@ -1,4 +1,4 @@
-"""Choosing two to four variants to compare."""
+"""Choosing two to four models and efforts to compare."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ from textual import events
 from textual.app import ComposeResult
 
 from kimi_tui.chat.names import FEWEST, MOST, Variant
+from kimi_tui.core.language import local, tr
 from kimi_tui.core.text import one_line
 from kimi_tui.render.model import Span
 from kimi_tui.render.wrap import width_of
@@ -18,8 +19,10 @@ class VariantPicker(Dialog[tuple[Variant, ...]]):
     """Each option is a variant, a label and a detail. They are given in the order ticked."""
 
     def __init__(self, options: Sequence[tuple[Variant, str, str]], current: Variant) -> None:
-        super().__init__("Compare", "↑↓ move · space tick · enter compare · esc close")
-        self._options = [(variant, one_line(label), detail) for variant, label, detail in options]
+        super().__init__(tr("Compare"), tr("↑↓ move · space tick · enter compare · esc close"))
+        self._options = [
+            (variant, one_line(local(label)), local(detail)) for variant, label, detail in options
+        ]
         self._ticked = [variant for variant, _, _ in options if variant == current]
         self._column = max((width_of(label) for _, label, _ in self._options), default=0) + 2
         self._intro = Lines(self._intro_rows).add_class("text")
@@ -31,7 +34,10 @@ class VariantPicker(Dialog[tuple[Variant, ...]]):
         yield self.choices
 
     def _intro_rows(self, width: int) -> list[Line]:
-        text = f"Tick two to four to ask at once. {len(self._ticked)} ticked."
+        text = tr(
+            "Tick two to four of these. Each answers the same message. {number} ticked.",
+            number=len(self._ticked),
+        )
         return [*wrapped(width, Span(text)), ()]
 
     def _label(self, index: int, width: int) -> list[Span]:

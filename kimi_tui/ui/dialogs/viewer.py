@@ -9,6 +9,7 @@ from textual import events
 from textual.app import ComposeResult
 
 from kimi_tui.core.errors import KimiError
+from kimi_tui.core.language import local, phrase, tr
 from kimi_tui.core.text import one_line
 from kimi_tui.core.threads import in_thread
 from kimi_tui.render.layout.viewport import Position
@@ -23,7 +24,7 @@ from kimi_tui.ui.widgets.rows import RowView
 
 _STRIDE = 1500  # characters to a block, roughly
 _LINES_TO_A_PAGE = 50
-_KEYS = "←→ page · tab file · / find · n N match · e edit · o open · esc close"
+_KEYS = phrase("←→ page · tab file · / find · n N match · e edit · o open · esc close")
 
 # Opens a source in the editor or, if told so, in the system's viewer. It gives what to say.
 Opener = Callable[[Source, bool], Awaitable[str]]
@@ -88,12 +89,12 @@ class SourceViewer(Dialog[None]):
         start: int = 0,
         query: str = "",
     ) -> None:
-        super().__init__("Source", _KEYS, large=True)
+        super().__init__(tr("Source"), _KEYS, large=True)
         self._sources, self._stops, self._opener, self._stop = sources, stops, opener, start
         self._note = ""
         self._heading = Lines(self._heading_rows)
         self._view = _View(self._heading.redraw)
-        self._input = LineInput(query, placeholder="Find in the sources", select_on_focus=False)
+        self._input = LineInput(query, placeholder=tr("Find in the sources"), select_on_focus=False)
         self._field = field(self._input)
         self._field.display = False
         self._show(*stops[start])
@@ -111,7 +112,7 @@ class SourceViewer(Dialog[None]):
 
     def _show(self, passage: Passage, note: str = "", *, lit: bool = True) -> None:
         self.source, self._note, (start, _) = passage.source, note, passage.span
-        text = self.source.text or self.source.remark
+        text = self.source.text or local(self.source.remark)
         self._text = _Text(text, passage.span if lit else folding.Span(0, 0))
         top = start
         for _ in range(3 if lit else 0):  # the lines before a passage help to read it
@@ -133,12 +134,12 @@ class SourceViewer(Dialog[None]):
     def _heading_rows(self, width: int) -> list[Line]:
         source, facts = self.source, []
         if source.text:
-            of_all = "" if source.excerpt else f" of {source.last:,}"
-            facts.append(f"{source.unit} {source.number_at(self._offset()):,}{of_all}")
+            facts.append(_place_in(source, self._offset()))
         if len(self._sources) > 1 and source in self._sources:
-            facts.append(f"file {self._sources.index(source) + 1:,} of {len(self._sources):,}")
-        name, place = Span(one_line(source.name), "bold"), Span(" · ".join(facts), "muted")
-        note = wrapped(width, Span(self._note, "accent"))[:3] if self._note else []
+            number, total = f"{self._sources.index(source) + 1:,}", f"{len(self._sources):,}"
+            facts.append(tr("file {number} of {total}", number=number, total=total))
+        name, place = Span(one_line(local(source.name)), "bold"), Span(" · ".join(facts), "muted")
+        note = wrapped(width, Span(local(self._note), "accent"))[:3] if self._note else []
         return [spread([name], [place], width), *note]
 
     # Moving
@@ -171,7 +172,7 @@ class SourceViewer(Dialog[None]):
             self._stop = bisect_left(found, (here, (self._offset(), 0)))
             self._step_stop(0)
         else:
-            self._note = "No source has that text."
+            self._note = tr("No source has that text.")
         self._view.pattern = pattern
         self._view.redraw()
 
@@ -179,7 +180,7 @@ class SourceViewer(Dialog[None]):
         try:
             self._note = await self._opener(self.source, in_system_viewer)
         except KimiError as error:
-            self._note = str(error)
+            self._note = local(error)
         self._view.redraw()
 
     # Keys
@@ -223,6 +224,17 @@ class SourceViewer(Dialog[None]):
         self._view.redraw()
 
 
+def _place_in(source: Source, offset: int) -> str:
+    number = f"{source.number_at(offset):,}"
+    if not source.excerpt:
+        number = tr("{part} of {whole}", part=number, whole=f"{source.last:,}")
+    if source.unit == "page":
+        return tr("page {number}", number=number)
+    if source.unit == "slide":
+        return tr("slide {number}", number=number)
+    return tr("line {number}", number=number)
+
+
 class _Matches(Sequence[Stop]):
     """There may be very many, so each becomes a stop only when it is gone to."""
 
@@ -234,4 +246,5 @@ class _Matches(Sequence[Stop]):
 
     def __getitem__(self, index: int) -> Stop:  # type: ignore[override]
         source, span = self._found[index]
-        return Stop(Passage(self._sources[source], span), f"Match {index + 1:,} of {len(self):,}")
+        note = tr("Match {number} of {total}", number=f"{index + 1:,}", total=f"{len(self):,}")
+        return Stop(Passage(self._sources[source], span), note)

@@ -8,6 +8,7 @@ from textual import events
 from textual.app import ComposeResult
 
 from kimi_tui.app.controller import ChatController
+from kimi_tui.core.language import local, tr
 from kimi_tui.core.threads import Detached
 from kimi_tui.render.model import Span
 from kimi_tui.ui.dialogs.base import Dialog
@@ -24,13 +25,13 @@ class Working(Dialog[None]):
     """`on_typing` gets the text of someone who goes on writing meanwhile."""
 
     def __init__(self, text: str, on_typing: Callable[[str], object]) -> None:
-        super().__init__("Working", "esc cancel")
+        super().__init__(tr("Working"), tr("esc cancel"))
         self._text = text
         self._on_typing = on_typing
         self.edits_draft_with = ("backspace",)
 
     def contents(self) -> ComposeResult:
-        text = Lines(lambda width: wrapped(width, Span(self._text)))
+        text = Lines(lambda width: wrapped(width, Span(local(self._text))))
         text.styles.margin = (1, 0)
         yield text
 
@@ -55,7 +56,7 @@ async def wait_for(
             await dialogs.ask(dialog)
         if work.done():
             return work.result()
-        controller.say("Cancelled. Nothing was changed.")
+        controller.say(tr("Cancelled. Nothing was changed."))
         return None
     finally:
         work.cancel()

@@ -10,6 +10,7 @@ from kimi_tui.attach.bundles import file_spans
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.run.events import Progress
+from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Node
 from kimi_tui.ui.pane.checks import Checks
 from kimi_tui.ui.pane.entries import Look, MessageEntry, TranscriptEntry
@@ -17,8 +18,8 @@ from kimi_tui.ui.pane.folds import AttachmentEntry, CallEntry, TextFold
 
 E = TypeVar("E", bound=TranscriptEntry)
 
-_SUMMARY = "Summary, sent in place of everything above (/compact undo)"
-_ORPHAN = f"A tool's result ⊘ not sent: {history.NO_CALL}"
+_SUMMARY = phrase("Summary, sent in place of everything above (/compact undo takes it back)")
+_ORPHAN = phrase("A tool's result ⊘ hidden from the model: {reason}", reason=history.NO_CALL)
 
 
 class Branch:
@@ -63,6 +64,10 @@ class Branch:
         """It shows from the next rebuild."""
         self.look = look
         self._cache = {key: e for key, e in self._cache.items() if not isinstance(e, MessageEntry)}
+
+    def forget_attachments(self) -> None:
+        """They keep translated text, so they are made anew for another language."""
+        self._cache = {k: e for k, e in self._cache.items() if not isinstance(e, AttachmentEntry)}
 
     def catch_up(self) -> None:
         for entry in self.live:

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from kimi_tui.chat.chat import Chat
+from kimi_tui.core.language import local, tr
 from kimi_tui.core.messages import Node
 from kimi_tui.core.threads import Detached
 from kimi_tui.render.model import Block, Span, line
@@ -50,6 +51,10 @@ class Checks:
                 self._start(partial(self._learn, answer))
         return self._results.get(_key(answer))
 
+    def forget(self) -> None:
+        """The marks hold translated text, so a new language has each answer checked again."""
+        self._results.clear()
+
     async def _learn(self, answer: Node) -> None:
         key = _key(answer)
         if checked := await self._check(answer):
@@ -84,8 +89,8 @@ def _checked(collector: Collector, path: list[Node]) -> Checked | None:
     lines = []
     if summary := report.summary(findings):
         style = "warning" if report.has_faults(findings) else "muted"
-        hint = Span("  /citations opens them", "muted", "citations")
-        lines.append(line(Span(summary, style, "citations"), hint, gap=True))
+        hint = Span("  " + tr("/citations opens them"), "muted", "citations")
+        lines.append(line(Span(local(summary), style, "citations"), hint, gap=True))
     for number, text in report.remarks(findings):
-        lines.append(line(Span(text, "muted", f"citations {number}"), first="  "))
+        lines.append(line(Span(local(text), "muted", f"citations {number}"), first="  "))
     return Checked(findings, report.for_screen(path[-1].message.content, findings), lines)

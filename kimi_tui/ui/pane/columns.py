@@ -10,6 +10,7 @@ from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.names import MOST
 from kimi_tui.chat.run.run import Run
 from kimi_tui.core import formats
+from kimi_tui.core.language import local, tr
 from kimi_tui.core.messages import bill_of
 from kimi_tui.render.layout.viewport import Blocks
 from kimi_tui.render.model import Block, Span, line
@@ -55,7 +56,9 @@ class _Column:
         elif run.result and run.result.error:
             yield from ending.failure(run.result.error, run.tip)
         elif not run.replies:
-            text = "Stopped before it began." if run.result else "Waiting for the first word…"
+            text = (
+                tr("Stopped before it began.") if run.result else tr("Waiting for the first word…")
+            )
             yield line(Span(text, "muted"), gap=True)
 
     def redraw(self, *, with_reasoning: bool) -> None:
@@ -146,14 +149,14 @@ class Columns(Vertical):
         providers = {column.run.spec.provider.name for column in self._columns}
         where = f"{run.spec.provider.name} · " if len(providers) > 1 else ""
         mark, style = ("❯", "accent bold") if self._is_followed(run) else (" ", "")
-        name = [Span(f" {mark} {number} {where}{run.spec.label}", style, choose)]
+        name = [Span(f" {mark} {number} {where}{local(run.spec.label)}", style, choose)]
         sign, role = _sign(run)
         cost = bill_of(run.replies).cost
-        facts = [formats.duration(int(run.progress.seconds))]
-        facts += [] if cost is None else [f"cost {formats.money(cost)}"]
+        facts = [local(formats.duration(int(run.progress.seconds)))]
+        facts += [] if cost is None else [tr("cost {cost}", cost=formats.money(cost))]
         state = [Span(f"{sign} ", role, choose), Span(" · ".join(facts) + " ", "muted", choose)]
         if not run.result:
-            state.append(Span(" ✕ stop ", "", f"stop {number}"))
+            state.append(Span(" ✕ " + tr("stop") + " ", "", f"stop {number}"))
         return name, state
 
     def _pressed(self, index: int, item: int, action: str) -> None:

@@ -9,6 +9,7 @@ from kimi_tui.chat.history import NO_TEXT
 from kimi_tui.chat.run.events import LiveReply
 from kimi_tui.core import formats
 from kimi_tui.core.catalog import short_name
+from kimi_tui.core.language import joined, local, phrase, tr
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import one_line
 from kimi_tui.core.tokens import estimate_tokens
@@ -19,9 +20,9 @@ from kimi_tui.ui.pane.checks import Checked, Checks
 
 USER_BAR = "▌ "
 _RESUMPTIONS = {
-    "steer": "You steered",
-    "answer-now": "You asked for the answer now",
-    "continue": "Continued",
+    "steer": phrase("You steered"),
+    "answer-now": phrase("You asked for the answer now"),
+    "continue": phrase("Continued"),
 }
 
 
@@ -190,8 +191,8 @@ class MessageEntry(TranscriptEntry):
             tokens = self.live.reasoning_tokens
         else:
             tokens = (reply and reply.usage.reasoning) or estimate_tokens(self.reasoning.text)
-        took = [formats.duration(max(1, seconds))] if seconds else []
-        return [*took, f"{formats.tokens(tokens)} tokens"]
+        took = [local(formats.duration(max(1, seconds)))] if seconds else []
+        return [*took, tr("{size} tokens", size=formats.tokens(tokens))]
 
     def build(self) -> list[Blocks]:
         head = list(self._head())
@@ -210,10 +211,10 @@ class MessageEntry(TranscriptEntry):
     def _head(self) -> Iterator[Block]:
         marks = [] if self.bare else self._marks()
         if how := _RESUMPTIONS.get(self.node.resumes):
-            yield line(Span(f"↳ {how}", "accent"), *marks, first=USER_BAR, gap=True)
+            yield line(Span(f"↳ {local(how)}", "accent"), *marks, first=USER_BAR, gap=True)
             return
         if self.node.role != "assistant":
-            name = Span("You" if self.node.role == "user" else "System", "accent bold")
+            name = Span(tr("You") if self.node.role == "user" else tr("System"), "accent bold")
             yield line(name, *marks, first=USER_BAR, gap=True)
             return
         named = not self.bare and (self.leads or bool(marks))
@@ -233,35 +234,40 @@ class MessageEntry(TranscriptEntry):
                 Span(" › ", "accent", "next_version"),
             ]
         if self.refused and not self.live:
-            marks.append(Span(f"  ⊘ not sent: {self.unsent}", "warning"))
+            note = tr("hidden from the model: {reason}", reason=self.unsent)
+            marks.append(Span(f"  ⊘ {note}", "warning"))
         return marks
 
     def _speaker(self) -> list[Span]:
         prefix = self.node.reply.prefix if self.node.reply else None
         facts = [short_name(prefix.model), prefix.effort] if prefix else []
-        facts += ["scripted demo"] if prefix and prefix.provider == "demo" else []
+        facts += [tr("scripted demo")] if prefix and prefix.provider == "demo" else []
         if self.live and self.node.reply and self.node.reply.cost is not None:
-            facts.append(f"{formats.money(self.node.reply.cost)} so far")
+            facts.append(tr("{cost} so far", cost=formats.money(self.node.reply.cost)))
         detail = one_line("".join(f" · {fact}" for fact in facts if fact))
-        name = "Kimi" if prefix and "kimi" in prefix.model else "Assistant"
+        name = "Kimi" if prefix and "kimi" in prefix.model else tr("Assistant")
         return [Span(name, "bold"), Span(f" {detail}", "muted")]
 
     def _thought_line(self) -> Span:
-        facts = self.thought()
+        facts, style = self.thought(), "muted"
         if self.live and self.body.empty:
-            return Span(f"▸ Thinking… {' · '.join(facts)}", "accent", "reasoning")
-        lead = "for" if len(facts) > 1 else "·"
-        return Span(f"▸ Thought {lead} {' · '.join(facts)}", "muted", "reasoning")
+            text, style = tr("Thinking… {progress}", progress=" · ".join(facts)), "accent"
+        elif len(facts) > 1:
+            text = tr("Thought for {duration} · {size}", duration=facts[0], size=facts[1])
+        else:
+            text = tr("Thought · {size}", size=facts[0])
+        return Span(f"▸ {text}", style, "reasoning")
 
     def _notes(self) -> Iterator[Block]:
         reply = self.node.reply
         if reply is None or self.live or self.is_resumed:
             return
         if note := substitution(self.node):
-            yield line(Span(f"! {note}", "warning"), gap=True)
+            yield line(Span(f"! {local(note)}", "warning"), gap=True)
         if note := shortfall(self.node):
             if self.is_last and not self.refused:
-                note += f" {advice(self.node, in_chat=True, price=self.price_to_continue)}"
-            yield line(Span(f"■ {note}", "warning"), gap=not self.body.empty)
-        elif reply.problem:
-            yield line(Span(f"✗ {reply.problem}", "error"), gap=True)
+                step = advice(self.node, in_chat=True, price=self.price_to_continue)
+                note = joined(" ", [note, step])
+            yield line(Span(f"■ {local(note)}", "warning"), gap=not self.body.empty)
+        elif reply.problem_text:
+            yield line(Span(f"✗ {local(reply.problem_text)}", "error"), gap=True)

@@ -2,6 +2,7 @@
 
 import re
 
+from kimi_tui.core.language import tr
 from kimi_tui.render.document import Document
 from kimi_tui.render.layout.blocks import layout
 from kimi_tui.render.layout.viewport import Position
@@ -21,11 +22,15 @@ class Finder:
     @property
     def state(self) -> str:
         if not self.query:
-            return "Find"
+            return tr("Find")
         if not self.count and any(isinstance(e, AttachmentEntry) for e in self._transcript.entries):
-            return "Find: no match; /sources searches the files"
-        found = f"{self.index + 1} of {self.count:,}" if self.count else "no match"
-        return f"Find: {found}, in reasoning" if self.in_reasoning else f"Find: {found}"
+            return tr("Find: no match; /sources searches the files")
+        if not self.count:
+            return tr("Find: no match")
+        number, total = self.index + 1, f"{self.count:,}"
+        if self.in_reasoning:
+            return tr("Find: {number} of {total}, in reasoning", number=number, total=total)
+        return tr("Find: {number} of {total}", number=number, total=total)
 
     def search(self, query: str, start_at: str | None = None) -> None:
         """Show the last match, or the first in the message whose id is `start_at`."""

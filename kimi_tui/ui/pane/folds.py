@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from kimi_tui.attach.paths import describe
-from kimi_tui.core.formats import plural
+from kimi_tui.core.language import local, phrase, tr, tr_n
 from kimi_tui.core.messages import Node, ToolCall
 from kimi_tui.core.text import one_line, parse_json
 from kimi_tui.render.document import Document
@@ -16,13 +16,13 @@ from kimi_tui.tools.search import SEARCH_NAMES, sources
 from kimi_tui.ui.pane.entries import USER_BAR, Indented, TranscriptEntry
 
 _CALL_STATES = {
-    "asking": ("? ", "warning", "waiting for approval"),
-    "waiting": ("… ", "muted", "waiting"),
-    "running": ("… ", "accent", "running"),
-    "done": ("✓ ", "success", "done"),
-    "failed": ("✗ ", "error", "failed"),
-    "lost": ("✗ ", "warning", "no result"),
-    "half": ("⊘ ", "warning", "cut off, not sent"),
+    "asking": ("? ", "warning", phrase("waiting for approval")),
+    "waiting": ("… ", "muted", phrase("waiting")),
+    "running": ("… ", "accent", phrase("running")),
+    "done": ("✓ ", "success", phrase("done")),
+    "failed": ("✗ ", "error", phrase("failed")),
+    "lost": ("✗ ", "warning", phrase("no result")),
+    "half": ("⊘ ", "warning", phrase("cut off, so it was not run")),
 }
 
 
@@ -79,12 +79,12 @@ class CallEntry(Fold):
         sign, role, state = _CALL_STATES[self.state]
         name, detail = self.call.function.name, self.call.function.arguments
         if name in SEARCH_NAMES:
-            name = "Searched the web" if self.state == "done" else "Web search"
+            name = tr("Searched the web") if self.state == "done" else tr("Web search")
             detail = str((self.call.parsed_arguments() or {}).get("query", ""))
         elif name == READ_NAME and self.state == "done" and self.result:
             detail = self.result.message.content.partition("\n")[0]  # the file and its lines
         spans = [Span(one_line(name, 60)), Span(f"  {one_line(detail, 56)}".rstrip(), "muted")]
-        return [*spans, Span(f"  {sign}{state}", role)]
+        return [*spans, Span(f"  {sign}{local(state)}", role)]
 
     def build(self) -> list[Blocks]:
         searched = self.result and self.call.function.name in SEARCH_NAMES
@@ -99,7 +99,7 @@ class CallEntry(Fold):
         ]
         parts = super().build()
         if self.is_open and self.result:
-            parts.insert(-1, [line(Span("result", "muted italic"), first="  ")])
+            parts.insert(-1, [line(Span(tr("result"), "muted italic"), first="  ")])
         return [*parts, listed]
 
 
@@ -114,9 +114,9 @@ class AttachmentEntry(Fold):
     @cached_property
     def _text(self) -> Document:
         if self.attachment.kind == "image":
-            return Document(f"An image ({self.attachment.media_type}).", "plain")
+            return Document(tr("An image ({type}).", type=self.attachment.media_type), "plain")
         data = self._read(self.attachment.sha256)
-        missing = "The stored copy is missing, and is not sent."
+        missing = tr("The stored copy is missing, so the model does not get it.")
         return Document(missing if data is None else data.decode(errors="replace"), "plain")
 
     def contents(self) -> list[Document]:
@@ -129,11 +129,17 @@ class AttachmentEntry(Fold):
         """A click on the name opens the viewer, and one on the arrow unfolds the text here."""
         parts, note = self.node.attachments[self._span], ""
         if any(map(self.node.dropped, parts)):
-            note = f"  ⊘ not sent: {'stopped' if parts[0].stopped else 'dropped'}"
+            note = (
+                tr("hidden from the model: you stopped sending it")
+                if parts[0].stopped
+                else tr("hidden from the model: dropped from the chat")
+            )
         elif stopped := parts[0].stopped_files:
-            note = f"  ⊘ {plural(len(stopped), 'file')} stopped"
-        name = Span(describe(*parts), "muted", f"citations {self._span.start + 1}")
-        return [name, Span(note, "warning")]
+            note = tr_n(
+                "{count} file is no longer sent", "{count} files are no longer sent", len(stopped)
+            )
+        name = Span(local(describe(*parts)), "muted", f"citations {self._span.start + 1}")
+        return [name, Span(note and f"  ⊘ {note}", "warning")]
 
 
 class TextFold(Fold):
@@ -147,7 +153,7 @@ class TextFold(Fold):
         self._text = Document(text, mode)
 
     def title(self) -> list[Span]:
-        return [Span(self._label, "warning")]
+        return [Span(local(self._label), "warning")]
 
     def contents(self) -> list[Document]:
         return [self._text]

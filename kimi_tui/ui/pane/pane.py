@@ -14,6 +14,7 @@ from kimi_tui.app.sums import ChatSums, sums_of
 from kimi_tui.chat.cost.sizes import resumed_tokens
 from kimi_tui.chat.endings import shortfall
 from kimi_tui.core.formats import roughly
+from kimi_tui.core.language import tr
 from kimi_tui.core.text import is_web_link
 from kimi_tui.render.layout.viewport import Position
 from kimi_tui.render.model import Block, Span
@@ -65,6 +66,8 @@ class Pane(Container):
         self._priced_for: object = None
         self._is_stale, self._is_shown = True, False
         self._frame: asyncio.Handle | None = None
+        self._user_opened_panel = False
+        transcript.view.on_scroll = self._follow_view
         transcript.view.on_press = self._pressed
         transcript.panel.on_press = lambda _, action: self._open_link(action)
         controller.news.subscribe(self._on_news)
@@ -152,6 +155,13 @@ class Pane(Container):
     def on_resize(self) -> None:
         if not self.controller.chat.tree.nodes:
             self._outdate()
+        elif self._is_shown:
+            self._draw_panel()
+
+    def relabel(self) -> None:
+        self.checks.forget()
+        self._transcript.branch.forget_attachments()
+        self._outdate()
 
     def show(self, shown: bool, *, with_title: bool) -> None:
         self._title.display = with_title
@@ -209,7 +219,7 @@ class Pane(Container):
             self._made_columns().rebuild(job, self._transcript.branch.look)
 
     def _price_going_on(self) -> bool:
-        """Put the price of /continue under a cut reply. Whether it has changed."""
+        """Put the price of /continue under a cut reply, and return whether that has changed."""
         last = next(reversed(self._transcript.messages.values()), None)
         if last is None or last.live or not shortfall(last.node):
             return False
@@ -260,11 +270,28 @@ class Pane(Container):
         transcript.catch_up()
         if self._columns and self.comparison:
             self._columns.redraw()
-        has_room = transcript.in_panel is not None and not self.comparison
-        self.panel.display = self._choice.is_open and has_room
+        self._draw_panel()
+        transcript.redraw()
+
+    def _draw_panel(self) -> None:
+        entry = self._transcript.in_panel
+        has_room = entry is not None and not self.comparison
+        is_folded = not self._user_opened_panel and self._folds_by_itself(entry)
+        self.panel.display = self._choice.is_open and has_room and not is_folded
         self.panel.fit()
         self.panel.heading.redraw()
-        transcript.redraw()
+
+    def _folds_by_itself(self, entry: MessageEntry | None) -> bool:
+        """Under the conversation, the panel gives its rows to the answer once that has started."""
+        if entry is None or self.panel.is_beside:
+            return False
+        last = next(reversed(self._transcript.messages.values()), entry)
+        return not (entry.turn == last.turn and entry.body.empty and last.body.empty)
+
+    def _follow_view(self) -> None:
+        if not self.finder and self._transcript.follow_view():
+            self._draw_panel()
+            self._transcript.panel.redraw()
 
     def tick(self) -> None:
         """The clocks in the columns' headings, and a price that rises as the cache lapses."""
@@ -288,11 +315,17 @@ class Pane(Container):
         if self._columns and self.comparison:
             self._columns.toggle_reasoning()
             return
-        self.show_panel(not self._choice.is_open)
+        if self.transcript.in_panel is not None:
+            self.show_panel(not self.panel.display)
+        else:
+            self._choice.is_open = not self._choice.is_open
+            if not self.notice:
+                self._notice.say(
+                    tr("Reasoning will show when there is some.")
+                    if self._choice.is_open
+                    else tr("Reasoning will stay hidden when there is some.")
+                )
         self._choice.remember()
-        if self.transcript.in_panel is None and not self.notice:
-            when = "will show" if self._choice.is_open else "will stay hidden"
-            self._notice.say(f"Reasoning {when} when there is some.")
 
     def toggle_source(self) -> None:
         self.close_finder()
@@ -301,10 +334,13 @@ class Pane(Container):
         for view in self.selectable:
             view.unselect()
         self._outdate()
-        self._notice.say("This is the raw text. /source goes back." if branch.look.raw else "")
+        text = tr("This is the raw text. /source shows it formatted again.")
+        self._notice.say(text if branch.look.raw else "")
 
     def show_panel(self, shown: bool) -> None:
-        self._choice.is_open = shown
+        """Closing finished reasoning only folds it, so the next reply's still shows as it comes."""
+        self._user_opened_panel = shown
+        self._choice.is_open = shown or self._folds_by_itself(self._transcript.in_panel)
         self.redraw()
 
     def select(self, entry: MessageEntry | None, *, reveal: bool = True) -> None:
@@ -330,7 +366,10 @@ class Pane(Container):
     def step_match(self, step: int) -> None:
         if self.finder:
             self.finder.step(step)
-            self.show_panel(self._choice.is_open or self.finder.in_reasoning)
+            if self.finder.in_reasoning:
+                self.show_panel(True)
+            else:
+                self.redraw()
 
     def close_finder(self) -> None:
         if self.finder:
@@ -364,6 +403,8 @@ class Pane(Container):
         url = action.removeprefix("open ")
         if is_web_link(url) and url.isprintable():
             self.app.open_url(url)
-            self._notice.say(f"Asked the browser to open {url}")
+            self._notice.say(tr("Asked the browser to open {url}", url=url))
         elif action:
-            self._notice.say(f"Only http and https links open. This one is {url}", "warning")
+            self._notice.say(
+                tr("Only http and https links can be opened. This one is {url}", url=url), "warning"
+            )

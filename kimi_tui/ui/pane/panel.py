@@ -6,7 +6,9 @@ from textual import events
 from textual.containers import Vertical
 
 from kimi_tui.config.picks import Picks
+from kimi_tui.core.language import tr
 from kimi_tui.render.model import Span
+from kimi_tui.render.wrap import width_of
 from kimi_tui.ui.pane.entries import MessageEntry
 from kimi_tui.ui.widgets.lines import Line, Lines, band, spread
 from kimi_tui.ui.widgets.rows import RowView
@@ -48,30 +50,30 @@ class Panel(Vertical):
         self._dragging = False
 
     @property
-    def _is_beside(self) -> bool:
-        return self.screen.has_class("-wide")
+    def is_beside(self) -> bool:
+        return self.is_attached and self.screen.has_class("-wide")
 
     def grow(self, percent: int) -> None:
-        usual = 34 if self._is_beside else 28
+        usual = 34 if self.is_beside else 28
         self._choice.resize((self._choice.percent or usual) + percent)
         self._choice.remember()
         self.fit()
 
     def fit(self) -> None:
         percent = self._choice.percent
-        if not (percent and self.is_attached) or self._sized_for == (percent, self._is_beside):
+        if not (percent and self.is_attached) or self._sized_for == (percent, self.is_beside):
             return
-        self._sized_for, styles = (percent, self._is_beside), self.styles
+        self._sized_for, styles = (percent, self.is_beside), self.styles
         styles.max_width = styles.max_height = "100%"
         styles.width, styles.height = (
-            (f"{percent}%", "1fr") if self._is_beside else ("1fr", f"{percent}%")
+            (f"{percent}%", "1fr") if self.is_beside else ("1fr", f"{percent}%")
         )
 
     def on_resize(self) -> None:
         self.fit()
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        if self._is_beside and event.screen_x == self.region.x:
+        if self.is_beside and event.screen_x == self.region.x:
             self._dragging = True
             self.capture_mouse()
 
@@ -88,10 +90,11 @@ class Panel(Vertical):
 
 
 def _title(entry: MessageEntry | None, width: int) -> list[Line]:
-    facts = []
+    name, facts = " ▾ " + tr("Reasoning"), []
     if entry:
-        facts = [f"turn {entry.turn}", *(entry.thought() if entry.has_reasoning else ["none"])]
-    while facts and len(" · ".join([" ▾ Reasoning", *facts])) >= width:
+        facts = [tr("turn {number}", number=entry.turn)]
+        facts += entry.thought() if entry.has_reasoning else [tr("none in this reply")]
+    while facts and width_of(" · ".join([name, *facts])) >= width:
         facts.pop()
-    spans = [Span(" ▾ Reasoning", "bold"), Span("".join(f" · {fact}" for fact in facts), "muted")]
+    spans = [Span(name, "bold"), Span("".join(f" · {fact}" for fact in facts), "muted")]
     return [tuple(span._replace(action="reasoning") for span in band(spread(spans, [], width)))]

@@ -54,18 +54,49 @@ class Transcript:
                 viewport.anchor = anchor._replace(item=self.entries.index(before[anchor.item]))
             viewport.settle()
         self.selected = self.messages.get(self.selected.node.id) if self.selected else None
-        if self.selected and self.in_panel and self.in_panel.node.id in self.messages:
+        if (
+            (self.selected or viewport.anchor)
+            and self.in_panel
+            and self.in_panel.node.id in self.messages
+        ):
             self.show_reasoning(self.messages[self.in_panel.node.id])
         else:
             self._show_latest_reasoning()
 
     def catch_up(self) -> None:
-        """Take in new text. A reply's first reasoning brings it into the panel."""
+        """Take in new text. New reasoning comes into the panel, unless an earlier turn is read."""
         for entry in self.branch.live:
             had_none = entry.reasoning.empty
             entry.catch_up()
             if had_none and entry.has_reasoning and not self.selected:
-                self.show_reasoning(entry)
+                shown = self.in_panel
+                if not (self.view.viewport.anchor and shown and shown.turn != entry.turn):
+                    self.show_reasoning(entry)
+
+    def follow_view(self) -> bool:
+        """Put the reasoning of the turn in view into the panel, and return whether that changed."""
+        before = self.in_panel
+        if self.selected or before is None or not self.entries:
+            return False
+        if self.view.viewport.anchor is None:
+            self._show_latest_reasoning()
+        else:
+            replies = self._replies_around(min(self.view.item_in_view, len(self.entries) - 1))
+            if replies and before not in replies:
+                self.show_reasoning(next((m for m in replies if m.has_reasoning), replies[0]))
+        return self.in_panel is not before
+
+    def _replies_around(self, item: int) -> list[MessageEntry]:
+        """The replies in this entry's turn. No other turn is walked."""
+
+        def starts_turn(index: int) -> bool:
+            return isinstance(entries[index], MessageEntry) and entries[index].node.starts_turn
+
+        entries = self.entries
+        start = next(filter(starts_turn, range(item, -1, -1)), 0)
+        end = next(filter(starts_turn, range(item + 1, len(entries))), len(entries))
+        turn = entries[start:end]
+        return [e for e in turn if isinstance(e, MessageEntry) and e.node.role == "assistant"]
 
     def redraw(self) -> None:
         self.view.redraw()
@@ -79,6 +110,8 @@ class Transcript:
         self.selected = entry
         if entry is None:
             self._show_latest_reasoning()
+            if self.view.viewport.anchor:
+                self.follow_view()
         else:
             messages = list(self.messages.values())
             # For a prompt, the reasoning that it led to.
@@ -98,7 +131,7 @@ class Transcript:
             self.select(messages[max(0, index)])
 
     def _show_latest_reasoning(self) -> None:
-        """A reply without any leaves the last there was, so that the layout holds still."""
+        """After a reply with no reasoning, the one before stays, so that the layout holds still."""
         latest = (m for m in reversed(self.messages.values()) if m.has_reasoning)
         self.show_reasoning(next(latest, None), from_start=False)
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.sessions import STATE_WORDS, Library, Scope, Summary, recent_chats, state_of
-from kimi_tui.core import formats
+from kimi_tui.core.language import local, tr, tr_n
 from kimi_tui.core.text import one_line
 from kimi_tui.project.root import Project, current_folder
 from kimi_tui.render.model import Block, Span, line
-from kimi_tui.render.wrap import clip, row_width
+from kimi_tui.render.wrap import clip, row_width, width_of
 from kimi_tui.ui.keymap import Keymap
 
 _RECENT_CHATS = 6
@@ -53,25 +53,31 @@ def _fitted(
     tips = _tips(chat, keys)
     room = height - len(blocks) - 1 - 2  # the blank row above it, and the tips' own heading
     if chats := recent[: max(0, room - _FEWEST_TIPS - 2)]:
-        more = Span(f"  {keys.name('sessions')} finds any", "muted", "sessions")
-        blocks.append(line(Span("Recent chats", "bold"), more, gap=True))
+        more = Span(
+            "  " + tr("{key} lists them all", key=keys.name("sessions")), "muted", "sessions"
+        )
+        blocks.append(line(Span(tr("Recent chats"), "bold"), more, gap=True))
         blocks += (_recent(summary, state, width) for summary, state in chats)
         room -= len(chats) + 2
     if room > 0:
-        blocks.append(line(Span("Try", "bold"), gap=True))
+        blocks.append(line(Span(tr("Try"), "bold"), gap=True))
     for typed, what, action in tips[: max(0, room)]:
-        spans = [Span(f"  {typed:19} ", "accent", action), Span(what, "muted", action)]
+        padding = " " * (19 - width_of(typed))
+        spans = [Span(f"  {typed}{padding} ", "accent", action), Span(what, "muted", action)]
         blocks.append(line(*clip(spans, width)))
     return blocks
 
 
 def _heading(chat: Chat, width: int, *, large: bool) -> list[Block]:
     spec = chat.spec
-    where = f"{spec.model.name or 'No model yet'} at {spec.provider.label}"
+    model, provider = spec.model.name or tr("No model yet"), spec.provider.label
+    where = tr("{model} at {provider}", model=model, provider=provider)
     if host := chat.providers.unusual_host(spec.provider):
-        where = f"{spec.model.name or 'No model yet'} at {host}, in place of {spec.provider.label}"
+        where = tr(
+            "{model} at {host}, in place of {provider}", model=model, host=host, provider=provider
+        )
     if chat.providers.demo:
-        where = "Replies are scripted, and nothing leaves this machine."
+        where = tr("Replies are scripted, and nothing leaves this machine.")
     facts = [Span("kimi-tui", "bold"), Span(where, "muted", "model"), Span(_folder(), "muted")]
     marks = [Span(f"{row}   " if large else "", "accent") for row in _WORDMARK]
     rows = [clip([mark, fact], width) for mark, fact in zip(marks, facts, strict=True)]
@@ -88,39 +94,52 @@ def _folder() -> str:
 
 
 def _recent(summary: Summary, state: str, width: int) -> Block:
-    facts = f"  {formats.plural(summary.turns, 'turn')} · {state or _ago(summary.updated)}"
-    title = clip([Span(f"  {'★ ' if summary.pinned else ''}{summary.title}")], width - len(facts))
+    turns = tr_n("{count} turn", "{count} turns", summary.turns)
+    facts = f"  {turns} · {local(state) or _ago(summary.updated)}"
+    title = clip(
+        [Span(f"  {'★ ' if summary.pinned else ''}{local(summary.title)}")], width - width_of(facts)
+    )
     spans = [
         *title,
-        Span(" " * (width - row_width(title) - len(facts)) + facts, "accent" if state else "muted"),
+        Span(
+            " " * (width - row_width(title) - width_of(facts)) + facts,
+            "accent" if state else "muted",
+        ),
     ]
     return line(*(span._replace(action=f"open_session {summary.id}") for span in spans))
 
 
 def _ago(timestamp: float) -> str:
-    seconds = time.time() - timestamp
-    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
-        if seconds >= length:
-            return f"{formats.plural(int(seconds // length), unit)} ago"
-    return "just now"
+    seconds = int(time.time() - timestamp)
+    if seconds >= 86400:
+        return tr_n("{count} day ago", "{count} days ago", seconds // 86400)
+    if seconds >= 3600:
+        return tr_n("{count} hour ago", "{count} hours ago", seconds // 3600)
+    if seconds >= 60:
+        return tr_n("{count} minute ago", "{count} minutes ago", seconds // 60)
+    return tr("just now")
 
 
 def _tips(chat: Chat, keys: Keymap) -> list[tuple[str, str, str]]:
     """What to type or press, what it does, and a click's action. The first matter most."""
     tips = [
-        ("/compare low, max", "see several versions side by side", "compare"),
-        (keys.name("new"), "start another chat while one is thinking", ""),
-        ("@name", "attach a file, a folder or a document", ""),
-        ("/aside QUESTION", "ask on the side, from the warm cache", ""),
-        (keys.name("newline"), "start a new line", ""),
-        (keys.name("help"), "list every key and command", "help"),
+        (tr("@name"), tr("attach a file, a folder or a document"), ""),
+        ("/compare low, max", tr("compare a quick answer with a careful one"), "compare"),
+        (keys.name("help"), tr("see the keys and commands"), "help"),
+        (keys.name("newline"), tr("start a new line"), ""),
+        (keys.name("new"), tr("start another chat while one is thinking"), ""),
+        (tr("/aside QUESTION"), tr("ask a side question without adding it to the chat"), ""),
     ]
     if chat.providers.demo:
-        tips.insert(0, ("think slowly", "get a long reply, to try these meanwhile", ""))
-        tips.insert(1, ("/steer TEXT", "correct a reply while it is thinking", ""))
+        tips.insert(
+            0, ("think slowly", tr("send this for a slow reply, and try the rest meanwhile"), "")
+        )
+        tips.insert(1, (tr("/steer TEXT"), tr("correct a reply while it is thinking"), ""))
     elif not chat.settings.system and (notes := _project_notes()):
         command = f"system @{notes}"
-        tips.insert(0, (f"/{command}", "follow this project's instructions", command))
+        tips.insert(
+            0, (f"/{command}", tr("have the model follow this project's instructions"), command)
+        )
     return tips
 
 

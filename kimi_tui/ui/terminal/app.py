@@ -54,6 +54,10 @@ class TerminalApp(App[None], inherit_bindings=False):
         """Save everything and exit with this status, without asking. Called at most once."""
         raise NotImplementedError
 
+    def relabel(self) -> None:
+        """Draw every label again, because the language has changed."""
+        raise NotImplementedError
+
     def outlives_terminal(self) -> bool:
         """Called after a hang-up. True says that it exits by itself, and the process goes on."""
         return False

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from textual import events
 
+from kimi_tui.core.language import local, phrase
 from kimi_tui.render.model import Span
 from kimi_tui.render.wrap import clip
 from kimi_tui.ui.widgets.lines import Line, Lines
@@ -20,7 +21,7 @@ class Choices(Lines):
     ) -> None:
         super().__init__(self._visible, lambda action: on_choose(int(action)))
         self.count = self.index = 0
-        self.empty_text = "No match."
+        self.empty_text: str = phrase("No match.")
         self.on_move: Callable[[], object] = lambda: None
         self._label = label
         self._room = room
@@ -39,7 +40,7 @@ class Choices(Lines):
 
     def _visible(self, width: int) -> list[Line]:
         if not self.count:
-            return [(Span(f"  {self.empty_text}", "muted"),)]
+            return [(Span(f"  {local(self.empty_text)}", "muted"),)]
         room = max(1, self._room())
         self._top = max(0, min(self._top, self.index, self.count - room), self.index - room + 1)
         rows = []

@@ -22,12 +22,15 @@ class RowView(Painted):
     """Scrolls by a Viewport and not by Textual's offsets, which need every row's height.
 
     `on_press` gets the item clicked and the action there. `is_chosen` marks items in the gutter.
+    `on_scroll` is called when the view has been drawn at a new place.
     """
 
     def __init__(self, items: Sequence[Blocks] = (), id: str | None = None, base: str = "") -> None:
         super().__init__(id, base)
         self.viewport = Viewport(items)
         self.on_press: Callable[[int, str], object] = lambda *_: None
+        self.on_scroll: Callable[[], object] = lambda: None
+        self._drawn_at: Position | None = None
         self.is_chosen: Callable[[int], bool] = lambda _: False
         self.is_muted: Callable[[int], bool] = lambda _: False
         self.pattern: re.Pattern[str] | None = None
@@ -42,9 +45,19 @@ class RowView(Painted):
     def redraw(self) -> None:
         if self.size.area and all(node.display for node in self.ancestors_with_self):
             self.paint(self._compose_rows())
+            if self._drawn_at != self.viewport.anchor:
+                self._drawn_at = self.viewport.anchor
+                self.on_scroll()
         elif self._laid_for != (0, 0):
             self._laid_for = (0, 0)  # hidden, so laid out only when it is next drawn
             self.refresh()
+
+    @property
+    def item_in_view(self) -> int:
+        """The item that is being read: the one in the middle row, or the first at the very top."""
+        if not self._placed or self._placed[0].position[:2] == (0, 0):
+            return 0
+        return self._placed[len(self._placed) // 2].position.item
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if self._laid_for != self.size:

@@ -1,0 +1,18 @@
+"""Testing an API key before it is saved."""
+
+from kimi_tui.api.pool import ProviderPool
+from kimi_tui.config.credentials import KeySource
+from kimi_tui.config.file import Config
+from kimi_tui.core.catalog import Provider
+
+_WAIT_SECONDS = 10
+
+
+async def check_key(config: Config, provider: Provider, key: str) -> None:
+    """Ask for the list of models, which is free, with this key and no other. Raises if it fails."""
+    pool = ProviderPool(config, demo=False)
+    try:
+        client = await pool.client(provider, KeySource("the clipboard", key))
+        await client.models(_WAIT_SECONDS)
+    finally:
+        await pool.close()
