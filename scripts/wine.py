@@ -22,6 +22,7 @@ WINE_SETTINGS = {
     "WINEPATH": r"C:\python;C:\python\Library\bin",
     "WINEDEBUG": "-all",
     "PYTHONPYCACHEPREFIX": r"C:\compiled",  # apart from those of Linux, which hold other paths
+    "PYTHONDONTWRITEBYTECODE": "",  # compiling at every start takes seconds there
     # No offer to download .NET or a browser engine, and no entries in the desktop's menu.
     "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
 }
@@ -92,7 +93,8 @@ def main() -> int:
         add_random_numbers()
         install_packages()
         ready.touch()
-    return in_wine(PYTHON, "-m", "pytest", *sys.argv[1:])
+    # Wine is slow, and on Windows one test that times out ends the whole run.
+    return in_wine(PYTHON, "-m", "pytest", "--timeout=900", *sys.argv[1:])
 
 
 if __name__ == "__main__":

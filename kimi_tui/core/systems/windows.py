@@ -123,7 +123,8 @@ class _Pipe(io.FileIO):
 
 def piped_stream(stream: io.TextIOWrapper) -> TextIO:
     pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
-    return io.TextIOWrapper(pipe, "utf-8", stream.errors, "\n", stream.line_buffering)
+    by_line = stream.line_buffering or stream.write_through  # the second with PYTHONUNBUFFERED
+    return io.TextIOWrapper(pipe, "utf-8", stream.errors, "\n", by_line)
 
 
 def on_stop_signals(stop: Callable[[int], object]) -> None:
