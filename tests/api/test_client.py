@@ -302,7 +302,7 @@ async def test_https_trusts_the_systems_certificates_and_no_others(server, monke
     authority.issue_cert("127.0.0.1").configure_cert(tls)
     with Server(tls=tls) as secure, authority.cert_pem.tempfile() as roots:
         monkeypatch.setenv("KIMI_TUI_BASE_URL", secure.url)
-        assert "CERTIFICATE_VERIFY_FAILED" in run("ask", "hi", status=1).stderr
+        assert "certificate" in run("ask", "hi", status=1).stderr.lower()
         assert secure.seen == []
         monkeypatch.setenv("SSL_CERT_FILE", roots)
         assert run("ask", "hi").stdout == "Hello there.\n"

@@ -12,7 +12,7 @@ EXPECTED = json.loads((STORED / "expected.json").read_text("utf-8"))
 
 
 def test_it_gives_the_same_totals_and_the_same_next_request(server, home):
-    shutil.copytree(STORED / "data", home.paths.data)
+    shutil.copytree(STORED / "data", home.paths.data, dirs_exist_ok=True)
     assert run_json("usage") == EXPECTED["usage"]
     assert run_json("sessions")[0]["cost"] == pytest.approx(EXPECTED["cost"])
     run("ask", "-c", "next")

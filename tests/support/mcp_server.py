@@ -63,6 +63,8 @@ if __name__ == "__main__":
         import uvicorn
 
         config = uvicorn.Config(server.streamable_http_app(), log_level="critical")
-        uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
+        listener = socket.create_server(("127.0.0.1", 0))
+        print(listener.getsockname()[1], flush=True)
+        uvicorn.Server(config).run([listener])
     else:
         anyio.run(over_stdio)

@@ -144,7 +144,7 @@ class Handler(BaseHTTPRequestHandler):
 
 if __name__ == "__main__":
     core = Core()
-    for line in sys.stdin:
+    for line in sys.stdin.buffer:
         for answer in core.answer(json.loads(line)):
             if core.ran[-1:] == ["die"]:
                 sys.exit("out of memory")

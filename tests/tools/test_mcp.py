@@ -1,6 +1,5 @@
 import importlib.util
 import json
-import socket
 import subprocess
 import sys
 
@@ -24,10 +23,8 @@ def table(request):
     if request.param == "stdio":
         yield stdio("calc")
         return
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        number, port = listener.fileno(), listener.getsockname()[1]
-        process = subprocess.Popen([*SCRIPT, str(number)], pass_fds=[number])
-    with process:
+    with subprocess.Popen([*SCRIPT, "http"], stdout=subprocess.PIPE) as process:
+        port = int(process.stdout.readline())
         yield f'[mcp.calc]\nurl = "http://127.0.0.1:{port}/mcp"\n'
         process.kill()
 
