@@ -6,6 +6,7 @@ need no mark for that: on Windows, one that reaches for such a thing is skipped 
 
 import importlib
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -72,6 +73,8 @@ def adapt_to_windows():
     if not HAS_LINKS:
         _for_tests(os, "symlink", _skipping(NO_LINKS))
         _for_tests(Path, "symlink_to", _skipping(NO_LINKS))
+    for owner, name in ((shutil, "rmtree"), (os, "rmdir"), (Path, "rmdir")):
+        _for_tests(owner, name, _remove_unless_current)
     _for_tests(subprocess, "run", _run_if_installed)
     # The tests' own files have the same bytes everywhere. The program's calls are left alone.
     _for_tests(Path, "read_text", lambda read, path, encoding="utf-8": read(path, encoding))
@@ -96,6 +99,12 @@ def _import_terminal_without_a_pty():
     importlib.import_module("tests.support.terminal")
     for name in missing:
         del sys.modules[name]
+
+
+def _remove_unless_current(remove, folder, *args, **options):
+    if Path.cwd().is_relative_to(Path(folder).absolute()):
+        pytest.skip("Windows has no way to remove the working folder")
+    return remove(folder, *args, **options)
 
 
 def _run_if_installed(run, command, *args, **options):
