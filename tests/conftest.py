@@ -12,6 +12,8 @@ from tests.support.systems import WINDOWS, adapt_to_windows
 
 if WINDOWS:
     adapt_to_windows()
+    # These drive a pty, and cannot even be imported without termios and SIGHUP.
+    collect_ignore = ["ui/terminal/test_on_a_pty.py", "ui/test_terminal.py"]
 
 settings.register_profile(
     "seeded",
