@@ -187,4 +187,4 @@ async def test_on_the_screen(server, monkeypatch):
         await screen.sees("/continue goes on from its reasoning, for about $", "/retry")
         await screen.say("/continue")
         await screen.sees("Continued", "Hello there.", "turn 1")
-        assert "not sent" not in screen.text and "Stopped" not in screen.text
+        assert "hidden from" not in screen.text and "Stopped" not in screen.text

@@ -201,7 +201,7 @@ async def test_rounds_after_long_thinking_are_asked_about(
         send(chat, "look it up")
         for _ in range(questions):
             asking = await question(chat)
-            assert "quoted at about $0.18" in asking.text and "for about $1.80" in asking.text
+            assert "estimated at about $0.18" in asking.text and "for about $1.80" in asking.text
             asking.answer.set_result(choice)
         await settled(chat)
         assert len(host.billed) == requests
@@ -235,7 +235,7 @@ async def test_after_an_unforeseen_miss_the_forecast_is_cold_until_a_hit(host):
         await say(chat)
     async with chatting("-c") as chat:
         assert (ahead(chat).seconds_left(), round(ahead(chat).cost(), 2)) == (0, 0.2)
-        assert ahead(chat).miss().startswith("the last request missed the cache")
+        assert ahead(chat).miss().startswith("The cache failed last time")
         host.caches = True
         await say(chat)
         assert round(ahead(chat).cost(), 2) == 0.02

@@ -314,7 +314,7 @@ async def test_a_servers_instructions_join_the_system_prompt_and_the_forecast(se
         before = chat.spec.preamble_tokens()
         offer(chat, instructions="Look before you answer. " * 10)
         assert chat.spec.preamble_tokens() >= before + 45
-        assert forecast(chat, chat.spec, chat.tree.head).miss().startswith("system prompt changed")
+        assert forecast(chat, chat.spec, chat.tree.head).miss().startswith("The system prompt")
         await say(chat)
     assert server.messages[0]["content"].startswith("Be brief.\n\nLook before you answer.")
 

@@ -21,10 +21,22 @@ def ahead(chat, after=None, instead_of=None):
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
-        ({"effort": "low"}, "effort changed: re-reads 480k tokens, about $0.86 more"),
-        ({"model": "kimi-k3"}, "model changed: re-reads 480k tokens, about $1.30 more"),
-        ({"system": "x"}, "system prompt changed: re-reads 480k tokens, about $0.86 more"),
-        ({"search": True}, "tools changed: re-reads 480k tokens, about $0.86 more"),
+        (
+            {"effort": "low"},
+            "The effort changed. Sending 480k tokens uncached costs about $0.86 more.",
+        ),
+        (
+            {"model": "kimi-k3"},
+            "The model changed. Sending 480k tokens uncached costs about $1.30 more.",
+        ),
+        (
+            {"system": "x"},
+            "The system prompt changed. Sending 480k tokens uncached costs about $0.86 more.",
+        ),
+        (
+            {"search": True},
+            "The tools changed. Sending 480k tokens uncached costs about $0.86 more.",
+        ),
         ({"response_format": {"type": "json_object"}, "max_tokens": 5, "cache_ttl": "1h"}, ""),
     ],
 )
@@ -48,7 +60,7 @@ async def test_the_countdown_survives_a_restart(server, monkeypatch, ttl, life):
         monkeypatch.setattr(time, "time", lambda: sent + life - 10)
         assert (round(ahead(chat).seconds_left()), ahead(chat).miss()) == (10, "")
         monkeypatch.setattr(time, "time", lambda: sent + life + 1)
-        assert ahead(chat).miss().startswith("cache expired: re-reads 1k tokens")
+        assert ahead(chat).miss().startswith("The cache has expired. Sending 1k tokens")
 
 
 async def test_only_an_early_edit_misses(server):
@@ -57,7 +69,7 @@ async def test_only_an_early_edit_misses(server):
         for text in "abc":
             await say(chat, text)
         _, middle, last = chat.tree.branch()[::2]
-        assert ahead(chat, instead_of=middle).miss().startswith("an early message edited")
+        assert ahead(chat, instead_of=middle).miss().startswith("You are editing an old message")
         assert ahead(chat, instead_of=last).miss() == ahead(chat, after=last).miss() == ""
 
 
@@ -94,7 +106,7 @@ async def test_compaction_keeps_recent_turns_whole_and_can_be_undone(server):
         await summarise(chat)
         asked = server.messages[-1]["content"]
         assert "re two" in asked and "three" not in asked
-        assert ahead(chat).miss().startswith("history changed")
+        assert ahead(chat).miss().startswith("The history changed")
     async with chatting("-c") as chat:
         await answer(chat, chat.prompt_of(chat.tree.branch()[-1]))
         assert server.messages[0]["content"].endswith("THE GIST")

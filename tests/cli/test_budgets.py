@@ -46,14 +46,14 @@ def test_a_used_up_budget_sends_and_stores_nothing(server, home, ask, period, na
 
 def test_input_alone_can_pass_a_budget_but_a_free_model_never_does(server, home, ask):
     home.configure("[budget]\nday = 0.01")
-    assert "this input costs about $0.02" in ask("x" * 40_000, status=1)
+    assert "This request costs about $0.02" in ask("x" * 40_000, status=1)
     home.configure("[budget]\nday = 0")
     server.flavour, server.key = "local", ""
     server.will(Say(), Say(usage=usage() | {"cost": 0.5}))
     local = ("--provider", "local", "-m", "a", "hi")
     ask(*local)
     ask(*local)
-    assert "used up: $0.50" in ask(*local, status=1)
+    assert "used up. You have spent $0.50" in ask(*local, status=1)
 
 
 def test_each_tool_round_is_checked(server, home, ask):
@@ -98,7 +98,7 @@ async def test_sixteen_processes_do_not_all_slip_under(server, home, tmp_path, b
             finally:
                 release.set()
     assert log.read_text().count("exit 0") == len(server.requests) == sent
-    assert log.read_text().count("requests in flight may take") == 16 - sent
+    assert log.read_text().count("still running may cost") == 16 - sent
     assert [entry.cost for entry in entries(home)] == [pytest.approx(0.1)] * sent
 
 
@@ -117,8 +117,8 @@ def test_max_cost_bounds_the_whole_turn(server, ask):
     assert first == 24_999
     assert second == pytest.approx((0.25 - 0.1 - 0.015) * 1e5, abs=10)
     server.will(ROUND)
-    assert "$0.10 is spent" in ask("--max-cost", "0.11", "hi", status=1)
-    assert "not sent. Raise --max-cost" in ask("--max-cost", "0.01", "x" * 40_000, status=1)
+    assert "It has already cost $0.10" in ask("--max-cost", "0.11", "hi", status=1)
+    assert "about $0.02. Raise --max-cost" in ask("--max-cost", "0.01", "x" * 40_000, status=1)
     assert len(server.requests) == 3
 
 
@@ -143,6 +143,6 @@ def test_a_wrong_limit_is_refused(home, ask, text):
 def test_sums_as_they_are_typed():
     typed = ("5", "$.50", " 1,000.5 USD", "５．５", "2$")
     assert list(map(parse_dollars, typed)) == [5, 0.5, 1000.5, 5.5, 2]
-    for text in ("0,50", "0,500", "-1", "nan", "inf", "¥5", "", "9" * 400):
-        with pytest.raises(UsageError, match="US dollars"):
+    for text in ("0,50", "0,500", "-1", "nan", "inf", "€5", "", "9" * 400):
+        with pytest.raises(UsageError, match="not a sum of money"):
             parse_dollars(text)

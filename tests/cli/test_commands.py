@@ -91,7 +91,7 @@ def test_a_failed_or_cut_answer_exits_1(server, answer, content, message):
         (["ask", "--max-tokens", "0", "x"], "from 1 to 1,048,576"),
         (["ask", "--base-url", "localhost:80", "x"], "not an address"),
         (["ask", "--provider", "monshot", "x"], '"moonshot"'),
-        (["ask", "-c", "x"], "no session to continue"),
+        (["ask", "-c", "x"], "no chat to continue"),
         (["ask", "-a", "gone.txt", "x"], "gone.txt"),
         (["ask", "--config", "gone.toml", "x"], "gone.toml"),
         (["ask", f"is {KEY} valid?"], "has your API key in it"),

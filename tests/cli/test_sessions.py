@@ -43,10 +43,10 @@ def test_here_narrows_continue_and_resume(chats, monkeypatch, tmp_path):
     assert resumed("ask", "--here", "-r", inside[:4]).id == inside
     with pytest.raises(UsageError, match="Leave out --here"):
         resumed("ask", "--here", "-r", outside)
-    with pytest.raises(UsageError, match="narrows -c and -r"):
+    with pytest.raises(UsageError, match="only works with -c or -r"):
         resumed("ask", "--here")
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(UsageError, match="no session to continue in"):
+    with pytest.raises(UsageError, match="no chat to continue in"):
         resumed("ask", "-c", "--here")
     fresh = resumed("-c", "--here", screen=True)
     assert (fresh.tree.nodes, fresh.origin) == ({}, "chat")

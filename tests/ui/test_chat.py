@@ -31,7 +31,10 @@ async def test_a_reply_with_its_reasoning_and_figures(server):
             "20 reasoning", "cache 96% · 204k read · 8k written · warm", "turn $0.08 · chat $0.08"
         )
         await user.resize(80, 24)
-        await user.sees("cache 96% · warm", "turn $0.08", "ctx 214k/1M", "Deep thought")
+        await user.sees("cache 96% · warm", "turn $0.08", "ctx 214k/1M")
+        await user.misses("Deep thought")
+        await user.press("ctrl+t")
+        await user.sees("Deep thought")
         await user.resize(40, 10)
         await user.sees("k3.1-pro · max", "Bold answer")
 
@@ -173,7 +176,7 @@ async def test_a_retry_counts_down_and_escape_cancels_it(server):
         (Say("", finish="length"), "A higher /max-tokens"),
         (Raw([delta(content="a"), event({"error": {"code": "insufficient_quota"}})]), "Top it up"),
         (Say(""), "gave no answer. /continue goes on from its reasoning"),
-        (error(400, code="content_filter"), "not sent: the content filter refused it"),
+        (error(400, code="content_filter"), "hidden from the model: the content filter refused it"),
     ],
 )
 async def test_a_bad_ending_says_what_to_do(server, answer, advice):

@@ -118,5 +118,5 @@ def test_ask_tells_the_parts_and_takes_exclusions(repo, server):
     assert not server.requests
     run("ask", "-a", "repo", "--exclude", "vendor/", "--exclude", "*.md", "hi")
     assert server.messages[-1]["content"].count("<file ") == 1
-    assert "narrows" in run("ask", "--exclude", "x", "hi", status=2).stderr
+    assert "only works with" in run("ask", "--exclude", "x", "hi", status=2).stderr
     assert "not a folder" in run("ask", "--read", Path("repo/z.md"), "hi", status=2).stderr

@@ -119,7 +119,7 @@ async def test_settings_are_saved_as_a_role_and_a_saved_prompt_is_a_command(serv
     async with on_screen() as user:
         await user.press(*"/role", "enter", "enter")
         await user.enter("/explain-it")
-        await user.sees("has a place for $ARGUMENTS")
+        await user.sees("to put in place of $ARGUMENTS")
         await user.say("monads")
     assert server.requests[0]["reasoning_effort"] == "low"
     assert [m["content"] for m in server.messages] == ["You review.", "Explain monads simply."]
@@ -134,16 +134,16 @@ async def test_the_picker_narrows_pins_and_matches_words_in_any_order(server, mo
         await say(chat, "a script's apples")
     async with on_screen() as user:
         await user.press("ctrl+r")
-        await user.sees("2 sessions")
+        await user.sees("2 chats")
         for key, title in (("f3", "a script's"), ("f4", "pears")):
             await user.press(key)
-            await user.sees("1 session", f"❯ {title}")
+            await user.sees("1 chat", f"❯ {title}")
             await user.press(key)
-            await user.sees("2 sessions")
+            await user.sees("2 chats")
         await user.press("down", "ctrl+s")
         await user.sees("❯ ★ pears")
         await user.type("apples pears")
-        await user.sees("1 session found")
+        await user.sees("1 chat found")
 
 
 async def test_an_export_of_one_answer_without_reasoning(server):

@@ -83,7 +83,7 @@ async def test_sources_are_listed_searched_and_stopped(server):
         await user.choose(0)
         await user.sees("1 match · stopped")
         await user.press("escape")
-        await user.sees("history changed", "not sent: stopped")
+        await user.sees("history changed", "hidden from the model: you stopped")
         await user.say("Go on.")
     assert "May" not in str(server.requests[-1]["messages"])
 

@@ -117,7 +117,7 @@ def test_plainer_terminals(server, env, forbidden):
         terminal.type("hi\r")
         terminal.sees("import this", "␛]52")
         terminal.type("\x12")
-        terminal.sees("1 session")
+        terminal.sees("1 chat")
         assert not re.search(forbidden, terminal.output)
         assert b"\x1b]52" not in terminal.output
 

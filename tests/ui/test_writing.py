@@ -36,7 +36,7 @@ async def test_other_slashes_and_other_programs_commands(server):
             "／help": "Keys and",
             "、ｈｅｌｐ": "Keys and",
             "/cost": "Usage",
-            "/resume": "Sessions",
+            "/resume": "Saved chats",
         }
         for text, title in seen.items():
             await user.enter(text)

@@ -4,6 +4,8 @@ import contextlib
 import io
 import os
 import sys
+from kimi_tui.core.language import Language
+from kimi_tui.core.systems.variables import language_of_variables
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
@@ -177,8 +179,6 @@ def hand_over(path: Path, owner: tuple[int, int] | None, attributes: dict[bytes,
 
 # Language
 
-from kimi_tui.core.language import Language  # noqa: E402
-from kimi_tui.core.systems.variables import language_of_variables  # noqa: E402
 
 
 def system_language() -> Language:

@@ -7,6 +7,8 @@ import os
 import re
 import sys
 import time
+from kimi_tui.core.language import Language
+from kimi_tui.core.systems.variables import language_of_variables
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
@@ -123,7 +125,8 @@ class _Pipe(io.FileIO):
 
 def piped_stream(stream: io.TextIOWrapper) -> TextIO:
     pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
-    return io.TextIOWrapper(pipe, "utf-8", stream.errors, "\n", stream.line_buffering)
+    by_line = stream.line_buffering or stream.write_through  # the second with PYTHONUNBUFFERED
+    return io.TextIOWrapper(pipe, "utf-8", stream.errors, "\n", by_line)
 
 
 def on_stop_signals(stop: Callable[[int], object]) -> None:
@@ -186,8 +189,6 @@ def hand_over(path: Path, owner: tuple[int, int] | None, attributes: dict[bytes,
 
 # Language
 
-from kimi_tui.core.language import Language  # noqa: E402
-from kimi_tui.core.systems.variables import language_of_variables  # noqa: E402
 
 _PRIMARY_LANGUAGE_BITS, _CHINESE = 0x3FF, 0x04
 
