@@ -62,7 +62,9 @@ def test_each_message_is_a_literal_and_is_given_its_fields(calls):
             is_plural = name.endswith("_n")
             texts = [getattr(text, "value", None) for text in call.args[: 1 + is_plural]]
             given = {keyword.arg for keyword in call.keywords} | ({"count"} if is_plural else set())
-            if not all(isinstance(text, str) and fields(text) <= given for text in texts):
+            is_literal = all(isinstance(text, str) for text in texts)
+            # None stands for `**fields`, whose names cannot be read here.
+            if not is_literal or (None not in given and fields(" ".join(texts)) - given):
                 wrong.append(place)
     assert wrong == []
 

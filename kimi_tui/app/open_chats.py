@@ -96,6 +96,7 @@ class OpenChats:
 
     def show(self, controller: ChatController) -> None:
         self.shown = controller
+        controller.chat.providers.show_currency_of(controller.chat.settings.provider)
         self._unread.pop(controller, None)
         self.news.announce(ListChanged())
 
@@ -226,6 +227,7 @@ class OpenChats:
 
     def _on_news(self, controller: ChatController, item: news.News) -> None:
         if isinstance(item, news.SettingsPicked):
+            self.shown.chat.providers.show_currency_of(self.shown.chat.settings.provider)
             self._flags = {k: v for k, v in self._flags.items() if k not in item.names}
             # A new chat gets the model or effort that was picked last, but never a system prompt.
             for name in set(item.names) - {"system"}:

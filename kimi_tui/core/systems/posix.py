@@ -4,11 +4,12 @@ import contextlib
 import io
 import os
 import sys
-from kimi_tui.core.language import Language
-from kimi_tui.core.systems.variables import language_of_variables
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
+
+from kimi_tui.core.language import Language
+from kimi_tui.core.systems.variables import language_of_variables
 
 assert sys.platform != "win32"
 
@@ -178,7 +179,6 @@ def hand_over(path: Path, owner: tuple[int, int] | None, attributes: dict[bytes,
 
 
 # Language
-
 
 
 def system_language() -> Language:

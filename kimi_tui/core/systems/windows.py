@@ -7,11 +7,12 @@ import os
 import re
 import sys
 import time
-from kimi_tui.core.language import Language
-from kimi_tui.core.systems.variables import language_of_variables
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
+
+from kimi_tui.core.language import Language
+from kimi_tui.core.systems.variables import language_of_variables
 
 assert sys.platform == "win32"
 
