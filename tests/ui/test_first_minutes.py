@@ -7,7 +7,7 @@ import pytest
 
 from kimi_tui.core.language import use_language
 from tests.support.driving import on_screen
-from tests.support.server import KEY, Raw, Say, delta
+from tests.support.server import HANG, KEY, Raw, Say, delta
 
 SMALL = (80, 24)
 
@@ -24,6 +24,7 @@ def long_answer(name):
 
 async def test_a_refused_key_is_not_saved_and_can_be_entered_again(server, home, monkeypatch):
     monkeypatch.delenv("EVOLINK_API_KEY")
+    monkeypatch.delenv("MOONSHOT_API_KEY")
     async with on_screen(size=SMALL) as user:
         await user.sees("reseller", "platform.kimi.ai", "platform.kimi.com", "Try the demo")
         await user.press("enter")
@@ -95,15 +96,17 @@ async def test_the_panel_follows_the_turn_in_view(server, size):
         if size == SMALL:
             await user.press("ctrl+t")
         await user.sees("new idea")
-        await user.press(*["pageup"] * 4)
+        await user.press(*["pageup"] * 7)
         await user.sees("old paragraph", "old idea", "turn 1")
-        await user.press(*["pagedown"] * 6)
+        await user.press(*["pagedown"] * 9)
         await user.sees("new idea", "turn 2")
 
 
 async def test_a_new_language_shows_at_once_in_every_chat(server):
+    server.will(Raw([delta(content="so far"), HANG]))
     async with on_screen(size=SMALL) as user:
-        await user.say("hi")
+        await user.enter("hi")
+        await user.sees("▌ You", "so far")
         await user.press("ctrl+n")
         await user.say("again")
         use_language("zh")
@@ -111,3 +114,13 @@ async def test_a_new_language_shows_at_once_in_every_chat(server):
         await user.sees("▌ 你", "已思考", "上下文", "本轮")
         await user.press("ctrl+o")
         await user.sees("▌ hi", "▌ 你")
+
+
+async def test_a_reply_stopped_before_its_answer_keeps_its_reasoning_in_view(server):
+    server.will(Raw([delta(reasoning_content="musing"), HANG]))
+    async with on_screen(size=SMALL) as user:
+        await user.enter("hi")
+        await user.sees("musing")
+        await user.press("escape")
+        await user.sees("Stopped", "musing")
+        assert "⊘" not in user.text
