@@ -13,6 +13,7 @@ from scripts import translations
 MARKS = {"tr", "tr_n", "phrase", "phrase_n"}
 # Whatever is given to one of these is shown to the user.
 EXITS = {"KimiError", "UsageError", "Notice", "Span", "Action", "warn", "notify", "confirm"}
+FOR_THE_MODEL = "attach/browsing/"  # its errors are the results of the model's calls
 WORDS = re.compile(r"[A-Za-z]{2,}[,.:]? [a-z]{2,}")
 STYLE = re.compile(r"[a-z_.-]+( (bold|italic|underline|reverse|strike|dim))+")
 
@@ -38,7 +39,7 @@ def modules():
 @pytest.fixture(scope="module")
 def calls(modules):
     return [
-        (f"{path}:{node.lineno}", node)
+        (f"{path.as_posix()}:{node.lineno}", node)
         for path, module in modules.items()
         for node in ast.walk(module)
         if isinstance(node, ast.Call)
@@ -82,7 +83,7 @@ def test_no_unmarked_sentence_is_raised_or_shown(calls):
     assert [
         (place, text)
         for place, call in calls
-        if name_of(call) in EXITS
+        if name_of(call) in EXITS and not place.startswith(FOR_THE_MODEL)
         for argument in call.args[: 1 if name_of(call) == "Span" else 2]
         for text in unmarked_text(argument)
     ] == []

@@ -49,7 +49,7 @@ def _chat(parser: argparse.ArgumentParser) -> None:
     add("--max-tokens", metavar="N", help=tr("the output limit, reasoning included"))
     add(
         "--max-cost",
-        metavar="SUM",
+        metavar="AMOUNT",
         help=tr(
             "the most that a turn may cost, such as 0.50 (US dollars) or ¥5; a longer "
             "reply is cut short"

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.chat.sessions import Scope
+from kimi_tui.chat.titles import shown_title
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.cli import wiring
 from kimi_tui.cli.arguments import Args
@@ -106,7 +107,7 @@ def farewell(chats: OpenChats, args: Args) -> Iterator[str]:
             url = chat.providers.given_address(chat.settings.provider)
             address = ["--base-url", redact(url)] if url else []
             # The command stands alone, so that a shell never reads the title as a part of it.
-            title = one_line(local(chat.session.title), 44)
+            title = one_line(local(shown_title(chat.session.title)), 44)
             if controller.jobs.busy:
                 yield tr("“{title}” is still running. To return to it:", title=title) + "\n"
             else:

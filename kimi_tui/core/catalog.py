@@ -113,7 +113,7 @@ _MOONSHOT = Provider(
     "https://api.moonshot.ai/v1",
     needs_key=True,
     key_env="MOONSHOT_API_KEY",
-    key_page="https://platform.moonshot.ai/console/api-keys",
+    key_page="https://platform.kimi.ai",
     default_model=_PRO.name,
     models=(_PRO, _HIGHSPEED, _K3),
     limit_field="max_completion_tokens",
@@ -133,7 +133,7 @@ _MOONSHOT_CN = replace(
     label=phrase("Moonshot China"),
     base_url="https://api.moonshot.cn/v1",
     key_env="MOONSHOT_CN_API_KEY",  # neither service takes the other's keys
-    key_page="https://platform.moonshot.cn/console/api-keys",
+    key_page="https://platform.kimi.com",
     currency="CNY",
 )
 PROVIDERS = {

@@ -31,7 +31,9 @@ def test_send_switch_effort_quit_resume_send(server):
         terminal.type("\x11")
         assert (terminal.exit_status(), terminal.restored) == (0, True)
     with Terminal(COMMAND, "-c", size=(80, 24)) as terminal:
-        terminal.sees("First answer.", "First thought.")
+        terminal.sees("First answer.", "Thought for")
+        terminal.type("\x14")
+        terminal.sees("First thought.")
         terminal.type("two\r")
         terminal.sees("Second answer.", "$0.0050")
         terminal.type("\x03\x03")

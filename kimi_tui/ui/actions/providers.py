@@ -9,6 +9,7 @@ from kimi_tui.app.controller import ChatController
 from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.app.settings import use_provider
 from kimi_tui.chat.key_check import check_key
+from kimi_tui.chat.names import provider_name
 from kimi_tui.chat.workspace import Workspace
 from kimi_tui.core.catalog import DEFAULT_PROVIDER, Provider
 from kimi_tui.core.errors import ApiError, KimiError
@@ -59,7 +60,8 @@ async def set_up(
     ]
     options.append((_DEMO, tr("Try the demo"), tr("scripted replies; no key, no network")))
     name = _IN_CHINA if name == _CHINESE_NAME else name
-    named, current = name and one_of(name, [o[0] for o in options]), chat.chat.settings.provider
+    named = name and one_of(provider_name(name), [o[0] for o in options])
+    current = chat.chat.settings.provider
     if current_language() == "zh":
         options.sort(key=lambda option: option[0] != _IN_CHINA)
         is_ready = workspace.providers.is_ready(workspace.providers.get(current))

@@ -74,7 +74,7 @@ class SourcePicker(Dialog[Choice]):
         name = one_line(local(source.name))
         if source.excerpt:
             place = Place(source.unit, source.first, source.last)
-            name = local(joined(", ", [name, str(place)]))
+            name = local(joined(", ", [name, place.label]))
         return spread([Span(name)], [detail], width)
 
     def _choose(self, index: int, *, switched: bool = False) -> None:
