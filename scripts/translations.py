@@ -3,6 +3,7 @@
 Run `make translations`, fill in the empty entries of the .po file, and run it again.
 """
 
+import contextlib
 import io
 import sys
 from pathlib import Path
@@ -19,7 +20,10 @@ def in_source():
     """Each message's id, or its singular and plural, with the file that it stands in."""
     for path in sorted(PACKAGE.rglob("*.py")):
         if b"core.language" in (code := path.read_bytes()):
-            for _, message, _, _ in extract.extract("python", io.BytesIO(code), _KEYWORDS):
+            # Babel warns of every f-string that is a field's value, which is harmless.
+            with contextlib.redirect_stderr(io.StringIO()):
+                found = list(extract.extract("python", io.BytesIO(code), _KEYWORDS))
+            for _, message, _, _ in found:
                 yield message, path.relative_to(PACKAGE).as_posix()
 
 

@@ -1,9 +1,6 @@
 """Turns bytes into text, and text into an attachment."""
 
-import codecs
 import hashlib
-import json
-import locale
 import re
 from typing import Literal, NamedTuple
 
@@ -45,19 +42,10 @@ def _guess_encoding(data: bytes) -> str:
     try:
         import cchardet
     except ImportError:  # it has no wheel for Windows on arm64
-        return _usual_encoding(data)
+        return "UTF-8-SIG"
     # ASCII words fit every encoding, and in source code they would outvote the comments.
     telling_words = b" ".join(word for word in data.split() if not word.isascii())
     return cchardet.detect(telling_words)["encoding"] or "UTF-8"
-
-
-def _usual_encoding(data: bytes) -> str:
-    """Unicode if it is marked as that or mostly valid, and otherwise the system's own encoding."""
-    from kimi_tui.core.systems.code_pages import is_mostly_utf8
-
-    if data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return json.detect_encoding(data).upper()
-    return "UTF-8" if is_mostly_utf8(data) else locale.getencoding().upper()
 
 
 def decode(data: bytes, name: str) -> tuple[str, str]:

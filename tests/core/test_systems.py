@@ -11,6 +11,7 @@ import pytest
 from kimi_tui.attach.content import decode
 from kimi_tui.attach.index import FileIndex
 from kimi_tui.attach.mentions import find_mentions
+from kimi_tui.core.errors import UsageError
 from kimi_tui.core.files import write_private
 from kimi_tui.core.systems.code_pages import decode_mixed
 from kimi_tui.project.block import CodeBlock
@@ -54,12 +55,13 @@ def test_boxes_and_a_line_that_was_cut_inside_a_character():
     assert "报告" * 48 in decode_mixed(cut, console="cp936", desktop="cp936")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp936"])
-def test_text_opens_without_the_library_that_guesses_encodings(monkeypatch, encoding):
+def test_without_the_library_that_guesses_encodings_only_utf8_opens(monkeypatch):
     monkeypatch.setitem(sys.modules, "cchardet", None)
-    monkeypatch.setattr("locale.getencoding", lambda: "cp936")
-    remark = "encoding guessed: CP936" if encoding == "cp936" else ""
-    assert decode("季度报告\r\nok".encode(encoding), "a.txt") == ("季度报告\nok", remark)
+    for encoding in ("utf-8", "utf-8-sig"):
+        assert decode("季度报告\r\nok".encode(encoding), "a.txt") == ("季度报告\nok", "")
+    for encoding in ("utf-16", "cp936"):
+        with pytest.raises(UsageError, match="save it as UTF-8"):
+            decode("季度报告\r\nok".encode(encoding), "a.txt")
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ def decode_mixed(data: bytes, *, console: str, desktop: str) -> str:
     return "\n".join(line.decode(page if line in older else "utf-8", "replace") for line in lines)
 
 
-def is_mostly_utf8(data: bytes) -> bool:
+def _is_mostly_utf8(data: bytes) -> bool:
     """A few bad bytes are allowed, as there are where a text was cut."""
     text = data.decode(errors="ignore")
     bad_bytes = len(data) - len(text.encode())
@@ -29,7 +29,7 @@ def is_mostly_utf8(data: bytes) -> bool:
 
 
 def _is_utf8(line: bytes, console: str) -> bool:
-    if not is_mostly_utf8(line):
+    if not _is_mostly_utf8(line):
         return False
     text = line.decode(errors="ignore")
     # Some Chinese words are valid UTF-8 by chance, but read as rare letters: 目录 as Ŀ¼.
