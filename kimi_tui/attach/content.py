@@ -39,10 +39,8 @@ def too_much_text(name: str) -> UsageError:
 
 
 def _guess_encoding(data: bytes) -> str:
-    try:
-        import cchardet
-    except ImportError:  # it has no wheel for Windows on arm64
-        return "UTF-8-SIG"
+    import cchardet
+
     # ASCII words fit every encoding, and in source code they would outvote the comments.
     telling_words = b" ".join(word for word in data.split() if not word.isascii())
     return cchardet.detect(telling_words)["encoding"] or "UTF-8"
@@ -57,10 +55,13 @@ def decode(data: bytes, name: str) -> tuple[str, str]:
             name=name,
         )
     )
-    encoding = _guess_encoding(data)
     try:
-        text = data.decode(encoding, "replace")
-    except LookupError:
+        encoding, errors = _guess_encoding(data), "replace"
+    except ImportError:  # the library has no wheel for Windows on arm64
+        encoding, errors = "UTF-8-SIG", "strict"
+    try:
+        text = data.decode(encoding, errors)
+    except (LookupError, UnicodeDecodeError):
         raise not_text from None
     remark: str = phrase("encoding guessed: {encoding}", encoding=encoding)
     if encoding.startswith(("UTF", "ASCII")):
