@@ -156,6 +156,9 @@ def can_name_file(path: str) -> bool:
     """NUL, CON and the like are devices in every folder, and a colon names a hidden stream."""
     if re.search(r'[<>:"|?*\0]|[^/\\]{256}', os.path.splitdrive(path)[1]):
         return False
+    # Windows drops a dot or a space from the end of a name, so "..." would be the working folder.
+    if any(part.endswith((".", " ")) and part not in (".", "..") for part in Path(path).parts):
+        return False
     return not os.path.abspath(path).startswith("\\\\.\\")
 
 
