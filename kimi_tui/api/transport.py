@@ -2,6 +2,7 @@
 
 import contextlib
 import ipaddress
+import os
 import ssl
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -43,6 +44,8 @@ def make_transport(url: str) -> httpx.AsyncBaseTransport:
         import truststore
 
         context: ssl.SSLContext = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        if os.environ.get("SSL_CERT_FILE"):  # which truststore heeds on Linux alone
+            context = ssl.create_default_context()
     else:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # unused, and so spared the roots
     try:

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import signal
 import stat
 import sys
 import threading
@@ -36,6 +35,7 @@ from kimi_tui.core.errors import ApiError, KimiError, OverLimit, UsageError, nea
 from kimi_tui.core.formats import tokens
 from kimi_tui.core.language import joined, local, phrase, tr
 from kimi_tui.core.messages import Message, ToolCall
+from kimi_tui.core.systems import system
 from kimi_tui.core.text import repair
 from kimi_tui.schemas.validation import bare_json
 
@@ -82,7 +82,7 @@ def _prompt(workspace: Workspace, chat: Chat, args: Args) -> Prompt:
 def _piped() -> str:
     if sys.stdin is None or sys.stdin.isatty():
         return ""
-    notice = tr("Waiting for piped input to end. If there is none, add </dev/null.")
+    notice = tr("Waiting for piped input to end. If there is none, add <{null}.", null=os.devnull)
     reminder = threading.Timer(STDIN_PATIENCE, warn, [notice])
     reminder.daemon = True
     if not stat.S_ISREG(os.fstat(sys.stdin.fileno()).st_mode):
@@ -251,9 +251,7 @@ def _stop_on_signals(task: asyncio.Task[None], received: list[int]) -> None:
         received.append(number)
         task.cancel()
 
-    if sys.platform != "win32":
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, stop, int(number))
+    system.on_stop_signals(stop)
 
 
 def _print_code(result: RunResult, answer: Answer) -> str:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import shlex
 import signal
 import sys
 from collections.abc import Iterator
@@ -20,6 +19,7 @@ from kimi_tui.core import tuning
 from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.formats import money
 from kimi_tui.core.language import local, phrase, tr, tr_n
+from kimi_tui.core.systems import system
 from kimi_tui.core.text import one_line, redact
 
 if TYPE_CHECKING:
@@ -113,11 +113,15 @@ def farewell(chats: OpenChats, args: Args) -> Iterator[str]:
             else:
                 yield tr("To resume “{title}”:", title=title) + "\n"
             yield (
-                shlex.join(["kimi-tui", *config, *demo, *provider, *address, "-r", chat.session.id])
+                system.join_command(
+                    ["kimi-tui", *config, *demo, *provider, *address, "-r", chat.session.id]
+                )
                 + "\n"
             )
     if chats.running():
-        stop = shlex.join(["kimi-tui", "stop", *config, *(["--demo"] * chats.workspace.demo)])
+        stop = system.join_command(
+            ["kimi-tui", "stop", *config, *(["--demo"] * chats.workspace.demo)]
+        )
         yield tr("To stop what is running:") + f"\n{stop}\n"
     if (spent := chats.spent()).requests:
         yield _spending(spent.requests, spent.cost) + "\n"

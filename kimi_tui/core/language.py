@@ -142,9 +142,8 @@ def phrase_n(one: str, many: str, count: int, /, **fields: object) -> Phrase:
 
 def joined(separator: str, parts: Iterable[object]) -> Phrase:
     """Like `str.join`, but the result can be translated. Empty parts are left out."""
-    return Phrase.of(
-        Wording(parts=tuple(filter(None, map(wording_of, parts))), separator=separator)
-    )
+    kept = tuple(wording_of(part) for part in parts if str(part))
+    return Phrase.of(Wording(parts=kept, separator=separator))
 
 
 def local(value: object) -> str:

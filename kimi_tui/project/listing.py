@@ -12,6 +12,7 @@ from pathspec import GitIgnoreSpec
 
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.language import phrase
+from kimi_tui.core.systems import system
 from kimi_tui.core.text import read_file
 from kimi_tui.project.root import current_folder, repository_of
 
@@ -84,7 +85,7 @@ def wanted(root: str, paths: Iterable[str]) -> Iterator[str]:
 def _git(root: str, *arguments: str) -> subprocess.CompletedProcess[bytes]:
     # A repository's own config can name a program as its fsmonitor, which git would run.
     return subprocess.run(
-        ["git", "-C", root, "-c", "core.fsmonitor=false", *arguments],
+        [system.find_program("git"), "-C", root, "-c", "core.fsmonitor=false", *arguments],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         timeout=60,

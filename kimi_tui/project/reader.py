@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.language import joined, phrase
+from kimi_tui.core.systems import system
 from kimi_tui.core.text import one_line, read_file
 from kimi_tui.core.threads import checkpoint
 from kimi_tui.project.root import Project, current_folder, repository_of
@@ -93,7 +94,8 @@ class Reader(NamedTuple):
         if self.named_by is NamedBy.MODEL:
             self._check_shared(target, name)  # first, since the other errors tell of the target
         is_special = os.path.exists(path) and not os.path.isfile(path)
-        if is_special and self.named_by not in _MAY_BE_A_PIPE:
+        is_device = os.path.exists(path) and not system.can_name_file(path)  # as CON on Windows
+        if is_device or (is_special and self.named_by not in _MAY_BE_A_PIPE):
             raise UsageError(
                 phrase("{name} is not an ordinary file, so it was not read.", name=name)
             )

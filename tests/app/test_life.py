@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import shutil
 from contextlib import suppress
 
 from hypothesis import Phase, settings
@@ -26,7 +25,7 @@ LOW, MAX = (Variant("evolink", "kimi-k3.1-pro", effort) for effort in ("low", "m
 class Life(RuleBasedStateMachine):
     def __init__(self, server, home):
         super().__init__()
-        shutil.rmtree(home.paths.data, ignore_errors=True)
+        home.clear_data()
         self.server, self.home, self.runner = server, home, asyncio.Runner()
         self.words, self.numbers, self.held, self.bugs = [], itertools.count(), [], []
         self.kinds = itertools.cycle(["held", "call", "held", "text", "held", "error", "text"])

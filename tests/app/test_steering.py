@@ -186,5 +186,7 @@ async def test_on_the_screen(server, monkeypatch):
         await screen.press("escape")
         await screen.sees("/continue goes on from its reasoning, for about $", "/retry")
         await screen.say("/continue")
-        await screen.sees("Continued", "Hello there.", "turn 1")
+        await screen.sees("Continued", "Hello there.")
+        await screen.press("ctrl+t")
+        await screen.sees("turn 1")
         assert "hidden from" not in screen.text and "Stopped" not in screen.text

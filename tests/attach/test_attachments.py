@@ -11,6 +11,7 @@ from kimi_tui.core.errors import UsageError
 from tests.attach.files import names_in, pdf, write
 from tests.support.home import run
 from tests.support.server import error
+from tests.support.systems import WINDOWS
 
 
 @pytest.mark.parametrize(
@@ -99,13 +100,8 @@ def test_a_folder_and_a_glob_skip_what_is_ignored_binary_or_secret():
 
 def test_paths_as_terminals_drop_them_and_as_people_mention_them():
     path = Path(write("my file.txt")).absolute()
-    for dropped in (
-        str(path),
-        f"'{path}' ",
-        f'"{path}"',
-        str(path).replace(" ", "\\ "),
-        path.as_uri(),
-    ):
+    as_unix_shells_quote = () if WINDOWS else (f"'{path}' ", str(path).replace(" ", "\\ "))
+    for dropped in (str(path), f'"{path}"', path.as_uri(), *as_unix_shells_quote):
         assert dropped_paths(dropped) == [str(path)]
     assert dropped_paths(f"look at {path}") == dropped_paths("/no/such") == dropped_paths("/") == []
     write("a.py")

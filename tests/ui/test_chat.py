@@ -35,6 +35,7 @@ async def test_a_reply_with_its_reasoning_and_figures(server):
         await user.misses("Deep thought")
         await user.press("ctrl+t")
         await user.sees("Deep thought")
+        await user.press("ctrl+t")
         await user.resize(40, 10)
         await user.sees("k3.1-pro · max", "Bold answer")
 

@@ -133,7 +133,7 @@ async def test_a_busy_session_is_read_only_and_can_be_forked(server):
 
 
 async def test_a_folder_that_cannot_be_written_warns_and_offers_export(server, home):
-    home.paths.data.mkdir(parents=True)
+    home.paths.data.mkdir(parents=True, exist_ok=True)
     home.sessions.write_text("in the way")
     async with on_screen() as user:
         await user.say("one")

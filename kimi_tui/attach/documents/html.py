@@ -19,7 +19,8 @@ except ImportError:
     raise UsageError(
         phrase(
             "Web pages cannot be read here, because the turbohtml package is not installed (there "
-            "is none for Windows on arm64). Save the page as a PDF in a browser, and attach that."
+            "is none for Intel Macs or Windows on arm64). Save the page as a PDF in a browser, and "
+            "attach that."
         )
     ) from None
 
