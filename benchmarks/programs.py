@@ -14,13 +14,14 @@ NOWHERE = "http://127.0.0.1:9/v1"
 US = "kimi-tui"
 
 
-def environment(data, url=NOWHERE):
+def environment(data, url=NOWHERE, language="en"):
     # The sessions to measure with are written straight into `data`.
     in_data = dict.fromkeys(("XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"), str(data))
     return (
         user_folders(data)
         | in_data
         | {"KIMI_TUI_BASE_URL": url, "KIMI_TUI_API_KEY": "x", "KIMI_TUI_CONFIG": ""}
+        | {"LANGUAGE": language}
     )
 
 

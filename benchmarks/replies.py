@@ -11,9 +11,9 @@ from benchmarks.programs import US, ours
 from benchmarks.server import RATE, Reply, Traffic, serving
 from benchmarks.stores import LAST_WORD
 
-LOAD_SECONDS = 3
+LOAD_SECONDS = 10
 PACED_WORD = "PACED"
-_PACED_TOKENS = 12 * RATE
+_PACED_TOKENS = 19 * RATE
 _PATIENCE = 30  # seconds
 
 
