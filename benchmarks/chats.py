@@ -7,10 +7,11 @@ from benchmarks import texts
 from benchmarks.bench import report
 from benchmarks.process import NotMeasured
 from benchmarks.programs import ours
-from benchmarks.replies import LOAD_SECONDS, PACED_WORD
+from benchmarks.replies import PACED_WORD
 from benchmarks.server import Reply, Traffic, serving
 
 _RATE = 60
+_LOAD_SECONDS = 3
 _NEW_CHAT, _NEXT_CHAT, _PANEL = "\x0e", "\x0f", "\x14"
 
 
@@ -34,7 +35,7 @@ def _measure(bench, url, traffic, count):
     with ours(bench.scratch(), url=url) as program:
         drafts = _start_chats(program, count)
         program.pause(0.5)
-        figures = {"cpu": program.cpu(LOAD_SECONDS)}
+        figures = {"cpu": program.cpu(_LOAD_SECONDS)}
         if count > 1:
             switches, toggles = [], []
             for draft in drafts:  # from the last chat, the next is the first

@@ -2,18 +2,22 @@
 
 import asyncio
 import contextlib
+import html
 import os
 import re
 import sys
 import tempfile
 from pathlib import Path
 
+from rich.cells import cell_len
+
 from kimi_tui.core.language import use_language
 from tests.attach import pdfs
 from tests.support.driving import on_screen
 from tests.support.home import user_folders
 
-_SIZE = (96, 26)
+_SIZE = (80, 24)
+_CELL_WIDTH = 12.2  # in the units of Rich's SVG
 # The ending of a picture's name, the PDF's name, its lines, and the question about it.
 _EXAMPLES = {
     "en": (
@@ -41,8 +45,14 @@ _EXAMPLES = {
 }
 
 
+def _with_true_length(match: re.Match[str]) -> str:
+    """Rich gives each character one cell, which squeezes Chinese."""
+    return f'textLength="{_CELL_WIDTH * cell_len(html.unescape(match[2])):g}"{match[1]}{match[2]}'
+
+
 def _picture(user) -> str:
     svg = user.app.export_screenshot(title="kimi-tui")
+    svg = re.sub(r'textLength="[\d.]+"([^>]*>)([^<\n]+)', _with_true_length, svg)
     svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
     # A picture should load nothing, so the web fonts give way to the reader's own.
     return re.sub(r"@font-face \{.*?\}", "", svg, flags=re.S)
