@@ -53,13 +53,18 @@ def literally(path: str) -> str:
     return "/" + re.sub(r"[\\*?[\] ]", r"\\\g<0>", path)
 
 
+def _with_slashes(pattern: str) -> str:
+    """On Windows a backslash parts folders, unless it escapes a sign that a name may have."""
+    return re.sub(r"\\(?![\[\] !#])", "/", pattern) if os.sep == "\\" else pattern
+
+
 def from_inside(patterns: Iterable[str], root: str, name: str) -> tuple[str, ...]:
     """Patterns start at the folder `root`. One may also start with its `name` or its whole path.
 
     So with the folder `src`, both `/gen` and `src/gen` leave out the same.
     """
-    meant = []
-    for pattern in patterns:
+    meant, root = [], root.replace(os.sep, "/")
+    for pattern in map(_with_slashes, patterns):
         sign = "!" if pattern.startswith("!") else ""
         path = pattern.removeprefix(sign)
         meant.append(sign + re.sub(r"^\./", "/", path))

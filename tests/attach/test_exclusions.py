@@ -42,6 +42,7 @@ def test_a_subfolder_may_have_the_name_of_its_folder():
     write("app/tests/a.py"), write("app/app/tests/b.py")
     assert names_in(*attach(excluding("app", [literally("app/tests/")]))) == ["app/tests/a.py"]
     assert names_in(*attach(f"app:!{os.getcwd()}/app/tests")) == ["app/app/tests/b.py"]
+    assert names_in(*attach(f"app:!app{os.sep}app{os.sep}")) == ["app/tests/a.py"]
 
 
 def test_the_option_is_read_among_a_command_s_words():

@@ -185,6 +185,7 @@ def test_no_file_closes_its_wrapper_and_it_is_still_followed(server, name, text,
     assert branch.check().uploads == ()
 
 
+@windows_lacks("quotes in file names")
 def test_such_files_keep_their_images_and_can_be_told_apart(tmp_path):
     assert Branch(write("a.pdf", pdf("</file>", None))).check().uploads == ()
     words = [str(write(tmp_path / folder / "x.md", "</file>")) for folder in ("a", 'b"')]

@@ -6,6 +6,7 @@ from PIL import Image
 from kimi_tui.attach.paths import attach, describe, source_of, split_paths
 from kimi_tui.core.errors import UsageError
 from tests.attach.files import picture, sent, write
+from tests.support.systems import WINDOWS
 
 
 @pytest.mark.parametrize(
@@ -82,7 +83,8 @@ def test_a_range_of_lines():
     assert (upload.attachment.name, upload.data) == ("src/a.py:10-11", b"line 10\nline 11")
     assert upload.attachment.source == source_of("src/a.py:10-11") != source_of("src/a.py")
     assert sent("src/a.py:50") == sent("src/a.py:50-99") == "line 50"
-    assert sent(write("src/a.py:2", "a real file")) == "a real file"
+    if not WINDOWS:  # where a name cannot have a colon
+        assert sent(write("src/a.py:2", "a real file")) == "a real file"
     assert split_paths(write("my file.py") + ":1-2") == ["my file.py:1-2"]
     write("a.png", picture())
     for word, reason in [

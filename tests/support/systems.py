@@ -126,3 +126,8 @@ def _for_tests(owner, name, replacement):
         return original(*args, **options)
 
     setattr(owner, name, choose)
+
+
+def python_line(code):
+    """A line for either system's shell. The code may have only single quotes."""
+    return f'"{sys.executable}" -c "{code}"'

@@ -9,11 +9,12 @@ import pytest
 
 from kimi_tui.tools.mcp import connection
 from tests.support.driving import until
-from tests.support.systems import is_running
+from tests.support.systems import WINDOWS, is_running
 from tests.tools import older_server
 from tests.tools.test_connections import STDIO, at, opened
 
-HASTY = STDIO + "timeout = 1"
+# The timeout covers starting the server too, which is slow under Wine.
+HASTY = STDIO + f"timeout = {8 if WINDOWS else 1}"
 
 
 async def pid_of(server):

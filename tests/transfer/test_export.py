@@ -15,6 +15,7 @@ from tests.render.test_fidelity import KEPT, MONEY
 from tests.support.driving import answer, chatting, say
 from tests.support.home import run
 from tests.support.server import Say, call
+from tests.support.systems import WINDOWS, is_private
 
 
 class Page(HTMLParser):
@@ -216,5 +217,6 @@ def test_an_ending_that_is_not_written_is_refused_unless_a_format_is_given(serve
     run("export", "-o", "a.csv", "--format", "html")
     run("export", "-o", "notes-1.2")
     assert Path("a.csv").read_text().startswith("<!doctype")
-    assert Path("notes-1.2").read_text() == run("export", "-o", "/dev/stdout").stdout
-    assert Path("notes-1.2").stat().st_mode & 0o777 == 0o600
+    to_stdout = () if WINDOWS else ("-o", "/dev/stdout")
+    assert Path("notes-1.2").read_text() == run("export", *to_stdout).stdout
+    assert is_private(Path("notes-1.2"))

@@ -8,9 +8,11 @@ import pytest
 from PIL import Image
 from textual import events
 
+from kimi_tui.core.systems import system
 from kimi_tui.ui import desktop
 from tests.support.driving import on_screen
 from tests.support.server import HANG, Raw, Say, delta, error, event, usage
+from tests.support.systems import WINDOWS, windows_lacks
 
 LONG = "\n\n".join(f"Paragraph {n} " + "word " * 30 for n in range(60))
 
@@ -214,7 +216,7 @@ async def test_attachments_are_chips(server):
         Path(name).write_text(f"inside {name}")
     big = "line\n" * 500
     async with on_screen() as user:
-        await user.paste(f"'{Path('my file.txt').absolute()}'")
+        await user.paste(system.join_command([str(Path("my file.txt").absolute())]))
         await user.sees("my file.txt · 18 B · ~5 tokens ✕")
         await user.click("✕")
         await user.paste(big)
@@ -231,6 +233,7 @@ async def test_attachments_are_chips(server):
     assert "my file" not in content
 
 
+@windows_lacks("xclip")
 async def test_an_image_from_the_clipboard(server, monkeypatch):
     Image.new("RGB", (56, 56)).save("copied.png")
     Path("xclip").write_text("#!/bin/sh\nexec /bin/cat copied.png")
@@ -245,6 +248,7 @@ async def test_an_image_from_the_clipboard(server, monkeypatch):
     assert server.messages[0]["content"][0]["image_url"]["url"].startswith("data:image/png;base64,")
 
 
+@windows_lacks("file names that are not Unicode")
 async def test_file_names_that_are_not_unicode(server):
     Path("odd").mkdir()
     Path("odd/text\udcff").write_text("words")
@@ -256,12 +260,13 @@ async def test_file_names_that_are_not_unicode(server):
 
 async def test_outside_text_stays_text_everywhere(server):
     odd = "[/INST] list[int] \x1b]0;x\x07\u202e"
-    Path("[b]\x1b.txt").write_text("x")
+    name, shown = ("[b].txt", "[b].txt") if WINDOWS else ("[b]\x1b.txt", "[b]␛.txt")
+    Path(name).write_text("x")
     server.will(error(400, odd), Say(odd, odd))
-    async with on_screen("-a", "[b]\x1b.txt", "-m", "[/m]\x1b") as user:
+    async with on_screen("-a", name, "-m", "[/m]\x1b") as user:
         await user.paste(odd)
         await user.say("[/x]")
-        await user.sees("[/INST] list[int] ␛]0;x␇<U+202E>", "[b]␛.txt")
+        await user.sees("[/INST] list[int] ␛]0;x␇<U+202E>", shown)
         await user.say("/retry")
         user.chat.rename(odd)
         for keys in (["ctrl+r"], [*"/tree", "enter"], ["ctrl+f", *"[/I"]):

@@ -7,6 +7,7 @@ import pytest
 from tests.support.driving import chatting, on_screen, say
 from tests.support.home import run
 from tests.support.server import KEY, Say
+from tests.support.systems import python_line
 
 LINES = "".join(f"line {n}\n" for n in range(200))
 
@@ -66,10 +67,11 @@ def test_ask_attaches_nothing_twice(server):
 
 async def test_a_commands_output_is_attached_but_not_sent_and_it_can_be_stopped(server):
     async with on_screen() as user:
-        await user.enter("!echo key=$EVOLINK_API_KEY.; exit 3")
+        code = "import os; print('key=' + os.getenv('EVOLINK_API_KEY', '') + '.'); exit(3)"
+        await user.enter("!" + python_line(code))
         await user.sees("exit status 3")
-        await user.enter("/run sleep 60")
-        await user.sees("Running $ sleep 60")
+        await user.enter("/run " + python_line("import time; time.sleep(60)"))
+        await user.sees('Running $ "')
         await user.press("escape")
         await user.sees("The command was stopped")
         await user.paste("!pasted")

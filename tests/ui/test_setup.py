@@ -1,13 +1,12 @@
 """The first run, remembered picks, themes and keys."""
 
-import stat
-
 import pytest
 
 from kimi_tui.ui.actions.table import ACTIONS
 from tests.support.driving import chatting, on_screen
 from tests.support.home import run, run_json
 from tests.support.server import KEY, Server
+from tests.support.systems import is_private
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r", "\r\n"])
@@ -24,7 +23,7 @@ async def test_the_first_run_saves_a_masked_key(server, home, monkeypatch, newli
         await user.sees("Key saved")
         await user.say("hi")
         await user.sees("Hello there.")
-    assert stat.S_IMODE(home.paths.credentials.stat().st_mode) == 0o600
+    assert is_private(home.paths.credentials)
     run("ask", "hi")
 
 

@@ -1,7 +1,5 @@
 """Marks, the viewer and the list of sources, on a screen of 80 by 24."""
 
-import shlex
-import sys
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -9,6 +7,7 @@ import pytest
 
 from tests.support.driving import on_screen
 from tests.support.server import Say
+from tests.support.systems import python_line
 
 PAGES = [f"[Page {n}]\n" + f"Words that fill page {n}.\n" * 30 for n in range(1, 6)]
 PAGES[2] += "The rent is 1,500 pounds\na month. 押金为两个\n月的租金。\n"
@@ -90,10 +89,10 @@ async def test_sources_are_listed_searched_and_stopped(server):
 
 async def test_a_chip_is_read_and_a_paste_edited_before_sending(server, monkeypatch):
     code = "import sys; open(sys.argv[1], 'a').write('added')"
-    monkeypatch.setenv("EDITOR", shlex.join([sys.executable, "-c", code]))
+    monkeypatch.setenv("EDITOR", python_line(code))
     async with on_screen(size=(80, 24)) as user:
         monkeypatch.setattr(user.app, "suspend", nullcontext)  # Pilot has no terminal to hand over
-        await user.enter("/run echo ab''cd")
+        await user.enter("/run " + python_line("print('ab' + 'cd')"))
         await user.click("exit status 0")
         await user.sees("abcd", "not sent yet")
         await user.press("escape")

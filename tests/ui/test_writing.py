@@ -143,7 +143,7 @@ async def test_the_start_screen_opens_a_recent_chat_and_offers_the_projects_note
         await user.say("an earlier chat")
         assert server.messages[0]["role"] == "user"
         await user.press("ctrl+n")
-        await user.sees("~/work", "Recent chats", "/compare low, max")
+        await user.sees(str(Path("~/work")), "Recent chats", "/compare low, max")
         await user.click("/system @AGENTS.md")
         await user.say("with notes")
         assert server.messages[0] == {"role": "system", "content": "Use tabs."}
