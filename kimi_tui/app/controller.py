@@ -18,13 +18,11 @@ from kimi_tui.app.recall import Recall, prompt_of
 from kimi_tui.app.warming import Warming
 from kimi_tui.attach.content import file_text
 from kimi_tui.billing.accounts import Accounts
-from kimi_tui.chat import compaction
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.cost.gate import Gate
 from kimi_tui.chat.endings import shortfall
 from kimi_tui.chat.history import whole_calls
 from kimi_tui.chat.names import Variant
-from kimi_tui.chat.run.turn import ANSWER_NOW, way_to_continue
 from kimi_tui.chat.titles import shown_title
 from kimi_tui.config.picks import Picks
 from kimi_tui.core.attachments import Attachment, Prompt, Resumption, Upload, merged
@@ -269,6 +267,8 @@ class ChatController:
         self._ask_after(node, self.variants)
 
     def continue_reply(self) -> None:
+        from kimi_tui.chat.run.turn import way_to_continue
+
         self._check_nothing_here()
         last = next(self.chat.tree.ancestry(self.chat.tree.head), None)
         if last and (last.role == "tool" or last.resumes or whole_calls(last)):
@@ -294,6 +294,8 @@ class ChatController:
             raise KimiError(phrase("Write the correction too, as in /steer use metric units."))
 
     def answer_now(self) -> None:
+        from kimi_tui.chat.run.turn import ANSWER_NOW
+
         self._check_steerable()
         self._start_send(Prompt(ANSWER_NOW, resumes="answer-now"), None, set(), ())
 
@@ -374,11 +376,15 @@ class ChatController:
         self.changed()
 
     def compact(self) -> None:
+        from kimi_tui.chat import compaction
+
         self.check_idle()
         job = Job(self.chat.tree.head)
         self.jobs.start(job, partial(self._sender.compact, compaction.plan(self.chat)))
 
     def undo_compaction(self) -> None:
+        from kimi_tui.chat import compaction
+
         self.check_idle()
         compaction.undo(self.chat)
         self.changed()

@@ -3,7 +3,6 @@
 The stored text is the only record of a bundle's files, so a session line does not grow with them.
 """
 
-import html
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -61,7 +60,11 @@ def blocks_in(attachment: Attachment, data: bytes) -> Iterator[Block]:
             end = start + length - len(closing)
         elif (end := text.find(f"{closing}{_BETWEEN}<", opening.end())) < 0:
             end = len(text) - len(closing)
-        name = html.unescape(opening["name"]) if opening["mark"] else opening["name"]
+        name = opening["name"]
+        if opening["mark"]:
+            import html
+
+            name = html.unescape(name)
         yield Block(opening["tag"], name, text[opening.end() : end])
         start = max(end, opening.end()) + len(closing) + len(_BETWEEN)
 

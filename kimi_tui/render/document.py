@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from kimi_tui.render.layout import listing, prose
-from kimi_tui.render.markdown import links, table, verdicts
+from kimi_tui.render.layout import prose
+from kimi_tui.render.markdown import verdicts
 from kimi_tui.render.model import Block, Columns
 
 if TYPE_CHECKING:
@@ -92,6 +92,8 @@ class Document:
         return len(self._done) + len(self._tail)
 
     def __getitem__(self, index: int) -> Block:
+        from kimi_tui.render.markdown import links
+
         if index >= len(self):
             raise IndexError(index)
         done = len(self._done)
@@ -122,6 +124,8 @@ class Document:
         return count
 
     def _awaits(self, block: Block) -> bool:
+        from kimi_tui.render.markdown import links
+
         assert self._scanner
         awaited = links.awaited(block.text) if block.kind in _PROSE else set()
         return not awaited <= self._scanner.definitions.keys()
@@ -160,6 +164,8 @@ class Document:
 
     def _measure(self, blocks: list[Block], start: int, tables: dict[int, Columns]) -> None:
         """Widen each table's columns to take these rows. A table is known by its header's index."""
+        from kimi_tui.render.markdown import table
+
         for index, block in enumerate(blocks, start):
             if block.kind == "table":
                 header = index if block.opens else self._table_of[index - 1]
@@ -172,6 +178,8 @@ class Document:
 
     def _shown(self, cell: str, row: int) -> str:
         """A cell's text to measure. Few are parsed, since most rows may never be in view."""
+        from kimi_tui.render.markdown import table
+
         cell = verdicts.without_marks(cell)
         if self._maths_source or not ("$" in cell or "\\(" in cell):
             return table.roughly_shown(cell)
@@ -183,6 +191,8 @@ class Document:
 
     def listings(self, *, finished: bool = True) -> list[CodeBlock]:
         """The code blocks, numbered as they are drawn. A cut or growing text is not `finished`."""
+        from kimi_tui.render.layout import listing
+
         if self._mode == "source":
             return Document(self.text).listings(finished=finished)
         found: list[tuple[Block, list[str]]] = []

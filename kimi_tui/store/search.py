@@ -21,19 +21,16 @@ class Hit(NamedTuple):
 
 
 # A phrase in any of these pairs of quotes, or else a word. An apostrophe is no quote.
-_TERM = re.compile(
-    r"""["“”＂] ([^"“”＂]*) (?:["“”＂]|$)
+_TERM = r"""(?x)["“”＂] ([^"“”＂]*) (?:["“”＂]|$)
       | 「 ([^」]*) (?:」|$)
       | 『 ([^』]*) (?:』|$)
       | ‘ ([^’]*) (?:’|$)
-      | ([^\s"“”＂「『‘]+)""",
-    re.VERBOSE,
-)
+      | ([^\s"“”＂「『‘]+)"""
 
 
 def terms(query: str) -> list[str]:
     """The words and quoted phrases of a query. A phrase that is still being typed counts."""
-    found = ["".join(groups) for groups in _TERM.findall(query)]
+    found = ["".join(groups) for groups in re.findall(_TERM, query)]
     return [term for term in found if term.strip()]
 
 

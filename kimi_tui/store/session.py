@@ -14,7 +14,7 @@ from kimi_tui.store.records import Delta, Head, Header, Mark, Record, SettingsCh
 from kimi_tui.store.tree import Tree
 
 # Chinese has no spaces, so there a few characters count as one word.
-_ONE_WORD = re.compile(r"[^\s\u2e80-\u9fff]{1,30}|\S{1,6}")
+_ONE_WORD = r"[^\s\u2e80-\u9fff]{1,30}|\S{1,6}"  # compiled on use, since that takes 2 ms
 
 
 class Session:
@@ -164,7 +164,7 @@ def _title_from(prompt: Node) -> str:
     text = prompt.message.content.strip()
     named = (a.name for a in prompt.attachments if not text or a.kind != "paste")
     names = ", ".join(dict.fromkeys(named))
-    if not text or (names and _ONE_WORD.fullmatch(text)):
+    if not text or (names and re.fullmatch(_ONE_WORD, text)):
         text = f"{text} {names}"
     return one_line(text, 80)
 

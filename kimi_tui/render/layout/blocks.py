@@ -6,8 +6,8 @@ from functools import lru_cache
 from kimi_tui.core.language import local, phrase
 from kimi_tui.core.text import safe
 from kimi_tui.render.diagrams import pictures
-from kimi_tui.render.layout import grid, listing, prose
-from kimi_tui.render.markdown import containers, delimiters, pieces, verdicts
+from kimi_tui.render.layout import prose
+from kimi_tui.render.markdown import verdicts
 from kimi_tui.render.model import VERBATIM, Block, Laid, Row, Span
 from kimi_tui.render.wrap import clip, copied, wrap
 
@@ -29,6 +29,8 @@ _MEASURED = ("text", "heading", "summary", "plain", "rule")
 
 def _tone(block: Block) -> str:
     """The colour of the bars and markers before a block: that of its alert, if it is in one."""
+    from kimi_tui.render.markdown import containers
+
     alerts = [c.label for c in block.containers if c.kind == "quote" and c.label]
     return containers.ALERTS[alerts[-1]] if alerts else "accent"
 
@@ -57,6 +59,18 @@ def _line(block: Block, width: int) -> Laid:
     return _flow([span._replace(text=safe(span.text)) for span in block.spans], width)
 
 
+def _table_row(block: Block, width: int) -> Laid:
+    from kimi_tui.render.layout import grid
+
+    return grid.table_row(block, width)
+
+
+def _listing(block: Block, width: int) -> Laid:
+    from kimi_tui.render.layout import listing
+
+    return listing.listing(block, width)
+
+
 def _rule(block: Block, width: int) -> Laid:
     return Laid("---", (Row(0, (Span("─" * width, "border"),)),))
 
@@ -68,6 +82,8 @@ def _drawing(source: str, lines: Sequence[str], style: str) -> Laid:
 
 
 def _maths(block: Block, width: int) -> Laid:
+    from kimi_tui.render.markdown import delimiters
+
     source, width = safe(block.text), width - len(_INDENT)
     # Half a formula would often draw too, but as something that was not said.
     if block.whole and not block.maths_source:
@@ -86,13 +102,13 @@ def _diagram(block: Block, width: int, picture: pictures.Picture) -> Laid:
 
 
 _KINDS: dict[str, Callable[[Block, int], Laid]] = {
-    "code": listing.listing,
+    "code": _listing,
     "line": _line,
     "maths": _maths,
     "plain": _plain,
     "rule": _rule,
     "source": _plain,
-    "table": grid.table_row,
+    "table": _table_row,
 }
 
 
@@ -107,6 +123,8 @@ def _inner_width(block: Block, width: int) -> int:
 
 def picture_wanted(block: Block, width: int) -> tuple[str, int] | None:
     """What to give `pictures.start`, if the block is a diagram whose fence is closed."""
+    from kimi_tui.render.markdown import pieces
+
     if block.whole and pieces.is_diagram(block):
         return safe(block.text), _inner_width(block, width) - len(_INDENT)
     return None
