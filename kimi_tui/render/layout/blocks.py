@@ -96,6 +96,8 @@ def _maths(block: Block, width: int) -> Laid:
 
 
 def _diagram(block: Block, width: int, picture: pictures.Picture) -> Laid:
+    from kimi_tui.render.layout import listing
+
     text, rows = _drawing(safe(block.text), picture, "")
     title = clip([Span(f" {listing.caption(block)}", "muted")], width)
     return Laid(text, (Row(-1, tuple(title)), *rows))
