@@ -125,9 +125,11 @@ def _inner_width(block: Block, width: int) -> int:
 
 def picture_wanted(block: Block, width: int) -> tuple[str, int] | None:
     """What to give `pictures.start`, if the block is a diagram whose fence is closed."""
+    if block.kind != "code" or not block.whole:
+        return None
     from kimi_tui.render.markdown import pieces
 
-    if block.whole and pieces.is_diagram(block):
+    if pieces.is_diagram(block):
         return safe(block.text), _inner_width(block, width) - len(_INDENT)
     return None
 
