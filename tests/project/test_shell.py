@@ -1,7 +1,6 @@
 import asyncio
 import os
 import select
-import sys
 from pathlib import Path
 
 import pytest
@@ -10,16 +9,12 @@ from kimi_tui.core.errors import UsageError
 from kimi_tui.project.shell import run_shell
 from tests.support.driving import chatting, until
 from tests.support.server import KEY
-from tests.support.systems import windows_lacks
+from tests.support.systems import python_line, windows_lacks
 
 
 @pytest.fixture(autouse=True)
 def plain_shell(home, monkeypatch):
     monkeypatch.setenv("SHELL", "/bin/sh")
-
-
-def python(code):
-    return f'"{sys.executable}" -c "{code}"'
 
 
 @windows_lacks("sh")
@@ -40,7 +35,7 @@ async def test_output_is_plain_text_with_its_ending(command, output, ending):
 
 
 async def test_a_long_output_keeps_its_head_and_its_tail():
-    done = await run_shell(python("[print(n + 1) for n in range(200000)]"), (), limit=1000)
+    done = await run_shell(python_line("[print(n + 1) for n in range(200000)]"), (), limit=1000)
     lines = done.output.split("\n")
     assert (done.cut, lines[0], lines[-1], done.status) == (True, "1", "200000", 0)
     assert (
@@ -55,10 +50,10 @@ async def test_no_key_is_in_the_environment_or_the_output_even_at_a_cut(server, 
     show = f"import os; print([name for name in {names} if name in os.environ], '{KEY}')"
     Path("keys").write_text(KEY * 3000)
     async with chatting() as chat:
-        done = await chat.workspace.toolbox.run_shell(python(show))
+        done = await chat.workspace.toolbox.run_shell(python_line(show))
         assert (done.output, KEY in done.text) == ("[] [key]", False)
         first, _, last = (
-            await run_shell(python("print(open('keys').read())"), (), limit=1001)
+            await run_shell(python_line("print(open('keys').read())"), (), limit=1001)
         ).output.split("\n")
     assert set(first + last) == set("[key]")
 
