@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Answer:
-    """A pipe gets only the answer, exactly as received. A terminal gets it formatted."""
+    """Prints a reply. A pipe gets only the answer, as received; a terminal gets it formatted."""
 
     def __init__(self, *, quiet: bool, reasoning: bool, maths_source: bool) -> None:
         self._maths_source = maths_source

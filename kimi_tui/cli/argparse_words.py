@@ -1,6 +1,6 @@
-"""argparse's own words in the user's language, and help that wraps Chinese by its width.
+"""Translates argparse's built-in messages, and wraps Chinese help text by its display width.
 
-argparse has no public way to do either. If its private names change, the words stay English.
+argparse has no public way to do either. If its private names change, the messages stay English.
 """
 
 import argparse

@@ -217,7 +217,11 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def parse(argv: list[str] | None) -> Args:
-    """Only the options that were given, so that one before the command is not overwritten."""
+    """Parse the command line into a dict of only the options that were given.
+
+    There are no defaults, because a subcommand's would overwrite an option given before the
+    command.
+    """
     parser, words = build_parser(), sys.argv[1:] if argv is None else argv
     if stray := _stray_file(words):
         parser.error(
@@ -231,7 +235,10 @@ def parse(argv: list[str] | None) -> Args:
 
 
 def _stray_file(words: list[str]) -> str:
-    """A name right after an attachment's that is a file too. It would go as the prompt."""
+    """Return a file name that directly follows `-a FILE`, or an empty string.
+
+    Such a name probably comes from a glob that the shell expanded, and would be sent as the prompt.
+    """
     for option, attached, following in zip(words, words[1:], words[2:], strict=False):
         is_beside = os.path.exists(following) and os.path.exists(attached)
         is_alike = os.path.dirname(following) == os.path.dirname(attached) or (

@@ -62,7 +62,7 @@ def run(args: Args) -> int:
             raise UsageError(
                 phrase('There is no prompt. Give one, as in kimi-tui ask "…", or pipe it in.')
             )
-        # By an option, a role or KIMI_TUI_BASE_URL.
+        # Whether the user chose the destination, with an option, a role or KIMI_TUI_BASE_URL.
         is_named = "provider" in settings or chat.providers.given_address(chat.settings.provider)
         return asyncio.run(_ask(workspace, chat, prompt, partial(_agree, bool(is_named)), args))
 
@@ -95,7 +95,11 @@ def _piped() -> str:
 
 
 async def _agree(destination_is_named: bool, objection: agreement.Objection) -> agreement.Answer:
-    """The options answer for the user. A high price only warns, since --max-cost can limit it."""
+    """Answer the gate's questions from the options, since there is no user to ask.
+
+    A high price only causes a warning, because --max-cost can limit it. Another host is accepted if
+    the user named it. Everything else is refused.
+    """
     if objection.kind == "price":
         warn(local(objection.text).replace("\n\n", " "))
         return "yes"
@@ -154,7 +158,8 @@ async def _ask(
     if "json" in args:
         _print_object(chat, result, problem, prompt, findings)
     elif "code" in args:
-        problem = problem or _print_code(result, answer)  # half a block could be run by mistake
+        # Print nothing after a problem, because half a code block could be run by mistake.
+        problem = problem or _print_code(result, answer)
     elif (
         structured and result.replies and (content := bare_json(result.replies[-1].message.content))
     ):
@@ -186,7 +191,7 @@ async def _ask(
 
 
 def _warn_of(chat: Chat, prompt: Prompt, spec: RequestSpec) -> None:
-    """What the chat would show or ask about goes to stderr."""
+    """Print to stderr the warnings that the full-screen chat would show or ask about."""
     names = [tool.name for tool in (*chat.toolbox.tools, *spec.available)]
     notes = [*spec.limitations().values(), chat.providers.exposure(spec.provider)]
     notes += [upload.note for upload in prompt.uploads]
@@ -218,7 +223,10 @@ def _warn_of(chat: Chat, prompt: Prompt, spec: RequestSpec) -> None:
 
 
 def _findings(chat: Chat, result: RunResult) -> "list[Finding]":
-    """Of every round, in order. A chat with no sources does not even import the checker."""
+    """Check the quotations in the replies of every round, and return the findings in order.
+
+    The checker is not imported if the chat has no sources.
+    """
     paths = [chat.tree.path(node.id) for node in result.replies]
     if not (paths and any(node.attachments or node.role == "tool" for node in paths[-1])):
         return []
@@ -255,7 +263,7 @@ def _stop_on_signals(task: asyncio.Task[None], received: list[int]) -> None:
 
 
 def _print_code(result: RunResult, answer: Answer) -> str:
-    """Gives the problem if there is nothing to print."""
+    """Print the answer's first code block. If there is no whole one, return the reason instead."""
     from kimi_tui.render.document import Document
 
     for node in result.replies:

@@ -37,7 +37,7 @@ def _models(paths: Paths) -> Iterable[str]:
 
 
 def _sessions(paths: Paths, prefix: str) -> dict[str, str]:
-    """Recent ones with their titles, and once something is typed any that starts so."""
+    """The chat ids to offer: recent chats with their titles, and all ids once a prefix is typed."""
     library = Library(paths.data)
     titles = {summary.id: summary.title for summary in recent_chats(library, _RECENT, Scope())}
     return dict.fromkeys(session_files(library.folder) if prefix else (), "") | titles
@@ -69,5 +69,5 @@ def _complete(
 
 
 def answer_the_shell(parser: argparse.ArgumentParser) -> None:
-    """This ends the process."""
+    """Print the completions that the shell asked for, and end the process."""
     argcomplete.autocomplete(parser, default_completer=_complete)  # type: ignore[arg-type]

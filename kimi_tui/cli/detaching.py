@@ -1,7 +1,8 @@
-"""Letting the shell have its prompt back while replies go on.
+"""Gives the shell its prompt back while replies keep running.
 
-The program forks before it has any thread. The shell waits for the small parent, which passes
-signals on and ends as the child does, unless the child releases it first. This imports little.
+The program forks before it starts any thread. The shell waits for the small parent process, which
+forwards signals and exits with the child's status, unless the child releases it first. This module
+imports little, because it runs before the fork.
 """
 
 import contextlib
@@ -12,7 +13,7 @@ import threading
 
 
 class Parent:
-    """The child's hold on the process that the shell waits for."""
+    """The child's handle on its parent, which is the process that the shell waits for."""
 
     def __init__(self, release: int, lifeline: int) -> None:
         self._release = release
@@ -20,13 +21,19 @@ class Parent:
         threading.Thread(target=self._die_with_it, args=[lifeline], daemon=True).start()
 
     def _die_with_it(self, lifeline: int) -> None:
-        """Whoever kills the parent means the program, which must not go on using the terminal."""
+        """Kill this process when the parent dies, unless it has detached.
+
+        Whoever kills the parent means to kill the program, which must not go on using the terminal.
+        """
         os.read(lifeline, 1)
         if sys.platform != "win32" and not self._is_detached:
             os.kill(os.getpid(), signal.SIGKILL)
 
     def detach(self, status: int | None) -> None:
-        """Leave the terminal. The parent exits with `status` now, or with None waits as before."""
+        """Detach from the terminal, and make the parent exit with `status`.
+
+        If `status` is None, the parent goes on waiting for this process.
+        """
         self._is_detached = True
         _let_go_of_the_terminal()
         if sys.platform != "win32":
@@ -44,14 +51,18 @@ def _let_go_of_the_terminal() -> None:
 
 
 def fork() -> Parent | None:
-    """Returns only in the child. None where there is no fork, or no terminal to leave."""
+    """Fork, and return a handle on the parent. The call returns only in the child.
+
+    Returns None, with no child, if the system cannot fork or there is no terminal.
+    """
     if sys.platform == "win32":
         return None
     if not (os.isatty(0) and os.isatty(1)):
         return None
     (released, release), (lifeline, held) = os.pipe(), os.pipe()
     passed_on = {signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGWINCH}
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, passed_on)  # until each has its handlers
+    # Block these signals until each process has set up its handlers.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, passed_on)
     try:
         child = os.fork()
     except OSError:

@@ -1,4 +1,4 @@
-"""`import`: its progress, and what it says at the end."""
+"""The `import` command, with its progress display and final summary."""
 
 import sys
 import time
@@ -16,7 +16,10 @@ _TERMINAL_SECONDS, _LOG_SECONDS = 0.2, 3.0
 
 
 class _Meter:
-    """One line that is rewritten on a terminal; in a log, a new line every few seconds."""
+    """Shows progress.
+
+    On a terminal it rewrites one line; in a log it adds a line every few seconds.
+    """
 
     def __init__(self) -> None:
         self._on_terminal = sys.stderr.isatty()
@@ -49,7 +52,7 @@ def run(args: Args) -> int:
     try:
         _, lost = import_file(open_workspace(args), user_path(args["file"]), tally)
     finally:
-        # What was stored before a ctrl+c or a full disk stays stored, so it is named too.
+        # Chats stored before a ctrl+c or a full disk are kept, so print their ids in any case.
         meter.clear()
         for session_id in tally.new_ids:
             print(session_id)

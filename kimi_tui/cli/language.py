@@ -1,6 +1,7 @@
-"""Choosing the interface's language: the pick of /language, else the config's, else the system's.
+"""Chooses the interface's language: from /language, else the config, else the system.
 
-The chat chooses once it has loaded its config. Everything else looks at the files beforehand.
+The full-screen chat chooses after it has loaded its config. The other commands read the setting
+from the files before they start.
 """
 
 import contextlib
@@ -20,7 +21,10 @@ def use_choice(choice: object) -> None:
 
 
 def use_saved_choice(config: str | None, *, demo: bool) -> None:
-    """This works with a faulty config too, so that the fault is told in the right language."""
+    """Set the language from the saved choice or the config file.
+
+    This works with a faulty config too, so that the fault is reported in the right language.
+    """
     from kimi_tui.config.paths import Paths
     from kimi_tui.config.picks import Picks
 
@@ -30,12 +34,15 @@ def use_saved_choice(config: str | None, *, demo: bool) -> None:
     configured = "auto" if is_default else _value_in(paths.config_file, "language", absent="auto")
     if configured in _CHOICES:
         use_choice(Picks(state_file).get("language", configured))
-    else:  # `Picks.get` would take the fault for an edit, and forget the pick
+    else:  # `Picks.get` would treat the fault as a config edit, and drop the saved choice
         use_choice(_value_in(state_file, "picks", "language", "value"))
 
 
 def _value_in(path: Path, *keys: str, absent: object = None) -> Any:
-    """None if the file cannot be read. A pipe is left alone, since it can be read only once."""
+    """The value at `keys` in a TOML file, or `absent`. None if the file cannot be read.
+
+    A pipe is not read, because it can be read only once.
+    """
     import tomllib
 
     from kimi_tui.config.toml import MAX_TOML_BYTES
@@ -54,7 +61,11 @@ def _value_in(path: Path, *keys: str, absent: object = None) -> Any:
 
 
 def parse_in_users_language(words: list[str]) -> Args:
-    """The files are read here only if the parser has something to print, such as its help."""
+    """Parse the arguments, and print any help or error in the user's language.
+
+    The first attempt is silent. The saved language is read only if the parser has something to
+    print.
+    """
     use_choice("auto")
     if "--version" not in words:
         with (

@@ -1,4 +1,7 @@
-"""Markdown drawn in a terminal's scrollback: finished blocks once, and the rest in place."""
+"""Draws streaming Markdown in a terminal's scrollback.
+
+Finished blocks are printed once, and the unfinished rest is redrawn in place.
+"""
 
 import asyncio
 import signal
@@ -46,7 +49,10 @@ class LiveMarkdown:
         return [self._palette.segments(row.spans) for row in rows]
 
     def _start_drawings(self, end: int) -> dict[int, Future[pictures.Picture | None]]:
-        """The diagrams before `end` that are not ready yet, by their block's index."""
+        """Start drawing the diagrams before block `end`.
+
+        Return the unfinished ones by block index.
+        """
         drawings = {
             index: pictures.start(*wanted)
             for index in range(self._printed, end)
@@ -57,7 +63,7 @@ class LiveMarkdown:
     def _draw(self, *, last: bool = False) -> None:
         self._frame, document = None, self._document
         end = len(document) if last else document.settled()
-        # What is printed stays, so printing stops before a diagram that is still being drawn.
+        # Printed rows cannot be changed, so stop before a diagram that is still being drawn.
         final = end if last else min(self._start_drawings(end), default=end)
         rows = self._rows([document[index] for index in range(self._printed, final)])
         self._printed = max(self._printed, final)
@@ -83,7 +89,11 @@ class LiveMarkdown:
 
 
 def _wait_unless_stopped(drawings: Iterable[Future[pictures.Picture | None]]) -> None:
-    """The event loop stands still meanwhile, so its own signal handlers would come too late."""
+    """Block until the diagrams are drawn, or until SIGINT or SIGTERM cancels them.
+
+    This sets its own signal handlers, because the event loop is blocked and cannot run its
+    handlers.
+    """
     task = asyncio.current_task()
     if task and task.cancelling():
         pictures.cancel()

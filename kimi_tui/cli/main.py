@@ -53,7 +53,7 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # Or the last flush complains.
+        # Point stdout at the null device, or Python's flush at exit would report the error again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except Exception as error:
@@ -61,5 +61,5 @@ def main(argv: list[str] | None = None) -> int:
 
         print(crash_report(error), file=sys.stderr)
         return 1
-    tuning.keep_what_is_loaded()  # spares a last collection on the way out
+    tuning.keep_what_is_loaded()  # avoids a last garbage collection at exit
     return status

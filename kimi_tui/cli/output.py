@@ -13,7 +13,7 @@ from kimi_tui.core.text import redact, safe
 
 
 def prepare_streams() -> None:
-    """A pipe or a file gets UTF-8 on every system, and no character makes printing fail."""
+    """Make pipes and files use UTF-8 on every system, and let no character make printing fail."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     sys.stdout, sys.stderr = _prepared(sys.stdout), _prepared(sys.stderr)
@@ -27,12 +27,16 @@ def _prepared(stream: TextIO) -> TextIO:
 
 
 def warn(text: object) -> None:
-    """A phrase, or an error that was raised with one, is printed in the user's language."""
+    """Print a message to stderr. A phrase, or an error raised with one, is translated first."""
     print(f"kimi-tui: {safe(redact(local(text)))}", file=sys.stderr)
 
 
 def print_json_text(text: str) -> None:
-    """JSON escapes ESC. Escaping the other controls too keeps the value and spares a terminal."""
+    """Print JSON text, with the control characters that JSON allows escaped as well.
+
+    JSON already escapes ESC. Escaping the others keeps the value the same and protects the
+    terminal.
+    """
     print(re.sub("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda m: f"\\u{ord(m[0]):04x}", text))
 
 

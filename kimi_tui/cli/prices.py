@@ -54,7 +54,7 @@ def _in_use(workspace: Workspace) -> list[Provider]:
 
 
 def _named(workspace: Workspace, provider: Provider) -> list[str]:
-    """The config's models that no provider lists are taken to be the default provider's."""
+    """The configured models that no provider lists, which count as the default provider's."""
     if provider.name != workspace.providers.default:
         return []
     listed = {
@@ -145,7 +145,7 @@ def _source(one: pricing.Price) -> str:
 
 
 def _rows(prices: list[pricing.Price]) -> list[list[str]]:
-    """A model has a row for each of its sources."""
+    """The table's rows: one for each model and each source of its prices."""
     cells: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for one in prices:
         if one.item != SEARCH:

@@ -78,7 +78,10 @@ async def _finish(chats: OpenChats) -> None:
 
 
 def make_app(workspace: Workspace, args: Args) -> "KimiApp":
-    """Textual is imported last, so that a wrong option is reported without the wait."""
+    """Open the chat and build the app.
+
+    Textual is imported last, so that a wrong option is reported without waiting for the import.
+    """
     settings = wiring.flags(workspace, args)
     chat = wiring.open_chat(workspace, args, screen=True, settings=settings)
     with wiring.showing_progress():
@@ -102,11 +105,13 @@ def farewell(chats: OpenChats, args: Args) -> Iterator[str]:
         chat = controller.chat
         if chat.tree.nodes and not chat.save_fault:
             demo = ["--demo"] if chat.providers.demo else []
-            is_named = args.get("provider") == chat.settings.provider  # the environment goes by it
+            # Repeat --provider, because it decides which provider the environment variables apply
+            # to.
+            is_named = args.get("provider") == chat.settings.provider
             provider = ["--provider", args["provider"]] if is_named else []
             url = chat.providers.given_address(chat.settings.provider)
             address = ["--base-url", redact(url)] if url else []
-            # The command stands alone, so that a shell never reads the title as a part of it.
+            # The command has its own line, so that a shell never reads the title as part of it.
             title = one_line(local(shown_title(chat.session.title)), 44)
             if controller.jobs.busy:
                 yield tr("“{title}” is still running. To return to it:", title=title) + "\n"

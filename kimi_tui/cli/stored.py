@@ -37,7 +37,7 @@ def _progress(done: int, count: int) -> None:
 
 
 def open_library(args: Args) -> LedgeredLibrary:
-    """Without the rest of a workspace, whose imports take longer than a search."""
+    """Open only the library of chats, because importing a workspace takes longer than a search."""
     paths = Paths.find(args.get("config"), demo="demo" in args)
     load_config(paths)
     return LedgeredLibrary(paths.data)
@@ -146,7 +146,8 @@ def _write_export(text: str, path: Path, data_folder: Path) -> None:
             )
         ) from None
     except WriteError as error:
-        raise KimiError(*error.args) from None  # a failure to write is not a wrong option
+        # Raise a plain error, so that a failed write is not reported as a usage error.
+        raise KimiError(*error.args) from None
 
 
 def _answer_of(branch: list[Node], wanted: str) -> Node:
@@ -174,7 +175,7 @@ def delete(args: Args) -> int:
 
 
 def stop(args: Args) -> int:
-    """With no ID, every reply that runs in the background. It returns once they have stopped."""
+    """Stop one chat's replies, or with no ID all background replies, and wait until they end."""
     library = open_library(args)
     activity = library.activity
     wanted = {library.resolve(args["id"])} if "id" in args else activity.sessions_with("unattended")

@@ -19,7 +19,7 @@ from kimi_tui.core.usage import Bill, total
 from kimi_tui.project.root import Project
 from kimi_tui.store.library import Library
 
-_Group = tuple[dict[str, Any], Bill]  # what names it in JSON, and its bill
+_Group = tuple[dict[str, Any], Bill]  # the JSON fields that identify a group, and the group's bill
 _LABELS: dict[str, dict[str, str]] = {
     "day": {"day": phrase("Day"), "model": phrase("Model")},
     "chat": {"session": phrase("Chat"), "title": phrase("Title")},
@@ -115,7 +115,10 @@ def _described(bill: Bill) -> dict[str, Any]:
 
 
 def _print(groups: list[_Group], labels: dict[str, str]) -> None:
-    """A title or a path goes last, where neither its length nor its script can shift a column."""
+    """Print the table of totals.
+
+    A title or a path goes in the last column, where its length and script cannot shift the others.
+    """
     before = [key for key in labels if key not in _MISSING]
     after = [key for key in labels if key in _MISSING]
 

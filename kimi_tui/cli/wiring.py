@@ -1,4 +1,4 @@
-"""From the options and the environment to an open chat."""
+"""Builds an open chat from the command-line options and the environment."""
 
 import os
 import sys
@@ -63,7 +63,7 @@ def _read(source: str, read: Callable[[Any], Any], value: Any) -> Any:
 
 
 def flags(workspace: Workspace, args: Args) -> dict[str, Any]:
-    """The settings that the options give, over those of any role."""
+    """The settings from the role, if there is one, overridden by the options."""
     named = role(workspace, args)
     settings = role_settings(named, workspace.providers) if named else {}
     for option, (setting, read) in _SETTINGS.items():
@@ -75,7 +75,10 @@ def flags(workspace: Workspace, args: Args) -> dict[str, Any]:
 
 
 def _session_to_resume(workspace: Workspace, args: Args, *, screen: bool) -> str | None:
-    """None means a new chat, over which a bare -r opens the picker."""
+    """The id of the chat to resume, or None for a new chat.
+
+    A bare -r also gives None, and the chat picker then opens over the new chat.
+    """
     project = Project.here() if args.get("here") else None
     if args.get("resume") or ("resume" in args and not screen):
         return workspace.library.resolve(args["resume"], project)
@@ -97,7 +100,10 @@ def _session_to_resume(workspace: Workspace, args: Args, *, screen: bool) -> str
 
 
 def take_environment(providers: Providers, provider: str, args: Args) -> None:
-    """`provider` is the one that a new chat would use. --base-url takes the variable's place."""
+    """Apply the environment variables to `provider`, the provider that a new chat would use.
+
+    KIMI_TUI_BASE_URL is ignored if --base-url was given.
+    """
     url = "" if "base_url" in args else os.environ.get(_URL_VARIABLE, "").strip()
     providers.take_environment(provider, url and _read(_URL_VARIABLE, parse_base_url, url))
     providers.show_currency_of(provider)
@@ -110,7 +116,11 @@ def base_url(args: Args) -> str:
 def open_chat(
     workspace: Workspace, args: Args, *, screen: bool, settings: dict[str, Any] | None = None
 ) -> Chat:
-    """Give `settings` if they are read already: a file among them may be a pipe."""
+    """Resume or create the chat that the options ask for.
+
+    Pass `settings` if they have been read already. An option may name a pipe, which can be read
+    only once.
+    """
     settings = flags(workspace, args) if settings is None else settings
     providers, url = workspace.providers, base_url(args)
     take_environment(providers, settings.get("provider") or providers.default, args)
@@ -147,9 +157,10 @@ def role_uploads(workspace: Workspace, args: Args) -> tuple[Upload, ...]:
 def uploads(
     workspace: Workspace, chat: Chat, args: Args, of_role: tuple[Upload, ...] | None = None
 ) -> tuple[Upload, ...]:
-    """The role's, and then those of -a. Of a file that a resumed chat has, only what has changed.
+    """Read the role's attachments, followed by those given with -a.
 
-    Give those `of_role` if they are read already.
+    For a file that a resumed chat already has, only what has changed is attached. Pass `of_role` if
+    the role's attachments have been read already.
     """
     of_role = role_uploads(workspace, args) if of_role is None else of_role
     of_user = [excluding(word, args.get("exclude", ())) for word in args.get("attach", ())]
@@ -175,7 +186,7 @@ def uploads(
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    """On a terminal, one line says how far a slow conversion has got."""
+    """Show the progress of slow document conversions on one line, if stderr is a terminal."""
     width = 0
 
     def show(text: str) -> None:
