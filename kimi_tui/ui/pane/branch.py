@@ -1,4 +1,7 @@
-"""A branch's nodes as entries. Entries outlive each rebuild, and with them their documents."""
+"""Turns a branch's nodes into transcript entries.
+
+Entries are cached between rebuilds, so their documents are not parsed again.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,11 @@ _ORPHAN = phrase("A tool's result ⊘ hidden from the model: {reason}", reason=h
 
 
 class Branch:
-    """`messages` is by node id, in order. `live` are those whose text is still arriving."""
+    """The transcript entries of one branch.
+
+    `messages` maps node ids to message entries, in order. `live` lists the entries whose text is
+    still arriving.
+    """
 
     def __init__(self, chat: Chat, look: Look, checks: Checks) -> None:
         self.look = look
@@ -61,12 +68,12 @@ class Branch:
         self.live = [self.messages[node_id] for node_id in arriving if node_id in self.messages]
 
     def change_look(self, look: Look) -> None:
-        """It shows from the next rebuild."""
+        """Change how Markdown is shown. The change takes effect at the next rebuild."""
         self.look = look
         self._cache = {key: e for key, e in self._cache.items() if not isinstance(e, MessageEntry)}
 
     def forget_attachments(self) -> None:
-        """They keep translated text, so they are made anew for another language."""
+        """Drop the cached attachment entries, which hold text in the previous language."""
         self._cache = {k: e for k, e in self._cache.items() if not isinstance(e, AttachmentEntry)}
 
     def catch_up(self) -> None:

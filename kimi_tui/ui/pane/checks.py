@@ -1,4 +1,4 @@
-"""The checks of a chat's answers. Each is made in a thread when its answer is first drawn."""
+"""Checks the quotations in each answer, in a thread, when the answer is first drawn."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 
 class Checked(NamedTuple):
-    """`marked` is the answer with its marks, and `lines` go under it."""
+    """The result of checking one answer.
+
+    `marked` is the answer's text with the marks added, and `lines` are drawn under the answer.
+    """
 
     findings: list[Finding]
     marked: str
@@ -28,14 +31,18 @@ class Checked(NamedTuple):
 
 
 class Checks:
-    """`start` runs work in the background. `on_done` is told when an answer has new marks."""
+    """Runs the quotation checks for one chat and caches their results.
+
+    `start` runs work in the background. `on_done` is called when an answer has new marks.
+    """
 
     def __init__(
         self, chat: Chat, start: Callable[..., object], on_done: Callable[[], None]
     ) -> None:
         self._chat, self._start, self._on_done = chat, start, on_done
         self._results: dict[tuple[str, int], Checked | None] = {}
-        self._turn = threading.Lock()  # or two checks would each index the same source
+        # Checks run one at a time, so that two of them do not index the same source.
+        self._turn = threading.Lock()
 
     @cached_property
     def collector(self) -> Collector:
@@ -44,7 +51,10 @@ class Checks:
         return Collector(self._chat.blobs.get)
 
     def of(self, answer: Node) -> Checked | None:
-        """None until it has been checked, and if there was nothing to check. It must have ended."""
+        """Return the result for a finished answer, and start its check if that has not begun.
+
+        Returns None until the check is done, and also if there was nothing to check.
+        """
         if _key(answer) not in self._results and answer.message.content:
             self._results[_key(answer)] = None
             if any(n.attachments or n.role == "tool" for n in self._chat.tree.ancestry(answer.id)):
@@ -52,7 +62,7 @@ class Checks:
         return self._results.get(_key(answer))
 
     def forget(self) -> None:
-        """The marks hold translated text, so a new language has each answer checked again."""
+        """Drop all results after a change of language, because the marks hold translated text."""
         self._results.clear()
 
     async def _learn(self, answer: Node) -> None:
@@ -71,12 +81,12 @@ class Checks:
 
 
 def _key(answer: Node) -> tuple[str, int]:
-    """An answer that has grown is checked again."""
+    """The cache key. It includes the length, so that an answer that has grown is checked again."""
     return answer.id, len(answer.message.content)
 
 
 def opening(action: str, message: Node) -> Perform:
-    """For a click on a mark or a chip, which opens it without selecting its message."""
+    """The action that opens a clicked citation mark or attachment without selecting its message."""
     return Perform(f"citations {action.partition(' ')[2]} {message.id}")
 
 

@@ -1,4 +1,7 @@
-"""A comparison's versions side by side or, where that is too narrow, one under a list of all."""
+"""Shows the versions of a comparison side by side.
+
+If the window is too narrow, one version is shown under a list of all of them.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -28,7 +31,10 @@ NARROWEST = 34
 
 
 class _Column:
-    """One run's nodes. Its reasoning shows until the answer starts, or when it is opened."""
+    """The column that shows one run's messages.
+
+    Reasoning is shown until the answer starts, and afterwards only if the user opens it.
+    """
 
     def __init__(self, chat: Chat, run: Run, view: RowView, look: Look, checks: Checks) -> None:
         self.run, self.view = run, view
@@ -76,7 +82,7 @@ class _Column:
 
 
 class Columns(Vertical):
-    """`on_link` gets a click on a link."""
+    """A comparison's columns and their headings. `on_link` is called when a link is clicked."""
 
     def __init__(
         self, chat: Chat, checks: Checks, stop_key: str, on_link: Callable[[str], None]
@@ -116,7 +122,7 @@ class Columns(Vertical):
         self._arrange()
 
     def _widths(self, width: int) -> list[int]:
-        """Of each column with the line on its left, or nothing if they do not fit side by side."""
+        """Each column's width, including its left border. Empty if they do not fit side by side."""
         count = len(self._columns)
         if not count or width < NARROWEST * count:
             return []

@@ -1,4 +1,4 @@
-"""How a message looks. An entry makes its blocks only when they are wanted."""
+"""The transcript entries that show messages. An entry builds its blocks only when needed."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -40,6 +40,8 @@ DRAWN = Look()
 
 
 class Indented:
+    """A view of a document that puts a prefix before every row."""
+
     def __init__(self, document: Document, prefix: str) -> None:
         self.document = document
         self._prefix = prefix
@@ -53,7 +55,10 @@ class Indented:
 
 
 class TranscriptEntry:
-    """`node` is the message that a click here selects."""
+    """One item in the transcript, read as a sequence of blocks.
+
+    `node` is the message that a click on the entry selects.
+    """
 
     is_open = False
 
@@ -62,6 +67,7 @@ class TranscriptEntry:
         self._parts: list[Blocks] | None = None
 
     def stale(self) -> None:
+        """Discard the built blocks, so that they are built again when next needed."""
         self._parts = None
 
     def build(self) -> list[Blocks]:
@@ -76,7 +82,8 @@ class TranscriptEntry:
         return self._parts
 
     def __bool__(self) -> bool:
-        return True  # even with no blocks yet, and without building them
+        # An entry is true even with no blocks. Without this, `__len__` would build them.
+        return True
 
     def __len__(self) -> int:
         return sum(map(len, self._built()))
@@ -89,6 +96,7 @@ class TranscriptEntry:
         raise IndexError(index)
 
     def start_of(self, document: Document) -> int:
+        """The index of the document's first block within this entry."""
         start = 0
         for part in self._built():
             if part is document or (isinstance(part, Indented) and part.document is document):
@@ -98,7 +106,11 @@ class TranscriptEntry:
 
 
 class MessageEntry(TranscriptEntry):
-    """`leads` says that it starts a speaker's turn. With `bare`, a heading elsewhere names it."""
+    """The entry for one message.
+
+    `leads` is true if the message starts a speaker's turn. `bare` leaves out the model's name and
+    the marks beside it, for use under a column's heading.
+    """
 
     def __init__(self, node: Node, look: Look = DRAWN, checks: Checks | None = None) -> None:
         super().__init__(node)
@@ -152,6 +164,7 @@ class MessageEntry(TranscriptEntry):
 
     @property
     def refused(self) -> bool:
+        """Whether the message is hidden from the model for a reason other than having no text."""
         return self.unsent not in ("", NO_TEXT)
 
     def follow(self, live: LiveReply | None) -> None:
@@ -176,7 +189,10 @@ class MessageEntry(TranscriptEntry):
             self.stale()
 
     def _drop_outdated_documents(self) -> None:
-        """A document that matches the stored text is kept, so that nothing is scanned twice."""
+        """Drop the streamed documents that differ from the stored message.
+
+        A document that matches is kept, so that its text is not scanned twice.
+        """
         message, reply = self.node.message, self.node.reply
         if self.body.text != message.content or (reply and reply.structured):
             del self.body

@@ -1,4 +1,7 @@
-"""Find in this chat: counting matches in the source, and laying out only the one shown."""
+"""Find in the current chat.
+
+Matches are counted in the source text, and only the match that is shown is laid out.
+"""
 
 import re
 
@@ -84,7 +87,10 @@ class Finder:
         view.viewport.reveal(position, margin=min(2, view.size.height // 3))
 
     def _locate(self, document: Document, nth: int) -> tuple[int, int]:
-        """A match's block and offset; or the nearest place, if it is in unseen markup."""
+        """Return the block index and text offset of the document's `nth` match.
+
+        If the match is in markup that is not displayed, return the nearest place.
+        """
         view, nearest = self._transcript.view, 0
         assert view.pattern
         for index, block in enumerate(document):

@@ -1,4 +1,4 @@
-"""The lines that open: tool calls, attachments and summaries."""
+"""Transcript entries that can be unfolded: tool calls, attachments and summaries."""
 
 import json
 from collections.abc import Callable
@@ -27,7 +27,7 @@ _CALL_STATES = {
 
 
 class Fold(TranscriptEntry):
-    """One line that opens."""
+    """An entry that shows a one-line title, and its contents too when it is open."""
 
     prefix = ""
     gap = False
@@ -126,7 +126,10 @@ class AttachmentEntry(Fold):
         return self.contents() if self.attachment.kind == "paste" else []
 
     def title(self) -> list[Span]:
-        """A click on the name opens the viewer, and one on the arrow unfolds the text here."""
+        """The attachment's name, with a note if the model no longer gets all of it.
+
+        A click on the name opens the viewer. A click on the arrow unfolds the text in place.
+        """
         parts, note = self.node.attachments[self._span], ""
         if any(map(self.node.dropped, parts)):
             note = (

@@ -42,7 +42,10 @@ _FLOOD_CHARS = 500
 
 
 class Pane(Container):
-    """`changed` tells the bars round it of a change in what it shows."""
+    """The widget that shows one chat.
+
+    The `changed` signal tells the bars around the pane when its contents have changed.
+    """
 
     def __init__(
         self, controller: ChatController, keys: Keymap, choice: PanelChoice, welcome: Welcome
@@ -72,7 +75,7 @@ class Pane(Container):
         transcript.panel.on_press = lambda _, action: self._open_link(action)
         controller.news.subscribe(self._on_news)
 
-    # What it shows. Each of these is brought up to date when it is asked for.
+    # What the pane shows. Each property is brought up to date when it is read.
 
     @property
     def transcript(self) -> Transcript:
@@ -95,7 +98,7 @@ class Pane(Container):
 
     @property
     def comparison(self) -> Job | None:
-        """The one whose columns are on the screen."""
+        """The comparison whose columns are on the screen, if any."""
         job = self.controller.comparison
         if job is None or job is self._put_away or job.tip != self.controller.chat.tree.head:
             return None
@@ -103,7 +106,7 @@ class Pane(Container):
 
     @property
     def views(self) -> list[RowView]:
-        """Those that scroll together as the conversation."""
+        """The views that scroll as the conversation: a comparison's columns, or the main view."""
         main = self.transcript.view
         return self._columns.views if self._columns and self.comparison else [main]
 
@@ -177,12 +180,15 @@ class Pane(Container):
     def close(self) -> None:
         self.stop()
         self.display = False
-        self.call_later(self.remove)  # its own turn comes only once it is wholly mounted
+        # The pane handles its messages only once it is fully mounted, so this removal waits for
+        # that.
+        self.call_later(self.remove)
 
     def _on_news(self, item: news.News) -> None:
         match item:
             case news.TextArrived(size) if self._is_shown and self._frame is None:
-                # Text that comes faster than anyone reads gets fewer frames, and so ends sooner.
+                # Text that arrives faster than anyone can read is drawn less often, so that the
+                # reply finishes sooner.
                 wait = FRAME_SECONDS * (3 if size > _FLOOD_CHARS else 1)
                 self._frame = asyncio.get_running_loop().call_later(wait, self._draw_text)
             case news.Stored() if len(self.controller.chat.tree.nodes) == 1:
@@ -201,7 +207,10 @@ class Pane(Container):
                 self._notice.say(text, style)
 
     def _outdate(self) -> None:
-        """Several changes in one step of the loop cost one walk over the chat."""
+        """Mark the pane as stale and schedule a redraw.
+
+        Several changes in one step of the event loop cause only one rebuild.
+        """
         if self._is_shown and not self._is_stale:
             asyncio.get_running_loop().call_soon(self.redraw)
         self._is_stale, self._sums = True, None
@@ -213,13 +222,14 @@ class Pane(Container):
         self._transcript.rebuild(self.controller.jobs.progress, list(self._ending()), prompt)
         self._price_going_on()
         if not self.controller.chat.tree.nodes:
-            self._transcript.view.viewport.anchor = Position(0)  # an open menu covers its foot
+            # Show the start screen from its top, because an open menu covers its bottom.
+            self._transcript.view.viewport.anchor = Position(0)
         self.set_class(job is not None, "-comparing")
         if job:
             self._made_columns().rebuild(job, self._transcript.branch.look)
 
     def _price_going_on(self) -> bool:
-        """Put the price of /continue under a cut reply, and return whether that has changed."""
+        """Update the price of /continue under a cut-off reply, and return whether it changed."""
         last = next(reversed(self._transcript.messages.values()), None)
         if last is None or last.live or not shortfall(last.node):
             return False
@@ -282,7 +292,10 @@ class Pane(Container):
         self.panel.heading.redraw()
 
     def _folds_by_itself(self, entry: MessageEntry | None) -> bool:
-        """Under the conversation, the panel gives its rows to the answer once that has started."""
+        """Whether the panel should fold away to leave its rows to the answer.
+
+        This happens only when the panel is below the conversation, once the answer has started.
+        """
         if entry is None or self.panel.is_beside:
             return False
         last = next(reversed(self._transcript.messages.values()), entry)
@@ -294,7 +307,11 @@ class Pane(Container):
             self._transcript.panel.redraw()
 
     def tick(self) -> None:
-        """The clocks in the columns' headings, and a price that rises as the cache lapses."""
+        """Refresh what changes with time.
+
+        That is the price of /continue, which rises when the cache expires, the running chats on the
+        start screen, and the clocks in the column headings.
+        """
         if self._price_going_on():
             self.redraw()
         if self._welcome.shows_running and not self.controller.chat.tree.nodes:
@@ -338,7 +355,11 @@ class Pane(Container):
         self._notice.say(text if branch.look.raw else "")
 
     def show_panel(self, shown: bool) -> None:
-        """Closing finished reasoning only folds it, so the next reply's still shows as it comes."""
+        """Open or close the reasoning panel.
+
+        If the panel would have folded away anyway, closing it does not turn it off, so the next
+        reply's reasoning still shows as it arrives.
+        """
         self._user_opened_panel = shown
         self._choice.is_open = shown or self._folds_by_itself(self._transcript.in_panel)
         self.redraw()

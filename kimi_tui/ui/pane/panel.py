@@ -17,7 +17,10 @@ SMALLEST, LARGEST = 15, 75
 
 
 class PanelChoice:
-    """The same for every chat, and remembered. `percent` is None until the user resizes it."""
+    """Whether the panel is open, and its size. All chats share this, and it is saved.
+
+    `percent` is None until the user resizes the panel.
+    """
 
     def __init__(self, picks: Picks, configured: bool | None) -> None:
         self._picks, self._configured = picks, str(configured)
@@ -37,7 +40,7 @@ class PanelChoice:
 
 
 class Panel(Vertical):
-    """Beside the conversation, its left edge can be dragged."""
+    """The reasoning panel. When it is beside the conversation, its left edge can be dragged."""
 
     def __init__(
         self, view: RowView, choice: PanelChoice, entry: Callable[[], MessageEntry | None]

@@ -1,4 +1,4 @@
-"""The current branch as entries in the two views, and the message that is selected."""
+"""The current branch in the conversation and reasoning views, and the selected message."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ from kimi_tui.ui.widgets.rows import RowView
 
 
 class Transcript:
-    """`in_panel` is the message whose reasoning the second view holds."""
+    """Fills the conversation view (`view`) and the reasoning view (`panel`).
+
+    `in_panel` is the message whose reasoning is in the reasoning view.
+    """
 
     def __init__(self, chat: Chat, checks: Checks) -> None:
         self.view = RowView(id="conversation")
@@ -64,7 +67,10 @@ class Transcript:
             self._show_latest_reasoning()
 
     def catch_up(self) -> None:
-        """Take in new text. New reasoning comes into the panel, unless an earlier turn is read."""
+        """Add newly arrived text to the live entries.
+
+        New reasoning goes into the panel, unless the user is reading an earlier turn.
+        """
         for entry in self.branch.live:
             had_none = entry.reasoning.empty
             entry.catch_up()
@@ -87,7 +93,7 @@ class Transcript:
         return self.in_panel is not before
 
     def _replies_around(self, item: int) -> list[MessageEntry]:
-        """The replies in this entry's turn. No other turn is walked."""
+        """The replies in the turn that contains entry number `item`. No other turn is scanned."""
 
         def starts_turn(index: int) -> bool:
             return isinstance(entries[index], MessageEntry) and entries[index].node.starts_turn
@@ -114,7 +120,7 @@ class Transcript:
                 self.follow_view()
         else:
             messages = list(self.messages.values())
-            # For a prompt, the reasoning that it led to.
+            # When a prompt is selected, show the reasoning of the reply to it.
             following = messages[messages.index(entry) :][:2]
             self.show_reasoning(next((m for m in following if m.node.role == "assistant"), None))
             if reveal:
@@ -131,7 +137,10 @@ class Transcript:
             self.select(messages[max(0, index)])
 
     def _show_latest_reasoning(self) -> None:
-        """After a reply with no reasoning, the one before stays, so that the layout holds still."""
+        """Put the most recent reasoning into the panel.
+
+        Replies without reasoning are skipped, so that the panel stays and the layout does not jump.
+        """
         latest = (m for m in reversed(self.messages.values()) if m.has_reasoning)
         self.show_reasoning(next(latest, None), from_start=False)
 

@@ -1,4 +1,4 @@
-"""The start screen: where you are, the chats to go back to, and what to try."""
+"""The start screen: the current model and folder, recent chats, and tips."""
 
 import asyncio
 import os
@@ -39,7 +39,10 @@ class Welcome:
         return any(state == STATE_WORDS["running"] for _, state in self._recent)
 
     def blocks(self, width: int, height: int) -> list[Block]:
-        """For the whole terminal's size, so that it holds still while the menu opens and closes."""
+        """Lay out the start screen for the size of the whole terminal.
+
+        The pane's size is not used, so that nothing moves when the menu opens or closes.
+        """
         room = width - 4, height - (8 if height >= 30 else 6)
         return _fitted(self._chat, self._keys, self._recent, room)
 
@@ -47,11 +50,12 @@ class Welcome:
 def _fitted(
     chat: Chat, keys: Keymap, recent: Sequence[tuple[Summary, str]], size: tuple[int, int]
 ) -> list[Block]:
-    """As much as fits: the chats and the tips share what the heading leaves."""
+    """As much of the start screen as fits. Chats and tips share the rows below the heading."""
     width, height = min(size[0], _WIDEST), size[1]
     blocks = _heading(chat, width, large=height >= 14 and width >= 56)
     tips = _tips(chat, keys)
-    room = height - len(blocks) - 1 - 2  # the blank row above it, and the tips' own heading
+    # Subtract the blank row above the heading, and two rows for the tips' own heading.
+    room = height - len(blocks) - 1 - 2
     if chats := recent[: max(0, room - _FEWEST_TIPS - 2)]:
         more = Span(
             "  " + tr("{key} lists them all", key=keys.name("sessions")), "muted", "sessions"
@@ -88,7 +92,7 @@ def _folder() -> str:
     try:
         folder = Path.cwd()
     except OSError:
-        return ""  # it has been deleted
+        return ""  # the current folder has been deleted
     inside_home = folder.is_relative_to(Path.home())
     return one_line(str("~" / folder.relative_to(Path.home()) if inside_home else folder))
 
@@ -121,7 +125,7 @@ def _ago(timestamp: float) -> str:
 
 
 def _tips(chat: Chat, keys: Keymap) -> list[tuple[str, str, str]]:
-    """What to type or press, what it does, and a click's action. The first matter most."""
+    """The tips, most important first: what to type or press, what it does, and a click's action."""
     tips = [
         (tr("@name"), tr("attach a file, a folder or a document"), ""),
         ("/compare low, max", tr("compare a quick answer with a careful one"), "compare"),
@@ -144,11 +148,11 @@ def _tips(chat: Chat, keys: Keymap) -> list[tuple[str, str, str]]:
 
 
 def _project_notes() -> str:
-    """The nearest such file, from this folder up to the top of its repository."""
+    """The relative path of the nearest AGENTS.md, from this folder up to its repository's root."""
     here, root = Path(current_folder()), Project.here().root
     if not here.is_absolute():
-        return ""  # it has been deleted
+        return ""  # the current folder has been deleted
     paths = ("../" * up + _PROJECT_NOTES for up in range(len(here.relative_to(root).parts) + 1))
     found = next(filter(os.path.isfile, paths), "")
-    # The reader would refuse a link that leads out of the project, so do not suggest one.
+    # The file reader refuses a symlink that leads out of the project, so do not suggest one.
     return found if found and (here / found).resolve().is_relative_to(root) else ""
