@@ -1,4 +1,4 @@
-"""A Textual app that is fit for real terminals, and knows nothing of chats."""
+"""The base Textual app, which deals with the terminal and knows nothing about chats."""
 
 import asyncio
 import os
@@ -21,8 +21,8 @@ from kimi_tui.ui.terminal.picture import Update
 from kimi_tui.ui.terminal.private_names import replace_in
 from kimi_tui.ui.terminal.quirks import colour_system
 
-# Once the process must end, it has so many seconds to save, and then so many to tidy up. An
-# editor that is still open, or a last message to a frozen terminal, would keep it for ever.
+# Once the process is told to end, it has this many seconds to save and then to tidy up. Without the
+# limits, an open editor or a write to a frozen terminal could keep it alive for ever.
 _TO_SAVE, _TO_TIDY_UP = 15, 2
 
 
@@ -33,7 +33,7 @@ def _exit_after(seconds: float, status: int) -> None:
 
 
 class TerminalApp(App[None], inherit_bindings=False):
-    """Nothing here waits on the terminal, and nothing that is pasted comes as a key."""
+    """An app that never blocks on the terminal, and never reads pasted text as key presses."""
 
     def __init__(self) -> None:
         replace_in(constants, COLOR_SYSTEM=colour_system())
@@ -41,13 +41,15 @@ class TerminalApp(App[None], inherit_bindings=False):
         # Without this, Textual's NO_COLOR turns the terminal's own colours into black on black.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self._link: Link | None = None  # None without a terminal
-        self.asks_for_background = False  # if so, a light one is told by `LightBackground`
+        # Whether to ask the terminal for its background colour. If the colour is light, the app
+        # gets a `LightBackground` message.
+        self.asks_for_background = False
         self._forced_status: int | None = None
         self.has_hung_up = False
 
     @property
     def cursor_colour(self) -> str:
-        """As "#rrggbb", or empty for the terminal's own."""
+        """The cursor's colour as "#rrggbb", or an empty string for the terminal's default."""
         return ""
 
     def must_end(self, status: int) -> None:
@@ -59,11 +61,14 @@ class TerminalApp(App[None], inherit_bindings=False):
         raise NotImplementedError
 
     def outlives_terminal(self) -> bool:
-        """Called after a hang-up. True says that it exits by itself, and the process goes on."""
+        """Whether the process goes on after a hang-up. If so, the app must exit by itself."""
         return False
 
     def end_on_signals(self) -> None:
-        """From here on a signal leads to `must_end`, as a hang-up does from the start."""
+        """Make termination signals call `must_end` from now on.
+
+        A hang-up does so from the start.
+        """
         if self._link:
             self._link.watch_signals(self._force_end)
 
@@ -73,14 +78,14 @@ class TerminalApp(App[None], inherit_bindings=False):
             self._driver.write(text)
 
     def call_attention(self, how: str, text: str) -> None:
-        """By the bell, by a desktop notice, or not at all."""
+        """Alert the user. `how` is "bell" or "desktop"; any other value does nothing."""
         if how == "desktop":
             self.write_raw(f"\x1b]9;{text}\a")
         elif how == "bell":
             self.bell()
 
     def forget_removed_widgets(self) -> None:
-        """A cache on one of Textual's methods keeps the drawn rows of a thousand widgets alive."""
+        """Clear a cache in Textual that keeps the drawn rows of up to a thousand widgets alive."""
         StylesCache.get_inner_outer.cache_clear()
 
     def repaint(self) -> None:
@@ -97,7 +102,8 @@ class TerminalApp(App[None], inherit_bindings=False):
 
     async def run_async(self, **options: Any) -> None:
         await super().run_async(**options)
-        # A slow terminal still has to be restored. The loop runs, so a signal ends the wait.
+        # Wait until a slow terminal has taken the codes that restore it. The event loop is still
+        # running, so a signal can end the wait.
         while self._link and self._link.is_behind and not (self._forced_status or self.has_hung_up):
             await asyncio.sleep(0.02)
 
@@ -124,7 +130,7 @@ class TerminalApp(App[None], inherit_bindings=False):
             self.must_end(self._forced_status)
 
     def get_driver_class(self) -> type[Driver]:
-        """The one place where the systems part."""
+        """Choose the driver for this operating system. Only this method tells them apart."""
         if "TEXTUAL_DRIVER" in os.environ:
             return super().get_driver_class()
         if sys.platform == "win32":

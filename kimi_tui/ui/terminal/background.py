@@ -11,7 +11,7 @@ from kimi_tui.ui.terminal.quirks import in_gnu_screen
 QUESTION = "\x1b]11;?\a"
 
 _ANSWER = re.compile(r"\x1b\]11;([ -~]{0,40})(?:\a|\x1b\\)")
-# An answer that a read has cut short, from its second character on.
+# Matches an answer that is cut off at the end of a read, once two characters of it have arrived.
 UNFINISHED_ANSWER = re.compile(r"\x1b\](?:1|11|11;[ -~]{0,40}\x1b?)?\Z")
 _RGB = re.compile(r"rgba?:([0-9a-f]{1,4})/([0-9a-f]{1,4})/([0-9a-f]{1,4})", re.IGNORECASE)
 _DUE_WITHIN = 1.0  # seconds after the question
@@ -25,7 +25,10 @@ def _is_light(colour: str) -> bool:
 
 
 class Background:
-    """The event loop asks, and the input thread finds the answer and calls `on_light` if it is."""
+    """Asks the terminal for its background colour, and calls `on_light` if the colour is light.
+
+    The event loop sends the question, and the input thread finds the answer.
+    """
 
     def __init__(self, on_light: Callable[[], object]) -> None:
         self.answered = False
@@ -34,7 +37,11 @@ class Background:
         self._nothing_due = threading.Event()
 
     def ask(self, write: Callable[[str], None]) -> None:
-        """GNU Screen may repeat the question later, when the shell would get the answer."""
+        """Send the question, at most once.
+
+        GNU Screen is not asked, because it may repeat the question later, and the shell would then
+        get the answer.
+        """
         if self._asked_at is None and not in_gnu_screen():
             self._asked_at = time.monotonic()
             write(QUESTION)
@@ -47,12 +54,13 @@ class Background:
             if not self.answered and _is_light(match[1]):
                 self._on_light()
             self.answered = True
-        # Terminals answer in order, so one that has answered a later question has skipped this.
+        # Terminals answer in order, so an answer to a later status request means that the terminal
+        # has ignored the colour question.
         if match or STATUS_ANSWER in text:
             self._nothing_due.set()
         return _ANSWER.sub("", text) if match else text
 
     def settle(self) -> None:
-        """Wait for an answer that may be on its way, which would be typed into the shell."""
+        """Wait briefly for an answer that is still due, so that it is not typed into the shell."""
         if self._asked_at is not None:
             self._nothing_due.wait(max(0.0, self._asked_at + _DUE_WITHIN - time.monotonic()))

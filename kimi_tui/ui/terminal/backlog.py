@@ -1,7 +1,8 @@
-"""How far the terminal is behind, so that a slow link gets fewer frames instead of late ones.
+"""Tracks how far the terminal is behind, so that a slow link gets fewer frames, not late ones.
 
-A write that returns says little: the pty, sshd and TCP each buffer seconds' worth of frames. So
-every kilobyte or so ends with a status request, which the terminal answers once it has got there.
+A finished write does not mean that the terminal has the data: the pty, sshd and TCP can each buffer
+seconds of frames. So a status request is sent after about every kilobyte, and the terminal answers
+it once it has processed everything before it.
 """
 
 import math
@@ -10,23 +11,28 @@ from collections import deque
 
 REQUEST, ANSWER = "\x1b[5n", "\x1b[0n"
 
-_WINDOW = 1024  # bytes under way that hold the next frame back: 30 ms at 256 kbit/s
+# This many unconfirmed bytes hold the next frame back. They take 30 ms at 256 kbit/s.
+_WINDOW = 1024
 _WINDOW_AFTER_INPUT = 4096  # larger, so that a key's echo does not wait for a round trip
 _AFTER_INPUT = 0.1  # seconds for which a frame counts as caused by the user
 _LOST = 2.0  # seconds after which an answer is no longer waited for
 
-# A terminal that has never answered is taken to be on a slow link, except for what the user does.
+# A terminal that has never answered is assumed to be on a slow link. Frames caused by the user's
+# input are exempt from this limit.
 _ASSUMED_RATE = 24_000  # bytes a second
 _ASSUMED_WINDOW = 8192
 
 
 class Backlog:
-    """The event loop tells it what is sent, and the input thread what comes back."""
+    """Decides whether the terminal has room for another frame.
+
+    The event loop reports what is sent, and the input thread reports the terminal's answers.
+    """
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._answers = False
-        self._requests: deque[int] = deque()  # for each unanswered one, the bytes that it covers
+        self._requests: deque[int] = deque()  # the bytes that each unanswered request covers
         self._uncovered = _WINDOW  # bytes since the last request; the first frame gets one
         self._waiting_since = 0.0
         self._input_at = -math.inf
@@ -45,7 +51,10 @@ class Backlog:
         return after_input or (self._assumed_clear_at - now) * _ASSUMED_RATE < _ASSUMED_WINDOW
 
     def add(self, size: int, now: float) -> str:
-        """Count a frame of so many bytes. Returns what must be sent after it."""
+        """Count a frame of `size` bytes.
+
+        Return a status request to send after it, if one is due.
+        """
         if now - self._input_at >= _AFTER_INPUT:
             self._assumed_clear_at = max(now, self._assumed_clear_at) + size / _ASSUMED_RATE
         self._uncovered += size
@@ -69,7 +78,7 @@ class Backlog:
         return text.replace(ANSWER, "")
 
     def expect_answers(self) -> None:
-        """The terminal has answered some other question, so it will answer these too."""
+        """Expect answers to status requests, because the terminal has answered another question."""
         with self._changed:
             self._answers = True
 

@@ -1,7 +1,7 @@
-"""The terminal's own cursor, kept in the field that takes the typing.
+"""Finds where the terminal's own cursor belongs: in the field that the user is typing in.
 
-An input method draws its unfinished text and opens its window at that cursor. Some terminals
-draw no such text while the cursor is hidden, so our fields paint no cursor of their own.
+An input method draws its unfinished text and opens its window at that cursor. Some terminals draw
+no such text while the cursor is hidden, so our fields paint no cursor of their own.
 """
 
 from typing import Any

@@ -18,11 +18,13 @@ class _Row(NamedTuple):
     """Textual cuts each row of the screen at every widget's edges, into what it calls chops."""
 
     y: int
-    ends: list[int]  # of the chops that the widget spans, counted from its left edge
-    shown: list[tuple[int, int]]  # the index and column of each that no other widget covers
+    ends: list[int]  # where each chop that the widget spans ends, counted from its left edge
+    shown: list[tuple[int, int]]  # the index and column of each chop that is not covered
 
 
 class _Share(NamedTuple):
+    """The part of the screen where one widget is visible."""
+
     widget: Widget
     region: Region
     area: Region  # the part of the region that is not clipped
@@ -30,10 +32,11 @@ class _Share(NamedTuple):
 
 
 class SparingCompositor(Compositor):
-    """Textual renders all of each widget near a change, and of every container behind it.
+    """A compositor that renders only the visible widget rows that a frame needs.
 
-    That is most of a frame's cost. Which widget shows where changes only with the layout, so
-    this works it out once for each.
+    Textual renders the whole of each widget near a change, and of every container behind it, which
+    is most of a frame's cost. Which widget is visible where changes only with the layout, so this
+    class works that out once per layout.
     """
 
     def __init__(self) -> None:
@@ -69,7 +72,8 @@ class SparingCompositor(Compositor):
             wanted = Region(area.x - region.x, top - region.y, area.width, height)
             strips = widget.render_lines(wanted)
             if len(strips) < height or any(strip.cell_length < area.width for strip in strips):
-                return super()._render_chops(crop, is_rendered_line)  # what is behind it shows
+                # The widget does not fill its area, so what is behind it must be rendered too.
+                return super()._render_chops(crop, is_rendered_line)
             for y, ends, shown in rows:
                 strip = strips[y - top]
                 pieces = [strip] if ends == [strip.cell_length] else strip.divide(ends)
@@ -79,6 +83,6 @@ class SparingCompositor(Compositor):
 
 
 def use_sparing_compositor() -> None:
-    """For every screen that is made from here on."""
+    """Make Textual use `SparingCompositor` for every screen that is created from now on."""
     assert "_render_chops" in vars(Compositor), "Textual has renamed the method that we override."
     replace_in(textual.screen, Compositor=SparingCompositor)

@@ -27,8 +27,8 @@ def decode(records: bytes, unfinished: bytes = b"") -> Decoded:
     for number, (kind, pressed, repeats, key, unit) in enumerate(_RECORD.iter_unpack(records)):
         if kind == _RESIZE_EVENT:
             size = _SIZE.unpack_from(records, number * RECORD_BYTES)
-        # A character that is entered by its number comes when Alt is released. The older
-        # console also pastes in that way whatever the keyboard's layout has no key for.
+        # A character entered by its numeric code arrives when Alt is released. The older console
+        # also pastes characters that way if the keyboard layout has no key for them.
         elif kind == _KEY_EVENT and unit != _NO_CHARACTER and (pressed or key == _ALT_KEY):
             units += unit * max(1, repeats)
     text, used = codecs.utf_16_le_decode(units, "replace", False)

@@ -1,4 +1,4 @@
-"""Sending frames: the latest picture, whenever the link has room for it."""
+"""Sends the latest picture to the terminal whenever the link has room for a frame."""
 
 import asyncio
 import time
@@ -38,7 +38,7 @@ class Display:
         self._running = False
 
     def colour_cursor(self, colour: str) -> None:
-        """An empty colour gives the terminal's own back."""
+        """Set the cursor's colour. An empty string restores the terminal's default."""
         if self._running and colour != self._cursor_colour:
             self._cursor_colour = colour
             self._output.write((f"\x1b]12;{colour}\a" if colour else "\x1b]112\a").encode())
@@ -49,10 +49,10 @@ class Display:
         self._send()
 
     def repaint(self, size: tuple[int, int]) -> None:
-        """The terminal has this size, and what it shows is unknown."""
+        """Write the whole screen again, because the contents of the terminal are unknown."""
         self._painter.forget()
         self._backlog.note_input(time.monotonic())
-        if size == self._picture.size:  # or else a new layout is on its way
+        if size == self._picture.size:  # at any other size, a new layout is about to be drawn
             self._send()
 
     def _frame(self) -> str:

@@ -1,4 +1,4 @@
-"""From the terminal's input to Textual's events."""
+"""Turns the terminal's input into Textual's events."""
 
 import re
 import threading
@@ -11,14 +11,14 @@ from textual.message import Message
 from kimi_tui.ui.terminal.pastes import Input, Pasted, PasteSplitter
 from kimi_tui.ui.terminal.private_names import replace_in
 
-_POLL = 0.1  # seconds between looks at whether to stop
-_ALT_LETTER = re.compile("\x1b([ac-eg-z])")  # alt+b and alt+f are Textual's moves by a word
+_POLL = 0.1  # seconds between checks of the stop flag
+_ALT_LETTER = re.compile("\x1b([ac-eg-z])")  # Textual uses alt+b and alt+f to move by word
 
 
 class InputParser:
-    """Stands in for Textual's parser, which replays an escape code in a paste as keys.
+    """Replaces Textual's parser, which treats an escape code inside a paste as key presses.
 
-    That parser still reads the keys and the mouse, but it never sees a paste.
+    Textual's parser is still used for keys and the mouse, but it never sees a paste.
     """
 
     def __init__(self, debug: bool = False, sift: Callable[[str], str] = str) -> None:
@@ -45,11 +45,15 @@ class InputParser:
         read: Callable[[], str],
         stop: threading.Event,
     ) -> Iterator[Message]:
-        """An input thread's work. `has_input` waits for at most so many seconds."""
+        """Read input and yield its events until `stop` is set. This runs on the input thread.
+
+        `has_input` waits for input for at most the given number of seconds.
+        """
         while not stop.is_set():
             if has_input(min(_POLL, self.patience)):
                 yield from self.feed(read())
-            # Time is judged only when nothing waits to be read: a busy machine is no silence.
+            # Check timeouts only when no input is waiting, so that a delay on a busy machine is not
+            # mistaken for a pause in the input.
             if not has_input(0):
                 yield from self.tick()
 
@@ -57,13 +61,17 @@ class InputParser:
         for part in inputs:
             if isinstance(part, Pasted):
                 yield events.Paste(part.text)
-            elif part.text == "\x1b":  # waited for already
+            elif part.text == "\x1b":  # the splitter has already waited for a longer sequence
                 yield events.Key("escape", "\x1b")
             else:
                 yield from self._typed(part.text)
 
     def _typed(self, text: str) -> Iterator[Message]:
-        """Textual's parser would wait for more after alt and a letter, and type two of them."""
+        """Yield the events for typed text.
+
+        Alt with a letter is handled here, because Textual's parser would wait for more input after
+        it, and would type two such keys as text.
+        """
         for position, piece in enumerate(_ALT_LETTER.split(text)):
             if position % 2:
                 yield events.Key(f"alt+{piece}", None)

@@ -1,4 +1,4 @@
-"""What the app needs of a terminal on any system. posix.py and windows.py each supply it."""
+"""The terminal interface that the app uses. posix.py and windows.py each implement it."""
 
 import asyncio
 import contextlib
@@ -22,17 +22,18 @@ class LightBackground(Message):
 
 
 class Link(Driver):
-    """Each system's link also derives from Textual's driver for that system.
+    """The base class of our terminal drivers.
 
-    `on_hang_up` is called on the event loop, maybe many times, once the terminal is gone and
-    if the system lets the process go on without it.
+    Each subclass also derives from Textual's driver for its system. `on_hang_up` is called on the
+    event loop, possibly many times, once the terminal is gone, if the system lets the process go on
+    without a terminal.
     """
 
     def __init__(self, app: App[Any], **options: Any) -> None:
         super().__init__(app, **options)
         self.on_hang_up: Callable[[], None] = lambda: None
         self.asks_for_background = False
-        self.is_lent = False  # to an editor
+        self.is_lent = False  # true while another program, such as an editor, has the terminal
         self._taking_back: asyncio.TimerHandle | None = None
         self._background = Background(lambda: self.process_message(LightBackground()))
 
@@ -46,10 +47,13 @@ class Link(Driver):
 
     @abstractmethod
     def repaint(self, size: tuple[int, int]) -> None:
-        """The terminal has this size, and what it shows is unknown."""
+        """Write the whole screen again, because the contents of the terminal are unknown."""
 
     def colour_cursor(self, colour: str) -> None:
-        """Only where the terminal's own colour can be put back afterwards."""
+        """Set the cursor's colour.
+
+        A link does this only if it can restore the default afterwards.
+        """
 
     @property
     def is_behind(self) -> bool:
@@ -66,7 +70,7 @@ class Link(Driver):
         super().resume_application_mode()
         if self._taking_back:
             self._taking_back.cancel()
-        # A ctrl+c that ended the editor may reach us a moment after its end has.
+        # A ctrl+c that ended the editor may reach us just after the editor has exited.
         self._taking_back = self._loop.call_later(0.5, setattr, self, "is_lent", False)
 
     def send_message(self, message: Message) -> None:

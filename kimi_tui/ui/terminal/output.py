@@ -7,7 +7,10 @@ from collections.abc import Callable
 
 
 class Output:
-    """A thread does the writes, in order. `on_broken` is called there if the terminal is gone."""
+    """Queues writes for a thread, which makes them in order.
+
+    `on_broken` is called on that thread if the terminal is gone.
+    """
 
     def __init__(self, descriptor: int, on_broken: Callable[[], None]) -> None:
         self.unwritten = 0  # bytes
@@ -25,11 +28,11 @@ class Output:
 
     @property
     def is_stuck(self) -> bool:
-        """Whether more is waiting than the few codes that the thread may not have got to yet."""
+        """Whether writes are piling up, beyond the few codes that may normally be in the queue."""
         return self.unwritten > 1024
 
     def drain(self, seconds: float) -> None:
-        """Wait until all is written, but no longer than this."""
+        """Wait until everything is written, for at most `seconds`."""
         with self._changed:
             self._changed.wait_for(lambda: not self.unwritten, seconds)
 

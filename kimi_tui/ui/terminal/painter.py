@@ -1,4 +1,4 @@
-"""The fewest codes that turn what the terminal shows into what it should show."""
+"""Works out the shortest escape codes that turn what the terminal shows into the next frame."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ def _has_doubtful(row: Cells) -> bool:
 
 
 def _differences(old: Cells, new: Cells) -> Iterator[tuple[int, int]]:
-    """The stretches to write, grown to whole words, so that no wide character is cut."""
+    """The column ranges to write, extended to whole words so that no wide character is cut."""
     glyphs, done = new.glyphs, 0
     mask = bytes(map(or_, map(ne, old.glyphs, glyphs), map(is_not, old.pens, new.pens)))
     while match := _DIFFERENCE.search(mask, done):
@@ -34,7 +34,10 @@ def _differences(old: Cells, new: Cells) -> Iterator[tuple[int, int]]:
 
 
 class Painter:
-    """Remembers what the terminal shows. `can_erase` says that it erases in the pen's colour."""
+    """Remembers what the terminal shows, and produces the codes that update it.
+
+    `can_erase` is true if the terminal fills erased cells with the current background colour.
+    """
 
     def __init__(self, can_erase: bool = True) -> None:
         self._can_erase = can_erase
@@ -45,11 +48,14 @@ class Painter:
         self._codes: list[str] = []
 
     def forget(self) -> None:
-        """Something else has drawn on the terminal, so the next frame is written whole."""
+        """Forget what the terminal shows, so that the next frame is written in full."""
         self._size = (0, 0)
 
     def frame(self, wanted: Sequence[Cells], cursor: tuple[int, int] | None) -> str:
-        """Empty if the terminal is up to date. The cursor is left shown at `cursor`, or hidden."""
+        """Return the codes that draw `wanted`, or an empty string if nothing has changed.
+
+        The cursor is left visible at `cursor`, or hidden if that is None.
+        """
         if not wanted:
             return ""
         self._codes = []
@@ -70,10 +76,10 @@ class Painter:
         if cursor is not None:
             self._move(*cursor)
             self._codes.append(SHOW)
-        return HIDE + "".join(self._codes)  # or the cursor would be seen to jump about
+        return HIDE + "".join(self._codes)  # hidden, so that it is not seen to jump about
 
     def _scroll(self, scroll: Scroll) -> None:
-        """Index and reverse index within margins, which every terminal since the VT100 has."""
+        """Scroll by index and reverse index in margins, as every terminal since the VT100 can."""
         self._codes.append(f"\x1b[{scroll.top + 1};{scroll.bottom}r")
         self._move(0, scroll.bottom - 1 if scroll.distance > 0 else scroll.top)
         step = "\x1bD" if scroll.distance > 0 else "\x1bM"
@@ -90,7 +96,11 @@ class Painter:
                 self._write(y, new, start, end)
 
     def _doubtful_row(self, y: int, row: Cells) -> None:
-        """Written whole, and placed anew after each glyph that may have moved the cursor amiss."""
+        """Write the whole of a row that has glyphs of uncertain width.
+
+        The cursor is positioned again after each such glyph, in case the terminal moved it by a
+        different width than expected.
+        """
         start = 0
         for x, glyph in enumerate(row.glyphs):
             if is_doubtful(glyph):
@@ -107,7 +117,10 @@ class Painter:
         self._write(y, row, start, len(row.glyphs))
 
     def _write(self, y: int, row: Cells, start: int, end: int, *, rest_too: bool = False) -> None:
-        """`rest_too` says that the rest of the row is written afterwards."""
+        """Write the cells from `start` up to `end`.
+
+        `rest_too` means that the caller writes the rest of the row afterwards, so it may be erased.
+        """
         if start == end:
             return
         self._move(start, y)

@@ -9,8 +9,8 @@ from kimi_tui.ui.terminal.background import UNFINISHED_ANSWER
 
 START, END = "\x1b[200~", "\x1b[201~"
 
-# Seconds of silence after which...
-_BURST = 0.02  # ...a line's enter was the user's own, and a closing bracket was the last
+# Each of these is the number of seconds without input after which we conclude that...
+_BURST = 0.02  # ...a line's enter was typed, or that no further closing bracket is coming
 _ESCAPE = 0.1  # ...a lone ESC was the escape key
 _LONG_BURST = 0.15  # ...a paste without brackets is over; a slow link spaces its packets out
 _SEQUENCE = 1.0  # ...the rest of an escape sequence is not coming
@@ -29,8 +29,9 @@ _DECORATION = r"\x1b\[[\d;:]*[mK]|\x1b\(B|\x1b\][^\x00-\x1f]*(?:\x07|\x1b\\)"
 _TEXT = rf"(?:[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]++|{_NEWLINE_KEY}|{_DECORATION})++"
 _KEY = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1bO.|\x1b[^\x1b]|."
 _TEXT_OR_KEY = re.compile(rf"(?P<text>{_TEXT})|{_KEY}", re.DOTALL)
-_ONE_KEY = re.compile(rf"{_KEY}|[\x03\x04\x11\x1b]+", re.DOTALL)  # or a hammered way out
-_POINTING = re.compile(r"\x1b\[(?:<[\d;-]+[mM]|[IO])")  # the mouse, and the window's focus
+# One key, or a run of ctrl+c, ctrl+d, ctrl+q and escape from a user who is trying to get out.
+_ONE_KEY = re.compile(rf"{_KEY}|[\x03\x04\x11\x1b]+", re.DOTALL)
+_POINTING = re.compile(r"\x1b\[(?:<[\d;-]+[mM]|[IO])")  # mouse events and window focus events
 _UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|O)?")
 
 
@@ -54,13 +55,16 @@ def _has_several_lines(text: str) -> bool:
     first = _BREAK.search(text)
     if first is None or first.end() == len(text) or not text.strip("\r\n"):
         return False
-    is_enter_and_a_letter = first.start() == 0 and first.end() == len(text) - 1  # quick fingers
+    is_enter_and_a_letter = first.start() == 0 and first.end() == len(text) - 1  # fast typing
     return not is_enter_and_a_letter
 
 
 def _judge(text: str) -> Iterator[Input]:
-    """What to make of text that came at once, with no brackets and no other key in it."""
-    if len(text) > _LONG_LINE:  # judged without a pattern, which would hold the GIL too long
+    """Decide whether text that arrived at once, without paste brackets, was typed or pasted.
+
+    The text must hold no keys other than characters, tabs and line breaks.
+    """
+    if len(text) > _LONG_LINE:  # a regex on long text would hold the GIL for too long
         lines = _pasted(text).text
         if text.endswith(("\r", "\r\n")) and lines.count("\n") == 1:
             yield from (Pasted(lines.removesuffix("\n")), Typed("\r"))
@@ -73,7 +77,10 @@ def _judge(text: str) -> Iterator[Input]:
 
 
 def _closing_bracket(text: str) -> int:
-    """Pasted text may itself hold the bracket. The true one is the last before another paste."""
+    """The index of the bracket that ends the paste.
+
+    Pasted text may itself contain a closing bracket, so the last one before the next paste is used.
+    """
     first = text.index(END)
     next_paste = text.find(START, first)
     return text.rindex(END, first, len(text) if next_paste < 0 else next_paste)
@@ -82,8 +89,8 @@ def _closing_bracket(text: str) -> int:
 class PasteSplitter:
     """Splits the terminal's input into what was typed and what was pasted.
 
-    What cannot be judged yet is held back, and `tick` must be called once `deadline` has passed.
-    `sift` takes the terminal's own answers out of the input, wherever they fall.
+    Input that cannot be classified yet is held back, and `tick` must be called once `deadline` has
+    passed. `sift` removes the terminal's answers to our queries from the input.
     """
 
     def __init__(self, sift: Callable[[str], str] = str) -> None:
@@ -91,15 +98,15 @@ class PasteSplitter:
         self._sift = sift
         self._lines: list[str] = []  # text outside brackets that may turn out to be a paste
         self._unfinished = ""  # the start of an escape sequence
-        self._given_up = ""  # such a start that was waited for in vain
+        self._given_up = ""  # the start of an escape sequence whose rest did not come in time
         self._paste: list[str] | None = None  # what has come since an opening bracket
-        self._paste_tail = ""  # its last few characters, for a bracket that two reads share
+        self._paste_tail = ""  # the paste's last characters, to find a bracket split across reads
         self._closed = False  # a closing bracket has come
-        self._stalled = False  # none came in time, and the text so far was handed over
+        self._stalled = False  # no closing bracket came in time, so the text so far was delivered
 
     def feed(self, text: str, now: float) -> Iterator[Input]:
-        # Answers come many times a second during a reply, and must not put a deadline off.
-        # One that two reads share is sifted out later, when they are joined.
+        # The terminal's answers arrive many times a second during a reply, and must not postpone a
+        # deadline. An answer split across two reads is removed later, when the reads are joined.
         if not (text := self._sift(text)):
             return
         if self._paste is not None:
@@ -127,7 +134,11 @@ class PasteSplitter:
             yield from self._stall("".join(self._paste))
 
     def _rejoined(self, text: str) -> str:
-        """A link may stall inside an opening bracket or an answer, whose rest is then no keys."""
+        """Put the start of a timed-out escape sequence back before `text`, if `text` continues it.
+
+        The link may stall inside an opening bracket or an answer, and the rest of the sequence must
+        not be read as keys.
+        """
         joined, self._given_up = self._given_up + text, ""
         if (sifted := self._sift(joined)) != joined:
             return sifted
@@ -146,7 +157,8 @@ class PasteSplitter:
             else:
                 yield from self._release_lines()
                 yield Typed(match[0])
-        # The first reads say enough, and joining all of a long paste each time would be slow.
+        # The first few reads are enough to decide, and joining a long paste each time would be
+        # slow.
         held = "".join(part[: _LONG_LINE + 1] for part in self._lines[:8])
         if len(held) > _LONG_LINE or _has_several_lines(held):
             wait = _LONG_BURST
@@ -167,7 +179,8 @@ class PasteSplitter:
     def _release(self) -> Iterator[Input]:
         yield from self._release_lines()
         self._given_up, self._unfinished = self._unfinished, ""
-        # Escape, or alt and a character. The longer are no keys, and alt+] does nothing here.
+        # One or two characters are escape, or alt with a character. Longer fragments are not keys,
+        # and alt+] is not used by this program.
         if 0 < len(self._given_up) <= 2 and self._given_up != "\x1b]":
             yield Typed(self._given_up)
 
@@ -188,9 +201,11 @@ class PasteSplitter:
         yield from self.feed(text[end + len(END) :], now)
 
     def _stall(self, text: str) -> Iterator[Input]:
-        """Either the link is frozen or the bracket is lost, and only what comes next can tell.
+        """Handle a paste whose closing bracket is overdue, by delivering the text so far.
 
-        More text is more of the paste. A key that comes all alone is the user's.
+        Either the link is frozen or the bracket is lost, and only the next input can tell which.
+        More text continues the paste. A key that arrives alone was typed by the user, and ends the
+        paste.
         """
         text = self._sift(text)
         if self._stalled:

@@ -27,13 +27,16 @@ _DEFAULT_INK, _DEFAULT_PAPER = "39", "49"
 
 @dataclass(frozen=True, eq=False)
 class Pen:
-    """The parts are SGR codes. Equal pens are one object, so cells compare quickly."""
+    """A cell's style as SGR codes. `ink` is the foreground colour and `paper` the background.
+
+    Equal pens are the same object, so cells can be compared quickly.
+    """
 
     attributes: frozenset[str]
     ink: str
     paper: str
     link: str
-    marks_spaces: bool  # as an underline does
+    marks_spaces: bool  # whether the style is visible on a space, as an underline is
 
 
 @cache
@@ -58,7 +61,7 @@ def pen_for(style: Style | None, colours: ColorSystem) -> Pen:
 
 @cache
 def for_spaces(pen: Pen) -> Pen:
-    """The pen without what a space does not show, so that spaces which look alike are equal."""
+    """The pen without the styles that are invisible on a space, so that such spaces are equal."""
     return pen if pen.marks_spaces else _pen(frozenset(), _DEFAULT_INK, pen.paper, "")
 
 
@@ -66,7 +69,8 @@ def for_spaces(pen: Pen) -> Pen:
 def change(old: Pen, new: Pen) -> str:
     link = f"\x1b]8;;{new.link}\x1b\\" if new.link != old.link else ""
     codes = []
-    if old.attributes - new.attributes:  # the codes that end just one are not known everywhere
+    # Reset all attributes, because not every terminal has the codes that end a single one.
+    if old.attributes - new.attributes:
         codes, old = ["0"], PLAIN
     codes += sorted(new.attributes - old.attributes)
     if new.ink != old.ink:
@@ -78,7 +82,7 @@ def change(old: Pen, new: Pen) -> str:
 
 @lru_cache(maxsize=4096)
 def with_paper(pen: Pen, paper: str) -> Pen:
-    """The pen nearest to this one that leaves bare spaces of that colour."""
+    """The pen closest to `pen` that draws undecorated spaces with the background `paper`."""
     if pen.marks_spaces:
         return _pen(frozenset(), pen.ink, paper, "")
     return _pen(pen.attributes, pen.ink, paper, "")

@@ -28,7 +28,7 @@ class Cells(NamedTuple):
 
 @lru_cache(maxsize=8192)
 def is_doubtful(glyph: str) -> bool:
-    """Whether terminals may disagree on its width: emoji, clusters and the rarer scripts."""
+    """Whether terminals may disagree on the width of a glyph: emoji, clusters, rare scripts."""
     if len(glyph) != 1:
         return bool(glyph)
     if cell_len(glyph) == 2:
@@ -66,8 +66,8 @@ class Picture:
         self.size = (0, 0)
         self.rows: list[Cells] = []
         self._colours = colours
-        # Widgets hand the same strips over again when they scroll. Each is kept beside its
-        # cells, so that its id is not given to another.
+        # Cells are cached by the strip's id, because widgets reuse their strips when they scroll.
+        # The strip is stored too, so that Python cannot give its id to another object.
         self._known: dict[int, tuple[Strip, Cells]] = {}
 
     def apply(self, update: Update) -> None:
@@ -87,7 +87,8 @@ class Picture:
             if not 0 <= y < len(self.rows):
                 continue
             for end, (x, chop) in zip(update.chop_ends[y], update.chops[y].items(), strict=False):
-                # Beside the span, a chop may hold the widget behind one that was not rendered.
+                # Skip chops outside the changed span. They may show the widget behind one that was
+                # not rendered.
                 if chop is not None and x < right and end > left:
                     self._put(x, y, chop)
 

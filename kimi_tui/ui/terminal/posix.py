@@ -29,7 +29,7 @@ from kimi_tui.ui.terminal.private_names import replace_in
 
 assert sys.platform != "win32"  # mypy checks the rest only for the other systems
 
-_HANDOVER = 0.5  # the longest wait, in seconds, for the terminal to catch up before it is left
+_HANDOVER = 0.5  # the most seconds to wait for the terminal to catch up before releasing it
 
 
 class PosixLink(Link, LinuxDriver):
@@ -68,11 +68,11 @@ class PosixLink(Link, LinuxDriver):
         self.output.write(data.encode(errors="replace"))
 
     def start_application_mode(self) -> None:
-        if self._started:  # a SIGCONT with no stop of ours before it
+        if self._started:  # a SIGCONT arrived although we had not suspended ourselves
             return
         super().start_application_mode()  # type: ignore[no-untyped-call]
-        if self._writer_thread:  # there is none if the job is in the background, and did not start
-            self._writer_thread.stop()  # Textual's own, which is given nothing to write
+        if self._writer_thread:  # None if we are a background job, so the driver did not start
+            self._writer_thread.stop()  # Textual's writer is not needed, because `Output` writes
             self._writer_thread = None
             self._started = True
             if self.asks_for_background and self.input_tty:
@@ -81,7 +81,7 @@ class PosixLink(Link, LinuxDriver):
 
     def disable_input(self) -> None:
         self.display.stop()
-        if self._started:  # or else the input is another program's
+        if self._started:  # otherwise the input belongs to another program
             self._background.settle()
             if self._background.answered:
                 self._backlog.expect_answers()
@@ -101,7 +101,7 @@ class PosixLink(Link, LinuxDriver):
         self.output.drain(_HANDOVER)
 
     def _watch_for_hang_up(self) -> None:
-        """While an editor has the terminal, no read or write of ours would notice."""
+        """Poll for a hang-up while an editor has the terminal, since we neither read nor write."""
         if self._watch:
             self._watch.cancel()
         if self.input_tty and not os.isatty(self.fileno):

@@ -1,10 +1,13 @@
-"""Replacing names inside Textual, for what it has no public setting."""
+"""Replaces names inside Textual's modules, where Textual has no public setting."""
 
 from types import ModuleType
 
 
 def replace_in(module: ModuleType, **replacements: object) -> None:
-    """If Textual renamed one of these, setting it would silently do nothing."""
+    """Set names in a module, after checking that they exist.
+
+    Without the check, setting a name that Textual has renamed would silently do nothing.
+    """
     for name in replacements:
         assert name in vars(module), (
             f"This version of Textual has no {module.__name__}.{name}. "

@@ -3,15 +3,20 @@
 import os
 import re
 
-# Option types a letter there, macOS keeps ctrl with an arrow for its desktops, the top row
-# changes the brightness and the volume, and enter is sent alike with any modifier.
+# The keys that Apple's Terminal does not deliver by default. Option types a letter, macOS uses ctrl
+# with an arrow to switch desktops, the function keys change the brightness and the volume, and
+# enter is sent the same way with any modifier.
 _LOST_IN_APPLE_TERMINAL = (
     r".*(alt|super)\+.*|.*\+(up|down|left|right|home|end|pageup|pagedown|enter)|(.*\+)?f\d+"
 )
 
 
 def in_gnu_screen() -> bool:
-    """tmux may go by the same name in TERM. Screen may also run inside tmux, and then sets STY."""
+    """Whether the program runs inside GNU Screen.
+
+    TERM is not enough, because tmux may also set it to "screen". Screen sets STY, even when it runs
+    inside tmux.
+    """
     named_so = os.environ.get("TERM", "").startswith("screen")
     return "STY" in os.environ or (named_so and "TMUX" not in os.environ)
 
@@ -34,10 +39,10 @@ def colour_system() -> str:
 
 
 def joins_emoji() -> bool:
-    """xterm and the terminals built on VTE draw each part of a joined emoji by itself."""
+    """Whether the terminal draws a joined emoji as one glyph. xterm and VTE terminals do not."""
     return "VTE_VERSION" not in os.environ and "XTERM_VERSION" not in os.environ
 
 
 def key_arrives(key: str) -> bool:
-    """Whether the terminal sends this key, with the settings that it comes with."""
+    """Whether the terminal sends this key with its default settings."""
     return not (_in_apple_terminal() and re.fullmatch(_LOST_IN_APPLE_TERMINAL, key))

@@ -1,4 +1,4 @@
-"""Finding rows that have only moved, which the terminal can move by itself."""
+"""Finds rows that have only moved up or down, so that the terminal can scroll them itself."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,7 +19,10 @@ class Scroll(NamedTuple):
     distance: int
 
     def applied_to(self, rows: Sequence[Cells | None]) -> list[Cells | None]:
-        """The rows that come in are None, since terminals differ in their colour."""
+        """The rows after this scroll.
+
+        Newly exposed rows are None, because terminals differ in the colour that they give them.
+        """
         top, bottom, distance = self
         band = [
             rows[y + distance] if top <= y + distance < bottom else None for y in range(top, bottom)
@@ -28,7 +31,7 @@ class Scroll(NamedTuple):
 
 
 def _cost(old: Cells | None, new: Cells) -> int:
-    """Roughly, the cells to write."""
+    """Roughly how many cells must be written to turn `old` into `new`."""
     if old is None:
         return len(new.glyphs) - new.glyphs.count(" ")
     return 0 if old.glyphs == new.glyphs else sum(map(ne, old.glyphs, new.glyphs))
@@ -37,7 +40,11 @@ def _cost(old: Cells | None, new: Cells) -> int:
 def _commonest_move(
     shown: Sequence[Cells | None], wanted: Sequence[Cells], changed: list[int], x: int
 ) -> Scroll | None:
-    """Judged by a few cells from column `x` on, since a pane may scroll beside one that stays."""
+    """The scroll that most of the changed rows agree on, if enough of them do.
+
+    Only a few cells from column `x` are compared, because one pane may scroll while the pane beside
+    it stays still.
+    """
     was_at = {old.glyphs[x : x + _SAMPLE]: y for y in changed if (old := shown[y])}
     moved: dict[int, list[int]] = defaultdict(list)
     for y in changed:
@@ -53,7 +60,7 @@ def _commonest_move(
 def find_scroll(
     shown: Sequence[Cells | None], wanted: Sequence[Cells], changed: list[int]
 ) -> Scroll | None:
-    """A scroll after which much less is left to write. `changed` lists the rows that differ."""
+    """Find a scroll that leaves much less to write. `changed` lists the rows that differ."""
     if len(changed) <= _FEWEST_ROWS:
         return None
     width = len(wanted[0].glyphs)

@@ -11,14 +11,17 @@ _JOINER = "\u200d"
 
 
 def _spare_cells(row: Cells, start: int, count: int) -> int | None:
-    """Where so many spaces can be taken out, without joining two words or moving a border."""
+    """The column where `count` spaces can be removed without joining words or moving a border."""
     rest = "".join(glyph[:1] or "_" for glyph in row.glyphs[start:])
     found = re.match(f"[^\u2500-\u259f]*?(?= {{{count + 1}}})", rest)
     return start + found.end() if found else None
 
 
 def unjoined(row: Cells, cursor: int) -> tuple[Cells, int]:
-    """The row with the parts side by side wherever it has room, and the cursor's new column."""
+    """Split the row's joined emoji into their parts, wherever the row has room.
+
+    Returns the new row and the cursor's new column.
+    """
     if _JOINER not in "".join(row.glyphs):
         return row, cursor
     for x in range(len(row.glyphs) - 1):

@@ -42,7 +42,7 @@ class _Keyboard:
         self._unfinished = b""
 
     def has_input(self, seconds: float) -> bool:
-        """A wait that fails counts too, so that the read reports the failure."""
+        """Wait for input. A failed wait also returns True, so that `read` reports the failure."""
         result: int = _KERNEL.WaitForSingleObject(self._handle, math.ceil(seconds * 1000))
         return result != win32.WAIT_TIMEOUT
 
@@ -61,12 +61,13 @@ class _Keyboard:
 
 
 class WindowsLink(Link, WindowsDriver):
-    """Frames are Textual's own, because older consoles lack some of the painter's codes."""
+    """The Windows link. Textual renders its frames, as older consoles lack some `Painter` codes."""
 
     def __init__(self, app: App[Any], **options: Any) -> None:
         super().__init__(app, **options)
         self._end: Callable[[int], None] = lambda _: None
-        self._handler = _ControlHandler(self._on_control_event)  # Windows holds no reference
+        # Keep a reference to the callback, because Windows does not keep it alive.
+        self._handler = _ControlHandler(self._on_control_event)
         replace_in(_writer_thread, MAX_QUEUED_WRITES=0)  # a full queue would stop the event loop
         replace_in(win32, EventMonitor=self._input_thread)
 
