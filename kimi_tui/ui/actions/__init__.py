@@ -1,1 +1,4 @@
-"""What keys and commands do. Each function takes only what it works on; table.py joins them."""
+"""The functions behind keys and commands.
+
+Each takes only the objects that it works on, and table.py connects it to its action.
+"""

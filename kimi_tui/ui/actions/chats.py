@@ -72,16 +72,20 @@ async def _pick_variants(controller: ChatController, dialogs: Dialogs) -> None:
 
 
 def version_index(job: Job, number: str) -> int:
-    """With no number, that of the version which is followed now."""
+    """The index of version `number` in a comparison or, with no number, of the followed version."""
     if number:
         return _index(number, len(job.runs))
     return job.runs.index(job.followed) if job.followed else 0
 
 
 def next_variant(pane: Pane, number: str) -> None:
-    """Tab is pressed out of habit too, so with no comparison it does nothing."""
+    """Follow the next version of a comparison, or version `number`.
+
+    Without a comparison this shows no error, because people also press tab out of habit.
+    """
     if job := pane.controller.comparison:
-        step = 1 if pane.comparison and not number else 0  # hidden columns first come back
+        # If the columns are hidden, the first press only shows them again.
+        step = 1 if pane.comparison and not number else 0
         pane.controller.pick((version_index(job, number) + step) % len(job.runs))
         pane.show_columns(True)
 

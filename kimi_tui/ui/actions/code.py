@@ -65,14 +65,17 @@ def _was_cut(node: Node) -> bool:
 
 
 def _continues_a_block(block: CodeBlock, above: list[Node]) -> bool:
-    """Asked to go on, a model may put the rest of a cut block into a new pair of fences."""
+    """Whether `block` is the remainder of a code block that the previous answer cut off.
+
+    When asked to continue, a model may put the rest of the block into a new pair of fences.
+    """
     if len(above) < 2:
         return False
     answer, prompt = (node.message.content.strip() for node in above[-2:])
     if prompt != CONTINUE and not _GO_ON.fullmatch(prompt):
         return False
     cut = [code.source for code in Document(answer).listings()[-1:] if not code.whole]
-    # It may also have started again from the first line.
+    # The model may instead have started the block again from its first line.
     return bool(cut) and not block.text.startswith(cut[0].partition("\n")[0])
 
 
@@ -104,7 +107,7 @@ async def copy_code(pane: Pane, dialogs: Dialogs, app: TerminalApp, number: str)
 
 
 async def save(pane: Pane, dialogs: Dialogs, files: Files, text: str) -> None:
-    """`text` is `[table] [NUMBER] [FILE]`, or `undo`."""
+    """Save code or a table to a file. `text` is `[table] [NUMBER] [FILE]`, or `undo`."""
     if text == "undo":
         await files.undo("save")
         return
@@ -114,7 +117,7 @@ async def save(pane: Pane, dialogs: Dialogs, files: Files, text: str) -> None:
     first, _, rest = text.partition(" ")
     number, name = (first, rest.strip()) if first.isdecimal() else ("", text)
     if len(words := split_paths(name)) == 1:
-        name = words[0]  # without the quotes or backslashes of a path that was dropped
+        name = words[0]  # removes the quotes or backslashes from a dragged-in path
     chosen: CodeBlock | Table | None
     if is_table:
         chosen = await choose_table(pane, dialogs, tr("Save a table"), number)
@@ -144,7 +147,10 @@ def _is_rows(block: CodeBlock) -> bool:
 async def _choose_to_save(
     pane: Pane, dialogs: Dialogs, number: str, name: str
 ) -> CodeBlock | Table | None:
-    """The file's ending says whether a table or code is meant. With no name, both are offered."""
+    """Choose the code block or table to save, and ask the user if there are several.
+
+    The file's extension says whether a table or code is meant. With no name, both are offered.
+    """
     tables, blocks = tables_of(pane), _blocks_if_any(pane)
     if not (tables or blocks):
         raise KimiError(phrase("This message has no code block and no table."))
@@ -175,7 +181,8 @@ def _plan(chosen: CodeBlock | Table, name: str) -> tuple[Path, Plan]:
 
 
 async def _ask_for_name(chosen: CodeBlock | Table, dialogs: Dialogs) -> str:
-    chosen.check_whole()  # the writer would refuse it, but only after the user had typed a name
+    # Check now. The writer would also refuse it, but only after the user had typed a name.
+    chosen.check_whole()
     root = working_folder()
     if isinstance(chosen, Table):
         intro = tr(

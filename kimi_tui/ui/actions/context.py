@@ -1,4 +1,4 @@
-"""What the table of actions picks each function's arguments from."""
+"""The objects from which the action table picks each function's arguments."""
 
 from typing import NamedTuple
 
@@ -16,9 +16,10 @@ from kimi_tui.ui.themes import Themes
 
 
 class Context(NamedTuple):
-    """`controller`, `workspace` and `pane` are those that were shown when the key was pressed.
+    """Everything that an action may need.
 
-    `text` is what followed the command, and `is_typed` tells a command from a key.
+    `controller`, `workspace` and `pane` belong to the chat that was shown when the key was pressed.
+    `text` is what followed the command. `is_typed` is true for a typed command and false for a key.
     """
 
     controller: ChatController

@@ -23,7 +23,8 @@ from kimi_tui.ui.dialogs.working import wait_for
 
 T = TypeVar("T")
 
-_RECENT_SECONDS = 600  # an older write may not be the one that the user has in mind
+# Undoing an older write asks first, because it may not be the write that the user has in mind.
+_RECENT_SECONDS = 600
 _LATER_CHANGES = phrase("This also takes back changes made since. /restore can bring those back.")
 _READING = phrase("Reading files…")
 _KINDS = {
@@ -35,7 +36,7 @@ _KINDS = {
 
 
 class Files:
-    """The writer, as one chat's commands use it."""
+    """Previews, writes and undoes changes to the user's files for one chat's commands."""
 
     def __init__(self, controller: ChatController, dialogs: Dialogs, data_folder: Path) -> None:
         self._controller = controller
@@ -43,11 +44,11 @@ class Files:
         self._writer = Writer(data_folder)
 
     async def prepare(self, function: Callable[[], T], text: str = _READING) -> T | None:
-        """Slow work that changes nothing. The result is None if the user cancelled it."""
+        """Run slow work that has no side effects. Returns None if the user cancelled it."""
         return await wait_for(function, local(text), self._dialogs, self._controller)
 
     async def agree(self, plan: Plan, title: str, yes: str, warning: str = "") -> bool:
-        """Show what would change, and ask."""
+        """Show what the plan would change, and return whether the user agrees."""
         items = await self.prepare(partial(_previews, plan), tr("Working out what would change…"))
         if items is None:
             return False
@@ -56,7 +57,7 @@ class Files:
         return await self._dialogs.choose(title, items, (yes, tr("Cancel")), large=True) == 0
 
     async def write(self, plan: Plan, command: Command, done: str, note: str = "") -> None:
-        # Not detached: quitting must wait for a write, so that it leaves no change half made.
+        # This thread is not `Detached`: quitting must wait for it, so that no change is half made.
         await asyncio.to_thread(self._writer.write, plan, command)
         if plan.replaces or command == "apply":
             way_back = "/restore" if command == "export" else f"/{command} undo"
@@ -136,5 +137,5 @@ def _preview(file: FilePreview) -> list[Blocks]:
     )
     facts = Span(f"  {kind}  +{file.added} −{file.removed}", "muted")
     diff = Document(file.diff, "diff")
-    len(diff)  # this scans it here, where a long one does not hold up the screen
+    len(diff)  # scan the diff in this thread, so that a long one does not hold up the screen
     return [[line(Span(file.name, "bold"), facts)], diff, [line()]]

@@ -16,11 +16,11 @@ from kimi_tui.ui.dialogs.host import Dialogs
 from kimi_tui.ui.dialogs.parts import Choice, PartPicker
 from kimi_tui.ui.pane.pane import Pane
 
-_ROOM_TO_ANSWER = 0.05  # of the window
+_ROOM_TO_ANSWER = 0.05  # the share of the context window that is kept free for the answer
 
 
 async def attach(pane: Pane, dialogs: Dialogs, text: str) -> None:
-    """If a folder does not fit, the user unticks parts of it, as often as it takes."""
+    """Attach paths. If a folder does not fit, ask the user to untick parts until it does."""
     controller, before = pane.controller, pane.controller.draft.uploads
     words = take_options(split_paths(text)) if text else []
     try:
@@ -57,7 +57,7 @@ def _detach(controller: ChatController, named: str) -> None:
 
 
 def _room_for(pane: Pane, source: str) -> int:
-    """The tokens that the window has left beside the chat, the rest of the draft and an answer."""
+    """The tokens free for `source`, after the chat, the other attachments and an answer."""
     expected, named = pane.sums.forecast, split_exclusions(source)[0]
     window = expected.spec.model.window or MOST_TOKENS
     attachments = (upload.attachment for upload in pane.controller.draft.uploads)
@@ -66,7 +66,10 @@ def _room_for(pane: Pane, source: str) -> int:
 
 
 async def _nearly_fitting(pane: Pane, before: tuple[Upload, ...]) -> TooLarge | None:
-    """A folder that may not fit. It was attached anyway, since an estimate can be too high."""
+    """Return a `TooLarge` error if a folder that was just attached may not fit.
+
+    Such a folder is attached anyway, because the estimate can be too high.
+    """
     added = [upload for upload in pane.controller.draft.uploads if upload not in before]
     if not added:
         return None

@@ -39,7 +39,10 @@ def _ways(keys: Keymap, action: Action) -> str:
 
 
 def _found(keys: Keymap, actions: Sequence[Action], typed: str) -> list[Action]:
-    """Those that match every word. Failing that, those that the Chinese words in it may mean."""
+    """The actions that match every typed word, best first.
+
+    If none does, return the actions that the Chinese words within the text may mean.
+    """
     words = [plain_name(word.lstrip(SLASHES))[1:] for word in typed.split()]
     meant = {word: search_words.meanings(word) for word in words}
     begun = {word: search_words.meanings_of_start(word) for word in words}
@@ -89,7 +92,7 @@ async def palette(
 
 
 def _essentials(keys: Keymap) -> list[Block]:
-    """They fill the first screen of help on a terminal of 80 by 24."""
+    """The most important keys, which fill the first screen of help on an 80 by 24 terminal."""
 
     def rows(ids: str) -> list[tuple[str, str]]:
         return [(keys.name(each), local(keys.actions[each].title)) for each in ids.split()]
@@ -128,7 +131,7 @@ async def language(
 ) -> None:
     picks, configured = workspace.picks, workspace.config.language
     if not word:
-        # Each language is named in itself, for someone who cannot read the one that is shown.
+        # Each language is named in that language, for a user who cannot read the current one.
         options = [
             ("auto", tr("Same as the system"), "auto"),
             ("en", "English", "en"),

@@ -15,7 +15,7 @@ _SECOND_ESCAPE_SECONDS = 6
 
 
 class Program(Protocol):
-    """The ways in which the program can end, and what it says then."""
+    """The parts of the app that end the program and report its bugs."""
 
     can_leave_running: bool
 
@@ -50,7 +50,9 @@ class Leaving:
 
     async def quit(self, status: int, quit_key: str) -> None:
         if self._asking_about and (question := self._dialogs.top):
-            if self._asking_about == "running":  # but a repeated key never gives up unsaved text
+            # Pressing quit again takes the first option in the question about running replies. It
+            # never answers the question about unsaved text.
+            if self._asking_about == "running":
                 question.answer(0)
             return
         try:

@@ -72,11 +72,11 @@ def switch_version(pane: Pane, step: int) -> None:
 
 
 def _other_version(pane: Pane, step: int) -> tuple[Node, Node]:
-    """The message on the screen that has versions, and the one to show."""
+    """Return the shown message that has other versions, and the version to show instead."""
     chat, shown = pane.controller.chat, target(pane).node
     if shown.id == chat.tree.head and (earlier := chat.tree.children(shown.id)):
-        return shown, earlier[-1]  # the new version has no first word yet
-    # From a later round or from the reply, the nearest choice in the same turn.
+        return shown, earlier[-1]  # the new version has no text yet
+    # Walk up from the message to the nearest node in the same turn that has several versions.
     for node in chat.tree.ancestry(shown.id):
         if len(chat.versions(node)) > 1 or node.role == "user":
             break

@@ -27,7 +27,8 @@ _INTRO = phrase(
     "Moonshot China to pay in yuan, or else Moonshot. Each takes only its own "
     "keys. /provider changes this later."
 )
-# What each is, and where its keys come from. Typing the Chinese name must find Moonshot.
+# Each provider's description, and the site that issues its keys. Moonshot's descriptions contain
+# its Chinese name, so that typing that name finds it.
 _ABOUT = {
     "evolink": (phrase("a reseller of Kimi"), "evolink.ai"),
     "moonshot": (phrase("Kimi's maker (月之暗面)"), "platform.kimi.ai"),
@@ -51,7 +52,10 @@ def _detail(workspace: Workspace, provider: Provider) -> str:
 async def set_up(
     chats: OpenChats, dialogs: Dialogs, name: str = "", *, new_key: bool = False
 ) -> None:
-    """The demo keeps its chats apart, so going to it or from it starts a new chat."""
+    """Let the user choose a provider, and ask for its key or address if needed.
+
+    The demo keeps its chats apart, so switching to it or from it starts a new chat.
+    """
     chat, in_demo = chats.shown, chats.workspace.demo
     workspace = chats.other_workspace() if in_demo else chats.workspace
     options = [
@@ -99,9 +103,9 @@ def _after(error: KimiError, next_step: str) -> str:
 async def _key(
     dialogs: Dialogs, workspace: Workspace, provider: Provider, chat: ChatController
 ) -> str:
-    """Ask for a key, test it and save it. Returns what to say, or nothing if none was saved.
+    """Ask for a key, test it and save it. Return a notice, or "" if no key was saved.
 
-    A refused key does not replace the saved one, unless it is entered twice running.
+    A key that the provider refuses is saved only if the user enters it twice in a row.
     """
     host = host_of(provider.base_url)
     where = tr("Get a key at {page}", page=provider.key_page) if provider.key_page else ""
@@ -152,7 +156,7 @@ async def _key(
 async def _passes_test(
     dialogs: Dialogs, workspace: Workspace, provider: Provider, key: str, chat: ChatController
 ) -> bool:
-    """False if the user skipped the test. A test that fails raises its error."""
+    """Test a key. Return False if the user skipped the test, and raise if the test fails."""
     from kimi_tui.ui.dialogs.working import Working
 
     text = tr(
@@ -172,7 +176,7 @@ async def _passes_test(
 
 
 async def _local_server(dialogs: Dialogs, workspace: Workspace, provider: Provider) -> str:
-    """The model chosen there, or nothing."""
+    """Ask for a local server's address and a model. Return the model, or "" if cancelled."""
     url: str | None = provider.base_url
     intro = tr(
         "Type the server's address, such as http://localhost:8080 or http://localhost:11434."

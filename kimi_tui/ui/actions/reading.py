@@ -36,7 +36,10 @@ def find(pane: Pane, text: str) -> None:
 
 
 def _tree_options(chat: Chat) -> list[tuple[str, str, str]]:
-    """Only a choice of versions indents, so that a long chat stays at the margin."""
+    """The chat's tree as options for a picker.
+
+    Rows are indented only where a message has several versions, so a long chat stays at the margin.
+    """
     on_branch = {node.id for node in chat.tree.branch()}
     options = []
 

@@ -69,7 +69,11 @@ async def delete(chats: OpenChats, controller: ChatController, dialogs: Dialogs)
 
 
 async def export(pane: Pane, dialogs: Dialogs, files: "Files", text: str) -> None:
-    """The options are those of the command line, but `--answer` is the selected or last one."""
+    """Export the chat to a file.
+
+    The options are those of the command line, except that `--answer` takes no value and means the
+    selected or last answer.
+    """
     from kimi_tui.project.files import chosen_path
     from kimi_tui.transfer import export as exports
 

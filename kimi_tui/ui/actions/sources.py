@@ -1,4 +1,4 @@
-"""Opening citations, chips and the list of sources, and no longer sending a source."""
+"""Opening citations, attachments and the list of sources, and turning a source off or on."""
 
 import tempfile
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ from kimi_tui.ui.dialogs.viewer import SourceViewer, Stop
 from kimi_tui.ui.pane.pane import Pane
 from kimi_tui.ui.terminal.app import TerminalApp
 
-# The system would run a script or a program that it was asked to open, so only these are offered.
+# Only these file types go to the system's viewer, because it would run a script or a program.
 _SAFE_TO_OPEN = (
     ".pdf .doc .docx .odt .rtf .epub .ppt .pptx .odp .xls .xlsx .ods .csv .txt .md .html .htm "
     ".png .jpg .jpeg .gif .webp .bmp .heic"
@@ -40,7 +40,10 @@ _SAFE_TO_OPEN = (
 
 
 async def citations(pane: Pane, dialogs: Dialogs, app: TerminalApp, text: str) -> None:
-    """Open an answer's citations or a prompt's attachments. A click adds the message's id."""
+    """Open an answer's citations or a prompt's attachments.
+
+    `text` is an optional number. After a click, the message's id follows the number.
+    """
     tree = pane.controller.chat.tree
     which, _, node_id = text.partition(" ")
     node = tree.nodes.get(node_id) or target(pane).node
@@ -125,7 +128,7 @@ async def preview(
 
 
 async def _edit_paste(controller: ChatController, app: TerminalApp, old: Upload) -> None:
-    """The chip stays as it is unless the editor ends well."""
+    """Edit a pasted attachment in the user's editor. It is unchanged if the editor fails."""
     try:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "paste.txt")
@@ -170,7 +173,7 @@ async def _open_original(app: TerminalApp, source: Source, in_system_viewer: boo
 
 
 async def sources(pane: Pane, dialogs: Dialogs, app: TerminalApp, query: str) -> None:
-    """The list comes back after each source that is read or stopped, until it is closed."""
+    """Show the list of sources, and return to it after each choice until the user closes it."""
     controller, query, start = pane.controller, one_line(query), 0
     tree = controller.chat.tree
 

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 else:
 
     class _Module:
-        """A module of actions that is imported when first used, and so not during the launch."""
+        """Stands in for a module and imports it on first use, to keep the launch fast."""
 
         def __init__(self, name: str) -> None:
             self._name = f"kimi_tui.{name}"

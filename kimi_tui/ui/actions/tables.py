@@ -24,7 +24,10 @@ CODES_WARNING = phrase(
 
 
 def tables_in(text: str, *, finished: bool = True) -> list[Table]:
-    """A Document is not used, since it cuts very long lines, and so would cut a table's rows."""
+    """The tables in a Markdown text.
+
+    This does not use `Document`, which cuts very long lines and so would cut a table's rows.
+    """
     scanner = Scanner("markdown")
     for line in text.rstrip().split("\n"):
         scanner.feed(line.removesuffix("\r"))
@@ -42,7 +45,10 @@ def tables_in(text: str, *, finished: bool = True) -> list[Table]:
 
 
 def _plain(cell: str, references: References) -> str:
-    """Without Markdown's marks, except where they change the meaning. Formulas stay TeX."""
+    """A cell's text without Markdown markup.
+
+    Strikethrough marks are kept, because they change the meaning, and formulas stay as TeX.
+    """
     spans = prose_spans(cell, "", references, maths_source=True)
     runs = itertools.groupby(spans, lambda span: "~~" if "strike" in span.style.split() else "")
     return "".join(mark + "".join(span.text for span in run) + mark for mark, run in runs).strip()
@@ -56,7 +62,7 @@ def tables_of(pane: Pane) -> list[Table]:
 
 
 def table_option(position: int, table: Table) -> tuple[Table, str, str]:
-    """For a picker."""
+    """A table as an option for a picker: the value, its label and a detail."""
     heading = one_line(" | ".join(table.rows[0]), 34)
     label = tr("table {number}  {heading}", number=position, heading=heading)
     rows = tr_n("{count} row", "{count} rows", len(table.rows) - 1)
@@ -76,7 +82,7 @@ async def choose_table(pane: Pane, dialogs: Dialogs, title: str, number: str) ->
 
 
 async def copy(pane: Pane, dialogs: Dialogs, app: TerminalApp, text: str) -> None:
-    """The whole message, or with `table [NUMBER]` one table as tab-separated text."""
+    """Copy the whole message or, given `table [NUMBER]`, one table as tab-separated text."""
     if not text:
         await message.copy(pane, app)
         return

@@ -52,7 +52,7 @@ def _cells(name: str, bill: Bill, first_token: float | None) -> list[str]:
 
 
 def _table(turns: list[TurnBill], warmed: Bill) -> list[Block]:
-    """Newest first, under the total."""
+    """The table of usage, with the total at the top and then the turns, newest first."""
     rows = [
         [
             tr("Turn"),
@@ -112,7 +112,10 @@ async def usage(controller: ChatController, dialogs: Dialogs) -> None:
 
 
 def what_if(chat: Chat) -> list[Block]:
-    """A part of the usage page; nothing until there is a pause to judge by."""
+    """The part of the usage page that compares what each kind of cache would have cost.
+
+    It is empty until the chat has a pause between requests to base the comparison on.
+    """
     result = sums.what_if(chat, time.time())
     if result is None:
         return []

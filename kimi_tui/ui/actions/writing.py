@@ -52,7 +52,10 @@ def send(pane: Pane, box: TextBox, perform: Performer) -> None:
 
 
 def stop(pane: Pane, number: str, is_meant: Callable[[], bool], key: str) -> None:
-    """A number stops one version of a comparison. Without one, the first case that fits is done."""
+    """Stop version `number` of a comparison or, with no number, the first thing that applies.
+
+    `is_meant` says whether the user has confirmed, which is required to stop a long reply.
+    """
     controller = pane.controller
     controller.say()
     if number:
@@ -63,12 +66,13 @@ def stop(pane: Pane, number: str, is_meant: Callable[[], bool], key: str) -> Non
         controller.comparison.runs[version_index(controller.comparison, number)].stop()
     elif pane.finder:
         pane.close_finder()
-    elif pane.has_selected_message:  # before a reply, which the user may only be reading beside
+    elif pane.has_selected_message:  # comes first, as the user may be reading while a reply runs
         pane.select(None)
     elif controller.attaching.is_working:
         controller.attaching.stop()
     elif controller.is_replying:
-        # People also press this key to leave a menu, and a long reply has cost a lot by now.
+        # People also press this key to leave a menu, and a long reply has already cost a lot, so
+        # ask for a second press.
         is_long = any(each.seconds > LONG_REPLY_SECONDS for each in controller.jobs.progress)
         if is_long and not is_meant():
             controller.say(tr("Press {key} again to stop the reply.", key=key), "warning")
