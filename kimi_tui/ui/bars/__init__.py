@@ -1,1 +1,1 @@
-"""The rows around the conversation. Each function is given data and gives rows."""
+"""The bars around the conversation. Most are plain functions that turn data into rows."""

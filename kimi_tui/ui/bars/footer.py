@@ -70,7 +70,7 @@ def status_row(controller: ChatController, sums: ChatSums, width: int) -> Line:
 
 
 def _running_parts(controller: ChatController, accounts: Accounts) -> Iterator[Part]:
-    """The total of what runs in every chat, if the turn's own figure is not all of it."""
+    """The cost of the requests running in all chats, unless the turn's cost already covers them."""
     running = [entry for entry in accounts.in_flight.values() if entry.kind != "warming"]
     is_own = all(entry.session == controller.chat.session.id for entry in running)
     cost = total(entry.bill for entry in running).cost
@@ -130,7 +130,7 @@ def _hints(mode: Mode, keys: Keymap, several: bool) -> Iterator[_Hint]:
 
 
 def hint_row(mode: Mode, keys: Keymap, width: int, *, several: bool) -> Line:
-    """The last hint is kept as room runs out."""
+    """The row of key hints. If they do not fit, hints are dropped, but never the last one."""
     hints = list(_hints(mode, keys, several))
     while len(hints) > 1 and sum(width_of(h.key + h.label) + 3 for h in hints) - 2 > width:
         del hints[-2]

@@ -1,4 +1,4 @@
-"""Something said above the text box, for as long as it takes to read."""
+"""A message shown above the text box for about as long as it takes to read."""
 
 import asyncio
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from kimi_tui.render.wrap import width_of
 
 
 class Notice:
-    """Its time runs only while it can be seen."""
+    """The current notice. Its timer runs only while the notice is visible."""
 
     def __init__(self, on_change: Callable[[], None]) -> None:
         self.span: Span | None = None
@@ -19,7 +19,7 @@ class Notice:
         self._timer: asyncio.TimerHandle | None = None
 
     def say(self, text: str, style: str = "muted") -> None:
-        """A new notice replaces the last, but warnings add up. No text clears it."""
+        """Show a notice in place of the last one. Warnings accumulate, and empty text clears it."""
         text = local(text)
         if text and self.span and self.span.style == style == "warning":
             text = self.span.text if text in self.span.text else f"{self.span.text}\n{text}"

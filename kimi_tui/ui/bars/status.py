@@ -17,7 +17,7 @@ from kimi_tui.ui.widgets.lines import Line
 
 FULL = 0.8
 
-# Parts get room in this order. A detail shows only beside the first part of its own group.
+# Parts are given room in this order. A detail is shown only if the first part of its group is.
 _MAIN = (
     *("model", "effort", "phase", "budget warning", "warming", "running cost", "provider"),
     *("folder", "role", "budget", "turn cost", "hit rate", "search", "JSON", "tool choice"),
@@ -28,7 +28,7 @@ _ORDER = (*_MAIN, *_DETAILS)
 
 
 class Part(NamedTuple):
-    """Parts of one group stand between two bars."""
+    """One item of the status bar. Groups of parts are separated by vertical lines."""
 
     group: str
     name: str
@@ -85,7 +85,11 @@ def token_parts(usage: Usage) -> Iterator[Part]:
 
 
 def cache_parts(last: Usage, expected: Forecast) -> Iterator[Part]:
-    """Once the cache has lapsed, that comes first, and the last reply's hit rate is a detail."""
+    """The status bar's parts for the cache.
+
+    Once the cache has expired, a warning comes first and the last reply's hit rate becomes a
+    detail.
+    """
     caches = expected.spec.provider.caches
     if not (caches or last.cached):
         return

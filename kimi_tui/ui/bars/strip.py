@@ -1,4 +1,4 @@
-"""The top row: the chat's title or, when several are open, each one and how it stands."""
+"""The top row: the chat's title or, when several chats are open, a tab with each one's state."""
 
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.open_chats import OpenChats
@@ -55,7 +55,11 @@ def _tab(chats: OpenChats, number: int, title_width: int, *, wordy: bool) -> lis
 
 
 def strip_rows(chats: OpenChats, width: int) -> list[Line]:
-    """Titles shrink first, then the states lose their words, then the first chats scroll off."""
+    """The row of tabs for the open chats.
+
+    To make it fit, the titles shrink first, then the states lose their words, and then the first
+    tabs scroll out of view.
+    """
     numbers = range(1, len(chats.all) + 1)
     label = _demo_label(chats.shown) if width >= 100 else []
     room = width - row_width(label)

@@ -23,7 +23,10 @@ _QUEUE_SHOWN = 3
 
 
 def rule(controller: ChatController, sums: ChatSums, finding: str, width: int) -> Line:
-    """The text box's purpose and any changed address on the left, and the price on the right."""
+    """The line above the text box.
+
+    It shows the box's current purpose and any unusual host on the left, and the price on the right.
+    """
     purpose = finding or _purpose(controller, sums)
     price = "" if finding or controller.job_here else _price(controller, sums)
     dash = Span("─", "border")
@@ -68,7 +71,7 @@ def notes(
 
 
 def _warnings(controller: ChatController, sums: ChatSums) -> Iterator[Span]:
-    """These last as long as their cause."""
+    """The warnings that stay on the screen for as long as their cause lasts."""
     chat, expected = controller.chat, sums.forecast
     if fault := chat.save_fault:
         text = tr(
