@@ -21,13 +21,13 @@ MOVES = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}
 
 
 class Dialog(ModalScreen[T | None]):
-    """It is handed its keys one by one. Escape gives None.
+    """The base class of dialogs. The window passes it one key at a time; escape answers None.
 
-    `lets_through` are the actions whose keys still work while it is open, and
-    `edits_draft_with` the keys that still go to the text box.
+    `lets_through` lists the actions whose keys still work while the dialog is open, and
+    `edits_draft_with` lists the keys that still go to the text box.
     """
 
-    CSS_PATH = Path(__file__).with_name("dialogs.tcss")  # read when the first one opens
+    CSS_PATH = Path(__file__).with_name("dialogs.tcss")  # read when the first dialog opens
     HORIZONTAL_BREAKPOINTS: ClassVar = [(0, "-narrow"), (90, "-wide")]  # type: ignore[misc]
     VERTICAL_BREAKPOINTS: ClassVar = [(0, "-short"), (18, "-tall")]  # type: ignore[misc]
 
@@ -65,4 +65,4 @@ class Dialog(ModalScreen[T | None]):
         raise NotImplementedError
 
     def take_paste(self, text: str) -> None:
-        """Only a dialog that has somewhere to put it does anything."""
+        """Handle pasted text. By default it is ignored."""

@@ -15,7 +15,10 @@ from kimi_tui.ui.widgets.lines import Line, Lines, wrapped
 
 
 class TextEntry(Dialog[str]):
-    """`read` cleans the text, or raises UsageError to keep the dialog open."""
+    """A dialog that asks for one line of text.
+
+    `read` cleans the text, or raises UsageError to keep the dialog open.
+    """
 
     def __init__(
         self,
@@ -38,7 +41,8 @@ class TextEntry(Dialog[str]):
         return wrapped(width, Span(self._intro)) + fault
 
     def on_mount(self) -> None:
-        self._input.select_all()  # the focus comes too late for a key that is already waiting
+        # Select now, because the focus would arrive too late for a key that is already waiting.
+        self._input.select_all()
 
     def contents(self) -> ComposeResult:
         yield self._text

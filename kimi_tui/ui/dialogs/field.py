@@ -19,17 +19,21 @@ class LineInput(Input):
     _KEYS = editing_keys(Input.BINDINGS)
 
     def validate__cursor_visible(self, _: bool) -> bool:
-        return False  # the terminal's own is shown
+        return False  # the terminal's own cursor is shown instead
 
     @property
     def cursor_screen_offset(self) -> Offset:
-        """Textual's is one cell too far at the end of the text, and counts no dots of a secret."""
+        """The cursor's place on the screen.
+
+        Textual's value is one cell too far at the end of the text, and does not allow for a secret
+        being shown as dots.
+        """
         column = self.cursor_position
         cells = column if self.password else width_of(self.value[:column])
         return self.content_region.offset + Offset(cells, 0) - self.scroll_offset
 
     def validate_selection(self, selection: Selection) -> Selection:
-        """A cursor that moves into an emoji goes on to its other side."""
+        """Move a cursor that lands inside an emoji on to the emoji's other side."""
         start, end = super().validate_selection(selection)
         moved = edge(self.value, end, -1 if end < self.selection.end else 1)
         return Selection(moved if start == end else start, moved)
@@ -44,12 +48,16 @@ class LineInput(Input):
             self.replace(text, *self.selection)
 
     def paste(self, text: str) -> None:
-        """Textual's own keeps only a paste's first line, and draws controls as they are."""
+        """Insert pasted text as one line.
+
+        Textual's paste would keep only the first line, and would draw control characters raw.
+        """
         self.replace(one_line(text, 4000), *self.selection)
 
 
 def field(entry: LineInput) -> Horizontal:
     entry.cursor_blink = False
     entry.add_class(FIELD)
-    entry.styles.width = "1fr"  # at 100%, its end and the cursor there would be out of sight
+    # At 100%, the end of the field and a cursor there would be out of sight.
+    entry.styles.width = "1fr"
     return Horizontal(Lines(lambda _: [(Span("❯", "accent bold"),)]), entry, classes="field")

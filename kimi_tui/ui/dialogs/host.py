@@ -16,7 +16,8 @@ from kimi_tui.ui.pane.folds import pretty_arguments
 
 T = TypeVar("T")
 
-# A chat's own question stays unanswered while the user goes to another chat.
+# These actions work while a chat's question is open. The question stays unanswered while the user
+# goes to another chat.
 _LEAVING_A_CHAT = ("quit", "next_chat", "previous_chat", "new", "close")
 _APPROVAL_OPTIONS = (
     phrase("Allow once"),
@@ -26,7 +27,11 @@ _APPROVAL_OPTIONS = (
 
 
 class Dialogs:
-    """`on_typing` gets what is typed at a question, and `on_clear` is told when none is left."""
+    """The stack of open dialogs, with a method for each common kind.
+
+    `on_typing` receives text that is typed while a question is open. `on_clear` is called when the
+    last dialog has closed.
+    """
 
     def __init__(
         self, app: App[Any], on_typing: Callable[[str], None], on_clear: Callable[[], None]
@@ -54,13 +59,14 @@ class Dialogs:
             self._remove(dialog)
 
     def _remove(self, dialog: Dialog[Any]) -> None:
-        """With any that it opened above itself."""
+        """Close a dialog, and any dialogs that were opened on top of it."""
         while dialog in self._open:
             self._open.pop().answer(None)
             if self._app.is_running and len(self._app.screen_stack) > 1:
                 self._app.pop_screen()
         if not self._open:
-            self._app.call_later(self._on_clear)  # after the caller, which may open another
+            # Call it later, because the caller may be about to open another dialog.
+            self._app.call_later(self._on_clear)
 
     async def pick(
         self,
@@ -141,7 +147,11 @@ class Dialogs:
 
 
 class Asking:
-    """A dialog that is taken away leaves its question unanswered, to be offered again."""
+    """Shows the current chat's pending question in a dialog.
+
+    If the dialog is closed because another chat is shown, the question stays unanswered and is
+    offered again later.
+    """
 
     def __init__(
         self, dialogs: Dialogs, run: Callable[[Coroutine[Any, Any, None]], object]

@@ -1,4 +1,4 @@
-"""Something long to read."""
+"""A dialog that shows a long, scrollable text."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Unticking the parts of a folder until the rest fits."""
+"""The dialog where the user unticks parts of a folder until the rest fits."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -25,9 +25,10 @@ class Choice(NamedTuple):
 
 
 class PartPicker(Dialog[Choice]):
-    """`tokens` has each file by its path in the folder.
+    """Lets the user choose which parts of a large folder to attach.
 
-    What is left must be at most `room` tokens and `most_files` files.
+    `tokens` maps each file's path within the folder to its token count. What stays ticked must come
+    to at most `room` tokens and `most_files` files.
     """
 
     def __init__(
@@ -39,7 +40,7 @@ class PartPicker(Dialog[Choice]):
         self._rows = [path for path, _ in top_parts(tokens)]
         self._depth = self._rows[0].rstrip("/").count("/")
         self._sizes = dict(top_parts(tokens))
-        self._unticked: set[str] = set()  # none of them is inside another
+        self._unticked: set[str] = set()  # no path in this set is inside another
         self._left = sum(tokens.values()), len(tokens)
         self._intro = Lines(self._intro_rows).add_class("text")
         self.choices = Choices(self._label, self._toggle, self._room_for_rows)
@@ -100,7 +101,7 @@ class PartPicker(Dialog[Choice]):
         return [*spans, Span(" " * (width - row_width(spans) - width_of(size)) + size, "muted")]
 
     def _holder_of(self, path: str) -> str | None:
-        """The unticked part that this one is, or is in."""
+        """The unticked path that equals or contains `path`, if there is one."""
         return next((out for out in self._unticked if _holds(out, path)), None)
 
     def _toggle(self, index: int) -> None:
@@ -109,7 +110,7 @@ class PartPicker(Dialog[Choice]):
             self._unticked = {out for out in self._unticked if not _holds(path, out)} | {path}
         while holder is not None:
             self._unticked.remove(holder)
-            if holder != path:  # the rest of that folder stays out
+            if holder != path:  # the rest of that folder stays unticked
                 self._unticked.update(inner for inner, _ in parts_of(self._tokens, holder))
             holder = self._holder_of(path)
         folders = tuple(out for out in self._unticked if out.endswith("/"))
@@ -133,7 +134,7 @@ class PartPicker(Dialog[Choice]):
             self._show(index)
 
     def _close(self, index: int) -> None:
-        """The folder on this row if it is open, or else the one that the row is in."""
+        """Collapse the folder on this row if it is open, or else the folder that holds the row."""
         path = self._rows[index]
         for row in range(index, -1, -1):
             if _holds(self._rows[row], path) and (inside := self._inside(self._rows[row])):

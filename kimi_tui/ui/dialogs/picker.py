@@ -1,4 +1,4 @@
-"""Choosing one of a list, by typing a part of it."""
+"""A dialog for choosing from a list, which typing filters."""
 
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
@@ -23,10 +23,11 @@ def _flat(text: str) -> str:
 
 
 class Picker(Dialog[T], Generic[T]):
-    """Each option is a value, a label and a detail. `preview` is told of each one passed over.
+    """Lets the user choose one option. Each option is a value, a label and a detail.
 
-    `search` gives the values that match a text, best first, in place of the plain filter.
-    If it opens on a `query`, nothing is highlighted, so that a second enter chooses nothing.
+    `preview` is called with each value that gets highlighted. `search` replaces the plain filter,
+    and returns the values that match a text, best first. If the dialog opens with a `query`,
+    nothing is highlighted, so that a second press of enter chooses nothing.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""A decision that costs money or cannot be undone, and so must never be made by a stray key."""
+"""The dialog for a decision that costs money or cannot be undone. A stray key must not decide."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -21,9 +21,10 @@ _MOVES = {"up": -1, "left": -1, "shift+tab": -1, "down": 1, "right": 1, "tab": 1
 
 
 class QuestionDialog(Dialog[int]):
-    """Nothing is highlighted at first, no letter answers, and input counts only after a pause.
+    """A question with fixed options, guarded against accidental answers.
 
-    `on_typing` gets the text of someone who was writing as it opened.
+    Nothing is highlighted at first, no letter key answers, and choosing works only after a pause in
+    typing. `on_typing` receives the text of a user who was still writing when the dialog opened.
     """
 
     def __init__(
@@ -59,7 +60,7 @@ class QuestionDialog(Dialog[int]):
 
     def on_resize(self) -> None:
         if self.has_class("-large"):
-            return  # it is as tall as the screen, whatever it holds
+            return  # a large dialog is always as tall as the screen
         width, height = self.app.size
         room = max(1, height - self.choices.count - (5 if height >= 18 else 2))
         blocks = [

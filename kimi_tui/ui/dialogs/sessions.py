@@ -35,7 +35,10 @@ _SAME_AS = {"ctrl+r": "f2", "ctrl+o": "f3", "ctrl+t": "f4"}
 
 
 class SessionPicker(Dialog[tuple[Hit, str]]):
-    """Gives the session chosen and the text to find in it. Files are read off the loop."""
+    """The dialog that lists saved chats. It returns the chosen chat and the text to find in it.
+
+    Files are read in threads, so that the event loop is not blocked.
+    """
 
     def __init__(self, stored: SessionList, dialogs: Dialogs, query: str, scope: Scope) -> None:
         super().__init__(tr("Saved chats"), _KEYS, large=True)
@@ -48,7 +51,8 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
         self._status = Lines(self._status_row, self._toggle)
         self._preview = page_view([], "preview")
         self._previewed: Hit | None = None
-        self._has_results = asyncio.Event()  # for the query as it is now, or it has none at all
+        # Set once the current query has its first result, or has ended with none.
+        self._has_results = asyncio.Event()
         self.choices = Choices(self._label, self._choose, self._room)
         self.choices.on_move = partial(self._start, "preview", self._show_preview)
         self.choices.empty_text = ""
@@ -60,7 +64,7 @@ class SessionPicker(Dialog[tuple[Hit, str]]):
         yield self._preview
 
     def _start(self, group: str, work: Callable[[], Awaitable[None]]) -> None:
-        """Newer work of a kind replaces the older."""
+        """Run `work` in the background, and cancel any earlier work in the same group."""
 
         async def run() -> None:
             await work()

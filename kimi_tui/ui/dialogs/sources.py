@@ -1,4 +1,4 @@
-"""The list of a branch's sources, which is narrowed to those that have what is typed."""
+"""The dialog that lists a branch's sources. Typing filters them by name and text."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -23,7 +23,10 @@ _KEYS = phrase("↑↓ move · enter read · ctrl+x stop sending, or send again 
 
 
 class Choice(NamedTuple):
-    """A source to read or, if `switched`, to turn on or off. `matches` counts the query in it."""
+    """The source that the user chose: to read or, if `switched`, to stop or resume sending.
+
+    `matches` is the number of times that the query occurs in the source.
+    """
 
     listed: Listed
     query: str
@@ -86,7 +89,7 @@ class SourcePicker(Dialog[Choice]):
         if event.key in MOVES:
             self._choices.move(MOVES[event.key])
         elif event.key in ("enter", "ctrl+x"):
-            await self._search()  # the key must act on the list for what was typed
+            await self._search()  # first bring the list up to date with what was typed
             self._choose(self._choices.index, switched=event.key == "ctrl+x")
         else:
             await self._input.edit_with(event)

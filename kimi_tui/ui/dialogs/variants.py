@@ -16,7 +16,10 @@ from kimi_tui.ui.widgets.lines import Line, Lines, wrapped
 
 
 class VariantPicker(Dialog[tuple[Variant, ...]]):
-    """Each option is a variant, a label and a detail. They are given in the order ticked."""
+    """Lets the user tick the variants to compare, and returns them in the order ticked.
+
+    Each option is a variant, a label and a detail.
+    """
 
     def __init__(self, options: Sequence[tuple[Variant, str, str]], current: Variant) -> None:
         super().__init__(tr("Compare"), tr("↑↓ move · space tick · enter compare · esc close"))

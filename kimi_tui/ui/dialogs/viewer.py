@@ -1,4 +1,4 @@
-"""Reading the sources as the model was given them. Only the rows in view are ever laid out."""
+"""The viewer for sources, as the model was given them. Only the rows in view are laid out."""
 
 import re
 from bisect import bisect_left
@@ -22,23 +22,27 @@ from kimi_tui.ui.dialogs.field import LineInput, field
 from kimi_tui.ui.widgets.lines import Line, Lines, spread, wrapped
 from kimi_tui.ui.widgets.rows import RowView
 
-_STRIDE = 1500  # characters to a block, roughly
+_STRIDE = 1500  # roughly the number of characters in a block
 _LINES_TO_A_PAGE = 50
 _KEYS = phrase("←→ page · tab file · / find · n N match · e edit · o open · esc close")
 
-# Opens a source in the editor or, if told so, in the system's viewer. It gives what to say.
+# Opens a source in the editor or, if the flag is true, in the system's viewer. It returns a note to
+# show to the user.
 Opener = Callable[[Source, bool], Awaitable[str]]
 
 
 class Stop(NamedTuple):
-    """A passage that `n` goes to, and what to say about it."""
+    """A passage that the `n` key jumps to, and the note to show with it."""
 
     passage: Passage
     note: str = ""
 
 
 class _Text:
-    """A text as blocks. Where each starts is found from its number alone, with no scan."""
+    """Presents a text as a sequence of blocks, with the span `lit` highlighted.
+
+    A block's start is found from its index, without scanning the text before it.
+    """
 
     def __init__(self, text: str, lit: folding.Span) -> None:
         self._text, self._lit = text, lit
@@ -78,7 +82,10 @@ class _View(RowView):
 
 
 class SourceViewer(Dialog[None]):
-    """It opens at one of the `stops` or, with a `query`, at the first match from there on."""
+    """The dialog that shows a source's text.
+
+    It opens at `stops[start]` or, given a `query`, at the first match from there on.
+    """
 
     def __init__(
         self,
@@ -108,14 +115,14 @@ class SourceViewer(Dialog[None]):
         if self._input.value:
             self._start_search()
 
-    # Where it is
+    # The current position
 
     def _show(self, passage: Passage, note: str = "", *, lit: bool = True) -> None:
         self.source, self._note, (start, _) = passage.source, note, passage.span
         text = self.source.text or local(self.source.remark)
         self._text = _Text(text, passage.span if lit else folding.Span(0, 0))
         top = start
-        for _ in range(3 if lit else 0):  # the lines before a passage help to read it
+        for _ in range(3 if lit else 0):  # show up to three lines of context above a passage
             top = max(start - 120, text.rfind("\n", max(0, start - 120), top), 0)
         self._view.viewport.items = [self._text]
         self._view.viewport.anchor = self._text.position(top + (0 < top < start))
@@ -125,7 +132,7 @@ class SourceViewer(Dialog[None]):
         self._show(Passage(source, folding.Span(offset, offset)), lit=False)
 
     def _offset(self) -> int:
-        """That of the place last gone to or, after scrolling, of the top row."""
+        """The text offset of the last place jumped to or, after scrolling, of the top row."""
         anchor, offset = self._went_to
         if self._view.viewport.anchor == anchor or not (rows := self._view.viewport.visible()):
             return offset
@@ -236,7 +243,7 @@ def _place_in(source: Source, offset: int) -> str:
 
 
 class _Matches(Sequence[Stop]):
-    """There may be very many, so each becomes a stop only when it is gone to."""
+    """Search matches as stops. There may be very many, so each stop is built only when needed."""
 
     def __init__(self, sources: Sequence[Source], found: list[tuple[int, folding.Span]]) -> None:
         self._sources, self._found = sources, found

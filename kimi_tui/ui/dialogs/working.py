@@ -22,7 +22,7 @@ _UNNOTICED_SECONDS = 0.2
 
 
 class Working(Dialog[None]):
-    """`on_typing` gets the text of someone who goes on writing meanwhile."""
+    """A dialog shown during slow work. `on_typing` receives any text that is typed meanwhile."""
 
     def __init__(self, text: str, on_typing: Callable[[str], object]) -> None:
         super().__init__(tr("Working"), tr("esc cancel"))
@@ -46,7 +46,11 @@ class Working(Dialog[None]):
 async def wait_for(
     function: Callable[[], T], text: str, dialogs: Dialogs, controller: ChatController
 ) -> T | None:
-    """Run a function that changes nothing. The result is None if the user cancelled it."""
+    """Run `function` in a thread, and show a dialog that can cancel it if it is slow.
+
+    The function must have no side effects, because cancelling only abandons it. Returns None if the
+    user cancelled.
+    """
     work, draft = asyncio.create_task(Detached(function).result()), controller.draft
     try:
         await asyncio.wait([work], timeout=_UNNOTICED_SECONDS)
