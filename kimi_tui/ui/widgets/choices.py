@@ -11,7 +11,10 @@ from kimi_tui.ui.widgets.lines import Line, Lines
 
 
 class Choices(Lines):
-    """`label` gives a row for an index and a width. An `index` of -1 highlights nothing."""
+    """A list with one highlighted row.
+
+    `label` returns the row for an index and a width. An `index` of -1 highlights nothing.
+    """
 
     def __init__(
         self,

@@ -25,20 +25,23 @@ def editing_keys(bindings: Iterable[BindingType]) -> dict[str, str]:
 
 
 def typed_text(event: events.Key) -> str:
-    """With a CJK space or an emoji's joiner, which Textual does not count as printable."""
+    """The text that a key types, or an empty string.
+
+    CJK spaces and emoji joiners are included, although Textual does not count them as printable.
+    """
     text = event.character or ""
     return text if event.is_printable or (text > "\x7f" and safe(text) == text) else ""
 
 
 def pasted(event: events.Paste) -> str:
-    """Terminals send a pasted line break as a carriage return."""
+    """A paste's text with newlines, which terminals send as carriage returns."""
     return repair(event.text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 class Composer(TextArea):
-    """It is handed the keys that are meant for it, and calls `on_edit` at each change.
+    """The text box's widget. The window passes keys to it, and it calls `on_edit` on each change.
 
-    `is_typing` holds during a change that a key or an input method makes, and no other.
+    `is_typing` is true only during a change made by a key, an input method or the completion menu.
     """
 
     _KEYS = editing_keys(TextArea.BINDINGS)
@@ -53,11 +56,11 @@ class Composer(TextArea):
 
     @property
     def _draw_cursor(self) -> bool:
-        return False  # the terminal's own is shown
+        return False  # the terminal's own cursor is shown instead
 
     @property
     def cursor_screen_offset(self) -> Offset:
-        """Textual's is out of date once the text has been wrapped anew."""
+        """The cursor's place on the screen. Textual's value is stale after text is rewrapped."""
         in_text = self.wrapped_document.location_to_offset(self.cursor_location)
         return self.content_region.offset + in_text - self.scroll_offset
 
@@ -99,7 +102,10 @@ class Composer(TextArea):
         self._replay(super().redo)
 
     def _replay(self, step: Callable[[], None]) -> None:
-        """Textual resizes before it moves the cursor, and fails if the cursor's line has gone."""
+        """Undo or redo, with the cursor moved to the start first.
+
+        Textual resizes before it moves the cursor, and fails if the cursor's line no longer exists.
+        """
         text, selection = self.text, self.selection
         self.move_cursor((0, 0))
         step()

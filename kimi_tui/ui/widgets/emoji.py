@@ -15,7 +15,10 @@ _FILLER = "\u2060"  # it has no width
 
 
 def _stand_in(line: str) -> str:
-    """A text as long and as wide, in which the first code point of an emoji has all its width."""
+    """A substitute for `line` with the same length and width, for Textual to measure.
+
+    Each emoji becomes one character that has its whole width, followed by zero-width fillers.
+    """
     if line.isascii() or not re.search(_JOINING, line):
         return line
     parts = []
@@ -36,7 +39,7 @@ def edge(line: str, column: int, step: int) -> int:
 
 
 def wrap_emoji_whole() -> None:
-    """No row of a text box ends inside an emoji, and no click or arrow lands in one."""
+    """Patch Textual so that no row ends inside an emoji, and no click or arrow lands in one."""
     replace_in(
         _wrapped_document,
         compute_wrap_offsets=lambda line, *rest, **options: compute_wrap_offsets(

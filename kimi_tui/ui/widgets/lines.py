@@ -24,7 +24,7 @@ class _Themed(Protocol):
 
 
 def spread(left: Sequence[Span], right: Sequence[Span], width: int, fill: str = " ") -> Line:
-    """One part at each end of a row. The right one goes if it would take more than its share."""
+    """A row with `left` and `right` at its two ends. `right` is dropped if it is too wide."""
     right = right if row_width(right) < width // 2 + 8 else []
     left = clip(left, width - row_width(right) - 1)
     return (*left, Span(fill * (width - row_width([*left, *right])), "border"), *right)
@@ -58,7 +58,11 @@ class Painted(Widget):
             self.refresh(Region(0, changed[0], self.size.width, changed[-1] - changed[0] + 1))
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """The strips are final, so Textual's styling of each, a fifth of a frame, is passed by."""
+        """Return the strips as they are.
+
+        They are already styled, so this skips Textual's styling, which takes a fifth of a frame's
+        time.
+        """
         if any(self.styles.gutter):
             return super().render_lines(crop)
         palette, width = cast(_Themed, self.app).palette, self.size.width
@@ -79,9 +83,10 @@ class Painted(Widget):
 
 
 class Lines(Painted):
-    """As tall as its rows. `source` gives them for a width.
+    """A widget as tall as its rows, which `source` returns for a given width.
 
-    A click on a span with an action goes to `on_action`, or else is posted as one to perform.
+    A click on a span that has an action calls `on_action`, or posts `Perform` if there is no
+    `on_action`.
     """
 
     def __init__(
@@ -91,7 +96,7 @@ class Lines(Painted):
         id: str | None = None,
         height: int = 1,
     ) -> None:
-        """A right guess at the `height` spares a second layout."""
+        """`height` is a first guess. If it is right, a second layout is avoided."""
         super().__init__(id)
         self._source = source
         self._on_action = on_action

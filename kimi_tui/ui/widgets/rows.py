@@ -19,10 +19,10 @@ _WHEEL_ROWS = 3
 
 
 class RowView(Painted):
-    """Scrolls by a Viewport and not by Textual's offsets, which need every row's height.
+    """A view that scrolls with a `Viewport`, because Textual's offsets need every row's height.
 
-    `on_press` gets the item clicked and the action there. `is_chosen` marks items in the gutter.
-    `on_scroll` is called when the view has been drawn at a new place.
+    `on_press` is called with the clicked item and the action there. `is_chosen` says which items
+    get a mark in the gutter. `on_scroll` is called when the view has been drawn at a new position.
     """
 
     def __init__(self, items: Sequence[Blocks] = (), id: str | None = None, base: str = "") -> None:
@@ -49,7 +49,7 @@ class RowView(Painted):
                 self._drawn_at = self.viewport.anchor
                 self.on_scroll()
         elif self._laid_for != (0, 0):
-            self._laid_for = (0, 0)  # hidden, so laid out only when it is next drawn
+            self._laid_for = (0, 0)  # hidden, so put off the layout until it is next drawn
             self.refresh()
 
     @property
@@ -94,7 +94,10 @@ class RowView(Painted):
         return (Span("┃", "warning") if chosen else Span(" "), *spans)
 
     def _thumb(self, height: int) -> range:
-        """The scrollbar counts items and blocks, since the rows above are never laid out."""
+        """The rows of the scrollbar's thumb.
+
+        Its position is estimated from items and blocks, because the rows above are never laid out.
+        """
         viewport = self.viewport
         if not viewport.overflows(self._placed):
             return range(0)
