@@ -2,6 +2,6 @@
 
 import os
 
-# Textual paints on a clock that runs only while something has changed. At its default of 60 a
-# second, a key pressed during a reply waits up to 17 ms for it.
+# Textual paints on a timer that runs only while something has changed. At its default of 60 frames
+# a second, a key pressed during a reply would wait up to 17 ms to be shown.
 os.environ.setdefault("TEXTUAL_FPS", "240")

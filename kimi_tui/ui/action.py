@@ -1,4 +1,4 @@
-"""What an action is called, and how it is reached."""
+"""The types that describe an action: its name, keys and command, and how to run it."""
 
 import re
 from collections.abc import Coroutine
@@ -8,7 +8,7 @@ from textual.message import Message
 
 from kimi_tui.core.language import local, phrase
 
-Later = Coroutine[Any, Any, None] | None  # what an action leaves to run in the background
+Later = Coroutine[Any, Any, None] | None  # the work that an action leaves to run in the background
 
 GROUPS = {
     "writing": phrase("Writing"),
@@ -38,9 +38,10 @@ _PLACEHOLDERS = {
 
 
 class Action(NamedTuple):
-    """`argument` is in [brackets] if optional. `hint` puts the action in the footer.
+    """Something that the user can do with a key, a slash command or the palette.
 
-    `aliases` are the names that other programs have for the command.
+    `argument` describes the command's argument, in [brackets] if it is optional. A `hint` puts the
+    action in the footer. `aliases` are the names that other programs have for the command.
     """
 
     id: str
@@ -67,12 +68,15 @@ class Action(NamedTuple):
 
     @property
     def needs_message(self) -> bool:
-        """Its keys work only while a message is selected, so they may be plain letters."""
+        """Whether the action's keys need a selected message. Such keys may be plain letters."""
         return self.group == "message"
 
 
 class Perform(Message):
-    """A click asks for an action. `text` is its id, and any argument after a space."""
+    """A request, usually from a click, to run an action.
+
+    `text` is the action's id, followed by a space and the argument if there is one.
+    """
 
     def __init__(self, text: str) -> None:
         super().__init__()
@@ -81,4 +85,8 @@ class Perform(Message):
 
 class Performer(Protocol):
     def __call__(self, action_id: str, argument: str = "", typed: str = "") -> None:
-        """`typed` is the whole command, which returns to the text box if the action fails."""
+        """Run an action.
+
+        `typed` is the whole command as typed, which is put back in the text box if the action
+        fails.
+        """

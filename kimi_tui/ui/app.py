@@ -35,9 +35,10 @@ _WARM_UP = (
 
 
 class KimiApp(TerminalApp, inherit_bindings=False):
-    """`last_words` are for stderr, once the terminal is restored.
+    """The full-screen chat application.
 
-    If it `leaves_running`, the chats are still open when it has exited.
+    `last_words` are messages to print to stderr once the terminal is restored. If `leaves_running`
+    is true, the chats stay open after the app has exited, so that their replies can finish.
     """
 
     CSS_PATH = "app.tcss"
@@ -73,7 +74,7 @@ class KimiApp(TerminalApp, inherit_bindings=False):
         return self.themes.cursor_colour
 
     def refresh_css(self, animate: bool = True) -> None:
-        """The first theme is set before anything is styled, so there is nothing to parse again."""
+        """Skip the refresh for the first theme, which is set before anything has been styled."""
         if self.window.is_mounted or self.theme != self._first_theme:
             super().refresh_css(animate)
 
@@ -101,10 +102,10 @@ class KimiApp(TerminalApp, inherit_bindings=False):
             await in_thread(UndoStore(self.chats.workspace.paths.data).remove_expired)
 
     async def on_event(self, event: events.Event) -> None:
-        """Each key is dealt with to its end before the next is looked at.
+        """Handle each key or paste completely before looking at the next.
 
-        Textual would queue a burst of keys with whichever widget had the focus when they came,
-        though one of them may open a dialog or another chat for the rest.
+        Textual would queue a burst of keys with the widget that had the focus when they arrived,
+        although one of them may open a dialog or another chat that should get the rest.
         """
         if not isinstance(event, events.Key | events.Paste):
             await super().on_event(event)
@@ -160,7 +161,10 @@ class KimiApp(TerminalApp, inherit_bindings=False):
             await self._close_chats()
 
     def _handle_exception(self, error: Exception) -> None:
-        """Textual's own report prints local variables, and an API key may be among them."""
+        """Exit with our own crash report.
+
+        Textual's report prints local variables, and an API key may be among them.
+        """
         if self.is_headless:
             super()._handle_exception(error)
             return

@@ -12,7 +12,7 @@ from kimi_tui.core.errors import nearest
 from kimi_tui.core.language import joined, phrase
 from kimi_tui.ui.action import Action
 
-# With a Chinese input method, the slash key gives one of the other two.
+# With a Chinese input method, the slash key types one of the other two characters.
 SLASHES = "/／、"
 _COMMAND = re.compile(rf"([{SLASHES}])([^\W\d][^\s/]*|[?？])(?:\s+(.*))?", re.DOTALL)
 SAVED_PROMPTS = "prompts"
@@ -34,7 +34,7 @@ def command_names(actions: Mapping[str, Action]) -> dict[str, Action]:
 
 
 def with_saved_prompts(actions: Mapping[str, Action], folder: Path) -> dict[str, Action]:
-    """Each is a command too, unless a built-in one has its name."""
+    """The actions plus a command for each saved prompt whose name is not already taken."""
     taken = command_names(actions)
     title = phrase("Your saved prompt")
     saved = {
@@ -50,9 +50,9 @@ def plain_name(word: str) -> str:
 
 
 def parse_command(text: str, actions: Callable[[], Mapping[str, Action]]) -> Command | Doubt | None:
-    """None for a message, even one that starts with a path.
+    """Parse text as a slash command. Return None for a message, even one that starts with a path.
 
-    A word that may mean several things runs none of them: it opens the palette on that word.
+    A word that could mean several commands runs none of them, and opens the palette on that word.
     """
     if not (match := _COMMAND.fullmatch(text)):
         return None
@@ -77,7 +77,7 @@ def parse_command(text: str, actions: Callable[[], Mapping[str, Action]]) -> Com
         commands = joined(", ", (known[each].command for each in meant))
         advice = phrase("{word} is not a command. Try {commands}.", word=shown, commands=commands)
     elif slash == "、":
-        return None  # it is ordinary punctuation too
+        return None  # 、 is also ordinary Chinese punctuation
     else:
         advice = phrase("{word} is not a command.", word=shown)
     closest = nearest(name, names) if word.isascii() and not (action or meant) else ""

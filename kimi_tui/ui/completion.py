@@ -1,4 +1,4 @@
-"""Slash commands and paths, as they are typed."""
+"""Suggestions for slash commands and paths while they are being typed."""
 
 import asyncio
 import os
@@ -19,20 +19,21 @@ from kimi_tui.ui.commands import SAVED_PROMPTS, SLASHES, plain_name
 if TYPE_CHECKING:
     from kimi_tui.attach.index import FileIndex
 
-# Among equally good matches, these lead. The rest follow in the table's order.
+# Among equally good matches, these commands come first. The rest follow in the table's order.
 MOST_USED = "new sessions model effort compare aside attach search usage copy export help"
 _PATH_ARGUMENT = re.compile(r"/(?:attach |schema |system @)(.*)")
 _TAKES_A_PATH = re.compile(rf"[{SLASHES}](?:attach|save|export|run) (.{{1,400}})")
-_MAX_SAVED_PROMPTS = 5  # in the menu of a bare slash
+_MAX_SAVED_PROMPTS = 5  # shown in the menu when only a slash has been typed
 _MAX_LISTED = 5000
 _MAX_MATCHES = 30
 _INDEX_SECONDS = 15  # how old the list of files may be when a mention is typed
 
 
 class Suggestion(NamedTuple):
-    """Accepting it replaces the last `replaces` characters with `text`.
+    """One entry of the completion menu.
 
-    Unless it is `certain`, it is only a guess at what was typed, and enter does not take it.
+    Accepting it replaces the last `replaces` characters with `text`. A suggestion that is not
+    `certain` is only a guess, so enter does not accept it unless the user has moved in the menu.
     """
 
     label: str
@@ -44,7 +45,10 @@ class Suggestion(NamedTuple):
 
 
 class ProjectFiles:
-    """The project's files are listed off the loop when first wanted, and `on_ready` is told."""
+    """Finds project files for @ mentions.
+
+    The files are listed in a thread when they are first needed, and `on_ready` is then called.
+    """
 
     def __init__(self, on_ready: Callable[[], None]) -> None:
         self._on_ready = on_ready
@@ -53,7 +57,10 @@ class ProjectFiles:
         self._listed_at = 0.0
 
     def matches(self, typed: str) -> list[str]:
-        """Files in the typed folder come first, because the project's list leaves some out."""
+        """The paths that match what was typed.
+
+        Files in the typed folder come first, because the project's list leaves some files out.
+        """
         is_due = self._listing is None or time.monotonic() - self._listed_at > _INDEX_SECONDS
         if is_due and (self._listing is None or self._listing.done()):
             self._listing = asyncio.create_task(self._list())
@@ -78,7 +85,10 @@ def suggest(
     fitting: Callable[[], list[str]],
     files: ProjectFiles,
 ) -> list[Suggestion]:
-    """`fitting` gives the ids of the commands to offer when only the slash is typed."""
+    """The menu's entries for the text so far.
+
+    `fitting` returns the ids of the commands to offer when only the slash is typed.
+    """
     if text == before_cursor and len(text) == 1 and text in SLASHES:
         actions = commands()
         saved = [name for name, action in actions.items() if action.group == SAVED_PROMPTS]
@@ -89,7 +99,7 @@ def suggest(
     if match := _PATH_ARGUMENT.fullmatch(before_cursor):
         typed = system.with_slashes(match[1])
         if not (paths := _paths(typed)) and " " in typed:
-            typed = typed.rpartition(" ")[2]  # a further one
+            typed = typed.rpartition(" ")[2]  # the user is typing a further path
             paths = _paths(typed)
         return [Suggestion(path, "", len(typed), path) for path in paths]
     if "@" in before_cursor or "＠" in before_cursor:
@@ -103,7 +113,10 @@ def _suggestion(action: Action, typed: str, *, certain: bool) -> Suggestion:
 
 
 def _commands(typed: str, actions: Mapping[str, Action]) -> list[Suggestion]:
-    """Only a name, or the start of an English one, is certain. A search word is just an offer."""
+    """The commands that match what was typed, best first.
+
+    Only a full name, or the start of an English name, is certain. Other matches are only offered.
+    """
     from kimi_tui.ui import search_words
 
     name, most_used = plain_name(typed[1:]), MOST_USED.split()
@@ -140,7 +153,8 @@ def _mentions(before_cursor: str, files: ProjectFiles) -> list[Suggestion]:
 
     def written(path: str) -> str:
         text = as_mention(path).removeprefix("@")
-        return text.removesuffix('"') if path.endswith("/") else f"{text} "  # a folder stays open
+        # After a folder, leave the mention unfinished so that the user can go on typing the path.
+        return text.removesuffix('"') if path.endswith("/") else f"{text} "
 
     if (typed := mention_at(before_cursor)) is None:
         return []
@@ -149,7 +163,10 @@ def _mentions(before_cursor: str, files: ProjectFiles) -> list[Suggestion]:
     is_partial = bool(typed) and not _exists(typed)
 
     def is_meant(path: str) -> bool:
-        """Enter completes half a name, rather than pay for a message without its file."""
+        """Whether the typed text is an unfinished form of this path or file name.
+
+        Enter then completes the name, so that the user does not pay for a message without its file.
+        """
         names = (path, os.path.basename(path))
         return is_partial and any(_composed(name).startswith(_composed(typed)) for name in names)
 

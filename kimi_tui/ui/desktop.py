@@ -18,13 +18,16 @@ def _system_copy(text: str) -> bool:
 
     try:
         pyperclip.copy(text)
-        return pyperclip.paste() == text  # its helpers' failures are otherwise silent
+        return pyperclip.paste() == text  # pyperclip's helper programs can fail silently
     except (pyperclip.PyperclipException, OSError, UnicodeError):
         return False
 
 
 async def copy(app: App[Any], text: str) -> str:
-    """Returns a notice, which says "Copied" only if that could be checked."""
+    """Copy text to the clipboard, and return a notice for the user.
+
+    The notice says "Copied" only if the copy could be verified.
+    """
     remote = any(name in os.environ for name in ("SSH_CONNECTION", "SSH_TTY", "SSH_CLIENT"))
     if not remote and await asyncio.to_thread(_system_copy, text):
         return tr("Copied.")
@@ -41,23 +44,30 @@ def editor_command() -> list[str]:
 
 
 def split_command(command: str, *, posix: bool) -> list[str]:
-    """A program's path may have spaces without quotes, and on Windows backslashes."""
+    """Split a command line into words.
+
+    A program's path may contain unquoted spaces, and on Windows it may contain backslashes.
+    """
     import shlex
     import shutil
 
     if shutil.which(command):
         return [command]
     words = shlex.split(command, posix=posix)
-    return words if posix else [word.strip('"') for word in words]  # shlex leaves them on there
+    # Outside POSIX mode, shlex leaves the quotes on the words.
+    return words if posix else [word.strip('"') for word in words]
 
 
 async def edit(app: App[Any], path: Path) -> None:
-    """The loop goes on meanwhile, so replies are still received and saved."""
+    """Open a file in the user's editor, and wait for the editor to exit.
+
+    The event loop keeps running meanwhile, so replies are still received and saved.
+    """
     from textual.app import SuspendNotSupported
 
     try:
         with app.batch_update(), app.suspend():
-            # As a task, so that the terminal is taken back even if this is cancelled.
+            # The editor runs as a task, so that we take the terminal back even if we are cancelled.
             editing = asyncio.create_task(_run_editor(path))
             with contextlib.suppress(asyncio.CancelledError):
                 await editing

@@ -1,4 +1,4 @@
-"""Which key does what: the table of actions with the user's `[keys]` laid over it."""
+"""Maps keys to actions: the defaults in the action table, overridden by the user's `[keys]`."""
 
 import re
 from collections.abc import Mapping
@@ -37,7 +37,10 @@ def _key(text: str, action: Action) -> str:
 
 
 class Keymap:
-    """A key that the user gives to one action is taken from any that had it by default."""
+    """The key bindings in effect.
+
+    A key that the user assigns to one action is removed from any action that had it by default.
+    """
 
     def __init__(
         self,
@@ -76,18 +79,18 @@ class Keymap:
         self._offered: dict[str, str] = {}
         for (_, key), action in self._by_key.items():
             self._keys[action.id].append(key)
-            if action.id in rebound or key_arrives(key):  # users know what their terminal sends
+            if action.id in rebound or key_arrives(key):  # trust keys that the user has bound
                 self._offered.setdefault(action.id, key)
 
     def lookup(self, key: str, *, on_message: bool = False) -> Action | None:
-        key = key.replace("\r", "enter")  # tmux's extended keys
+        key = key.replace("\r", "enter")  # with extended keys on, tmux sends enter as "\r"
         return self._by_key.get((on_message, key)) or self._by_key.get((False, key))
 
     def keys(self, action_id: str) -> list[str]:
         return self._keys[action_id]
 
     def name(self, action_id: str) -> str:
-        """What to tell the user to press or, if this terminal sends none of its keys, to type."""
+        """The key to tell the user to press, or the command if this terminal sends no such key."""
         name = self._offered.get(action_id, self.actions[action_id].command)
         return name.replace("escape", "esc")
 

@@ -1,4 +1,4 @@
-"""Where a key or a paste goes: to the find, the menu, an action, or else the text box."""
+"""Routes each key or paste to the finder, the menu, an action, or else the text box."""
 
 from kimi_tui.attach.content import paste_upload
 from kimi_tui.attach.paths import dropped_paths
@@ -12,7 +12,7 @@ _ARROWS = {"up": -1, "down": 1}
 
 
 def route_key(context: Context, key: str) -> bool:
-    """Whether the key was used, and so is not for the text box."""
+    """Handle a key, and return whether it was used. An unused key goes to the text box."""
     pane = context.pane
     action = context.keys.lookup(key, on_message=pane.has_selected_message)
     if not action or action.id != "interrupt":
@@ -38,7 +38,11 @@ def route_key(context: Context, key: str) -> bool:
 
 
 def _find_key(context: Context, key: str, action: Action | None) -> bool:
-    """Actions other than reading close the find. Stop, interrupt and newline do only that."""
+    """Handle a key while the finder is open, and return whether it was used.
+
+    An action outside the "reading" and "general" groups closes the finder. Stop, interrupt and
+    newline then do nothing else.
+    """
     if key in _ARROWS or (action and action.id in ("send", "find")):
         context.pane.step_match(_ARROWS.get(key, -1))
         return True
@@ -65,7 +69,8 @@ def _menu_key(context: Context, key: str) -> bool:
     else:
         box.composer.replace_before_cursor(chosen.replaces, chosen.text)
         if chosen.action:
-            return key == "tab" or chosen.action.needs_argument  # or else enter goes on to run it
+            # Enter is not used up if the command needs no argument, so it goes on to run it.
+            return key == "tab" or chosen.action.needs_argument
         if chosen.text.endswith(" "):
             context.controller.attaching.preview_mention(chosen.label)
     return True
@@ -86,7 +91,8 @@ def route_paste(context: Context, text: str) -> None:
     if pane.has_selected_message:
         pane.select(None)
     big = len(text) > BIG_PASTE_CHARS or text.count("\n") > BIG_PASTE_LINES
-    # The text box would draw controls as they are, and turn some into line breaks.
+    # Attach text with control characters as well, because the text box would draw them raw and turn
+    # some of them into line breaks.
     if big or safe(text) != text:
         pane.close_finder()
         context.controller.draft.attach([paste_upload(text)])

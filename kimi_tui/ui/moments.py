@@ -20,7 +20,10 @@ _WHILE_REPLYING = (
 
 
 def fitting_commands(controller: ChatController) -> list[str]:
-    """Action ids, with the most pressing first. The ways to all the others are always there."""
+    """The ids of the actions to offer, most urgent first.
+
+    Help and the palette are always included, because they lead to all the other actions.
+    """
     ids = dict.fromkeys(" ".join(_by_urgency(controller)).split())
     return [*list(ids)[:_MOST], "help", "palette"]
 

@@ -1,4 +1,4 @@
-"""The words by which people look for an action, in both languages whichever one is shown.
+"""The words that people use to search for an action. Both languages always work.
 
 This module is imported only once something is typed after a slash, or the palette is opened.
 """
@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from kimi_tui.core.language import Phrase
 from kimi_tui.ui.action import Action
 
-# Each of these runs its action as the command does, so none may have a second likely meaning.
+# Each of these names runs its action like the command itself, so none may be ambiguous.
 _CHINESE_NAMES = {
     "stop": "停止",
     "editor": "编辑器",
@@ -67,7 +67,7 @@ _CHINESE_NAMES = {
     "quit": "退出",
 }
 
-# These only offer their actions, in this order.
+# These words never run an action. They only suggest the listed actions, in this order.
 _SEARCH_WORDS = {
     "undo revert back 撤销 撤回 恢复 还原": "restore edit previous_version unqueue",
     "delete remove erase trash 删除 删掉 移除": "delete detach sources drop_images",
@@ -124,12 +124,15 @@ def meanings(word: str) -> list[str]:
 
 
 def meanings_of_start(start: str) -> list[str]:
-    """The same for a word that is still being typed."""
+    """The ids of the actions that a word which begins with `start` may stand for."""
     return _meanings_of_all(word for word in (*_NAMED, *_MEANINGS) if word.startswith(start))
 
 
 def meanings_within(text: str) -> list[str]:
-    """The same for every Chinese word in a text, since no spaces part them."""
+    """The ids of the actions that the Chinese words anywhere in `text` may stand for.
+
+    The words are matched as substrings, because Chinese has no spaces between words.
+    """
     words = (word for word in (*_NAMED, *_MEANINGS) if not word.isascii() and word in text)
     return _meanings_of_all(sorted(words, key=len, reverse=True))
 
@@ -139,6 +142,6 @@ def _meanings_of_all(words: Iterable[str]) -> list[str]:
 
 
 def titles(action: Action) -> str:
-    """Its title in both languages, in lower case."""
+    """The action's title in both languages, in lower case."""
     chinese = action.title.wording.said_in("zh") if isinstance(action.title, Phrase) else ""
     return f"{action.title} {chinese}".lower()

@@ -17,7 +17,11 @@ _COMPARING = phrase("Ask them all, or press enter to compare replies to your las
 
 
 class TextBox:
-    """`browsing` says that the user has moved in the menu, and so means what is highlighted."""
+    """Connects the text box to the shown chat, and holds the state of the completion menu.
+
+    `browsing` is true once the user has moved in the menu, so that enter accepts the highlighted
+    entry.
+    """
 
     def __init__(self, keys: Keymap, prompts_folder: Path, on_change: Callable[[], None]) -> None:
         self.prompts_folder = prompts_folder
@@ -53,7 +57,7 @@ class TextBox:
             self.composer.history.clear()  # or ctrl+z would bring in another chat's text
 
     def follow(self) -> None:
-        """Show the text as its owner has it."""
+        """Update the box to show the chat's draft, or the finder's query during a find."""
         if self._pane is None:
             return
         finder, controller = self._pane.finder, self._pane.controller

@@ -41,9 +41,11 @@ def _textual_theme(name: str, theme: Theme) -> TextualTheme:
 
 
 class Themes:
-    """`fault` says why the theme that the user chose earlier could not be used.
+    """Loads, applies and remembers the theme.
 
-    `follows_terminal` holds until the user chooses one, if dark and light can both be shown.
+    `fault` says why the theme that the user chose earlier could not be used. `follows_terminal` is
+    true until the user chooses a theme, provided the terminal can show both the dark and light
+    themes.
     """
 
     def __init__(self, app: App[Any], paths: Paths, picks: Picks, configured: str) -> None:
@@ -76,7 +78,7 @@ class Themes:
         self.follows_terminal = False
 
     def suit_light_terminal(self) -> None:
-        """The user did not choose this theme, so it is not remembered."""
+        """Switch to the light theme if the user has chosen none. This switch is not remembered."""
         if self.follows_terminal:
             with contextlib.suppress(KimiError):  # the user's own light.toml may be broken
                 self.use("light")
@@ -88,7 +90,7 @@ class Themes:
         if self._app.no_color:
             theme = load_theme(built_in_folder() / "terminal.toml")
         self.name = name
-        # The terminal's own cursor may have the very colour of the theme's background.
+        # Set the cursor's colour, because the terminal's default may equal the theme's background.
         self.cursor_colour = theme.colors["text"] if theme.colors["text"].startswith("#") else ""
         self.palette = Palette(theme, colour=not self._app.no_color)
         self._app.register_theme(_textual_theme(f"kimi-{name}", theme))

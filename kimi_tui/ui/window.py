@@ -45,7 +45,7 @@ _FILE_CHECK_SECONDS = 4
 
 
 class Window(Screen[None], inherit_bindings=False):
-    """There is one text box, whichever chat is shown, so that no key can reach a hidden one."""
+    """The main screen. All chats share one text box, so that no key can reach a hidden chat."""
 
     AUTO_FOCUS = "Composer"
 
@@ -84,7 +84,11 @@ class Window(Screen[None], inherit_bindings=False):
         yield self._footer
 
     def _fit(self, width: int, height: int) -> None:
-        """Unlike Textual's breakpoints, this can be done before the first layout, sparing one."""
+        """Set the CSS classes for the terminal's size.
+
+        Unlike Textual's breakpoints, this works before the first layout, which saves a second
+        layout.
+        """
         tallness = "-tall" if height >= 30 else "-medium" if height >= 20 else "-short"
         shape = {"-wide" if width >= WIDE else "-narrow", tallness}
         if shape != self.classes:
@@ -94,7 +98,8 @@ class Window(Screen[None], inherit_bindings=False):
         self._fit(*event.size)
 
     def on_mount(self) -> None:
-        self._is_ready.set()  # first, or a failure below would leave a key waiting for ever
+        # Set this first, or a failure below would leave a key waiting for ever.
+        self._is_ready.set()
         self._chats.news.subscribe(self._on_news)
         self.set_interval(1, self._tick)
         self.set_interval(_FILE_CHECK_SECONDS, self._check_files)
@@ -155,7 +160,7 @@ class Window(Screen[None], inherit_bindings=False):
             case ListChanged():
                 self._show_pane()
             case ChatNews(_, news.TextArrived()):
-                pass  # its pane draws it, if that is shown
+                pass  # the chat's pane draws the text, if it is shown
             case ChatNews(_, news.Bug(error)):
                 self._survive(error)
             case ChatNews(controller, news.Finished() as end):
@@ -193,7 +198,7 @@ class Window(Screen[None], inherit_bindings=False):
             self._chats.shown.say(text, "warning" if end.failed else "success")
         elif self._dialogs.top:
             self._chats.mark_unread(controller)
-        elif end.needs_key and not controller.draft.text:  # never from under someone's typing
+        elif end.needs_key and not controller.draft.text:  # never interrupt the user's typing
             self.perform("login")
         if not self._terminal.app_focus and end.seconds >= config.notify_after:
             self._terminal.call_attention(config.notify, tr("kimi-tui: the reply has ended"))
@@ -234,7 +239,10 @@ class Window(Screen[None], inherit_bindings=False):
         self._redraw()
 
     def _check_files(self) -> None:
-        """One check at a time, and none while the user is in another program."""
+        """Check whether the shown chat's attached files have changed.
+
+        Only one check runs at a time, and none starts while the terminal does not have the focus.
+        """
         is_checking = self._file_check and not self._file_check.is_finished
         if self._terminal.app_focus and not (is_checking or self._stopped):
             self._file_check = self._run_later(self._chats.shown.attaching.check())
@@ -260,14 +268,18 @@ class Window(Screen[None], inherit_bindings=False):
         self._footer.redraw()
 
     def note_focus(self) -> None:
-        """The click that focuses the terminal must not turn the next letters typed into actions."""
+        """Handle the terminal getting the focus.
+
+        The click that gave it the focus must not select a message, or the next letters typed would
+        run actions.
+        """
         self.pane.ignore_selection_until = time.monotonic() + _FOCUS_CLICK_SECONDS
         self.call_later(self._check_files)
 
     # Keys and actions
 
     async def take(self, event: events.Key | events.Paste) -> None:
-        await self._is_ready.wait()  # what was typed during the launch counts too
+        await self._is_ready.wait()  # keys typed during the launch wait here, and are not lost
         if (dialog := self._dialogs.top) and dialog.mounting:
             await dialog.mounting
         if dialog and dialog is self._dialogs.top:
@@ -284,12 +296,13 @@ class Window(Screen[None], inherit_bindings=False):
                     route_paste(self._action_context(), pasted(event))
                 elif not route_key(self._action_context(), event.key):
                     await self.box.composer.edit_with(event)
-        # Let what the key began take its first steps: a dialog must be up, or gone, for the next.
+        # Let any task that the key started take its first steps, so that a dialog has opened or
+        # closed before the next key is handled.
         for _ in range(3):
             await asyncio.sleep(0)
 
     def _take_stray_text(self, text: str) -> None:
-        """What was typed or pasted at a question that had just opened belongs in the draft."""
+        """Put into the draft what the user typed or pasted just as a question dialog opened."""
         route_paste(self._action_context(), text)
 
     def _action_context(self, text: str = "", *, is_typed: bool = False) -> Context:
@@ -313,7 +326,7 @@ class Window(Screen[None], inherit_bindings=False):
         self.perform(message.action_id, message.argument)
 
     def perform(self, action_id: str, argument: str = "", typed: str = "") -> None:
-        """An action acts on the chat that is shown now, even if it ends after a dialog."""
+        """Run an action on the chat that is shown now, even if it finishes after a dialog."""
         if self._stopped:
             return
         context = self._action_context(argument, is_typed=bool(typed))
@@ -324,7 +337,10 @@ class Window(Screen[None], inherit_bindings=False):
         self._redraw_soon()
 
     def _give_back(self, controller: ChatController, command: str) -> None:
-        """A command has failed. It comes back selected, to be corrected or typed over."""
+        """Put a failed command back in the text box, selected, to be corrected or typed over.
+
+        If the draft already has new text, the command is kept for undo instead.
+        """
         draft = controller.draft
         if not command or controller not in self._chats.all:
             return
@@ -347,7 +363,7 @@ class Window(Screen[None], inherit_bindings=False):
             self._survive(error)
 
     def _survive(self, error: BaseException) -> None:
-        """A bug in one command or check must not end every chat."""
+        """Report a bug and keep running, so that one failed command does not end every chat."""
         self._report_bug(error)
         what = one_line(f"{type(error).__name__}: {error}")
         text = tr(
@@ -367,7 +383,7 @@ class Window(Screen[None], inherit_bindings=False):
         return self.run_worker(guarded, name="action")
 
     def stop(self) -> None:
-        """The program is ending: nothing more is drawn, and no action goes on."""
+        """Stop drawing and cancel running actions, because the program is ending."""
         self._stopped = True
         for pane in self._panes.values():
             pane.stop()
