@@ -1,6 +1,7 @@
-"""Packs many files into one attachment, and unpacks such an attachment into its files.
+"""Packs many files into one attachment (a bundle), and unpacks a bundle into its files.
 
-The stored text is the only record of a bundle's files, so a session line does not grow with them.
+A bundle's files are recorded only in its stored text, so the session's record of the attachment
+does not grow with the number of files.
 """
 
 import itertools
@@ -14,7 +15,7 @@ from kimi_tui.attach.content import text_upload
 from kimi_tui.core.attachments import Attachment, Origin, Upload, wrapped
 from kimi_tui.core.text import repair
 
-# The tags are all that tells the model what a block is.
+# The model gets no explanation of a block other than its tag.
 FILE, NEW, UPDATED = "file", "new-file", "updated-file"
 DIFF, DELETED = "diff-of-file", "deleted-file"
 
@@ -26,6 +27,8 @@ _BETWEEN = "\n\n"
 
 
 class Block(NamedTuple):
+    """One file, or one change to a file, inside a bundle."""
+
     tag: str
     name: str
     text: str
@@ -37,13 +40,14 @@ class Block(NamedTuple):
 def bundle(
     name: str, blocks: Sequence[Block], prefix: str, remark: str = "", note: str = ""
 ) -> Upload:
+    """Pack the blocks into one upload. `prefix` plus a block's name is that file's full path."""
     upload = text_upload("folder", name, _BETWEEN.join(map(str, blocks)), len(blocks), note)
     origin = Origin(repair(prefix))
     return replace(upload, attachment=replace(upload.attachment, origin=origin, remark=remark))
 
 
 def holds_differences(upload: Upload) -> bool:
-    """Whether it holds changes to files, which make no sense without the earlier copies."""
+    """Whether the upload holds changes to files, which make no sense without the earlier copies."""
     if upload.attachment.kind != "folder" or not upload.attachment.origin:
         return False
     first = _OPENING.match(upload.data[:4096].decode(errors="replace"))
@@ -51,6 +55,7 @@ def holds_differences(upload: Upload) -> bool:
 
 
 def blocks_in(attachment: Attachment, data: bytes) -> Iterator[Block]:
+    """Unpack a bundle's stored text into its blocks."""
     text = data.decode(errors="replace")
     cuts = iter(attachment.origin.cuts if attachment.origin else ())
     start = 0
@@ -70,7 +75,7 @@ def blocks_in(attachment: Attachment, data: bytes) -> Iterator[Block]:
 
 
 def from_source(uploads: Iterable[Upload], source: str, stamp: str = "") -> tuple[Upload, ...]:
-    """The uploads, marked with what they were read from and in which state."""
+    """The uploads, marked with the source that they were read from and its `stamp_of` digest."""
     marked = []
     for upload in uploads:
         origin = upload.attachment.origin
@@ -81,7 +86,7 @@ def from_source(uploads: Iterable[Upload], source: str, stamp: str = "") -> tupl
 
 
 def file_spans(attachments: Sequence[Attachment]) -> list[slice]:
-    """Where each file lies among the attachments, with its further pages or tiles."""
+    """One slice of `attachments` for each file, covering all of that file's pages or tiles."""
     starts = [
         index
         for index, attachment in enumerate(attachments)

@@ -15,7 +15,8 @@ from kimi_tui.core.tokens import estimate_tokens
 MAX_FILE_BYTES = 50 << 20
 MAX_TEXT_BYTES = 8 << 20
 
-_NOT_IN_TEXT = re.compile("[\x00-\x06\x10-\x19]")  # logs do hold bells, backspaces and escapes
+# Bell, backspace and escape are left out of this set, because logs contain them.
+_NOT_IN_TEXT = re.compile("[\x00-\x06\x10-\x19]")
 
 
 class Reading(NamedTuple):
@@ -24,8 +25,8 @@ class Reading(NamedTuple):
     text: str | None = None
     images: tuple[Upload, ...] = ()
     remark: str = ""  # what was left out or guessed
-    advice: str = ""  # what the user can do about that
-    warning: str = ""  # for the user alone: that it may be a secret
+    advice: str = ""  # what the user can do about the remark
+    warning: str = ""  # shown only to the user: the file may hold a secret
 
 
 def too_much_text(name: str) -> UsageError:
@@ -41,13 +42,14 @@ def too_much_text(name: str) -> UsageError:
 def _guess_encoding(data: bytes) -> str:
     import cchardet
 
-    # ASCII words fit every encoding, and in source code they would outvote the comments.
+    # Judge only by the non-ASCII words. ASCII fits every encoding, and in source code it would
+    # outweigh the comments that reveal the real one.
     telling_words = b" ".join(word for word in data.split() if not word.isascii())
     return cchardet.detect(telling_words)["encoding"] or "UTF-8"
 
 
 def decode(data: bytes, name: str) -> tuple[str, str]:
-    """The text with Unix line ends, and a remark if there is doubt about it."""
+    """The text with Unix line ends, and a remark if the encoding was guessed or bytes were bad."""
     not_text = UsageError(
         phrase(
             "{name} is not text, a supported document or an image. If it is text, save it "
@@ -69,7 +71,8 @@ def decode(data: bytes, name: str) -> tuple[str, str]:
         replaced = phrase_n("{count} bad byte replaced", "{count} bad bytes replaced", damaged)
         remark = replaced if damaged else ""
     start = text[:8192]
-    # Flawless Unicode may have controls as separators. With a flaw, they are signs of a binary.
+    # Text that decoded cleanly may use control characters as separators. If the decoding was
+    # doubtful or there is a NUL, even a few of them suggest a binary file.
     allowed_share = 0.01 if remark or "\0" in start else 0.25
     if len(_NOT_IN_TEXT.findall(start)) > len(start) * allowed_share:
         raise not_text
@@ -115,7 +118,11 @@ def note_on(reading: Reading, name: str) -> str:
 
 
 def uploads_of(reading: Reading, name: str, prefix: str | None = None) -> tuple[Upload, ...]:
-    """A file's text and then its images. With a `prefix` to its path, it can be found again."""
+    """The uploads for one file: its text, and then its images.
+
+    `prefix` is the part of the file's path before `name`. Without it, the file is never read again
+    to look for changes.
+    """
     uploads = list(reading.images)
     if reading.text is not None:
         upload = text_upload("text", name, reading.text)

@@ -1,7 +1,8 @@
 """Leaving parts of a folder out, by patterns in the syntax of .gitignore.
 
-The patterns travel in the word that names the folder, as in `src:!vendor/:!*.lock`. An attachment
-and a role both keep that word, so what was left out once stays out when it is read again.
+The patterns are appended to the word that names the folder, as in `src:!vendor/:!*.lock`.
+Attachments and roles store that whole word, so the same files are left out when the folder is read
+again.
 """
 
 import os
@@ -18,7 +19,7 @@ _OPTION = "--exclude"
 
 
 def split_exclusions(word: str) -> tuple[str, tuple[str, ...]]:
-    """What the word names, and the patterns to leave out of it."""
+    """Split a word such as `src:!vendor/` into its path and its exclusion patterns."""
     if _MARK not in word or is_web_link(word) or os.path.lexists(word):
         return word, ()
     named, *patterns = word.split(_MARK)
@@ -26,14 +27,14 @@ def split_exclusions(word: str) -> tuple[str, tuple[str, ...]]:
 
 
 def excluding(word: str, patterns: Iterable[str]) -> str:
-    """The word with these patterns after any that it has. A web page has no parts to leave out."""
+    """Append exclusion patterns to the word. A URL is returned unchanged."""
     if is_web_link(word):
         return word
     return _MARK.join([word, *(pattern.replace(_MARK, r":\!") for pattern in patterns)])
 
 
 def take_options(typed: Sequence[str]) -> list[str]:
-    """The words of a command, with each `--exclude PATTERN` among them applied to the others."""
+    """Remove each `--exclude PATTERN` from a command's words, and append it to the other words."""
     words, patterns, rest = [], [], iter(typed)
     for word in rest:
         option, equals, pattern = word.partition("=")
@@ -49,19 +50,20 @@ def take_options(typed: Sequence[str]) -> list[str]:
 
 
 def literally(path: str) -> str:
-    """The pattern for one file or folder, given by its path in the attached folder."""
+    """A pattern that matches exactly one file or folder, given its path in the attached folder."""
     return "/" + re.sub(r"[\\*?[\] ]", r"\\\g<0>", path)
 
 
 def _with_slashes(pattern: str) -> str:
-    """On Windows a backslash parts folders, unless it escapes a sign that a name may have."""
+    """On Windows, turn backslashes into slashes, except those that escape a special character."""
     return re.sub(r"\\(?![\[\] !#])", "/", pattern) if os.sep == "\\" else pattern
 
 
 def from_inside(patterns: Iterable[str], root: str, name: str) -> tuple[str, ...]:
-    """Patterns start at the folder `root`. One may also start with its `name` or its whole path.
+    """Make the patterns relative to the folder `root`.
 
-    So with the folder `src`, both `/gen` and `src/gen` leave out the same.
+    A pattern may also start with the folder's `name` or its full path. With the folder `src`, for
+    example, `/gen` and `src/gen` exclude the same files.
     """
     meant, root = [], root.replace(os.sep, "/")
     for pattern in map(_with_slashes, patterns):
@@ -79,7 +81,7 @@ def from_inside(patterns: Iterable[str], root: str, name: str) -> tuple[str, ...
 
 
 def not_excluded(names: Iterable[str], patterns: Sequence[str]) -> Iterator[str]:
-    """`names` are paths in the folder."""
+    """The names that the patterns do not exclude. Each name is a path relative to the folder."""
     if not patterns:
         return iter(names)
     from kimi_tui.project.listing import IgnoreSpec

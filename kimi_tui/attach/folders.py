@@ -14,14 +14,15 @@ from kimi_tui.core.language import joined, phrase, phrase_n
 from kimi_tui.core.text import repair
 
 MAX_IMAGES = 200
-MAX_SURVEYED = 100_000  # files; of a larger folder, not even the sizes of the parts are given
+MAX_SURVEYED = 100_000  # files; a larger folder is refused without listing the sizes of its parts
 _NAMED = 5
 
 
 def folder_uploads(source: Source, label: str, word: str) -> tuple[Upload, ...]:
-    """One bundle of all the text, and then each file that is or has images.
+    """One bundle of all the text files, followed by the uploads of each file that has images.
 
-    If that is too much, the error has the `word` with which to attach a part of it.
+    If there are too many files or too much text, this raises TooLarge. The error carries `word`, so
+    that the user can attach the folder again with parts left out.
     """
     if len(source.paths) > MAX_FILES:
         raise _too_large(source, label, word, [], [])
@@ -91,7 +92,7 @@ def _too_large(
 
 
 def label_of(word: str, source: Source) -> str:
-    """What the chip says: the word as typed, but never a whole path."""
+    """The label for the attachment's chip: the word as typed, but never an absolute path."""
     if not os.path.isabs(word) and not word.startswith("file://"):
         return word
     name = source_of(word).removeprefix(source.prefix)
@@ -111,9 +112,9 @@ def _and_more(listed: str, rest: int) -> str:
 def _skipped_note(source: Source, skipped: dict[str, str]) -> str:
     if not skipped:
         return ""
-    if source.kind == "glob":  # it named these files, so each deserves its reason
+    if source.kind == "glob":  # the user's glob chose these files, so give the reason for each
         return phrase("Skipped: {reasons}", reasons=_first(list(skipped.values()), " "))
-    # A missing document would be missed, so every one is named, however much else was skipped.
+    # The user would miss a skipped document, so name every one, however much else was skipped.
     documents = [name for name in skipped if is_document(name)]
     reasons = [skipped[name] for name in documents[:_NAMED]]
     if further := documents[_NAMED:]:

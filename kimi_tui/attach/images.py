@@ -20,14 +20,14 @@ from kimi_tui.core.images import (
 from kimi_tui.core.language import phrase
 
 MAX_TILES = 50
-_TILED_FROM = 3  # times as long as wide; shrinking such an image makes its text unreadable
+_TILED_FROM = 3  # aspect ratio; shrinking an image this long makes its text unreadable
 _OVERLAP = 80  # so that a line cut by one tile's edge is whole in the next
 _HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftypmif1")
 _CLIPBOARD = "clipboard.png"
 
 
 def image_upload(data: bytes, name: str, *, as_is: bool = False) -> Upload | None:
-    """One image, never in tiles. None if the bytes are no image that the service takes."""
+    """The image as a single upload, never tiled. None if it is not in a supported image format."""
     reading = read_image(data, name, as_is=as_is, tiled=False)
     return reading.images[0] if reading else None
 
@@ -61,7 +61,7 @@ def _fitted(image: Image.Image, name: str, kind: str, tiled: bool) -> Reading:
     long, short = max(image.size), min(image.size)
     if not tiled or long <= LONG_SIDE or long < _TILED_FROM * short:
         return Reading(images=(encoded(image, name, kind),))
-    # A tile wider than the model takes is scaled down, so it can be longer by as much.
+    # A tile that is too wide for the model gets scaled down, so it may be longer in proportion.
     longest = LONG_SIDE * max(1, short / SHORT_SIDE)
     count = math.ceil((long - _OVERLAP) / (longest - _OVERLAP))
     if count > MAX_TILES:

@@ -11,10 +11,10 @@ from kimi_tui.core.file_names import can_be_shown, search_form
 from kimi_tui.project.reader import absolute
 
 MAX_INDEXED = 100_000
-_MAX_SCATTERED = 32  # letters; whoever types more is typing the path itself
-# Outside a repository nothing says what is noise, and these would crowd out the user's own files.
+_MAX_SCATTERED = 32  # letters; a longer query is not matched as scattered letters
+# Outside a repository there are no ignore rules, and these would crowd out the user's own files.
 _NOISE = (".", "node_modules", "__pycache__")
-_SHELF_SIZE = 4000  # paths; one operation on so few never keeps the GIL for long
+_SHELF_SIZE = 4000  # paths; searching this many at once never holds the GIL for long
 
 
 class _Lines:
@@ -25,7 +25,7 @@ class _Lines:
         self._starts = list(itertools.accumulate((len(line) + 1 for line in lines), initial=0))
 
     def containing(self, piece: str) -> Iterator[int]:
-        """A newline in the piece stands for the edge of a line."""
+        """The numbers of the lines that contain `piece`. A newline in it matches a line's edge."""
         position = 0
         while (found := self._text.find(piece, position)) >= 0:
             number = bisect.bisect_right(self._starts, found) - 1
@@ -33,16 +33,16 @@ class _Lines:
             position = self._starts[number + 1]
 
     def spelling(self, letters: str) -> Iterator[int]:
-        """The lines that have the letters in order."""
+        """The numbers of the lines that contain these letters in order, with any gaps."""
         if all(letter in self._text for letter in letters):
-            # Each step goes to the letter's first place in the rest of the line, and never back.
+            # Each step matches the letter's next occurrence in the line, with no backtracking.
             steps = "".join(rf"[^\n{letter}]*+{letter}" for letter in map(re.escape, letters))
             for match in re.finditer(rf"\n{steps}", self._text):
                 yield bisect.bisect_right(self._starts, match.start()) - 1
 
 
 class _Shelf:
-    """Some of the paths, searchable whole and by their last part."""
+    """A batch of paths, searchable by the whole path or by its last component."""
 
     def __init__(self, paths: list[str]) -> None:
         forms = [search_form(path) for path in paths]
@@ -53,7 +53,7 @@ class _Shelf:
 
 class FileIndex:
     def __init__(self, paths: Iterable[str] = ()) -> None:
-        """Of relative paths of files; their folders are added, each with a closing slash."""
+        """Index relative file paths. Their folders are added too, each with a trailing slash."""
         # Shallow and short paths come first, so that a search can stop at its first hits.
         ranked: dict[tuple[int, int], list[str]] = defaultdict(list)
         folders = {""}
@@ -68,7 +68,7 @@ class FileIndex:
 
     @classmethod
     def build(cls, root: str = ".") -> "FileIndex":
-        """This lists the project, so keep it off the loop."""
+        """Index the project's files. This blocks, so keep it off the event loop."""
         from kimi_tui.project.listing import project_files
 
         paths: list[str] = []
@@ -84,7 +84,7 @@ class FileIndex:
         return len(self._paths)
 
     def matches(self, query: str, limit: int = 10) -> list[str]:
-        """The best paths first: by the name, then by the path, then by scattered letters."""
+        """The matching paths, best first: by file name, then by path, then by scattered letters."""
         query = search_form(query).removeprefix("./")
         if "\n" in query:
             return []
@@ -101,7 +101,7 @@ class FileIndex:
 
 
 def _searches(query: str) -> Iterator[Callable[[_Shelf], Iterator[int]]]:
-    """From the closest kind of match to the loosest."""
+    """The searches to try for a query, from the closest kind of match to the loosest."""
     if "/" in query:
         yield lambda shelf: shelf.whole.containing(f"\n{query}")
     else:

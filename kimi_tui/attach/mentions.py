@@ -24,7 +24,8 @@ _EXTENSIONS = """bash bat bmp c cc cfg cjs conf cpp cs css csv dart diff doc doc
     gradle h heic hpp hs htm html ini ipynb java jpeg jpg js json jsonl jsx kt lock log lua md mdx
     mjs odp ods odt pdf php png ppt pptx proto ps1 py pyi rb rs rst rtf scala scss sh sql srt svelte
     svg swift tex tf toml ts tsv tsx txt vue webp xls xlsx xml yaml yml zig zip zsh"""
-# What looks like a file even if there is none: a name with a familiar ending, and maybe a range.
+# Text that looks like a file name, whether or not the file exists: a name with a familiar
+# extension, and optionally a range.
 _FILE_NAME = re.compile(
     rf"[^\s@,;!?，。；：！？、]*?[^\s@.]\.(?:{'|'.join(_EXTENSIONS.split())})"
     r"(?::\d+(?:[-–]\d+)?)?(?::(?:images|hidden|figures))*(?![A-Za-z0-9_/-]|\.[A-Za-z0-9])",
@@ -35,11 +36,14 @@ _PATH = re.compile(r"[\w.~*-]*(?:/[\w.*-]*)+", re.A)
 
 class Mentions(NamedTuple):
     found: list[str]  # words for `attach`
-    missing: list[str]  # what looks like a file and is not there
+    missing: list[str]  # mentions that look like files but do not exist
 
 
 def find_mentions(text: str) -> Mentions:
-    """An address, a decorator, a person's handle, a package, a URL and code mention nothing."""
+    """Find the files that the text mentions with `@`.
+
+    E-mail addresses, decorators, user handles, package names, URLs and code are ignored.
+    """
     found, missing = [], []
     prose = _CODE.sub(" ", text) if "`" in text or "~~~" in text else text
     position = 0
@@ -76,17 +80,17 @@ def mention_at(text_before_cursor: str) -> str | None:
 
 
 def as_mention(path: str) -> str:
-    """A path as it is written in a message."""
+    """The path as an `@` mention, in quotes if it contains white space."""
     return f'@"{path}"' if re.search(r"\s", path) else f"@{path}"
 
 
 def _is_wide(character: str) -> bool:
-    """Chinese, Japanese and Korean put no space between a name and the next word."""
+    """Whether the character is Chinese, Japanese or Korean, where no space need follow a name."""
     return unicodedata.east_asian_width(character) in "WF"
 
 
 def _can_start(text: str, index: int) -> bool:
-    """Not inside an e-mail address or a URL, nor after a backslash."""
+    """Whether this `@` can start a mention: not in an e-mail address or URL, and not escaped."""
     before = text[index - 1] if index else " "
     return _is_wide(before) or not (before.isalnum() or before in "._+-/\\@=")
 
@@ -103,7 +107,7 @@ def _is_other_syntax(text: str, bare: re.Match[str]) -> bool:
 
 
 def _readings(token: str) -> Iterator[str]:
-    """Each start of the token at which a path could end, the longest first."""
+    """Each prefix of the token that could be the intended path, longest first."""
     file_name = _FILE_NAME.match(token)
     if file_name and "*" in file_name[0]:  # trying a glob can walk the whole project
         yield file_name[0]
@@ -126,7 +130,7 @@ def _readings(token: str) -> Iterator[str]:
 
 
 def _existing(word: str) -> str:
-    """The word, spelled as its file is stored, or nothing if there is no such file."""
+    """The word, spelled as its file is on disk, or "" if it matches no file."""
     path, selection = split_selection(word)
     if system.can_name_file(path):
         if os.path.exists(path):
@@ -138,12 +142,12 @@ def _existing(word: str) -> str:
 
 
 def _file_like(token: str) -> str:
-    """The start of a token, if that was surely meant as a path."""
+    """The prefix of the token that was clearly meant as a path, or "" if there is none."""
     if file_name := _FILE_NAME.match(token):
         return file_name[0]
     if path := _PATH.match(system.with_slashes(token)):
         word = path[0].rstrip(".")
-        # The first folder is real, which tells `@src/missing` from `@scope/package`.
+        # The first folder must exist, which tells `@src/missing` from `@scope/package`.
         first = re.match("/?[^/]+(?=/)", word)
         if first and os.path.isdir(local_path(first[0])):
             return token[: len(word)]

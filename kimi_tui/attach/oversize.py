@@ -16,12 +16,16 @@ from kimi_tui.core.tokens import estimate_tokens
 
 _LISTED = 6
 _SAMPLE_BYTES = 2048
-_TOKENS_A_DOCUMENT_BYTE = 0.05  # for when no document has been read to go by
-_TAG_TOKENS = 16  # of the tags around a file, with its name
+_TOKENS_A_DOCUMENT_BYTE = 0.05  # the fallback when no document has been read to measure a rate
+_TAG_TOKENS = 16  # the cost of the tags around a file, including its name
 
 
 class TooLarge(UsageError):
-    """`word` attaches it again, and `tokens` has each file by its path in the folder."""
+    """A folder or a glob is too large to attach.
+
+    `word` is what to attach to try again. `tokens` maps each file's path in the folder to its
+    estimated tokens.
+    """
 
     def __init__(self, fault: str, word: str, tokens: Mapping[str, int]) -> None:
         self.word, self.tokens = word, tokens
@@ -45,7 +49,7 @@ def parts_of(tokens: Mapping[str, int], folder: str = "") -> list[tuple[str, int
 
 
 def top_parts(tokens: Mapping[str, int]) -> list[tuple[str, int]]:
-    """Those of the first folder that holds more than one thing."""
+    """The `parts_of` the top folder, descending while a folder holds only one subfolder."""
     parts = parts_of(tokens)
     while len(parts) == 1 and parts[0][0].endswith("/"):
         parts = parts_of(tokens, parts[0][0])
@@ -68,7 +72,7 @@ def tokens_of_text(text: str) -> int:
 
 
 def tokens_by_file(uploads: Iterable[Upload]) -> dict[str, int]:
-    """For the uploads of one folder or glob. It is empty for anything else."""
+    """The tokens of each file in the uploads of one folder or glob. Other uploads are ignored."""
     tokens: Counter[str] = Counter()
     for upload in uploads:
         attachment = upload.attachment
@@ -84,7 +88,7 @@ def tokens_by_file(uploads: Iterable[Upload]) -> dict[str, int]:
 
 
 def surveyed(source: Source, known: Mapping[str, int]) -> dict[str, int]:
-    """A quick estimate for each file. `known` has those that were read already, by whole path."""
+    """Estimate each file's tokens. `known` has those of the files already read, by full path."""
     documents = [path for path in known if is_document(path) and os.path.isfile(path)]
     read_bytes = sum(map(os.path.getsize, documents))
     rate = sum(known[p] for p in documents) / read_bytes if read_bytes else _TOKENS_A_DOCUMENT_BYTE
@@ -97,7 +101,7 @@ def surveyed(source: Source, known: Mapping[str, int]) -> dict[str, int]:
 
 
 def _guess(path: str, document_rate: float) -> int:
-    """By the file's size and its start. Nothing for one that would be skipped as binary."""
+    """Estimate a file's tokens from its size and first bytes. 0 if it is binary or unreadable."""
     try:
         with open(path, "rb", buffering=0) as file:
             size, sample = os.fstat(file.fileno()).st_size, file.read(_SAMPLE_BYTES)

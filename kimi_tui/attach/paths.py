@@ -19,9 +19,9 @@ _NAME_WIDTH = 40
 
 
 def split_paths(text: str) -> list[str]:
-    """One path as it stands, or several quoted or escaped as a terminal drops them."""
+    """Split text into paths: one path as typed, or several quoted or escaped by a terminal drop."""
     text = text.strip()
-    is_one_url = is_web_link(text) and len(text.split()) == 1  # its quotes are its own
+    is_one_url = is_web_link(text) and len(text.split()) == 1  # any quotes belong to the URL
     if is_one_url or os.path.exists(split_selection(text)[0]):
         return [text]
     try:
@@ -41,7 +41,7 @@ def dropped_paths(pasted: str) -> list[str]:
 def attach(
     word: str, named_by: NamedBy = NamedBy.USER, home: str | None = None
 ) -> tuple[Upload, ...]:
-    """What a path, a glob or a URL names, ready to send. This blocks, so keep it off the loop.
+    """Read a path, a glob or a URL into uploads. This blocks, so keep it off the event loop.
 
     With a `home`, files are named as if that were the working folder.
     """
@@ -53,7 +53,7 @@ def attach(
         return from_source(_fetched(word), source_of(word))
     source = find_source(word, named_by, home, MAX_SURVEYED)
     word = split_exclusions(word)[0]
-    # The patterns are kept as they start at the folder, so they mean the same from anywhere.
+    # The stored patterns are relative to the attached folder, so they work from any working folder.
     stored = excluding(source_of(word), map(repair, source.excluded))
     # Taken before the files are read, so that a write in between counts as a change.
     stamp = stamp_of({path: signature(path) for path in source.paths})
@@ -67,7 +67,7 @@ def attach(
 
 
 def _can_be_read_again(path: str) -> bool:
-    """Not a pipe or standard input, nor a name that a session cannot store exactly."""
+    """Whether the path is a regular file, not a stream, with a name that can be stored exactly."""
     is_stream = path.startswith(("/dev/std", "/dev/fd/", "/proc/"))
     return os.path.isfile(path) and not is_stream and repair(path) == path and "\n" not in path
 
@@ -83,7 +83,7 @@ def _fetched(word: str) -> tuple[Upload, ...]:
 
 
 def check_prompt(prompt: Prompt, window: int | None) -> None:
-    """Refuse what holds an API key, or cannot fit in any request, naming the part at fault."""
+    """Refuse a prompt that holds an API key or fits in no request, naming the part at fault."""
     if redact(prompt.text) != prompt.text:
         raise UsageError(
             phrase("The message has your API key in it, so it was not sent. Take the key out.")
@@ -105,7 +105,8 @@ def check_prompt(prompt: Prompt, window: int | None) -> None:
                 name=largest.name,
             )
         )
-    # An estimate can be a third too high, so the server judges what is near the window's edge.
+    # An estimate can be a third too high, so a prompt near the limit is left for the server to
+    # judge.
     if window and prompt.tokens > 1.35 * window:
         raise _past_the_window(prompt, window)
 
@@ -129,7 +130,7 @@ def _past_the_window(prompt: Prompt, window: int) -> UsageError:
 
 
 def describe(attachment: Attachment, *further: Attachment) -> str:
-    """A chip's text. With the `further` pages or tiles of the file, it is the chip of them all."""
+    """The text of an attachment's chip. The file's `further` pages or tiles share that chip."""
     size = sum(part.size for part in (attachment, *further))
     tokens = formats.tokens(sum(part.tokens for part in (attachment, *further)))
     parts = [
@@ -154,9 +155,9 @@ def _short_name(whole: str) -> str:
 
 
 def _on_one_line(text: str, limit: int) -> str:
-    """Like `one_line`, but a phrase that is safe as it stands can still be translated.
+    """Like `one_line`, but a phrase that needs no change is kept, so it can still be translated.
 
-    One that must be cut is cut in the user's language, so the result is not for storing.
+    A phrase that must be shortened is translated first, so the result should not be stored.
     """
     shown = local(text)
     fits = one_line(text, limit) == text and one_line(shown, limit) == shown

@@ -1,4 +1,4 @@
-"""How far a slow conversion has got, for whoever is waiting for it."""
+"""Reports the progress of a slow conversion to the code that is waiting for it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ _listener: ContextVar[Listener | None] = ContextVar("progress", default=None)
 
 
 def report(text: str) -> None:
-    """This is also where a conversion ends if the user has stopped it."""
+    """Send progress to the listener, if any. Raises if the user has stopped the conversion."""
     checkpoint()
     if listener := _listener.get():
         listener(text)
@@ -20,7 +20,10 @@ def report(text: str) -> None:
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
-    """The listener is called in the thread that converts, also through `asyncio.to_thread`."""
+    """Pass progress reports to `listener` during the `with` block.
+
+    The listener is called in the converting thread, including one started by `asyncio.to_thread`.
+    """
     token = _listener.set(listener)
     try:
         yield

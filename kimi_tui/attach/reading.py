@@ -1,4 +1,4 @@
-"""Converts a file's bytes for the model. Its content decides its kind, and its name never does."""
+"""Converts a file's bytes for the model. The format is detected from the content, not the name."""
 
 from kimi_tui.attach.content import MAX_TEXT_BYTES, Reading, decode, read_text, too_much_text
 from kimi_tui.attach.words import WHOLE, Selection
@@ -12,7 +12,7 @@ _RTF = b"{\\rtf"
 
 
 def read_bytes(data: bytes, name: str, selection: Selection = WHOLE) -> Reading:
-    """Text, a document or an image. Each converter is imported only for a file of its kind."""
+    """Read text, a document or an image. Each converter is imported only when it is needed."""
     if data[:1024].lstrip().startswith(b"%PDF-"):
         from kimi_tui.attach.documents.pdf import read_pdf
 
@@ -38,7 +38,7 @@ def read_bytes(data: bytes, name: str, selection: Selection = WHOLE) -> Reading:
 
 
 def read_plain(data: bytes, name: str, selection: Selection = WHOLE) -> Reading:
-    """Text or a notebook."""
+    """Read plain text, or the selected lines of it, or a Jupyter notebook."""
     if selection.first is not None:
         text, remark = decode(data, name)
         lines = text.removesuffix("\n").split("\n")

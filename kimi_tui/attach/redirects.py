@@ -1,4 +1,4 @@
-"""Where a redirect may lead. A page on the web must not make us read from a private address."""
+"""Checks redirects, so that a page on the web cannot make us read from a private address."""
 
 import asyncio
 import ipaddress
@@ -11,12 +11,12 @@ from kimi_tui.core.text import is_web_link
 
 _Place = Literal["web", "network", "machine"]
 
-# Proxies that work as a network device give every name on the web an address from this range.
+# Proxies that run as a virtual network device resolve every public name to this range.
 _STAND_INS = ipaddress.ip_network("198.18.0.0/15")
 
 
 class NotOnTheWeb(Exception):
-    """Its text is the address that was refused."""
+    """A redirect led to an address that is not allowed. The message is that address."""
 
 
 class Hop:
@@ -29,7 +29,7 @@ class Hop:
         self._peer = ""  # the address that answered, which is unknown behind a proxy
 
     async def redirect_to(self, url: httpx.URL) -> "Hop":
-        """Raises NotOnTheWeb without having connected."""
+        """The next hop. Raises NotOnTheWeb, before connecting, if the redirect is not allowed."""
         if not is_web_link(str(url)):
             raise NotOnTheWeb(url)
         is_new_host = url.host != self.url.host
@@ -38,8 +38,10 @@ class Hop:
         return Hop(url, self)
 
     async def trace(self, event: str, info: dict[str, Any]) -> None:
-        """httpx's hook. A name can resolve differently the second time, so the connection is
-        judged too, before anything is sent on it.
+        """The trace hook for httpx, which checks the connected address before anything is sent.
+
+        Checking the name beforehand is not enough, because it can resolve differently the second
+        time.
         """
         if event == "connection.connect_tcp.started":
             self._is_direct = info["host"] == self.url.raw_host.decode()
@@ -62,7 +64,7 @@ class Hop:
 
 
 def _plain_address(url: httpx.URL) -> str:
-    """The address of a host that needs no looking up, or nothing."""
+    """The host's IP address if it is a literal or localhost, and otherwise ""."""
     if url.host.rstrip(".").rpartition(".")[2] == "localhost":
         return "127.0.0.1"
     try:

@@ -1,4 +1,4 @@
-"""The files that a path or a glob stands for, the names that they go by, and their content."""
+"""Lists, names and reads the files that a path or a glob stands for."""
 
 import glob
 import hashlib
@@ -21,8 +21,8 @@ from kimi_tui.project.root import Project, current_folder
 
 MAX_FILES = 10_000
 MOST_TOKENS = MAX_TEXT_BYTES // 5  # about as much text as one attachment may have
-_MAX_MATCHES = 500_000  # ignored ones too
-_CLOCK_STEP_NS = 2_000_000_000  # the coarsest that file systems keep
+_MAX_MATCHES = 500_000  # glob matches, counting ignored files
+_CLOCK_STEP_NS = 2_000_000_000  # the coarsest timestamp resolution among file systems
 DOCUMENT_STARTS = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
 _DOCUMENT_ENDINGS = (
     *(".doc", ".docx", ".epub", ".ipynb", ".odp", ".ods", ".odt"),
@@ -31,23 +31,29 @@ _DOCUMENT_ENDINGS = (
 
 
 class Source(NamedTuple):
+    """The files that one word names: a single file, a folder's files or a glob's matches."""
+
     kind: Literal["file", "folder", "glob"]
     root: str  # the file, the folder, or the folder before a glob's first wildcard
     prefix: str  # the start of each path, which is left off to make its name
     paths: list[str]
     selection: Selection
     named_by: NamedBy
-    excluded: tuple[str, ...] = ()  # patterns, which start at the root
+    excluded: tuple[str, ...] = ()  # exclusion patterns, relative to the root
 
     def key(self, path: str) -> str:
-        """What tells this file, or this part of it, from every other."""
+        """A unique key for the file or the selected part: its full path plus the selection."""
         return repair(path + self.selection.suffix)
 
     def name(self, path: str) -> str:
         return self.key(path).removeprefix(repair(self.prefix))
 
     def read(self, path: str, *, secret_agreed: bool = False) -> Reading:
-        """Raises UsageError if the file cannot be sent, or only when the user names it."""
+        """Read and convert one of the source's files.
+
+        Raises UsageError if the file cannot be sent, or may be sent only if the user names it
+        directly.
+        """
         name = self.name(path)
         if self.kind != "file" and "\n" in name:
             raise UsageError(phrase("{name} has a line break in its name.", name=repr(name)))
@@ -72,15 +78,18 @@ class Source(NamedTuple):
 
 
 def is_document(path: str) -> bool:
-    """Whether the name promises a document. What a file is, its content decides."""
+    """Whether the name has a document's extension. The real format is detected from the content."""
     return path[-6:].lower().endswith(_DOCUMENT_ENDINGS)
 
 
 def text_or_document(data: bytes, name: str) -> Reading:
-    """A folder's images stay out, since most are icons and each has its price."""
+    """Read a file that was found in a folder, as text or as a document.
+
+    Images are refused, because most of those in a folder are icons and each costs tokens.
+    """
     if data[:1024].lstrip().startswith(DOCUMENT_STARTS):
         return read_bytes(data, name)
-    if b"\0\0\0\0" in data[:1024]:  # not worth a guess
+    if b"\0\0\0\0" in data[:1024]:  # clearly binary, so do not try to guess an encoding
         raise UsageError(phrase("{name} is not text.", name=name))
     return read_plain(data, name)
 
@@ -102,7 +111,10 @@ def too_many(name: str) -> UsageError:
 def find_source(
     word: str, named_by: NamedBy, home: str | None = None, most_files: int = MAX_FILES
 ) -> Source:
-    """List what a word names, without reading it. Names start at `home`, if one is given."""
+    """List the files that a word names, without reading them.
+
+    If `home` is given, files are named relative to it instead of the working folder.
+    """
     word, patterns = split_exclusions(word)
     place, selection = split_selection(word)
     if not place:
@@ -141,7 +153,10 @@ def root_of(source: str) -> str:
 
 
 def _split_glob(place: str) -> tuple[str, str]:
-    """The fixed start and the pattern. What exists is no pattern, as with `app/[id]/*.tsx`."""
+    """Split a glob into its fixed leading folders and its pattern.
+
+    A component that exists on disk is taken literally, like `[id]` in `app/[id]/*.tsx`.
+    """
     parts = Path(place).parts
     for index, part in enumerate(parts):
         if glob.has_magic(part) and not os.path.lexists(Path(*parts[: index + 1])):
@@ -154,7 +169,11 @@ def as_prefix(folder: str) -> str:
 
 
 def prefix_for(typed: str, root: str, home: str | None = None) -> str:
-    """A name starts at the working folder. Outside it, it holds no more than the user typed."""
+    """The prefix to strip from a file's full path to get the name that the model sees.
+
+    Names are relative to the working folder. For a file outside that folder, the name reveals no
+    more of the path than the user typed.
+    """
     here = current_folder().replace(os.sep, "/") if home is None else home
     if here and as_prefix(root).startswith(as_prefix(here)):
         return as_prefix(here)
@@ -173,12 +192,12 @@ def _matches(root: str, pattern: str, word: str) -> Iterable[str]:
     kept = [name for name in wanted(root, names) if os.path.isfile(f"{root}/{name}")]
     if kept or "/" in pattern or "**" in pattern:
         return kept
-    # Whoever asks for papers/*.pdf where every one is ignored can only mean those.
+    # If every match of a pattern such as papers/*.pdf is ignored, the user must want them anyway.
     return [name for name in names if os.path.isfile(f"{root}/{name}")]
 
 
 def _without_second_links(paths: list[str]) -> list[str]:
-    """Leave out a link to a file that is there already."""
+    """Leave out each symbolic link whose target is already in the list."""
     links = [path for path in paths if os.path.islink(path)]
     if not links:
         return paths
@@ -192,7 +211,7 @@ def _without_second_links(paths: list[str]) -> list[str]:
 
 
 def signature(path: str) -> str:
-    """A text that changes with every write to the file, or "" if that is not certain."""
+    """A string that changes with every write to the file, or "" if that cannot be guaranteed."""
     try:
         about = os.stat(path)
     except OSError:

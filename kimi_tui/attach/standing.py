@@ -1,4 +1,7 @@
-"""Reads a role's attachments alike from any working folder, and lists them for a new role."""
+"""Reads a role's attachments, and lists a chat's attachments for saving in a new role.
+
+A role's files are read the same way from any working folder.
+"""
 
 import glob
 import os
@@ -36,7 +39,7 @@ def role_uploads(role: Role, excluded: Sequence[str] = ()) -> tuple[Upload, ...]
 
 
 def own_folder(role: Role) -> str:
-    """A relative `folder` starts at the role's file."""
+    """The role's `folder` as an absolute path, or "". A relative one starts at the role's file."""
     return role.folder and absolute(str(role.path.parent / local_path(role.folder)))
 
 
@@ -53,7 +56,7 @@ def _read(role: Role, word: str) -> tuple[Upload, ...]:
 
 
 def _home_for(path: str, role: Role) -> str:
-    """The folder at which the path starts, and the names of its files too."""
+    """The folder that a role's path, and the names of its files, are relative to."""
     if os.path.isabs(path):
         repository = repository_of(Path(path))
         return absolute(str(repository)) if repository else ""
@@ -68,14 +71,17 @@ def _is_in(folder: str, word: str) -> bool:
 
 
 class Noted(NamedTuple):
-    """`words` are for a role's file. `left_out` are the names of what a role cannot read again."""
+    """The `words` to write in a role's file, and the names of attachments that it cannot reread."""
 
     words: tuple[str, ...]
     left_out: list[str]
 
 
 def note_sources(attachments: Iterable[Attachment], folder: str) -> Noted:
-    """Each source once, in the order of its first use, as it was last attached. This blocks."""
+    """List the attachments' sources for a role's file. This blocks.
+
+    Each source appears once, in order of first use, with the exclusions that it was last given.
+    """
     latest: dict[str, Attachment] = {}
     left_out = []
     for attachment in attachments:
@@ -99,7 +105,7 @@ def _relative(source: str, folder: str) -> str:
 
 
 def _can_be_read(source: str) -> bool:
-    """One secret or missing file would make the whole role fail."""
+    """Whether a role could read this source. One secret or missing file fails the whole role."""
     if is_web_link(source):
         return True
     if root := root_of(source):

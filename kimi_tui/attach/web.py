@@ -1,4 +1,4 @@
-"""Fetching the page, PDF or image at a URL that the user attached. No key goes with it."""
+"""Fetches the page, PDF or image at a URL that the user attached. No API key is sent."""
 
 import asyncio
 import re
@@ -25,12 +25,15 @@ _PAGES = ("text/html", "application/xhtml+xml")
 
 
 def public_address(url: str) -> str:
-    """What the model may see of an address. A query often holds a signature or a token."""
+    """The URL as the model sees it, without credentials, query or fragment.
+
+    A query often holds a signature or a token.
+    """
     return re.sub(r"(?<=://)[^/?#]*@|[?#].*", "", url, flags=re.S)
 
 
 def read_url(url: str, name: str, selection: Selection) -> Reading:
-    # In a thread of its own, since this one may be running a loop already.
+    # Fetch in a new thread, because this thread may already be running an event loop.
     response, data = DaemonExecutor().submit(asyncio.run, _fetch(url, name)).result()
     reading = _converted(response, data, name, selection)
     if reading.text is None:
@@ -39,7 +42,7 @@ def read_url(url: str, name: str, selection: Selection) -> Reading:
 
 
 def _without_echoes(text: str, *urls: str) -> str:
-    """A page often repeats its own query, as in the link to its next page."""
+    """Mask the URLs' query values where the page repeats them, as in a link to its next page."""
     for url in urls:
         for pair in url.partition("#")[0].partition("?")[2].split("&"):
             value = pair.split("=", 1)[-1]
@@ -120,7 +123,7 @@ async def _unless_abandoned(
 
 async def _follow(address: str, name: str) -> tuple[httpx.Response, bytes]:
     hop = Hop(httpx.URL(address))
-    cookies = httpx.Cookies()  # publishers set one and redirect to see it
+    cookies = httpx.Cookies()  # some publishers set a cookie, then redirect to check it
     for _ in range(MAX_REDIRECTS + 1):
         url = hop.url
         if not url.host or "%" in url.host or not 0 <= (url.port or 0) < 1 << 16:

@@ -1,4 +1,4 @@
-"""What a word names: a path, a glob or a URL, and which lines or pages of it."""
+"""Parses a "word": a path, a glob or a URL, with an optional selection of lines or pages."""
 
 import os
 import re
@@ -32,7 +32,7 @@ class Selection(NamedTuple):
         return span + "".join(f":{flag}" for flag in _FLAGS if getattr(self, flag))
 
     def within(self, count: int, unit: str, name: str) -> range:
-        """The chosen positions among `count` lines or pages, from zero."""
+        """The selected zero-based positions among `count` lines or pages."""
         if self.first is None:
             return range(count)
         if self.first < 1 or (self.last is not None and self.last < self.first):
@@ -93,7 +93,7 @@ def whole_path(path: str) -> str:
 
 
 def source_of(word: str) -> str:
-    """The same text for every way of writing one path. A URL loses its password and fragment."""
+    """A canonical form of the word: an absolute path, or a URL without credentials or fragment."""
     place, selection = split_selection(word)
     if is_web_link(place):
         return repair(re.sub(r"(?<=://)[^/?#]*@|#.*", "", place) + selection.suffix)

@@ -23,7 +23,7 @@ _KEPT_CHARACTERS = 20_000_000
 
 
 class OpenFolder:
-    """Its files go by the names that they would have if the folder were attached."""
+    """A folder that the model may browse. Its files are named as if the folder were attached."""
 
     def __init__(self, word: str) -> None:
         word, patterns = split_exclusions(word)
@@ -49,7 +49,7 @@ class OpenFolder:
         self._document_texts: dict[bytes, Reading] = {}
 
     def converted(self, data: bytes, name: str) -> Reading:
-        """For a search, so images have no content. Documents are kept for the next search."""
+        """Convert a file for searching, without image data. Documents are cached for later use."""
         if not is_document(name):
             return text_or_document(data, name)
         digest = hashlib.sha256(data).digest()
@@ -80,7 +80,10 @@ class Files:
         return repair((self.folder.root + path).removeprefix(self.folder.prefix))
 
     def path_of(self, name: str) -> str:
-        """A name may start at the working folder, at the open folder or at the top of the disk."""
+        """The path in the open folder for a name that the model gave.
+
+        The name may be absolute, or relative to the working folder or to the open folder.
+        """
         root, typed = self.folder.root, local_path(name) or "."
         starts = (self.folder.prefix, current_folder(), root)
         places = [as_prefix(absolute(os.path.join(start, typed))) for start in starts]
@@ -90,7 +93,7 @@ class Files:
         return found.removeprefix(root).removesuffix("/")
 
     def below(self, path: str, glob: str = "") -> list[str]:
-        """The file at this path or those under it. Some may yet be refused when they are read."""
+        """The file at this path, or the files under it. Reading may still refuse some of them."""
         start = f"{path}/" if path else ""
         found = [one for one in self._paths if one.startswith(start) or one == path]
         if path and not found:
@@ -101,7 +104,7 @@ class Files:
         return [one for one in found if fnmatchcase(f"/{self.name(one)}", ending)]
 
     def may_name(self, path: str) -> bool:
-        """Whether the model may know of the file, as far as that shows without opening it."""
+        """Whether the model may see the file's name, judged without opening the file."""
         whole = self.folder.root + path
         if "\n" in path or why_secret(whole, ""):
             return False

@@ -46,13 +46,13 @@ def _top_level(files: Files, start: str, found: list[str]) -> list[str]:
 
 
 def is_pdf(files: Files, path: str) -> bool:
-    """Ask this only of a file that the reader has let through."""
+    """Whether the file is a PDF. This opens it unchecked, so call it only after `Files.read`."""
     with open(files.folder.root + path, "rb") as file:
         return file.read(1024).lstrip().startswith(b"%PDF-")
 
 
 def pages_of(text: str, first: int) -> list[str]:
-    """A PDF's text cut before each `[Page N]` line, so that joining with line breaks undoes it."""
+    """Split a PDF's text before each `[Page N]` line. Joining with newlines restores the text."""
     pages: list[str] = []
     start = 0
     while (end := text.find(f"\n[Page {first + len(pages) + 1}]\n", start)) >= 0:
@@ -64,7 +64,7 @@ def pages_of(text: str, first: int) -> list[str]:
 def read_file(
     files: Files, path: str, start: int | None = None, end: int | None = None, offset: int = 0
 ) -> Result:
-    """`start` and `end` count a PDF's pages, and any other file's lines."""
+    """The `read_file` tool. `start` and `end` count pages in a PDF, and lines in other files."""
     written, chosen = path, Selection()
     if not os.path.lexists(files.folder.root + files.path_of(path)):
         written, chosen = split_selection(path)
@@ -72,7 +72,7 @@ def read_file(
     if os.path.isdir(files.folder.root + path) and files.below(path):
         raise UsageError(f"{written} is a folder. Use list_files for it.")
     first, last = start or chosen.first or 1, end or chosen.last
-    # One page more than will be given shows whether the PDF goes on.
+    # Read one page more than will be returned, to learn whether the PDF continues.
     last_page = min(last or first + MAX_PAGES, first + MAX_PAGES)
     reading = files.read(path, partial(_convert, first, last_page))
     if not is_pdf(files, path):

@@ -1,7 +1,7 @@
 """Searching a folder's text and documents for a regular expression.
 
-A quick look at each file's bytes rules most of them out. Only the others go through the reader,
-and what the model is told comes from the reader's text alone.
+A quick scan of the raw bytes rules out most files. The rest go through `project/reader.py`, which
+checks for secrets, and the results come only from the text that it returns.
 """
 
 import bisect
@@ -56,7 +56,7 @@ def search_files(
 
 
 def _compiled(pattern: str, ignore_case: bool) -> regex.Pattern[str]:
-    """Matching has a time limit, but compiling has none, so what would take long is refused."""
+    """Compile the pattern. Compiling has no time limit, so a costly pattern is refused first."""
     if not 0 < len(pattern) <= MAX_PATTERN:
         raise UsageError(f"Give a pattern of 1 to {MAX_PATTERN:,} characters.")
     if _repeats(pattern) > _MAX_REPEATS or _CALLS_OR_VERBOSE.search(pattern.replace("\\(", "")):
@@ -71,7 +71,7 @@ def _compiled(pattern: str, ignore_case: bool) -> regex.Pattern[str]:
 
 
 def _repeats(pattern: str) -> int:
-    """How far counts such as `(a{100}){100}` multiply, since the compiler writes them all out."""
+    """The product of nested repeat counts, as in `(a{100}){100}`, which the compiler expands."""
     groups, last = [1], 1
     for token in _SYNTAX.finditer(pattern):
         if token[1] or token[0] == "+":
@@ -92,7 +92,7 @@ class _Search:
         self._stopped_at = ""
 
     def advice(self) -> list[str]:
-        """What was not searched, so that no match is not taken for proof."""
+        """Notes on what was skipped, so the model does not take "no match" as proof of absence."""
         notes = []
         if names := self._unsearched:
             more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
@@ -117,18 +117,22 @@ class _Search:
                 if text is not None and not self._find(text, 0):
                     continue
             except TimeoutError:
-                text = ""  # the file may be a secret, of which not even this must be told
+                text = ""  # the file may be a secret, so even the timeout must not be reported yet
             except OSError:
                 text = None
             if self._files.may_name(path):
                 yield from self._in_file(path, is_plain=text is not None)
 
     def _find(self, text: str, position: int) -> regex.Match[str] | None:
-        """Raises TimeoutError. Other threads, and so the screen, go on meanwhile."""
+        """Find the next match, or raise TimeoutError. Other threads keep running meanwhile."""
         return self._pattern.search(text, position, concurrent=True, timeout=SECONDS_FOR_A_FILE)
 
     def _in_file(self, path: str, *, is_plain: bool) -> Iterator[Excerpt]:
-        """Whether a refused file is named never depends on the pattern, or it could be guessed."""
+        """The matches in one file, read with all the usual checks.
+
+        Whether a refused file is listed as unsearched must not depend on the pattern. Otherwise the
+        model could use patterns to guess its content.
+        """
         files, name = self._files, self._files.name(path)
         try:
             reading = files.read(path, files.folder.converted)
@@ -175,7 +179,7 @@ def _line_end(text: str, position: int) -> int:
 
 
 def _shown(text: str, start: int, end: int) -> str:
-    """The lines of a match as one. Of a long one, the part around the start of the match."""
+    """The lines of a match joined into one. A long line is cut to the part around the match."""
     first, last = text.rfind("\n", 0, start) + 1, _line_end(text, max(start, end - 1))
     left = max(first, min(start - _SHOWN // 3, last - _SHOWN))
     right = min(last, left + _SHOWN)
@@ -184,7 +188,7 @@ def _shown(text: str, start: int, end: int) -> str:
 
 
 def _plain_text(path: str) -> str | None:
-    """The text if it is plain UTF-8, nothing if it is binary, and None if the reader must judge."""
+    """The file's text if it is plain UTF-8, "" if it is binary, or None if it needs converting."""
     file = os.open(path, _OPEN)
     try:
         data = os.read(file, _FIRST_READ)

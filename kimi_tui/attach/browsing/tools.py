@@ -42,7 +42,10 @@ _READING = {
 
 
 def folder_tools(folder: OpenFolder) -> list[Tool]:
-    """They need no approval, since the user has opened the folder. Its name is their `origin`."""
+    """The three tools for one open folder, each with the folder's name as its `origin`.
+
+    They need no approval, because the user chose to open the folder.
+    """
     where = f"the user's folder {folder.name}"
     listing = f"List the files in {where}"
     searching = f"Search the text files and documents in {where} and give each line that matches."

@@ -1,1 +1,5 @@
-"""Documents as Markdown, one module for each format."""
+"""Converts documents to Markdown, with one reader for each format.
+
+In these modules, "the library" means anydoc unless another is named. To "mend" a file is to rewrite
+the parts that the library would drop or get wrong, before the library reads it.
+"""

@@ -1,4 +1,4 @@
-"""The zip of XML parts that Office files and books are."""
+"""Reads the zip of XML parts that makes up an Office, OpenDocument or EPUB file."""
 
 import io
 import posixpath
@@ -15,7 +15,7 @@ from kimi_tui.core.errors import UsageError
 from kimi_tui.core.language import phrase
 
 MAX_UNPACKED_BYTES = 100 << 20
-MAX_MARKUP_BYTES = 50 << 20  # for one part as a whole tree, which takes ten times the memory
+MAX_MARKUP_BYTES = 50 << 20  # for a part parsed as one tree, which takes ten times the memory
 MAX_PARTS = 20_000
 OFFICE = "http://schemas.openxmlformats.org"
 
@@ -49,11 +49,11 @@ class Archive:
 
     def read(self, part: str) -> bytes:
         entry = self._entries[part]
-        with self._zip.open(entry) as content:  # a false size then fails its checksum
+        with self._zip.open(entry) as content:  # a false declared size fails the checksum
             return content.read(entry.file_size + 1)
 
     def with_parts(self, replaced: Mapping[str, bytes]) -> bytes:
-        """A copy for the library, with these parts replaced and with no pictures' content."""
+        """A copy of the zip for anydoc, with these parts replaced and the media files stubbed."""
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as copy:
             for part, content in replaced.items():
@@ -82,7 +82,7 @@ class Archive:
         return ElementTree.fromstring(self._markup(part))
 
     def batches(self, part: str, holder: str) -> Iterator[tuple[Element, list[Element]]]:
-        """A long part in little memory: its root, and the next few children of `holder`."""
+        """Parse a long part in little memory, yielding its root and `holder`'s next children."""
         markup = self._markup(part)
         parser: Any = ElementTree.XMLPullParser(("start",))
         root = None
@@ -102,18 +102,18 @@ class Archive:
         yield root, root.findall(f"{holder}/*")
 
     def named(self, part: str, address: str) -> str:
-        """The part that an address in `part` means, or nothing if the archive lacks it."""
+        """The part that a relative address in `part` refers to, or "" if the archive lacks it."""
         joined = posixpath.join(posixpath.dirname(part), address.replace("\\", "/"))
         path = posixpath.normpath(joined).lstrip("/")
         if unquote(path) in self.parts:
             return unquote(path)
         if path not in self.parts and path.lower() in self._spellings:
-            # The library's copy then has the part under this spelling too.
+            # Register this spelling, so that the copy made for anydoc has the part under it too.
             self._entries[path] = self._entries[self._spellings[path.lower()]]
         return path if path in self.parts else ""
 
     def links(self, part: str) -> dict[str, tuple[str, str]]:
-        """The kind and target of each reference in a part, by its id. A hyperlink's is a URL."""
+        """The kind and target of each reference in a part, by id. A hyperlink's target is a URL."""
         listing = self.named(part, f"_rels/{posixpath.basename(part)}.rels")
         links = {}
         for link in self.xml(listing) if listing else ():
@@ -131,7 +131,7 @@ def tag(element: Element) -> str:
 
 
 def attribute(element: Element | None, name: str) -> str:
-    """An attribute that has a namespace, whichever that is."""
+    """The value of the attribute with this local name in any namespace, or ""."""
     items = () if element is None else element.items()
     return next((value for key, value in items if key.endswith(f"}}{name}")), "")
 

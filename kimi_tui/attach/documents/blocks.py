@@ -34,10 +34,10 @@ _NUMERALS = {
 
 
 class Converted:
-    """One file as the library read it. Pictures are counted in `missing` as they are met."""
+    """One file as anydoc parsed it. Rendering counts its pictures in `missing`."""
 
     def __init__(self, data: bytes, kind: anydoc.Format, missing: Counter[Omitted]) -> None:
-        # Unlike the library's other entrances, this one has no way to upload a file.
+        # Unlike anydoc's other entry points, this one cannot upload the file anywhere.
         document = anydoc.to_document(data, kind)
         self.blocks = document.blocks
         self._notes = {note.id: note for note in document.notes}
@@ -51,7 +51,7 @@ class Converted:
         return [*self.render(self.blocks), *self.notes()]
 
     def slides(self) -> Iterator[str]:
-        """Each paragraph that starts with SLIDE becomes a heading, with the title after it."""
+        """Render a presentation. A SLIDE paragraph and the title after it become one heading."""
         heading = ""
         for block in self.blocks:
             text = "\n\n".join(self.render([block]))
@@ -113,7 +113,7 @@ class Converted:
             else:
                 marker = f"{numeral(number, _NUMERALS.get(items.marker, 'decimal'))}. "
             text = "\n".join(self.render(blocks)).replace("\n", "\n    ")
-            if text and blocks[0].kind == "list":  # only here to hold a deeper level
+            if text and blocks[0].kind == "list":  # this item only holds a nested list
                 yield f"    {text}"
             elif text or marker != "- ":
                 yield f"{marker}{text}".rstrip()
@@ -121,7 +121,7 @@ class Converted:
     def _table(self, source: Table) -> str:
         grid = source.grid
         if len(grid) == 1 and len(grid[0]) == 1 and (only := grid[0][0].cell):
-            return "\n\n".join(self.render(only.blocks))  # a frame around its content
+            return "\n\n".join(self.render(only.blocks))  # a one-cell table is only a frame
         text = table(with_merges(self.cells(source), merges_of(source)))
         if not text:
             return ""
@@ -133,7 +133,7 @@ class Converted:
         return "\n\n".join([text, *inner])
 
     def cells(self, source: Table) -> list[list[str]]:
-        """The text at each place of a table. A merged cell has it at its first place only."""
+        """The text at each position of a table. A merged cell's text is only in the first."""
         self._cell_depth += 1
         rows = [
             ["\n".join(self.render(cell.blocks)) if (cell := slot.cell) else "" for slot in row]

@@ -1,4 +1,4 @@
-"""Which charts of a Word or PowerPoint file the library can give as a table."""
+"""Prepares the charts of a Word or PowerPoint file that anydoc can render as a table."""
 
 from xml.etree.ElementTree import Element, SubElement
 
@@ -9,7 +9,7 @@ _MAX_POINTS = 10_000
 
 
 def mended_chart(archive: Archive, part: str) -> bytes | None:
-    """The chart with its gaps filled, or the values after one would move up a row.
+    """The chart's XML with missing points filled in, so that later values stay in their rows.
 
     None if its series do not share one plain list of categories.
     """

@@ -12,7 +12,8 @@ from kimi_tui.core.text import one_line
 
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"  # each counts as a word
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{_IDEOGRAPHS}]|[^\W\d_{_IDEOGRAPHS}]+")
-# What may stand inside a word on one side only: emphasis, marks, and invisible characters.
+# Markup that may be inside a word in only one of the two texts: emphasis, links, tags and invisible
+# characters.
 _NOT_WORDING = re.compile(r"[*~`\[\xad\u200b\ufeff]|\](?:\([^\s)]*\))?|</?(?:su[bp]|hidden)>")
 _NOTE_MARK = re.compile(r"\[\^\d+\]")
 _UNKNOWN_SYMBOL = re.compile("[\ue000-\uf8ff\ufffd]")
@@ -27,7 +28,7 @@ LATE_ROWS = phrase(
 def missing_words(original: str, result: str) -> Counter[str]:
     """The words and numbers that `original` has more often than `result`."""
     wanted, found = Counter(original.split()), Counter(result.split())
-    # Most pieces are the same on both sides, so only the others are taken apart.
+    # Most space-separated pieces are in both texts, so only the rest are split into words.
     lacking = wanted - found
     return _words(lacking) - _words(found - wanted) if lacking else lacking
 
@@ -38,7 +39,7 @@ def _words(pieces: Counter[str]) -> Counter[str]:
 
 
 class Findings:
-    """What the pass over one document finds: the text to expect, and what cannot be sent."""
+    """Collects the text to expect from one document, and the content that cannot be sent."""
 
     def __init__(self, name: str, send_hidden: bool) -> None:
         self.name = name
@@ -51,14 +52,14 @@ class Findings:
         self._size = 0
 
     def expect(self, text: str) -> None:
-        """Note text that the result must have. Too much is refused before the library runs."""
+        """Record text that the result must contain. Too much is refused before anydoc runs."""
         self._expected.append(text)
         self._size += len(text)
         if self._size > MAX_TEXT_BYTES:
             raise too_much_text(self.name)
 
     def hide(self, kind: Hidden, count: int = 1, place: str = "") -> bool:
-        """Note something that the document hides, and say whether to leave it out."""
+        """Record content that the document hides, and return whether to leave it out."""
         self._hidden[kind] += count
         if place and count:
             self._hidden_places.append(place)
@@ -68,7 +69,7 @@ class Findings:
         self._doubts[remark] = advice
 
     def reading(self, blocks: Iterable[str]) -> Reading:
-        """The blocks as one text. It ends with what is missing, so the model does not guess."""
+        """Join the blocks, and end with a note of what is missing so the model does not guess."""
         text = "\n\n".join(filter(None, blocks))
         lost = missing_words("\n".join(self._expected), text)
         if not text.strip():

@@ -1,4 +1,4 @@
-"""An EPUB book. Each chapter is written again as sound XML, with its marks, for the library."""
+"""Reads an EPUB book. Each chapter is rewritten for anydoc as well-formed XML with `Look` marks."""
 
 import re
 from html import escape
@@ -93,7 +93,7 @@ class _Chapter(HTMLParser):
         self._part = part
         self._findings = findings
         self._rules: dict[str, str] = {}  # the declarations for a tag, a class, or both
-        self._open: list[tuple[str, Look | None]] = []  # None stands for what is not sent
+        self._open: list[tuple[str, Look | None]] = []  # a look of None means not sent
         self._markup: list[str] = []
         self._text: list[str] = []
 
@@ -162,7 +162,7 @@ class _Chapter(HTMLParser):
         if _BLOCKS.fullmatch(name) or name in ("math", "img"):
             self._text.append(" ")
         if name == "img" and not attributes.get("alt", "").strip():
-            source = attributes.get("src", "")  # the library passes over one that it cannot find
+            source = attributes.get("src", "")  # anydoc silently skips an image that it cannot find
             is_found = ":" in source or self._archive.named(self._part, source)
             self._findings.missing["picture"] += not is_found
         if name in _CONTAINERS:  # the library runs these together unless a paragraph is inside

@@ -15,7 +15,7 @@ MAX_FILLED_CELLS = 600_000  # that is more tokens than a model takes
 MAX_SPANNED_CELLS = 5_000_000  # the library holds a full grid, with the empty cells in it
 _ADDRESS = re.compile(r"\$?([A-Za-z]{1,3})\$?(\d{1,7})")
 _NAMED_LINES = 6
-_LONGEST_REPEAT = 40  # a merged cell with more text than this is pointed to, and not repeated
+_LONGEST_REPEAT = 40  # longer text in a merged cell is referred to instead of repeated
 
 Merge = tuple[range, range]  # the rows and the columns of a merged cell
 
@@ -57,7 +57,7 @@ def address(row: int, column: int) -> str:
 
 
 def position(text: str) -> tuple[int, int] | None:
-    """The row and the column of an address such as B3, from zero."""
+    """The zero-based row and column of an address such as B3."""
     match = _ADDRESS.match(text)
     return (int(match[2]) - 1, _column(match[1])) if match else None
 
@@ -65,7 +65,7 @@ def position(text: str) -> tuple[int, int] | None:
 def hide_lines(
     findings: Findings, sheet: str, rows: Collection[int], columns: Collection[int]
 ) -> None:
-    """Note a sheet's hidden rows and columns that hold something."""
+    """Record a sheet's hidden rows and columns. Pass only those that have content."""
     sheet = one_line(sheet, 60)
     if rows:
         names = _first_few([str(row + 1) for row in sorted(rows)])
@@ -95,9 +95,10 @@ def _first_few(names: list[str]) -> str:
 
 
 def with_merges(rows: list[list[str]], merges: Iterable[Merge]) -> list[list[str]]:
-    """The rows that have text, with each merged cell's text in all of its places.
+    """The rows that have text, with each merged cell's text repeated in every position it covers.
 
-    A place left empty would say that there is no value, and a bare copy would be counted twice.
+    The copies are labelled "(merged)". An empty position would suggest that there is no value, and
+    an unlabelled copy would be counted twice.
     """
     filled = [row for row in rows if any(row)]
     used = {number for number, column in enumerate(zip(*filled, strict=True)) if any(column)}
@@ -120,13 +121,13 @@ def with_merges(rows: list[list[str]], merges: Iterable[Merge]) -> list[list[str
 
 
 def sheet_table(rows: list[list[str]], merges: Iterable[Merge]) -> str:
-    """Without empty rows, and without empty columns at either side."""
+    """A sheet as a Markdown table, without empty rows or empty columns at either side."""
     rows = with_merges(rows, merges)
     used = [number for number, column in enumerate(zip(*rows, strict=True)) if any(column)]
     return table([row[used[0] : used[-1] + 1] for row in rows])
 
 
 def comment_line(place: tuple[int, int], value: str, text: str) -> str:
-    """It quotes the cell, since the table has no letters or numbers to find it by."""
+    """A line for a cell's comment. It quotes the cell, as the table shows no cell addresses."""
     quoted = f" ({one_line(value, 40)})" if value else ""
     return f"Comment on {address(*place)}{quoted}: {text}"

@@ -25,7 +25,7 @@ except ImportError:
     ) from None
 
 _FRAME = "header, footer, aside, [role=banner], [role=contentinfo], [role=complementary]"
-_STRAY_TEXT = 500  # characters outside the main part, past which they are content too
+_STRAY_TEXT = 500  # with more characters than this outside the main part, the whole body is used
 _CONTROL = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f]")
 
 
@@ -62,7 +62,7 @@ def read_page(
             phrase("{name} is nested too deeply to convert. Save it as a PDF.", name=name)
         ) from None
     _mend_links(root, address)
-    # The plain text is a second reading, made by other code than the Markdown.
+    # The plain text comes from different code than the Markdown, so it serves as a check.
     findings.expect(root.to_text())
     write_tables(root, _OPTIONS, name)
     text = _CONTROL.sub("", root.to_markdown(_OPTIONS)).strip()
@@ -85,14 +85,14 @@ def _parse(data: bytes, encoding: str | None, findings: Findings) -> Document:
         return page
     text = data.decode(errors="replace")
     bad = text.count("\ufffd")
-    if len(text) - len(text.encode("ascii", "ignore")) > bad * 4:  # UTF-8, but for a few bytes
+    if len(text) - len(text.encode("ascii", "ignore")) > bad * 4:  # UTF-8 with a few bad bytes
         return parse(text, positions=False)
     findings.doubt(phrase("encoding guessed: {encoding}", encoding=page.encoding))
     return page
 
 
 def _content(page: Document) -> Element:
-    """The part that the page calls its main one, unless much of its text stands elsewhere."""
+    """The page's main element, or the whole body if much of the text is outside that element."""
     body = page.select_one("body") or Element("body")
     mains = body.select("main:not([hidden]), [role=main]:not([hidden], main *)")
     if len(mains) != 1:
@@ -106,7 +106,7 @@ def _mend_links(root: Element, address: str) -> None:
     for link in root.select("a"):
         target = _outward(link.attr("href") or "", address)
         link.attrs.clear()
-        # A Markdown link is one line, so one around a whole card or table goes after it.
+        # A Markdown link must fit on one line, so a link around a card or a table is put after it.
         if not target or not link.text.strip():
             link.tag = "span"
         elif link.select_one("p, div, table, li, pre, h1, h2, h3, h4, h5, h6"):
@@ -117,7 +117,7 @@ def _mend_links(root: Element, address: str) -> None:
 
 
 def _outward(target: str, address: str) -> str:
-    """A link's whole address, or nothing for one that stays inside the document."""
+    """A link's absolute URL, or "" if it points within the page or is not a web or mail link."""
     try:
         whole = "" if target.startswith("#") or not target else urljoin(address, target.strip())
     except ValueError:

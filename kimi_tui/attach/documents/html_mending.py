@@ -42,7 +42,7 @@ _CHOICES_NAMED = 30
 
 
 def mend(page: Document, root: Element, findings: Findings) -> bool:
-    """Change the tree below `root`, and say whether any text in it is hidden."""
+    """Mend the tree below `root`, and return whether any text in it is hidden."""
     hidden = _apply_styles(page, root)
     _write_formulas(root)
     root.remove("script, style, template, rp, datalist")
@@ -57,7 +57,7 @@ def mend(page: Document, root: Element, findings: Findings) -> bool:
         _prefix(definition, ": ")
     for element in root.select("rt"):
         _replace(element, f"({element.text.strip()})")
-    for element in root.select(":is(pre, code) :is(sup, sub)"):  # code can hold no marks
+    for element in root.select(":is(pre, code) :is(sup, sub)"):  # tags would not work inside code
         _replace(element, f"{'^' if element.tag == 'sup' else '_'}{element.text}")
     return has_hidden_text
 
@@ -73,9 +73,9 @@ def _prefix(element: Element, text: str) -> None:
 
 
 def _apply_styles(page: Document, root: Element) -> list[Element]:
-    """Turn styles that change the meaning into tags, and give the elements that are hidden.
+    """Turn styles that change the meaning into tags, and return the hidden elements.
 
-    Style sheets in other files are never fetched, so what only they hide is not known.
+    External style sheets are never fetched, so text that only they hide is not detected.
     """
     page.remove("style[media]:not([media*=screen], [media*=all]), noscript style")
     styled = [(StyleDeclaration.parse(e.attr("style") or ""), [e]) for e in root.select("[style]")]
@@ -88,11 +88,11 @@ def _apply_styles(page: Document, root: Element) -> list[Element]:
     suspects = (
         e for style, found in styled if _STYLES_THAT_MATTER.search(style.text) for e in found
     )
-    # All styles are worked out first, because every change to the tree makes that start again.
+    # Compute all styles first, because every change to the tree restarts that computation.
     styles = {element: computed_style(element) for element in dict.fromkeys(suspects)}
     hidden = root.select("[hidden]:not([hidden=until-found]), dialog:not([open])")
     for element, style in styles.items():
-        # A box often has no size of type only to close the gaps between the boxes in it.
+        # A container often has font-size 0 only to close the gaps between its children.
         is_tiny = _ZERO.fullmatch(style["font-size"]) and not element.select_one("*")
         is_clear = _ZERO.fullmatch(style["opacity"]) and not _is_animated(element)
         if style["display"] == "none" or style["visibility"] != "visible" or is_tiny or is_clear:
@@ -108,7 +108,7 @@ def _apply_styles(page: Document, root: Element) -> list[Element]:
         for e in page.select("[aria-controls]")
         for key in (e.attr("aria-controls") or "").split()
     }
-    # What a tab or a heading opens on a click is there to be read.
+    # Content that a tab or a heading reveals on a click is meant to be read, so it is not hidden.
     return [e for e in hidden if e.attr("id") not in opened and e.attr("role") != "tabpanel"]
 
 
@@ -117,7 +117,7 @@ def _is_struck(style: StyleDeclaration) -> bool:
 
 
 def _is_animated(element: Element) -> bool:
-    """Text that fades in as the page is scrolled starts out transparent and shifted."""
+    """Whether the element is animated. Text that fades in starts transparent, but is not hidden."""
     return bool(re.search("transform|transition|animation", element.attr("style") or ""))
 
 
@@ -134,7 +134,7 @@ def _leave_out(hidden: list[Element], root: Element, findings: Findings) -> bool
             for part in element.select("td, th") if is_of_table else [element]:
                 part.insert(0, Text("<hidden>"))
                 part.append(Text("</hidden>"))
-        elif element.tag in ("td", "th"):  # it stays, so that its neighbours keep their columns
+        elif element.tag in ("td", "th"):  # keep the cell, so its neighbours keep their columns
             element.clear()
         else:
             element.extract()
@@ -162,7 +162,7 @@ def _in_dollars(tex: str, is_display: bool) -> str:
 
 
 def _tex(element: Element) -> str:
-    """MathML that comes with no TeX."""
+    """Convert MathML to TeX, for a formula that has no TeX source."""
     parts = [_tex(child) for child in element.children if isinstance(child, Element)]
     if element.tag in ("annotation", "annotation-xml", "mphantom"):
         return ""
@@ -228,7 +228,10 @@ def _label(element: Element) -> str:
 
 
 def _write_list_numbers(root: Element) -> None:
-    """Markdown counts only upwards and in digits, but a text may refer to "clause (c)"."""
+    """Write list numbers into the items' text where Markdown would change them.
+
+    Markdown counts only upwards and in digits, but the text may refer to "clause (c)".
+    """
     for numbered in root.select("ol[type], ol[reversed], ol[style*=list-style]"):
         items = [
             item for item in numbered.children if isinstance(item, Element) and item.tag == "li"

@@ -1,4 +1,4 @@
-"""A web page's tables. turbohtml would write those with merged or nested cells as HTML."""
+"""Writes a web page's tables as Markdown. turbohtml would leave merged or nested ones as HTML."""
 
 from turbohtml import Element, Markdown, Text
 
@@ -9,7 +9,7 @@ WRITTEN = "kimi-markdown"  # an element whose text is finished Markdown
 
 _MAX_SPAN = 1000
 _LONGEST_REPEATED = 200
-_LARGEST_CELL = 1000  # characters; a larger one with headings or a table is a part of the page
+_LARGEST_CELL = 1000  # characters; a larger cell with headings or a table is page layout
 
 
 def write_tables(root: Element, options: Markdown, name: str) -> None:
@@ -45,7 +45,7 @@ def _parts(element: Element, *tags: str) -> list[Element]:
 
 
 def _rows(element: Element) -> list[Element]:
-    """In the order in which they are shown, which puts the foot last."""
+    """The table's rows in display order, with the footer last."""
     sections = (part for tag in ("thead", "tbody", "tfoot") for part in _parts(element, tag))
     return [row for section in sections for row in _parts(section, "tr")]
 
@@ -68,7 +68,7 @@ def _is_page_part(cell: Element) -> bool:
 
 
 def _grid(rows: list[Element], options: Markdown, name: str) -> list[list[str]]:
-    """A merged cell's text stands in each place that it covers, so that every row is whole."""
+    """The text of each cell. A merged cell is repeated where it spans, so every row is complete."""
     grid: list[dict[int, str]] = [{} for _ in rows]
     size = 0
     for number, row in enumerate(rows):

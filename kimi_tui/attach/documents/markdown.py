@@ -21,7 +21,7 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def document(blocks: Iterable[str], missing: Mapping[Omitted, int]) -> Reading:
-    """The blocks as one text. It ends with what is missing, so that the model does not guess."""
+    """Join the blocks, and end with a note of what is missing so the model does not guess."""
     remark = left_out(missing)
     ending = f"[{remark}]" if remark else ""
     return Reading("\n\n".join(block for block in (*blocks, ending) if block), remark=remark)

@@ -1,11 +1,11 @@
-"""Text that means something else by its look: raised, struck, hidden, or in a symbol font."""
+"""Marks text whose formatting changes its meaning: raised, struck, hidden or in a symbol font."""
 
 import re
 from typing import NamedTuple
 
 # These pass through the library as text, and blocks.py takes them out again.
 LABELLED = "\ufdd0"  # starts a list item that has its own number in its text
-SLIDE = "\ufdd1"  # starts a paragraph that stands for the start of a slide
+SLIDE = "\ufdd1"  # starts a paragraph that marks the beginning of a slide
 
 TICKED, UNTICKED = "☒", "☐"
 
@@ -32,7 +32,7 @@ _PICTURE_FONTS = {
     "webdings": dict(zip(b" acr", " ✓☐✗", strict=True)),
 }
 _FONTS = {"symbol": _SYMBOL, **_PICTURE_FONTS}
-_PRIVATE = 0xF000  # Office stores a symbol font's characters from here on
+_PRIVATE = 0xF000  # Office stores a symbol font's characters from this code point up
 _RUBY_FIELD = re.compile(r"\\o\s*\\a\w\s*\(\\s\s*\\up\s*\d+\s*\((.*?)\)[,;](.*)\)")
 _SYMBOL_FIELD = re.compile(r'SYMBOL\s+(\d{1,3})\s.*?\\f\s*"([^"]+)"')
 _SEAM = re.compile(r"</(sup|sub|hidden)>(\s*)<\1>")
@@ -43,7 +43,10 @@ def is_symbol_font(font: str) -> bool:
 
 
 def from_font(text: str, font: str) -> str:
-    """What a symbol font shows. An unknown one becomes a private character, which is reported."""
+    """Convert text in a symbol font to the Unicode characters that it displays.
+
+    An unknown symbol becomes a private-use character, which is later reported as unreadable.
+    """
     if (known := _FONTS.get(font.lower())) is None:
         return text
 
@@ -55,6 +58,8 @@ def from_font(text: str, font: str) -> str:
 
 
 class Look(NamedTuple):
+    """The formatting of a run of text that affects its meaning. `mark` writes it as markup."""
+
     shift: str = ""  # "sup" or "sub"
     struck: bool = False
     hidden: bool = False
@@ -81,13 +86,13 @@ def shift_of(offset: float) -> str:
 
 
 def around(text: str, before: str, after: str) -> str:
-    """Marks go inside the white space at either end, as Markdown wants them."""
+    """Wrap the text in marks, leaving white space at either end outside them, as Markdown needs."""
     core = text.strip()
     return text.replace(core, f"{before}{core}{after}", 1) if core else text
 
 
 def without_seams(text: str) -> str:
-    """One pair of marks for neighbouring pieces with the same look."""
+    """Merge adjacent pieces that have the same marks, as in `<sup>a</sup><sup>b</sup>`."""
     if "</" in text:
         for _ in range(2):  # raised text may be inside hidden text
             text = _SEAM.sub(r"\2", text)
@@ -95,7 +100,7 @@ def without_seams(text: str) -> str:
 
 
 def field_value(code: str) -> str:
-    """What Word draws for a field that keeps its content in its code."""
+    """The text that Word displays for a field whose content is in its field code."""
     kind, _, rest = code.strip().partition(" ")
     if kind.upper() == "EQ":
         ruby = _RUBY_FIELD.search(rest)

@@ -16,7 +16,7 @@ _TEXT_TYPES = ("text/markdown", "text/plain", "text/latex")
 
 
 def read_notebook(data: bytes) -> Reading | None:
-    """None for other JSON, and for a broken notebook, which is best sent as it stands."""
+    """Convert a notebook. None for other JSON or a broken notebook, which is best sent as it is."""
     missing: Counter[Omitted] = Counter()
     try:
         notebook = json.loads(data)

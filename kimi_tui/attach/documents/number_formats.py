@@ -14,7 +14,7 @@ SHEETS = f"{OFFICE}/spreadsheetml/2006/main"
 _BATCH = 5_000  # the library's model takes over 2 KB for each cell
 _FORMAT_PIECE = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|([^\x00-\x7f]+)')
 _CLOCK = re.compile(r"(?:\[[^\]]{3,}\])*(\[?h+\]?:)?(\[?m+\]?)(:ss?(?:\.(0+))?)?(?:;@)?", re.I)
-# Formats that have only a number in the file, because they depend on the reader's country.
+# Formats that the file gives only by id, because they depend on the user's locale.
 BUILT_IN_FORMATS = {
     **dict.fromkeys((*range(27, 32), 36, *range(50, 55), 57, 58), "yyyy-mm-dd"),
     **dict.fromkeys((20, 32, 34, 55), "h:mm"),
@@ -40,14 +40,14 @@ def plain_number(value: str) -> str:
 def formatted(
     numbers: Collection[Number], codes: dict[int, str], is_1904: bool
 ) -> dict[Number, str]:
-    """The library reads the formats, from small workbooks that hold only these numbers."""
+    """Each number's displayed text. anydoc formats most, in small workbooks built for them."""
     shown = {number: _clock(number[1], codes.get(number[0], "")) for number in numbers}
     rest = sorted(number for number, text in shown.items() if not text)
     for start in range(0, len(rest), _BATCH):
         batch = rest[start : start + _BATCH]
         shown.update(zip(batch, _texts(_workbook(batch, codes, is_1904)), strict=True))
     for (key, value), text in shown.items():
-        if not text and ";" not in codes.get(key, ""):  # only such a format may show nothing
+        if not text and ";" not in codes.get(key, ""):  # only a format with sections can be blank
             shown[key, value] = plain_number(value)
     return shown
 
@@ -88,7 +88,7 @@ def _workbook(numbers: list[Number], codes: dict[int, str], is_1904: bool) -> by
 
 
 def like_date_format(code: str) -> int:
-    """For a format that shows a day, the id of a built-in one that does. Otherwise 0."""
+    """The id of a similar built-in format if `code` shows a date, and otherwise 0."""
     letters = re.sub(r"general|e[+-]", "", _FORMAT_PIECE.sub("", code).lower())
     if not re.search("[yd]|aaa|ge", letters) or re.search("[#?]|0(?<!\\.0)(?<!00)", letters):
         return 0
@@ -96,9 +96,10 @@ def like_date_format(code: str) -> int:
 
 
 def _simplified(code: str) -> str:
-    """The library ignores a whole format for one thing that it does not know.
+    """Rewrite a format code without the parts that anydoc does not know.
 
-    That may be a Chinese or Japanese date, a colour's name in Chinese, or a bare ¥ or 元.
+    One such part makes anydoc ignore the whole format. Examples are a Chinese or Japanese date, a
+    colour's name in Chinese, and a bare ¥ or 元.
     """
     if like := like_date_format(code):
         return "yyyy-mm-dd" + " hh:mm:ss" * (like == 22)
@@ -107,7 +108,7 @@ def _simplified(code: str) -> str:
 
 
 def _clock(value: str, code: str) -> str:
-    """A time or duration as its format shows it. The library always gives whole seconds."""
+    """A time or duration as its format shows it, or "". anydoc would always show whole seconds."""
     match = _CLOCK.fullmatch(code) if ":" in code else None
     if not match or not re.fullmatch(r"-?[\d.]+(?:[eE]-\d+)?", value):
         return ""

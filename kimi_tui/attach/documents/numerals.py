@@ -27,7 +27,7 @@ _DIGITS = {
     "thaiNumbers": "๐๑๒๓๔๕๖๗๘๙",
 }
 _RUSSIAN = "абвгдежзиклмнопрстуфхцчшщыэюя"
-# After the last letter these go on with aa, bb and so on.
+# After the last letter, these formats continue with aa, bb and so on.
 _ALPHABETS = {
     "lowerLetter": ascii_lowercase,
     "upperLetter": ascii_lowercase.upper(),
@@ -50,7 +50,7 @@ _ORDINALS = {"one": "first", "two": "second", "three": "third", "five": "fifth"}
     "nine": "ninth",
     "twelve": "twelfth",
 }
-# After the last sign these go on in digits.
+# After the last symbol, these formats continue in digits.
 _SERIES = {
     **dict.fromkeys(("decimalEnclosedCircle", "decimalEnclosedCircleChinese"), _CIRCLED),
     **dict.fromkeys(("aiueo", "aiueoFullWidth"), _KANA),
@@ -76,7 +76,7 @@ KNOWN_FORMATS = {*_COUNTING, *_DIGITS, *_ALPHABETS, *_SERIES, *_OTHERS.split()} 
 
 
 def numeral(number: int, style: str) -> str:
-    """An unknown format, or a number that the format has no signs for, gives digits."""
+    """Write a number in a Word numbering format, or in digits if the format cannot express it."""
     if style in ("none", "bullet"):
         return ""
     if style == "decimalZero":

@@ -1,4 +1,4 @@
-"""Which kind of document a file is, and the errors that all kinds share."""
+"""Picks the reader for a document's format, and turns any reader's failure into a user's error."""
 
 from kimi_tui.attach.content import Reading
 from kimi_tui.attach.documents.archive import Archive, tag
@@ -10,7 +10,7 @@ _OPEN_DOCUMENT = b"application/vnd.oasis.opendocument."
 
 
 def read_document(data: bytes, name: str, send_hidden: bool = False) -> Reading:
-    """A zip, a file in an old Office format, or RTF."""
+    """Convert a zip-based document, a file in an old binary Office format, or RTF."""
     try:
         import anydoc
     except ImportError:
@@ -41,7 +41,7 @@ def read_document(data: bytes, name: str, send_hidden: bool = False) -> Reading:
                 reason=error,
             )
         ) from None
-    except BaseException as error:  # each library has its own errors, and a Rust panic is none
+    except BaseException as error:  # error types vary, and a Rust panic is not an Exception
         reason = error if str(error) else type(error).__name__
         raise UsageError(
             phrase(

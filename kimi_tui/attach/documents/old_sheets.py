@@ -22,7 +22,7 @@ from kimi_tui.attach.documents.omissions import Omitted, sheet_place
 from kimi_tui.core.language import phrase
 
 _ADVICE = phrase("Save it as .xlsx to send all of it.")
-# The library does not know the formats that depend on the reader's country, so it gets like ones.
+# anydoc does not know the locale-dependent formats, so they are replaced by similar ones.
 _LIKE_FORMATS = {
     **dict.fromkeys((*range(27, 32), 36, *range(50, 55), 57, 58), 14),
     **dict.fromkeys((*range(32, 36), 55, 56), 21),
@@ -51,7 +51,7 @@ class _Sheet:
     hidden_columns: set[int] = field(default_factory=set)
 
     texts: dict[tuple[int, int], tuple[str, str]] = field(default_factory=dict)  # plain and marked
-    looks: dict[tuple[int, int], Look] = field(default_factory=dict)  # of the other cells
+    looks: dict[tuple[int, int], Look] = field(default_factory=dict)  # for cells not in `texts`
 
     def hides(self, row: int, column: int) -> bool:
         return row in self.hidden_rows or column in self.hidden_columns
@@ -65,7 +65,7 @@ class _Sheet:
 
 
 def _is_flagged(body: memoryview, at: int, flag: int, findings: Findings) -> bool:
-    """Whether a flag that hides something is set. It is cleared if what is hidden is to be sent."""
+    """Whether a "hidden" flag is set. Clears it in `body` if hidden content is to be sent."""
     is_set = at < len(body) and bool(body[at] & flag)
     if is_set and findings.send_hidden:
         body[at] &= ~flag
@@ -79,7 +79,7 @@ def _mend_format(style: memoryview, defined: dict[int, str]) -> None:
 
 
 def _xls_records(data: memoryview, at: int) -> Iterator[tuple[int, memoryview]]:
-    """The records from one that opens a part to its end, without those of the charts inside."""
+    """The records of the substream that starts at `at`, without those of embedded charts."""
     depth = 0
     while at + 4 <= len(data):
         kind, size = number(data, at), number(data, at + 2)
@@ -132,7 +132,7 @@ def read_xls(file: Compound, findings: Findings) -> list[str]:
 class _Book:
     fonts: dict[int, Look] = field(default_factory=dict)
     styles: dict[int, Look] = field(default_factory=dict)
-    # Each text, with the places at which its font changes.
+    # Each shared string, with the offsets at which its font changes.
     strings: dict[int, tuple[str, dict[int, int]]] = field(default_factory=dict)
 
     def text(self, index: int, look: Look) -> tuple[str, str]:
@@ -143,7 +143,10 @@ class _Book:
 
 
 def _shared_strings(chunks: list[bytes]) -> Iterator[tuple[str, dict[int, int]]]:
-    """A text may go on in the next record, which then says again how wide its characters are."""
+    """Yield each shared string with its font changes.
+
+    A string may continue in the next record, which then states its character width again.
+    """
     data, at = b"".join(chunks), 8
     ends = list(accumulate(map(len, chunks)))
     while at + 3 <= len(data):
@@ -269,7 +272,7 @@ def _tables(data: bytes, sheets: list[_Sheet], findings: Findings) -> list[str]:
             if findings.send_hidden or not sheet.hides(*place):
                 findings.expect(marked)
     blocks, name = [], filled[0].name if filled else ""
-    for block in converted.blocks:  # the library gives no heading to a sheet that is alone
+    for block in converted.blocks:  # anydoc gives no heading if there is only one sheet
         if table := block.table:
             sheet = by_name.get(" ".join(name.split()), _Sheet(name, False))
             cells = converted.cells(table)
@@ -288,7 +291,10 @@ def _tables(data: bytes, sheets: list[_Sheet], findings: Findings) -> list[str]:
 
 
 def _mark(sheet: _Sheet, cells: list[list[str]], findings: Findings) -> None:
-    """Mark the cells by their addresses. The library's table starts at the first filled one."""
+    """Add formatting and hidden marks to the cells of anydoc's table, matched by address.
+
+    That table starts at the first filled cell. If it does not line up, a doubt is recorded instead.
+    """
     skipped = (set(), set()) if findings.send_hidden else (sheet.hidden_rows, sheet.hidden_columns)
     top, left = min(sheet.rows - skipped[0], default=0), min(sheet.columns - skipped[1], default=0)
     rows = (number for number in count(top) if number not in skipped[0])

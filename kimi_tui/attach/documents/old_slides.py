@@ -1,6 +1,7 @@
-"""A .ppt file. The library knows no slides in one, so it gets only the shown ones, marked.
+"""Reads a .ppt file.
 
-The offsets and codes are those of Microsoft's specification, MS-PPT.
+anydoc does not tell the slides apart, so it is given only the text of the slides to send, with a
+marker at the start of each. The offsets and codes are those of Microsoft's specification, MS-PPT.
 """
 
 import struct
@@ -129,7 +130,7 @@ def read_ppt(file: Compound, findings: Findings) -> list[str]:
 
 
 def _objects(data: memoryview, at: int) -> dict[int, _Record]:
-    """The newest version of each slide and other object. Every save leaves the older ones in."""
+    """The newest version of each slide and other object. Saving leaves old versions in the file."""
     offsets: dict[int, int] = {}
     while at:
         save = _record_at(data, at)
@@ -144,7 +145,7 @@ def _objects(data: memoryview, at: int) -> dict[int, _Record]:
 
 
 def _listed(document: _Record, instance: int) -> list[tuple[_Record, list[Text]]]:
-    """Each slide or page of notes, and the texts of its placeholders, which are kept apart."""
+    """Each slide or notes page, with its placeholders' texts, which are stored outside it."""
     entries: list[tuple[_Record, list[Text]]] = []
     for listing in document.children():
         for record in listing.children() if listing[:2] == (instance << 4 | 15, _LIST) else ():
@@ -182,12 +183,12 @@ def _is_table(parts: dict[int, _Record]) -> bool:
 
 
 def _table(group: _Record, fonts: dict[int, str]) -> Text:
-    """A table is a group of text boxes, so their places give its rows and columns."""
+    """Convert a table, stored as a group of text boxes whose positions give rows and columns."""
     shapes = [{part.kind: part for part in shape.descendants()} for shape in group.children()]
     cells = [
         (box, _marked(parts, fonts).replace("\r", "\n") if _is_content(parts) else "")
         for parts in shapes[1:]  # the first stands for the group
-        if (box := _box(parts)) and box.left < box.right and box.top < box.bottom  # not a rule
+        if (box := _box(parts)) and box.left < box.right and box.top < box.bottom  # not a line
     ]
     tops, lefts = sorted({box.top for box, _ in cells}), sorted({box.left for box, _ in cells})
     places = {}
@@ -224,7 +225,8 @@ def _mended(text: Text, fonts: dict[int, str]) -> bytes:
     marked = _marked(text, fonts)
     records = _plain(marked, text[_HEADER].number(0, 1))
     if _STYLES in text and marked == (text.get(_WIDE) or text[_NARROW]).text():
-        records += _packed(_STYLES, text[_STYLES].body)  # they count characters, so marks undo them
+        # Styles use character offsets, so they are kept only if marking changed nothing.
+        records += _packed(_STYLES, text[_STYLES].body)
     return records
 
 
@@ -235,7 +237,7 @@ def _marked(text: Text, fonts: dict[int, str]) -> str:
     def size(flags: int, fields: tuple[tuple[int, int], ...]) -> int:
         return sum(length for mask, length in fields if flags & mask)
 
-    while done <= len(letters) // 2 and at < len(styles.body):  # past the paragraphs' styles
+    while done <= len(letters) // 2 and at < len(styles.body):  # skip the paragraph styles
         done, flags = done + styles.number(at), styles.number(at + 6)
         at += 10 + size(flags, _PARAGRAPH_FIELDS)
         at += (2 + 4 * styles.number(at, 2) if flags & 0x100000 else 0) + size(flags, _AFTER_TABS)

@@ -1,4 +1,4 @@
-"""A .doc file. The library reads its structure, and this adds what the look of its text means.
+"""Reads a .doc file. anydoc reads its structure, and this adds marks for meaningful formatting.
 
 The offsets and codes are those of Microsoft's specification, MS-DOC.
 """
@@ -28,7 +28,7 @@ from kimi_tui.attach.documents.word_styles import VALUE, Numbering, Styles, W
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.language import phrase
 
-# The text is these stories in a row. The library reads only those without a label.
+# A .doc's text is these sections ("stories") in order. anydoc reads only the unlabelled ones.
 _STORIES = ("", "", "Header or footer", "Macro", "Comment", "", "Text box", "Text box")
 # Properties of text and of paragraphs.
 _DELETED, _SHIFT, _DOUBLY_STRUCK = 0x0800, 0x2A48, 0x2A53
@@ -45,7 +45,10 @@ _Run = tuple[int, int, Properties]
 
 
 class _StandIns:
-    """Text in a .doc cannot grow, so a mark goes through the library as an unused character."""
+    """Placeholder characters that carry replacement text through anydoc.
+
+    Text in a .doc cannot grow in place, so unused characters stand in and are replaced afterwards.
+    """
 
     def __init__(self, text: str) -> None:
         used = set(text)
@@ -60,7 +63,7 @@ class _StandIns:
         self._codes: dict[tuple[str, str], str] = {}
 
     def code(self, text: str, room: int, width: int) -> str:
-        """Nothing, once the characters have run out."""
+        """A placeholder for `text` that fits in `room` characters, or "" if none is left."""
         kind = "wide" if width == 2 else "several" if room > 2 else "single"
         if (kind, text) not in self._codes:
             self._codes[kind, text] = next(self._unused[kind], "")
@@ -115,7 +118,7 @@ def read_doc(file: Compound, findings: Findings) -> list[str]:
 def _add_numbers(
     doc: WordFile, runs: list[_Run], edits: dict[int, tuple[int, str]], findings: Findings
 ) -> None:
-    """Put each numbered paragraph's number before the first of its text that is sent."""
+    """Put each numbered paragraph's number before the first of its characters that is sent."""
     numbering = Numbering(doc.numbering(), Styles(Element("")), findings)
     starts, text = [start for start, *_ in runs], _masked(doc.text)
     for paragraph in re.finditer("[^\r\x07\x0c]*[\r\x07\x0c]", text if runs else ""):
@@ -132,7 +135,7 @@ def _add_numbers(
         while at < ending and (not edits[at][1] if at in edits else text[at] < " "):
             at = edits[at][0] if at in edits else at + 1
         if at < ending:
-            end = at + 1  # a stand-in has more room with three characters
+            end = at + 1  # three characters allow many more placeholders than one
             while (
                 end < min(at + 3, doc.piece_at(at).end)
                 and " " <= text[end] < "\x80"
@@ -145,14 +148,14 @@ def _add_numbers(
 
 
 def _masked(text: str) -> str:
-    """With the codes of fields blanked, and all else in its place."""
+    """The text with field codes replaced by NULs, so that all offsets stay the same."""
     return _FIELD_CODE.sub(lambda code: "\0" * len(code[0]), text)
 
 
 def _edits(
     doc: WordFile, runs: list[_Run], data: bytearray, findings: Findings
 ) -> Iterator[tuple[int, int, str]]:
-    """Each stretch of the text that is to be replaced, and with what."""
+    """Yield the start, end and replacement of each stretch of text that must be replaced."""
     fonts, last_reason = doc.fonts(), ""
     codes = {match.start(): match for match in _FIELD_CODE.finditer(doc.text)}
     text = _masked(doc.text)
@@ -211,7 +214,7 @@ def _form_value(data: bytearray, start: int) -> str:
 
 
 def _stories(doc: WordFile, shown: list[str], findings: Findings) -> Iterator[str]:
-    """Gives the stories that the library skips, and expects the others from it."""
+    """Yield the stories that anydoc skips, and record the others as expected text."""
     start = 0
     for index, label in enumerate(_STORIES):
         end = start + number(doc.stream, 0x4C + 4 * index, 4)
@@ -226,7 +229,7 @@ def _stories(doc: WordFile, shown: list[str], findings: Findings) -> Iterator[st
 
 
 def _without_codes(text: str) -> str:
-    """Only the results of fields. A field's code may hold other fields."""
+    """The text without field codes, keeping the fields' results. A code may hold other fields."""
     kept, in_code = [], []
     for piece in re.split("([\x13-\x15])", text):
         if piece == "\x13":

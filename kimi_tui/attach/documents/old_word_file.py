@@ -14,7 +14,7 @@ from kimi_tui.attach.documents.compound import Compound, number
 from kimi_tui.attach.documents.word_styles import VALUE, W
 from kimi_tui.core.language import phrase
 
-# Where the file's header says that each table is.
+# The offsets in the file's header at which each table's position and size are stored.
 _STYLES, _RUNS, _PARAGRAPHS, _FONTS, _PIECES = 0xA2, 0xFA, 0x102, 0x112, 0x1A2
 _LISTS, _LIST_USES = 0x2E2, 0x2EA
 HIDDEN, _STYLE = 0x083C, 0x4A30
@@ -89,7 +89,8 @@ class WordFile:
         data = self.stream[piece.offset : piece.offset + (piece.end - piece.start) * piece.width]
         if piece.width == 1:
             return data.decode("cp1252", "replace")
-        return "".join(map(chr, memoryview(data).cast("H")))  # half of a pair is a place too
+        # Each surrogate counts as one position.
+        return "".join(map(chr, memoryview(data).cast("H")))
 
     def piece_at(self, place: int) -> _Piece:
         return self.pieces[bisect.bisect(self._starts, place) - 1]
@@ -117,7 +118,7 @@ class WordFile:
         return sorted(found)
 
     def runs(self) -> Iterator[tuple[int, int, Properties]]:
-        """Each run's places in the text, and its properties with its paragraph's and styles'."""
+        """Each run's start, end and properties, including those from its paragraph and styles."""
         runs, paragraphs, styles = (
             self._formatted(_RUNS),
             self._formatted(_PARAGRAPHS),
@@ -132,7 +133,7 @@ class WordFile:
                 own = parse_properties(runs[bisect.bisect(run_starts, begin) - 1][2])
                 paragraph = paragraphs[bisect.bisect(paragraph_starts, begin) - 1][2]
                 base = styles.get(number(paragraph, 0), {}) | styles.get(own.get(_STYLE, -1), {})
-                if own.get(HIDDEN, 0) & 0x80:  # as in the style, or its opposite
+                if own.get(HIDDEN, 0) & 0x80:  # the value is relative: the style's, or its opposite
                     own[HIDDEN] ^= base.get(HIDDEN, 0) & 1
                 start, stop = (
                     piece.start + (at - piece.offset) // piece.width for at in (begin, end)
@@ -159,7 +160,11 @@ class WordFile:
         return own
 
     def numbering(self) -> Element:
-        """The lists as a .docx has them. In the file they become bullets, for the library."""
+        """The list definitions as .docx XML.
+
+        This also changes the lists in the file to bullets, so that anydoc adds no numbers of its
+        own.
+        """
         root, lists, uses = Element(f"{W}numbering"), self._table(_LISTS), self._table(_LIST_USES)
         at = number(self.stream, _LISTS, 4) + len(lists)  # the levels follow the lists
         for start in range(2, len(lists) - 27, 28):
@@ -187,7 +192,7 @@ class WordFile:
         return root
 
     def _level(self, parent: Element, depth: int, at: int) -> int:
-        """Add the list level at an offset, and give the offset after it."""
+        """Add the list level stored at offset `at`, and return the offset after it."""
         tables, level = self.tables, SubElement(parent, f"{W}lvl", {f"{W}ilvl": str(depth)})
         start = at + 30 + tables[at + 24] + tables[at + 25]
         end = start + 2 * number(tables, start - 2)

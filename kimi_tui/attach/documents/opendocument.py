@@ -1,4 +1,4 @@
-"""OpenDocument text, sheets and slides: what the library would miss is first put in the text."""
+"""Reads OpenDocument text, sheets and slides. What anydoc would miss is first put in the text."""
 
 import copy
 import re
@@ -49,7 +49,8 @@ def read_opendocument(archive: Archive, findings: Findings) -> list[str]:
     def converted() -> Converted:
         write_numbers(body, [styles, content])
         data = archive.with_parts({"content.xml": written(content), "styles.xml": written(styles)})
-        return Converted(data, "odt", findings.missing)  # it tells the three kinds apart itself
+        # anydoc detects which of the three kinds it is.
+        return Converted(data, "odt", findings.missing)
 
     match tag(body):
         case "text":
@@ -74,7 +75,7 @@ def _sheets(converted: Converted, comments: dict[str, str]) -> Iterator[str]:
     tables = (table for block in converted.blocks if (table := block.table))
     for (name, lines), table in zip(comments.items(), tables, strict=True):
         rows = converted.cells(table)
-        rows[0][0] = ""  # the cell that was put there to keep the table
+        rows[0][0] = ""  # clear the placeholder that `_mend_sheet` added
         text = sheet_table(rows, merges_of(table))
         yield from (f"## {name}", text, lines) if text or lines else ()
 
@@ -92,7 +93,7 @@ def _text_frame(text: str) -> Element:
 
 
 def _become(element: Element, text: str = "") -> None:
-    """Turn an element into plain text, where it stands."""
+    """Turn an element into a span of plain text, in place."""
     tail = element.tail
     element.clear()
     element.tag, element.text, element.tail = f"{TEXT}span", text, tail
@@ -122,7 +123,8 @@ def _is_collapsed(line: Element) -> bool:
 
 
 def _box(shape: Element) -> Box | None:
-    shape = shape if attribute(shape, "width") or not len(shape) else shape[0]  # of a group
+    # For a group, use its first shape.
+    shape = shape if attribute(shape, "width") or not len(shape) else shape[0]
     lengths = [
         float(match[1]) * _MILLIMETRES[match[2]]
         for name in ("x", "y", "width", "height")
@@ -211,7 +213,7 @@ class _Mender:
         return None
 
     def _replace(self, element: Element, look: Look) -> bool:
-        """Deal with what the library drops. Says whether nothing in the element is left to mend."""
+        """Rewrite what anydoc would drop. Returns True if nothing inside is left to mend."""
         name = tag(element)
         match name:
             case "annotation":
@@ -290,7 +292,7 @@ class _Mender:
         return pages
 
     def mend_sheets(self, body: Element) -> dict[str, str]:
-        """Gives the comments and text boxes of each sheet that is sent, by its heading."""
+        """Mend the sheets to be sent, and return their comments and text boxes by sheet heading."""
         sheets, comments = [], {}
         for sheet in body.findall(f"{TABLE}table"):
             name = sheet.get(f"{TABLE}name", "")
@@ -372,7 +374,7 @@ def _repeats(element: Element, direction: str) -> int:
 
 
 def _field_value(field: Element) -> str:
-    """A check box or a drop-down list that came from Word."""
+    """The value of a check box or a drop-down list that came from Word."""
     settings = [(attribute(item, "name"), attribute(item, "value")) for item in field]
     if attribute(field, "type").endswith("CHECKBOX"):
         return TICKED if ("Checkbox_Checked", "true") in settings else UNTICKED

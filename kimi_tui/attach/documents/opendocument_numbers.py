@@ -1,6 +1,6 @@
-"""The numbers of an OpenDocument file's lists and headings, written into its text.
+"""Writes the numbers of an OpenDocument file's lists and headings into its text.
 
-The library starts an inner list again when other text has interrupted it.
+anydoc would restart the numbering of an inner list after other text has interrupted it.
 """
 
 from xml.etree.ElementTree import Element
@@ -10,7 +10,7 @@ from kimi_tui.attach.documents.marks import LABELLED
 from kimi_tui.attach.documents.numerals import numeral
 
 TEXT, STYLE = (f"{{urn:oasis:names:tc:opendocument:xmlns:{n}:1.0}}" for n in ("text", "style"))
-_NUMERALS = {  # a format is named by its first number
+_NUMERALS = {  # OpenDocument names a format by how it writes the number 1
     "a": "lowerLetter",
     "A": "upperLetter",
     "i": "lowerRoman",
@@ -33,7 +33,7 @@ _NUMERALS = {  # a format is named by its first number
 }
 _OUTLINE = "\0"  # stands for the style that numbers headings, whatever its name
 
-Counts = dict[int, int]  # the last number at each level, from one
+Counts = dict[int, int]  # the last number used at each level; levels start at 1
 
 
 def write_numbers(body: Element, roots: list[Element]) -> None:
@@ -59,7 +59,7 @@ class _Counter:
         self._by_id: dict[str, Counts] = {}
 
     def walk(self, parent: Element) -> None:
-        before = None  # on a slide, a list counts on from one that it follows directly
+        before = None  # on a slide, a list continues the numbering of one directly before it
         for element in parent:
             if element.tag == f"{TEXT}list":
                 counts = self._outer_list(element, before)
@@ -104,7 +104,7 @@ class _Counter:
             return
         for upper in levels:
             start = integer(attribute(levels[upper], "start-value"), 1)
-            if upper < depth:  # a level that was skipped has begun all the same
+            if upper < depth:  # a skipped outer level still counts as started
                 counts.setdefault(upper, start)
             elif upper == depth:
                 following = counts.get(depth, start - 1) + 1

@@ -1,4 +1,4 @@
-"""A PDF: each page's text, form values and comments, and as images the pages that need it."""
+"""Reads a PDF's text, form values and comments, and renders the pages that need it as images."""
 
 import logging
 import math
@@ -29,7 +29,7 @@ _PAGE_PIXELS = 2_000_000  # A4 at about 145 dpi, where footnotes can still be re
 _PIXELS_PER_TOKEN = 28 * 28
 _BATCH = 10  # pages between two reports of progress
 _RANGES_NAMED = 12
-_PDFIUM = threading.Lock()  # it crashes if two threads use it, even on different files
+_PDFIUM = threading.Lock()  # PDFium crashes if two threads use it, even on different files
 
 _AS_IMAGE = "[This page is attached as an image.]"
 _UNSENT = "[This page is a scan or its text is unreadable, and it was left out.]"
@@ -61,7 +61,7 @@ def read_pdf(data: bytes, name: str, selection: Selection) -> Reading:
 
 
 class _Conversion:
-    """Pages are counted from zero here, and from one in all that is shown."""
+    """The conversion of one PDF. Page numbers are zero-based here, and one-based when shown."""
 
     def __init__(self, pdf: Any, name: str, selection: Selection) -> None:
         self._pdf, self._name, self._selection = pdf, name, selection
@@ -262,13 +262,13 @@ def _scale(width: float, height: float) -> float:
 
 
 def _clauses(remarks: Iterable[str]) -> str:
-    """Not `joined`, because Chinese puts one comma between nouns and another between clauses."""
+    """Join clauses with commas. `joined` would use the Chinese comma that is meant for nouns."""
     first, *rest = list(filter(None, remarks)) or [""]
     return reduce(lambda a, b: phrase("{clause}, {another}", clause=a, another=b), rest, first)
 
 
 def _named(numbers: Iterable[int]) -> str:
-    """As in "pages 2, 5-7". A long list ends with a count, and an empty one gives no text."""
+    """Name pages, as in "pages 2, 5-7". A long list ends with a count. An empty one gives ""."""
     shown = [number + 1 for number in numbers]
     runs = [[n for _, n in run] for _, run in groupby(enumerate(shown), lambda p: p[1] - p[0])]
     names = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs[:_RANGES_NAMED]]

@@ -11,11 +11,11 @@ import pypdfium2 as pdfium  # type: ignore[import-untyped]
 
 from kimi_tui.attach.documents.pdf_page import Page
 
-_BAD_SHARE = 0.1  # of a page's letters, past which the page is sent as an image
+_BAD_SHARE = 0.1  # a page with a larger share of bad letters is sent as an image
 _MARKUP = re.compile(r"</?(?:su[bp]|[us]|br)>|\]\(\S+\)|~~")
 _ACCENTED = re.compile("[\xa1-\xff]")
 _LATIN_WORD = re.compile("[A-Za-z]{4,}")
-_FEWEST_VOWELS = 0.28  # languages have about 0.4, and shifted letters about 0.2
+_FEWEST_VOWELS = 0.28  # real text has about 0.4 vowels a letter, and garbled text about 0.2
 _TERM = re.compile(r"[a-z]{4,}|\d{2,}|[一-鿿]{2}")
 
 
@@ -36,7 +36,7 @@ def read_again(pdf: Any, numbers: list[int]) -> dict[int, str | None]:
     try:
         # Its OCR functions download models, and must not be used.
         from pdf_inspector import extract_pages_markdown_bytes
-    except ImportError:  # there is none for Windows on arm64
+    except ImportError:  # it has no build for Windows on arm64
         return {}
     if not numbers:
         return {}
@@ -48,7 +48,7 @@ def read_again(pdf: Any, numbers: list[int]) -> dict[int, str | None]:
         pages = extract_pages_markdown_bytes(copy.getvalue()).pages
     except (pdfium.PdfiumError, ValueError):
         return {}
-    except BaseException as error:  # a failure in its Rust code is no Exception, and has no import
+    except BaseException as error:  # a Rust panic is not an Exception, and cannot be imported
         if type(error).__name__ != "PanicException":
             raise
         return {}
@@ -59,7 +59,10 @@ def read_again(pdf: Any, numbers: list[int]) -> dict[int, str | None]:
 
 
 def judge(page: Page, second: str | None) -> Trust:
-    """`second` is as `read_again` gives it, and empty if there is no second reading."""
+    """Decide how far a page's text can be trusted.
+
+    `second` is the page's text from `read_again`: None if garbled, or "" if it was not read.
+    """
     limit = page.letters * _BAD_SHARE
     if page.right_to_left > limit:
         return Trust.RIGHT_TO_LEFT
@@ -84,7 +87,7 @@ def judge(page: Page, second: str | None) -> Trust:
 
 
 def _vowel_share(text: str) -> float:
-    """Among the Latin words. 1 if there are too few to tell."""
+    """The share of vowels in the text's Latin words, or 1 if there are too few to tell."""
     letters = "".join(_LATIN_WORD.findall(text)).lower()
     return sum(map(letters.count, "aeiouy")) / len(letters) if len(letters) > 100 else 1
 
@@ -98,7 +101,8 @@ def _missing(page: Page, second: str) -> bool:
     """Whether the second reading has words or numbers that cannot be made from the first."""
     ours = _plain(f"{page.text} {page.notes} {page.hidden}")
     theirs = _plain(second)
-    # The readers part and order words differently, so the letters themselves must be lacking too.
+    # The two readers split and order words differently, so a term counts as missing only if its
+    # letters are missing too.
     joined = "".join(filter(str.isalnum, ours))
     return any(
         term not in joined and all(theirs.count(sign) > ours.count(sign) for sign in term)

@@ -13,20 +13,20 @@ from kimi_tui.attach.documents.pdf_words import Box
 
 # Lengths are in points, of which 72 make an inch.
 _THIN = 2.5
-_ICON = 30  # a drawing or picture that is smaller than this is no figure
+_ICON = 30  # a smaller drawing or picture does not count as a figure
 _MAX_PATHS = 3000  # a page with more is a chart or a map, and the rest are not looked at
 _MAX_SEGMENTS = 400
 _MANY_SHAPES = 4
 _INVISIBLE = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
-_COLOUR = tuple(ctypes.c_uint() for _ in range(4))  # for PDFium to write to, under its lock
+_COLOUR = tuple(ctypes.c_uint() for _ in range(4))  # output buffers, used under the PDFium lock
 _CHOICES = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
 
 
 @dataclass
 class Drawings:
     pictures: list[Box] = field(default_factory=list)
-    rules: list[Box] = field(default_factory=list)  # level and upright lines
-    strokes: list[Box] = field(default_factory=list)  # those that are no part of a shape
+    rules: list[Box] = field(default_factory=list)  # horizontal and vertical lines
+    strokes: list[Box] = field(default_factory=list)  # the rules that are not part of a shape
     fills: list[Box] = field(default_factory=list)  # coloured areas
     shapes: list[Box] = field(default_factory=list)  # paths with a slant or a curve
     hidden_texts: set[int] = field(default_factory=set)  # by their addresses in PDFium
@@ -48,7 +48,7 @@ class Drawings:
         )
 
     def _has_bars(self) -> bool:
-        """A bar chart has areas that start at one line, equally thick and of unlike lengths."""
+        """Whether there is a bar chart: fills with one base and thickness but differing lengths."""
         lengths: dict[tuple[bool, int, int], set[int]] = {}
         for box in self.fills:
             upright = True, round(box.bottom), round(box.width)
@@ -79,8 +79,8 @@ def read_drawings(page: Any) -> Drawings:
             found.paths += 1
             if found.paths <= _MAX_PATHS:
                 _add_path(found, item, matrix)
-    # Invisible text over a picture or outlines of letters is their transcript. White text can be
-    # seen on anything coloured.
+    # Invisible text over a picture or over letter outlines is a transcript of them, and white text
+    # is visible on anything coloured. Neither counts as hidden.
     transcribed = found.pictures + found.shapes
     coloured = transcribed + found.fills
     suspects = [
@@ -94,7 +94,10 @@ def read_drawings(page: Any) -> Drawings:
 
 
 def _blank_when_drawn(page: Any, texts: list[tuple[Any, Box]]) -> set[int]:
-    """Patterns and blending can make white text show, so look at the page before leaving it out."""
+    """The addresses of the text objects whose area is blank on the rendered page.
+
+    Patterns and blending can make white text visible, so its colour alone is not enough.
+    """
     with closing(
         page.render(scale=min(1, 2000 / max(*page.get_size(), 1)), grayscale=True)
     ) as bitmap:
@@ -118,7 +121,7 @@ def _ungrouped(objects: Iterator[Any], matrix: Any) -> Iterator[tuple[Any, int, 
     """Each object with its kind, and the matrix that puts it on the page."""
     for item in objects:
         kind = raw.FPDFPageObj_GetType(item)
-        if kind == raw.FPDF_PAGEOBJ_FORM:  # a group of objects, and nothing to fill in
+        if kind == raw.FPDF_PAGEOBJ_FORM:  # a PDF "form" object is a group, not a fillable form
             count = raw.FPDFFormObj_CountObjects(item)
             members = (raw.FPDFFormObj_GetObject(item, n) for n in range(count))
             yield from _ungrouped(members, _matrix(item).multiply(matrix))
@@ -139,7 +142,7 @@ def _bounds(item: Any, matrix: Any) -> Box:
 
 
 def _is_white(item: Any) -> bool:
-    """Or wholly transparent."""
+    """Whether the object's fill colour is white or fully transparent."""
     red, green, blue, alpha = _COLOUR
     known = raw.FPDFPageObj_GetFillColor(item, red, green, blue, alpha)
     return bool(known) and (red.value + green.value + blue.value > 755 or not alpha.value)
@@ -233,7 +236,7 @@ def _strokes(annotation: Any) -> Iterator[Box]:
 
 
 def _string(getter: Callable[..., int], *arguments: object) -> str:
-    """PDFium is asked once for a string's size, and again for the string."""
+    """Get a string from PDFium, which takes one call for the size and another for the text."""
     size = getter(*arguments, None, 0)
     buffer = ctypes.create_string_buffer(size)
     getter(*arguments, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size)

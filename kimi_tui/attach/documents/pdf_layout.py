@@ -15,7 +15,7 @@ from itertools import groupby, pairwise
 from kimi_tui.attach.documents.pdf_tables import write_rows
 from kimi_tui.attach.documents.pdf_words import BULLETS, SLANTED, Box, Piece, Row, Rules, Word
 
-# Distances are multiples of the size of the type.
+# Distances are multiples of the font size.
 _CELL_GAP = 0.8  # wider than a space
 _SAME_LINE = 0.5
 _PROSE_WIDTH = 11
@@ -60,7 +60,10 @@ class _Line:
 
 
 def lay_out(words: list[Word], answers: list[Word], rules: list[Box], strokes: list[Box]) -> str:
-    """`answers` are a form's values, which lie over the page and have no place in its order."""
+    """Arrange a page's words as text.
+
+    `answers` are a form's values, which are drawn over the page and are not in its text order.
+    """
     turns = Counter(word.turn for word in words)
     blocks = []
     for turn in [turn for turn, _ in turns.most_common()] or [0]:
@@ -95,7 +98,7 @@ def _lines(words: list[Word]) -> list[_Line]:
 
 
 def _stacks(lines: list[_Line]) -> Iterator[list[_Line]]:
-    """Lines that follow each other both in the file and down the page."""
+    """Group the lines that follow each other both in the file and down the page."""
     stack: list[_Line] = []
     for line in lines:
         if stack:
@@ -153,7 +156,7 @@ def _full_lines(stack: list[_Line], rules: Rules) -> list[_Line]:
 
 
 def _is_stretched(line: _Line) -> bool:
-    """Whether its gaps are only spaces, widened to bring the line out to the margin."""
+    """Whether the line's gaps are only spaces that were widened to justify it."""
     gaps = sorted(b.left - a.right for a, b in pairwise(line.words) if b.space)
     letters = sum(len(word.text) for word in line.words if word.text.isalpha())
     is_worded = letters > sum(len(word.text) for word in line.words) * 0.8
@@ -184,7 +187,7 @@ def _is_vertical_writing(stack: list[_Line]) -> bool:
 
 
 def _joined(lines: list[_Line], answers: list[Word]) -> list[_Line]:
-    """Move each line that was drawn out of turn into the earlier line that it stands beside."""
+    """Merge each line that was drawn out of order into the earlier line beside it."""
     kept: list[_Line] = []
     by_height: list[_Line] = []
     heights: list[float] = []
@@ -222,7 +225,7 @@ def _belongs(line: _Line, host: _Line, is_answer: bool) -> bool:
         is_inside = prose.left - prose.size < other.left < prose.right + prose.size
         if not (is_inside or follows_label):
             return False
-    # An answer may be written over a blank, but over nothing else.
+    # Words may overlap a blank to fill in, such as "____", but not other words.
     slack = line.size * 0.3
     return not any(
         min(word.right, other.right) - max(word.left, other.left) > slack
@@ -239,7 +242,7 @@ def _place_below_label(lines: list[_Line], answer: _Line) -> int:
 
 
 def _split(line: _Line, rules: Rules) -> list[list[Word]]:
-    """The line's words in groups, which wide gaps and upright rules part."""
+    """The line's words in groups, split at wide gaps and vertical rules."""
     walls = rules.walls_at(line.baseline)
     groups, edge = [[line.words[0]]], line.words[0].right
     for word in line.words[1:]:
@@ -257,7 +260,7 @@ def _split(line: _Line, rules: Rules) -> list[list[Word]]:
 
 
 def _keeps_next(words: list[Word], gap: float) -> bool:
-    """A bullet belongs to its item, and a sentence may end with a wider space."""
+    """Whether a wide gap after these words is no column break: after a bullet or a sentence."""
     if len(words) == 1:
         return words[0].text in BULLETS and gap < 3
     return words[-1].text in (".", "?", "!") and words[-2].text.islower() and gap < 1.5
@@ -270,7 +273,7 @@ def _is_list_item(mark: list[Word], rest: list[Word]) -> bool:
 
 
 def _runs(lines: list[_Line], rules: Rules) -> Iterator[list[Row]]:
-    """Rows that may form a table together. Those with gaps are put in order from the top."""
+    """Group the rows that may form one table. A group with gaps in its rows is sorted top down."""
     for is_prose, group in groupby(lines, key=lambda line: line.is_prose):
         runs: list[list[_Line]] = []
         for line in group:

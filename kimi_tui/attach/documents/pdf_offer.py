@@ -11,12 +11,15 @@ _OFFER = re.compile(r":figures, which adds about ([\d,]+) tokens\.\Z")
 
 
 class Offer(NamedTuple):
-    word: str  # to attach in place of the file
-    tokens: int  # of the images that it adds
+    word: str  # what to attach in place of the file
+    tokens: int  # the cost of the added images
 
 
 def offer_text(name: str, tokens: int) -> str:
-    """This must be the last sentence of the note, where `offer_in` looks for its English text."""
+    """The sentence that offers the pages as images.
+
+    It must come last in the upload's note, because `offer_in` looks for its English text there.
+    """
     return phrase(
         "To send those pages as images too, attach {name}:figures, which adds about {tokens} "
         "tokens.",

@@ -1,4 +1,4 @@
-"""One page of a PDF as PDFium reads it: its words, where they stand, and how far to trust them."""
+"""Reads one PDF page with PDFium: its words, their positions, and signs of unreliable text."""
 
 import ctypes
 import math
@@ -15,9 +15,9 @@ from kimi_tui.attach.documents.pdf_layout import lay_out
 from kimi_tui.attach.documents.pdf_words import SLANTED, Box, Rules, Word
 
 _STAMP_LENGTH = 60  # a scan may carry this much text: a page number, or the scanner's name
-_SMALLEST_TYPE = 0.5  # points; nobody is meant to read what is smaller
+_SMALLEST_TYPE = 0.5  # points; smaller text counts as hidden
 
-# Digits and punctuation are words of their own, since that is where type is raised or lowered.
+# Digits and punctuation count as separate words, because they are often raised or lowered.
 _WORD = re.compile(r"(\s*+)(\d+|[^\W\d_]+|_+|[^\w\s]+)")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\ufeff\ufffe\uffff]")
 _PRIVATE = "\ue000-\uf8ff\U000f0000-\U0010ffff"
@@ -28,7 +28,7 @@ _RELATION = re.compile("[=≤≥≈≠∑∫∏√]")
 _MATHS = re.compile(r"<su[bp]>|[α-ωΑ-Ω∀-⋿\U0001d400-\U0001d7ff]|\(\d+(?:\.\d+)?\)$|^=|=$")
 _PLAIN_WORD = re.compile("[A-Za-z]{4,}|[一-鿿]{2}")
 
-# Characters that only look like ordinary ones, so that neither a search nor the model knows them.
+# Characters that only look like ordinary ones. Searches and the model would not recognise them.
 _LOOK_ALIKES = {
     code: unicodedata.normalize("NFKC", chr(code))
     for code in (*range(0x2F00, 0x2FD6), *range(0xF900, 0xFB07))  # radicals, doubles, ligatures
@@ -56,7 +56,7 @@ class Page(NamedTuple):
     is_scan: bool = False
     has_figure: bool = False  # or a display formula
     letters: int = 0
-    unmapped: int = 0  # letters for which the font does not say what they stand for
+    unmapped: int = 0  # letters that the font does not map to Unicode
     right_to_left: int = 0
 
 
@@ -82,7 +82,8 @@ def read_page(pdf: Any, page: Any) -> Page:
             shown.append(word)
             if "\ufffd" in word.text or raw.FPDFText_HasUnicodeMapError(text_page.raw, index):
                 unmapped += len(word.text)
-                # Many old fonts number their letters as ASCII does. Other numbers mean nothing.
+                # Many old fonts use ASCII codes for their letters. Any other unmapped code is
+                # meaningless.
                 word.text = word.text if word.text.isascii() else "\ufffd" * len(word.text)
     answers = [_answer(text, box) for text, box in annotations.answers]
     text = lay_out(shown, answers, drawings.rules, strokes)
@@ -113,7 +114,7 @@ def _answer(text: str, box: Box) -> Word:
 
 
 def _has_formula(text: str) -> bool:
-    """A line with a relation, some sign of mathematics, and hardly any words."""
+    """Whether some line has a relation, another sign of mathematics, and hardly any words."""
     return any(
         _RELATION.search(line) and _MATHS.search(line) and len(_PLAIN_WORD.findall(line)) < 3
         for line in text.split("\n")
@@ -121,7 +122,7 @@ def _has_formula(text: str) -> bool:
 
 
 class _Letters:
-    """The characters of a page. Each question to PDFium takes time, so few are asked."""
+    """The characters of a page. Calls to PDFium are slow, so this makes as few as it can."""
 
     def __init__(self, text_page: Any) -> None:
         self._page = text_page.raw
@@ -132,7 +133,7 @@ class _Letters:
         self._x_pointer, self._y_pointer = ctypes.pointer(self._x), ctypes.pointer(self._y)
         self._rect_pointer = ctypes.pointer(self._rect)
         self._style = 0.0, 0
-        self._slope = 0.0  # the lines of a scan lean a little, and are set level
+        self._slope = 0.0  # the lines of a scan are slightly tilted, and this corrects them
 
     def owner(self, index: int) -> int:
         return address(raw.FPDFText_GetTextObject(self._page, index))
@@ -167,7 +168,7 @@ class _Letters:
         return turn == SLANTED or abs(self._origin(last)[across] - start[across]) < 0.1
 
     def _text(self) -> str:
-        """One character for each that PDFium counts, so that the indexes agree."""
+        """The page's text, with one character for each PDFium index so that the indexes agree."""
         count = raw.FPDFText_CountChars(self._page)
         text = self._whole
         if len(text) != count or max(text, default="") > "\uffff":
@@ -183,7 +184,7 @@ class _Letters:
         return "\ufffd" if raw.FPDFText_HasUnicodeMapError(self._page, match.start()) else "\0"
 
     def _symbol(self, match: re.Match[str]) -> str:
-        """What a character of a symbol font shows. Its code is a letter's, or a private one."""
+        """The character that a symbol font displays for a letter's code or a private-use code."""
         name = ctypes.create_string_buffer(128)
         raw.FPDFText_GetFontInfo(self._page, match.start(), name, len(name), None)
         font, code = name.value.decode("latin-1").lower(), ord(match[0])
@@ -202,7 +203,7 @@ class _Letters:
         return self._x.value, self._y.value - self._x.value * self._slope
 
     def _style_at(self, index: int) -> tuple[float, int]:
-        """The size of the type, and by how many quarters it is turned."""
+        """The character's font size, and its rotation in quarter turns."""
         matrix = self._matrix
         raw.FPDFText_GetMatrix(self._page, index, matrix)
         size = raw.FPDFText_GetFontSize(self._page, index) * math.hypot(matrix.c, matrix.d)

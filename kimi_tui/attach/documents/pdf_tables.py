@@ -9,7 +9,7 @@ from itertools import chain, groupby, pairwise
 from kimi_tui.attach.documents.markdown import table
 from kimi_tui.attach.documents.pdf_words import Piece, Row, Rules
 
-_ROW_GAP = 4  # times the size of the type; a wider gap ends a table
+_ROW_GAP = 4  # times the font size; a wider gap ends a table
 _NUMBER = re.compile(r"[\W\d]*\d[\W\d]*")
 _MATHS = re.compile("[=∀-∑∫∮]")
 _COLONS = (":", "：")
@@ -76,7 +76,7 @@ def _continues(group: list[Row], row: Row, following: list[Row], rules: Rules) -
 
 
 def _heads_another(group: list[Row], row: Row) -> bool:
-    """Whether it is a row of words that stands off from the table, and in other columns."""
+    """Whether the row heads a new table: it is set apart, has no numbers and has other columns."""
     steps = [above.baseline - below.baseline for above, below in pairwise([*group, row])]
     if len(steps) < 2 or steps[-1] < max(steps[:-1]) * 1.2:
         return False
@@ -94,7 +94,7 @@ def _crossed(piece: Piece, row: Row) -> int:
 
 
 def _without_loose_end(group: list[Row], rules: Rules) -> Iterator[list[Row]]:
-    """Lines at the left margin after the last row are the text that follows the table."""
+    """Split off the left-margin lines after a table's last row, which are ordinary text."""
     end = len(group)
     while end > 1 and len(group[end - 1].pieces) == 1 and not _is_ruled(group[end - 1], rules):
         if group[end - 1].pieces[0].left > min(
@@ -108,7 +108,7 @@ def _without_loose_end(group: list[Row], rules: Rules) -> Iterator[list[Row]]:
 
 
 def _cells(rows: list[Row], rules: Rules) -> list[list[str]] | None:
-    """None if the rows are no table after all."""
+    """The text of the table's cells, or None if the rows turn out not to be a table."""
     all_walls = max((rules.walls_at(row.baseline) for row in rows), key=len)
     columns = _with_halves_joined(_columns(rows), all_walls if len(all_walls) > 2 else [])
     cells = [[""] * len(columns) for _ in rows]
@@ -144,7 +144,7 @@ def _cells(rows: list[Row], rules: Rules) -> list[list[str]] | None:
 
 
 def _columns(rows: list[Row]) -> list[_Column]:
-    """The fullest rows go first, so that a title over several columns does not fuse them."""
+    """Find the columns. The fullest rows go first, so that a wide title does not merge columns."""
     columns: list[_Column] = []
     for number, row in sorted(enumerate(rows), key=lambda pair: -len(pair[1].pieces)):
         for piece in row.pieces:
@@ -160,7 +160,7 @@ def _columns(rows: list[Row]) -> list[_Column]:
 
 
 def _with_halves_joined(columns: list[_Column], walls: list[float]) -> list[_Column]:
-    """A heading set to the left and its numbers set to the right look like two columns."""
+    """Join the two apparent columns made by a left-aligned heading over right-aligned numbers."""
     joined = columns[:1]
     for at, column in enumerate(columns[1:], 1):
         last = joined[-1]
@@ -181,9 +181,9 @@ def _with_halves_joined(columns: list[_Column], walls: list[float]) -> list[_Col
 def _fill_merged_cells(
     line: list[str], columns: list[_Column], walls: list[float], all_walls: list[float]
 ) -> None:
-    """Where this row lacks a wall of the grid, one text holds for the columns on both sides."""
+    """Where this row lacks one of the grid's vertical lines, repeat the merged cell's text."""
     if any(min(abs(wall - other) for other in all_walls) > 2 for wall in walls):
-        return  # boxes of all widths are a diagram, and no grid
+        return  # boxes of irregular widths are a diagram, not a grid
     middles = [(column.left + column.right) / 2 for column in columns]
     for _, group in groupby(range(len(columns)), key=lambda at: bisect(walls, middles[at])):
         merged = list(group)
@@ -198,7 +198,7 @@ def _fill_merged_cells(
 def _with_wrapped_lines_joined(
     cells: list[list[str]], rows: list[Row], rules: Rules
 ) -> list[list[str]]:
-    """In a grid, the lines between two rules are one row, unless they list names or numbers."""
+    """Join a grid's lines between two rules into one row, unless they list names or numbers."""
     bands = [[cells[0]]]
     for line, (above, row) in zip(cells[1:], pairwise(rows), strict=True):
         is_parted = rules.any_between(row.baseline + row.size * 0.5, above.baseline)

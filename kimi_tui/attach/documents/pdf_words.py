@@ -1,11 +1,11 @@
-"""The things that stand on a PDF page, in points from its lower left corner."""
+"""The boxes, words and lines on a PDF page, measured in points from its lower left corner."""
 
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-SLANTED = 4  # in place of a number of quarter turns
+SLANTED = 4  # the `turn` of text whose angle is not a whole number of quarter turns
 BULLETS = frozenset("•●◦▪■◆❖➢")
 
 
@@ -44,7 +44,7 @@ class Box(NamedTuple):
         )
 
     def turned(self, quarters: int) -> "Box":
-        """As it lies once the page is turned so that text at this angle reads level."""
+        """The box after rotating the page so that text at this angle is horizontal."""
         box = self
         for _ in range(quarters % 4):
             box = Box(box.bottom, -box.right, box.top, -box.left)
@@ -63,17 +63,17 @@ class Word:
 
 
 class Rules:
-    """The straight lines of a page, which part the cells of a table or strike words out."""
+    """The straight lines of a page, which separate the cells of a table or strike words out."""
 
     def __init__(self, boxes: list[Box], strokes: list[Box]) -> None:
-        """`strokes` are lines that stand alone, and are no part of a shape."""
+        """`boxes` are all the lines. `strokes` are the lines that are not part of a shape."""
         self._upright = [box for box in boxes if box.height > max(box.width, 4)]
         self._level = sorted(box.middle for box in boxes if box.width > max(box.height, 3))
         self._strokes = sorted((box.middle, box) for box in strokes if box.width > box.height)
         self._walls: dict[int, list[float]] = {}
 
     def walls_at(self, baseline: float) -> list[float]:
-        """Where upright lines cross a line of text, from left to right."""
+        """The x positions of the vertical lines ("walls") that cross a line of text, sorted."""
         height = round(baseline) + 2
         if height not in self._walls:
             crossing = (box for box in self._upright if box.bottom < height < box.top)
@@ -93,7 +93,7 @@ class Rules:
         return bisect_left(self._level, bottom) < bisect_right(self._level, top)
 
     def strokes_through(self, word: Word) -> list[Box]:
-        """Those at the height of the word's middle, anywhere along its line."""
+        """The strokes at the height of the word's middle, anywhere along its line."""
         bottom, top = word.baseline + word.size * 0.18, word.baseline + word.size * 0.48
         start, end = bisect_left(self._strokes, (bottom,)), bisect_left(self._strokes, (top,))
         return [box for _, box in self._strokes[start:end]]
@@ -148,13 +148,17 @@ class Row(NamedTuple):
 
 
 def _is_gap(word: Word, edge: float) -> bool:
-    """PDFium also starts a new line at raised type, and sees no gap before what is drawn later."""
+    """Whether a space belongs before the word, judged by its distance from `edge`.
+
+    PDFium's own spacing is unreliable: it starts a new line at raised text, and sees no gap before
+    text that is drawn later.
+    """
     gap = word.left - edge
     return gap > word.size * (0.15 if word.space else 0.6) or bool(word.space and gap < -word.size)
 
 
 def _main_word(words: list[Word]) -> Word:
-    """A word in the line's ordinary type: the largest, unless that is one ornamental letter."""
+    """A word in the line's normal font size: the largest, unless that is one ornamental letter."""
     sizes = sorted(word.size for word in words)
     largest = sizes[-2] if len(sizes) > 3 and sizes[-1] > sizes[-2] * 1.8 else sizes[-1]
     full = [word for word in words if largest * 0.9 <= word.size <= largest]

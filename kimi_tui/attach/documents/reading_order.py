@@ -1,4 +1,4 @@
-"""The order in which a person reads the boxes on a slide. A file has them as they were made."""
+"""Sorts the boxes on a slide into reading order. A file stores them in order of creation."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
@@ -16,7 +16,7 @@ class Box(NamedTuple):
 
 
 def in_reading_order(items: Sequence[tuple[Box | None, T]]) -> list[T]:
-    """Those without a place come last, in the order that they have."""
+    """The items in reading order. Items without a box come last, in their original order."""
     placed = [(box, item) for box, item in items if box]
     return [item for _, item in _ordered(placed)] + [item for box, item in items if not box]
 
@@ -34,7 +34,7 @@ def _ordered(items: list[tuple[Box, T]]) -> list[tuple[Box, T]]:
 
 
 def _with_columns_joined(rows: list[list[tuple[Box, T]]]) -> list[list[tuple[Box, T]]]:
-    """Under a wide box, rows that form columns stay together, such as headings over lists."""
+    """Merge consecutive rows that form columns, such as headings over lists below a wide box."""
     groups = rows[:1]
     for row in rows[1:]:
         joined = groups[-1] + row
@@ -46,7 +46,7 @@ def _with_columns_joined(rows: list[list[tuple[Box, T]]]) -> list[list[tuple[Box
 
 
 def _split(items: list[tuple[Box, T]], across: bool) -> list[list[tuple[Box, T]]]:
-    """The groups that clear gaps divide the boxes into, from the left or from the top."""
+    """Split the boxes at clear gaps: into columns if `across`, and otherwise into rows."""
 
     def extent(item: tuple[Box, T]) -> tuple[float, float]:
         start, end = item[0][0::2] if across else item[0][1::2]

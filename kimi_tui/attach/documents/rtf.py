@@ -1,4 +1,4 @@
-"""An RTF file. One pass marks or removes text by its look, and then the library reads it."""
+"""Reads an RTF file. A first pass marks or removes text by its formatting, then anydoc reads it."""
 
 import copy
 import re
@@ -64,13 +64,13 @@ class _Field:
 
 @dataclass
 class _Group:
-    text: list[str] | None  # where its text is gathered, unless it has none to read
+    text: list[str] | None  # where its text is collected; None if it has no readable text
     look: Look = PLAIN
     font: int = 0
-    skips: int = 1  # how many characters follow a Unicode one, for older programs
+    skips: int = 1  # the number of fallback characters after each Unicode escape
     is_deleted: bool = False
     is_taken: bool = False
-    kind: str = ""  # what it is, which the groups inside it do not inherit
+    kind: str = ""  # the control word that defines this group; inner groups do not inherit it
 
 
 def read_rtf(data: bytes, findings: Findings) -> list[str]:
@@ -103,7 +103,7 @@ class _Mender:
         self._font_names: dict[int, str] = {}
         self._font_pages: dict[int, int] = {}
         self._page = 1252
-        self._depth = 1  # of tables in tables
+        self._depth = 1  # the nesting depth of tables
         self._row_starts: dict[int, int] = {}  # the place in the output, for each inner table
         self._row_layout = 0
         self._author = ""
@@ -166,7 +166,10 @@ class _Mender:
             self._format(group, word, number)
 
     def _table(self, word: str, number: int) -> None:
-        """An inner row's layout follows its cells, and the library needs it before them."""
+        """Handle a table's control word.
+
+        A nested row's layout follows its cells in the file, but anydoc needs it before them.
+        """
         if word == "itap":
             self._depth = number
             if number > 1 and number not in self._row_starts:

@@ -1,7 +1,7 @@
 """An Excel workbook: a table for each sheet, with values as they are shown, and its comments.
 
-The library formats the numbers. The cells are laid out here, because its tables have no
-addresses to put marks and comments by, and take ten times the memory.
+anydoc only formats the numbers. The cells are laid out here, because anydoc's tables lack the cell
+addresses that marks and comments need, and take ten times the memory.
 """
 
 import re
@@ -92,7 +92,7 @@ def read_workbook(archive: Archive, main: str, findings: Findings) -> list[str]:
             findings.missing["chart" if part else "missing sheet"] += 1
         else:
             sheets.append(_Sheet(name, part, is_hidden))
-    # Counting the ends of values is quick, where reading too many cells is not.
+    # Check the size first by counting closing tags, which is much faster than parsing the cells.
     ends = (_END_OF_VALUE.finditer(archive.read(sheet.part)) for sheet in sheets)
     check_size(
         archive.name, filled=sum(1 for _ in islice(chain.from_iterable(ends), MAX_FILLED_CELLS + 1))
@@ -121,7 +121,7 @@ def _look(font: Element | None, base: Look = PLAIN) -> Look:
 
 
 def _rich_text(item: Element, base: Look) -> str:
-    """A run without a font of its own has its cell's."""
+    """A cell's text with its marks. A run without its own font uses the cell's, `base`."""
     runs = [item, *item.findall(f"{S}r")]  # plain text may come before the runs
     return without_seams(
         "".join(
@@ -168,7 +168,7 @@ class _Book:
             self._styles[str(index)] = _Style(look, integer(style.get("numFmtId")))
 
     def read_cells(self, sheet: _Sheet) -> Element:
-        """Fill in a sheet, and give the rest of its XML."""
+        """Fill in the sheet's cells, and return the rest of its XML."""
         numbers: dict[Place, tuple[Look, Number]] = {}
         row_number, usual = -1, _Style()
         for root, rows in self._archive.batches(sheet.part, f"{S}sheetData"):
@@ -199,7 +199,7 @@ class _Book:
         """A cell's text, or a number that is still to be formatted."""
         kind, saved = cell.get("t", "n"), cell.findtext(_VALUE)
         is_sent = self._findings.send_hidden or not is_hidden
-        if kind == "e" and "vm" in cell.attrib and saved == "#VALUE!":  # for older programs
+        if kind == "e" and "vm" in cell.attrib and saved == "#VALUE!":  # a picture in a cell
             self._findings.missing["picture"] += is_sent
             return "[picture]"
         if is_sent and (formula := cell.findtext(_FORMULA)) is not None:
@@ -235,7 +235,10 @@ class _Book:
 
 
 def _table(sheet: _Sheet, root: Element, findings: Findings) -> str:
-    """This also leaves only what is sent in the sheet's cells, for comments to quote."""
+    """The sheet as a Markdown table.
+
+    This also removes unsent cells from `sheet.cells`, so that a comment cannot quote them.
+    """
     cells = sheet.cells
     rows, columns = ({place[axis] for place in cells} for axis in (0, 1))
     if cells:
@@ -268,7 +271,7 @@ def _table(sheet: _Sheet, root: Element, findings: Findings) -> str:
 def _merged_areas(
     sheet: _Sheet, root: Element, skipped_rows: set[int], skipped_columns: set[int]
 ) -> Iterator[tuple[Place, Place]]:
-    """The corners of each merged cell. One that starts in a hidden place still shows its text."""
+    """The corners of each merged cell. If it starts in a hidden row or column, its text is kept."""
     for merge in root.iter(f"{S}mergeCell"):
         start, _, end = merge.get("ref", "").partition(":")
         if (first := position(start)) in sheet.cells and first and (last := position(end)):
@@ -280,7 +283,7 @@ def _merged_areas(
 
 
 def _add_check_boxes(archive: Archive, sheet: _Sheet) -> None:
-    """They float over the cells, in a part that is often not sound XML."""
+    """Add check boxes to the cells under them. Their part is often not well-formed XML."""
     for part in archive.linked(sheet.part, "vmlDrawing"):
         for shape in archive.read(part).decode(errors="replace").split("<v:shape ")[1:]:
             corner = re.search(r"Anchor>\s*(\d+),\s*\d+,\s*(\d+)", shape)
@@ -297,7 +300,7 @@ def _add_check_boxes(archive: Archive, sheet: _Sheet) -> None:
 
 
 def _margins(root: Element) -> Iterator[str]:
-    """What a sheet's printed pages say at the top and the foot, apart from their numbers."""
+    """The sheet's printed header and footer, without page numbers."""
     for kind in ("Header", "Footer"):
         text = _PRINT_CODE.sub(" ", root.findtext(f"{S}headerFooter/{S}odd{kind}", ""))
         words = _unescaped(text).replace("&&", "&").split()

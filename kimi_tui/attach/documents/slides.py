@@ -100,7 +100,7 @@ class _Mender:
         self._templates = functools.cache(self._placeholders_in)
 
     def mend_slide(self, part: str, number: int) -> bool:
-        """Says whether the slide is to be sent."""
+        """Mend one slide and its notes, and return whether the slide is to be sent."""
         slide = self._archive.xml(part)
         is_hidden = not is_on(slide.get("show", "1"))
         if is_hidden and self._findings.hide("slide", place=slide_place(number)):
@@ -145,7 +145,7 @@ class _Mender:
                     yield f"Comment by {author}: {text}" if author else f"Comment: {text}"
 
     def _shapes(self, parent: Element, is_hidden: bool = False) -> list[Element]:
-        """The mended shapes, the title first, and with the groups undone."""
+        """The mended shapes in reading order, with the title first and groups flattened."""
         children = [
             shape
             for child in parent
@@ -182,7 +182,7 @@ class _Mender:
                 return [_text_shape(f"[{'hidden ' * is_hidden}chart]"), shape]
             self._findings.missing["chart"] += 1
             return [_text_shape("[chart]")]
-        for cell in shape.iter(f"{A}tc"):  # a merge covers whatever these held before
+        for cell in shape.iter(f"{A}tc"):  # a merge hides any text that these cells held
             if is_on(cell.get("hMerge")) or is_on(cell.get("vMerge")):
                 del cell[:]
         for body in shape.iterfind(".//{*}txBody"):
@@ -200,7 +200,7 @@ class _Mender:
         self._findings.expect("".join(line))
 
     def _box(self, shape: Element) -> Box | None:
-        """A placeholder may leave its place to the layout, and the layout to the master."""
+        """The shape's position. A placeholder may inherit it from the layout or the master."""
         box, own = _own_box(shape), _placeholder(shape)
         if box or not own or not self._layout:
             return box
@@ -219,7 +219,10 @@ class _Mender:
 
 
 def _chosen(alternatives: Element) -> list[Element]:
-    """The version for new programs has an equation as text, where the one for old has a picture."""
+    """Choose among alternative versions of a shape, preferring one with text.
+
+    The version for new programs has an equation as text, while the fallback has a picture of it.
+    """
     usable = (branch for branch in alternatives if run_text(branch) or tag(branch) == "Fallback")
     return list(next(usable, ()))
 
@@ -237,7 +240,7 @@ def _marked(text: str, properties: Element | None, is_hidden: bool) -> str:
 
 
 def _number(body: Element) -> None:
-    """Write out the automatic numbers. The library has no Chinese ones, and never starts again."""
+    """Write automatic list numbers into the text. anydoc lacks Chinese ones, and never restarts."""
     counts: dict[int, tuple[dict[str, str], int]] = {}  # each level's scheme and last number
     for paragraph in body.iterfind(f"{A}p"):
         if not run_text(paragraph):

@@ -50,7 +50,7 @@ def read_word(archive: Archive, main: str, findings: Findings) -> list[str]:
         part = next(iter(archive.linked(main, kind)), "") or archive.named(main, f"{kind}.xml")
         return part, archive.xml(part) if part else Element("")
 
-    # Measuring the text is quick, where mending too much of it is not.
+    # Check the size first, because measuring the text is much faster than mending it.
     typed = _TYPED.findall(archive.read(main)) if archive.size(main) > MAX_TEXT_BYTES else ()
     if sum(map(len, typed)) > MAX_TEXT_BYTES:
         raise too_much_text(archive.name)
@@ -102,25 +102,25 @@ class _Mender:
         self, archive: Archive, styles: Styles, numbering: Numbering, findings: Findings
     ) -> None:
         self.parts: dict[str, bytes] = {}
-        self.notes: set[tuple[str, str | None]] = set()  # those that the sent text refers to
+        self.notes: set[tuple[str, str | None]] = set()  # the notes that the sent text refers to
         self._archive = archive
         self._styles = styles
         self._numbering = numbering
         self._findings = findings
         self._comment_numbers: dict[str | None, int] = {}
         self._hidden_comments: set[str | None] = set()
-        self._style = ""  # of the paragraph in hand
-        self._line: list[str] = []  # its text so far
+        self._style = ""  # the current paragraph's style
+        self._line: list[str] = []  # the current paragraph's text so far
         self._in_hidden_text = False
 
     def enter(self, part: str, is_moved: bool = False) -> None:
-        """Go on with another part. One that is moved into the body loses its references."""
+        """Start mending another part. A part that is moved into the body loses its references."""
         self._links = self._archive.links(part)
         self._is_moved = is_moved
         self._fields: list[_Field] = []
 
     def mended(self, blocks: list[Element]) -> bytes:
-        holder = Element(f"{W}customXml")  # the library looks through this
+        holder = Element(f"{W}customXml")  # a wrapper that anydoc treats as transparent
         holder.extend(blocks)
         self.mend(holder)
         return written(holder)
@@ -216,7 +216,7 @@ class _Mender:
         return [_run("<hidden>"), equation, _run("</hidden>")]
 
     def _control(self, control: Element) -> list[Element]:
-        """A content control's content alone. The library drops table rows that are inside one."""
+        """Unwrap a content control, because anydoc drops table rows that are inside one."""
         content, properties = control.find(f"{W}sdtContent"), control.find(f"{W}sdtPr")
         if content is None:
             return []
@@ -327,7 +327,7 @@ class _Mender:
         return "", True
 
     def _field_mark(self, mark: Element) -> str:
-        """At a field's end, the value of one that has saved none as text."""
+        """Track a field's start and end. At the end, return its value if none was saved as text."""
         kind = mark.get(f"{W}fldCharType")
         if kind == "begin":
             self._fields.append(_Field(_form_value(mark)))
@@ -369,7 +369,7 @@ class _Mender:
 
 
 def _chosen(alternatives: Element) -> list[Element]:
-    """The same thing is stored for new programs and then for old. The library knows both kinds."""
+    """Choose among the versions stored for new and old programs. anydoc can read either."""
     usable = (
         branch
         for branch in alternatives

@@ -1,4 +1,4 @@
-"""What a Word file's styles and numbering make of a paragraph or a run."""
+"""Works out a paragraph's or a run's formatting and list number from a Word file's styles."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _CLEARLY_RAISED = 6  # half points; less than this only lines text up with a pic
 
 
 def value(parent: Element | None, name: str) -> str | None:
-    """The value of a child, which is on if it has none."""
+    """A child element's `val`: "on" if it has no such attribute, or None if there is no child."""
     child = None if parent is None else parent.find(W + name)
     return None if child is None else child.get(VALUE, "on")
 
@@ -70,13 +70,16 @@ class Styles:
 
 
 class _List(NamedTuple):
-    family: str  # lists with the same definition count on from one another
+    family: str  # lists with the same definition share their counters
     levels: dict[int, Element]
-    restarts: dict[int, int]  # where this list starts a level afresh, until it has done so
+    restarts: dict[int, int]  # each level's restart number, removed once it is used
 
 
 class Numbering:
-    """The library writes only digits, letters and Roman numerals, and counts each list apart."""
+    """Computes the numbers of list paragraphs.
+
+    anydoc writes only digits, letters and Roman numerals, and counts each list separately.
+    """
 
     def __init__(self, root: Element, styles: Styles, findings: Findings) -> None:
         self._styles = styles
@@ -99,7 +102,7 @@ class Numbering:
             self._lists[key] = _List(family or "", by_depth, restarts)
 
     def label(self, properties: Element | None, style: str) -> str | None:
-        """Count a paragraph and give its number. A bullet or a plain paragraph has None."""
+        """Count a paragraph and return its number, or None for a bullet or a plain paragraph."""
         own = None if properties is None else properties.find(f"{W}numPr")
         key = value(own, "numId") or self._styles.numbering(style, "numId")
         if key is None or key not in self._lists:
@@ -111,7 +114,7 @@ class Numbering:
         if depth not in levels:
             return None
         counts = self._counts.setdefault(family, {})
-        for upper in range(min(depth, _LEVELS)):  # a level that was skipped has begun all the same
+        for upper in range(min(depth, _LEVELS)):  # a skipped outer level still counts as started
             counts.setdefault(upper, restarts.pop(upper, _start(levels.get(upper))))
         if depth in restarts:
             counts[depth] = restarts.pop(depth)

@@ -1,1 +1,1 @@
-"""Following attached files, so that only what has changed is sent again."""
+"""Tracks attached files, so that only what has changed is sent again."""

@@ -1,4 +1,4 @@
-"""Following attached files: which have changed on disk, and what to send of one attached again."""
+"""Finds which attached files have changed on disk, and what to send when one is attached again."""
 
 import itertools
 import os
@@ -18,9 +18,10 @@ from kimi_tui.project.reader import NamedBy, why_secret
 
 
 class ChangeTracker:
-    """Keep one for each open chat, since it remembers what it has read. Its methods block.
+    """Compares attached files with the copies that the model has.
 
-    They take the attachments that the model has or will get, oldest first.
+    Keep one tracker for each open chat, because it caches what it has read. Its methods block. They
+    take the attachments that the model has or will get, oldest first.
     """
 
     def __init__(self, read_blob: ReadBlob) -> None:
@@ -30,7 +31,7 @@ class ChangeTracker:
         self._readings: dict[tuple[str, str], tuple[str, Fresh | str]] = {}
 
     def check(self, attachments: Iterable[Attachment], pending: Sequence[Upload] = ()) -> Changes:
-        """Compare the files with their copies; `pending` are uploads that wait to be sent."""
+        """Compare the files on disk with the model's copies. `pending` uploads are not yet sent."""
         followed = _followed(attachments, pending)
         stamps = {a.source: a.origin.stamp for a in followed if a.origin and a.origin.path}
         changes = Changes()
@@ -60,7 +61,8 @@ class ChangeTracker:
     ) -> Changes:
         """What to send in place of `uploads`: of a file that the model has, only what changed."""
         attachments = list(attachments)
-        # What an import or an older version stored has no origin, but can be recognised whole.
+        # Attachments from an import or an older version have no origin, but an identical file can
+        # still be recognised by its name and hash.
         whole = {(a.name, a.sha256) for a in attachments if not a.origin}
         followed = _followed(attachments, pending)
         with self._lock:
@@ -100,7 +102,7 @@ class ChangeTracker:
                 continue
             old_state, result = self._readings.get((word, path), ("", ""))
             copy = comparison.copies.get(source.key(path))
-            # Whoever sent a secret by its own name may also send its changes.
+            # If the user attached a secret file by name, its changes may be sent too.
             agreed = bool(source.kind == "file" and copy and why_secret(path, copy.text or ""))
             state = state and f"{state} {agreed}"
             if not state or state != old_state or _needs_images(result, comparison):
@@ -110,7 +112,8 @@ class ChangeTracker:
                 except UsageError as error:
                     result = joined("", [error])
                 if isinstance(result, Fresh) and _model_has(result, comparison):
-                    result = Fresh(result.copy, ())  # or every photo would stay in memory
+                    # Drop the uploads, or every image would stay in memory.
+                    result = Fresh(result.copy, ())
                 self._readings[word, path] = (state, result)
             if isinstance(result, Fresh):
                 files.append(result)
@@ -125,7 +128,7 @@ def _model_has(file: Fresh, comparison: Comparison) -> bool:
 
 
 def _needs_images(reading: Fresh | str, comparison: Comparison) -> bool:
-    """Whether images that were let go of have to be sent after all, as on another branch."""
+    """Whether images dropped from the cache must be sent after all, as on another branch."""
     if isinstance(reading, str) or not reading.copy.images or reading.pictured:
         return False
     return not _model_has(reading, comparison)
@@ -139,7 +142,7 @@ def _followed(
 
 
 def _named_as_before(source: Source, word: str, followed: Iterable[Attachment]) -> Source:
-    """New files are named as the others were, in whichever folder the chat was resumed."""
+    """The source with its earlier prefix, so names stay the same if the chat resumes elsewhere."""
     prefixes = (a.origin.path for a in followed if a.origin and a.source == word)
     fitting = (prefix for prefix in prefixes if f"{source.root}/".startswith(prefix))
     return source._replace(prefix=next(fitting, source.prefix))

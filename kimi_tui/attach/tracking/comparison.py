@@ -31,7 +31,7 @@ class Changes:
     changed: list[str] = field(default_factory=list)
     new: list[str] = field(default_factory=list)
     deleted: list[str] = field(default_factory=list)
-    unchanged: list[str] = field(default_factory=list)  # attached again, and so left out
+    unchanged: list[str] = field(default_factory=list)  # attached again with no change, so not sent
     problems: list[str] = field(default_factory=list)  # why something cannot be brought up to date
 
     @property
@@ -40,7 +40,7 @@ class Changes:
 
     @property
     def summary(self) -> str:
-        """As in "2 attached files changed"; empty if none did."""
+        """A phrase such as "2 attached files changed", or "" if nothing changed."""
         count = len(self.changed) + len(self.new) + len(self.deleted)
         if not count:
             return ""
@@ -67,8 +67,10 @@ class Comparison:
     def add(
         self, files: list[Fresh], source: str, stamp: str, original: Upload | None = None
     ) -> bool:
-        """Whether anything differs. Give the `original` of a folder attached for the first time:
-        its other files are then sent under its name, and not as new files.
+        """Record how one source's files differ from the copies, and return whether any do.
+
+        For a folder attached for the first time, pass its upload as `original`. Files that the
+        model lacks are then sent as that folder, instead of being tagged as new files.
         """
         blocks: list[tuple[str, Block]] = []
         pictured: list[Upload] = []
@@ -78,7 +80,7 @@ class Comparison:
             if old and old.says_the_same(copy):
                 continue
             if old and not uploads:
-                copy = old._replace(text=copy.text, images=())  # under the name that it is known by
+                copy = old._replace(text=copy.text, images=())  # keep the name that the model knows
             self.copies[copy.key] = copy
             (self.changes.changed if old else self.changes.new).append(copy.name)
             if uploads:
@@ -102,7 +104,7 @@ class Comparison:
         return bool(bundles or pictured)
 
     def _without_links_to_copies(self, files: list[Fresh]) -> list[Fresh]:
-        """A file that was left out as a repeat under another name is not new."""
+        """Drop files that the model already has under another name, through a link."""
         new_texts = {file.copy.text for file in files if file.copy.key not in self.copies}
         local = (copy for copy in self.copies.values() if copy.prefix)
         twins = {os.path.realpath(copy.key) for copy in local if copy.text in new_texts}

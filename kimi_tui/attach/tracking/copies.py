@@ -11,11 +11,13 @@ ReadBlob = Callable[[str], bytes | None]
 
 
 class Copy(NamedTuple):
+    """The model's copy of one file. `prefix` plus `name` is the file's full path."""
+
     prefix: str
     name: str
     text: str | None
     images: tuple[str, ...] = ()  # their digests
-    address: str = ""  # of a page from the web, with the query that its name leaves out
+    address: str = ""  # a web page's URL, including the query that its name leaves out
 
     @property
     def key(self) -> str:
@@ -27,7 +29,7 @@ class Copy(NamedTuple):
 
 
 def copies_in(attachments: Iterable[Attachment], read_blob: ReadBlob) -> dict[str, Copy]:
-    """The latest state of each file, by its key. What has no origin is not followed."""
+    """The model's latest copy of each file, by key. Attachments without an origin are skipped."""
     copies: dict[str, Copy] = {}
     listed = list(attachments)
     for span in file_spans(listed):
@@ -56,5 +58,5 @@ def _take_bundle(copies: dict[str, Copy], blocks: Iterable[Block], bundle: Copy)
             copies.pop(file.key, None)
         elif block.tag != DIFF:
             copies[file.key] = file
-        elif old := copies.get(file.key):  # or what it builds on was compacted away
+        elif old := copies.get(file.key):  # compaction may have removed the diff's base
             copies[file.key] = old._replace(text=patched(old.text or "", block.text))

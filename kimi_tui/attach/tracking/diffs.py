@@ -1,4 +1,4 @@
-"""Unified diffs between two states of a file, and the later state from the earlier one."""
+"""Makes a unified diff between two versions of a file, and applies such a diff."""
 
 import difflib
 import re
@@ -12,7 +12,7 @@ _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
 def unified_diff(old: str, new: str, name: str) -> str | None:
-    """None if the two have too little in common to be worth comparing."""
+    """A unified diff of the two texts, or None if they differ too much to compare quickly."""
     before, after = lines_with_ends(old), lines_with_ends(new)
     # Leaving off the common start and end keeps one edit in a huge file quick.
     shorter = min(len(before), len(after))
@@ -34,7 +34,7 @@ def unified_diff(old: str, new: str, name: str) -> str | None:
 
 
 def patched(old: str, diff: str) -> str:
-    """The text that `unified_diff` compared `old` with."""
+    """Apply a diff from `unified_diff` to `old`, and return the new text."""
     before = lines_with_ends(old)
     after: list[str] = []
     position, mark = 0, ""

@@ -1,4 +1,4 @@
-"""One message's uploads, with no file twice and no two files under one name."""
+"""Removes repeated files from one message's uploads, and renames files that share a name."""
 
 import os
 from collections import defaultdict
@@ -17,11 +17,13 @@ _Group = list[Upload]  # a bundle, or the text and images of one file
 def without_repeats(
     uploads: Iterable[Upload], fixed: Collection[Upload] = (), here: str | None = None
 ) -> tuple[Upload, ...]:
-    """Of two readings of one file the later stays, but a folder keeps its files.
+    """The uploads with each file only once, and with no two files under the same name.
 
-    The `fixed` uploads keep their bytes, unless a file in them has changed. Files in the folder
-    `here`, which is normally the working folder, keep their names.
-    This looks up links on disk, so with large folders keep it off the loop.
+    If a file was read twice, the later content wins. If the content is the same, the copy in a
+    folder's bundle is the one kept. The `fixed` uploads keep their bytes, unless a file in them has
+    changed. Files in the folder `here`, normally the working folder, keep their names.
+
+    This resolves links on disk, so with large folders keep it off the event loop.
     """
     groups = by_file(uploads)
     if len(groups) > 1:
@@ -31,7 +33,7 @@ def without_repeats(
 
 
 def _blocks(group: _Group) -> list[Block]:
-    """A single file counts as one block, whose text is not needed."""
+    """The group's blocks. A single file counts as one block, with its text left empty."""
     first = group[0]
     if first.attachment.kind == "folder":
         return list(blocks_in(first.attachment, first.data))
@@ -51,7 +53,7 @@ def _once_each(groups: list[_Group], fixed: Collection[Upload]) -> list[_Group]:
         prefix = _prefix(group)
         kept.append([] if prefix is None else _blocks(group))
         for block in kept[-1]:
-            if block.tag == FILE:  # each difference builds on the one before, so all are needed
+            if block.tag == FILE:  # each diff builds on the previous one, so none is a repeat
                 address = group[0].attachment.source
                 place = os.path.realpath(prefix + block.name) if prefix else address
                 places[place].append((number, block))
@@ -75,7 +77,10 @@ def _once_each(groups: list[_Group], fixed: Collection[Upload]) -> list[_Group]:
 
 
 def _best(found: list[tuple[int, Block]], groups: list[_Group], fixed: Collection[Upload]) -> int:
-    """The first reading that says what the latest says. A fixed one, or a bundle, is preferred."""
+    """The index of the group that keeps a repeated file.
+
+    Among the groups with the latest content, a fixed one wins, then a bundle, then the earliest.
+    """
 
     def content(number: int, block: Block) -> bytes:
         group = groups[number]
