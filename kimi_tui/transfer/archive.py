@@ -20,6 +20,8 @@ VERSION = 1
 
 
 class Archive(Struct):
+    """A whole chat, with every branch and the content of its attachments by hash."""
+
     version: int
     nodes: list[Node]
     settings: Settings = Settings()
@@ -79,6 +81,8 @@ def read_archive(value: Any) -> Archive:
 
 
 def _portable(node: Node) -> Node:
-    """Paths are removed: an export would reveal them, and an import could use them to read "
-    "files."""
+    """The node without its attachments' local paths.
+
+    An export would reveal those paths, and an imported chat could use them to read local files.
+    """
     return replace(node, attachments=tuple(map(imported, node.attachments)))

@@ -26,9 +26,9 @@ _FORMATS = {
 
 
 def format_of(path: Path | None) -> str:
-    """The format that a file's ending asks for. With no ending, it is Markdown."""
+    """The format that the file's extension asks for. With no extension, it is Markdown."""
     _, dot, ending = path.name.rstrip(". ").lower().rpartition(".") if path else ("", "", "")
-    if not dot or not re.search("[a-z]", ending):  # a date or a version is no ending
+    if not dot or not re.search("[a-z]", ending):  # a date or a version number is not an extension
         return "md"
     if ending not in _FORMATS:
         raise UsageError(
@@ -49,7 +49,7 @@ def export(
     attachments: bool | None = None,
     answer: Node | None = None,
 ) -> str:
-    """Markdown and HTML hold what `Scope` describes. JSON always holds everything."""
+    """The chat as text of this `kind`. Markdown and HTML follow `Scope`; JSON holds everything."""
     scope = Scope(reasoning, attachments, answer)
     if kind != "json":
         return redact(to_html(chat, scope) if kind == "html" else to_markdown(chat, scope))
@@ -63,7 +63,7 @@ def export(
 
 
 def plan_export(text: str, path: Path) -> Plan:
-    """A new file can be read only by its owner, like the saved chat itself."""
+    """Plan writing the export. A new file is readable only by its owner, like the saved chat."""
     draft = Draft()
     real = draft.open_for_user(path)
     if not real.parent.is_dir():

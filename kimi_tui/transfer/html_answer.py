@@ -1,4 +1,4 @@
-"""An answer's Markdown as HTML. It is read by the screen's own scanner, so both show the same."""
+"""An answer's Markdown as HTML. It uses the same scanner as the screen, so the two agree."""
 
 from collections.abc import Iterable, Iterator
 from html import escape
@@ -25,7 +25,7 @@ _ALIGNMENTS = {"l": "", "c": ' class="centre"', "r": ' class="right"'}
 
 
 def answer_html(text: str, anchor: str) -> str:
-    """`anchor` starts the ids of this answer's footnotes, and is unique in the page."""
+    """Render an answer as HTML. `anchor` prefixes its footnote ids, and is unique in the page."""
     parts: list[str] = []
     opened: tuple[Container, ...] = ()
     for pieces in _whole_blocks(Document(text)):
@@ -37,7 +37,7 @@ def answer_html(text: str, anchor: str) -> str:
 
 
 def _whole_blocks(blocks: Iterable[Block]) -> list[list[Block]]:
-    """The pieces of each paragraph, code block and table."""
+    """Group the scanner's pieces by the paragraph, code block or table that they came from."""
     whole: list[list[Block]] = []
     for block in blocks:
         if block.opens or not whole:
@@ -55,10 +55,10 @@ def _list_tag(container: Container) -> str:
 def _between(
     old: tuple[Container, ...], new: tuple[Container, ...], fresh: int, anchor: str
 ) -> Iterator[str]:
-    """The tags that lead from one block's containers to the next's."""
+    """The tags that close one block's containers and open those of the next block."""
     kept = len(new) - fresh
     ending, starting = old[kept:], new[kept:]
-    # The outermost of each may be two items of one list.
+    # The outermost container that ends and the one that starts may be items of the same list.
     same_list = bool(ending and starting) and _list_tag(ending[0]) == _list_tag(starting[0])
     for depth, container in reversed(list(enumerate(ending))):
         yield _tags(container, anchor)[1]
@@ -101,7 +101,7 @@ def _block(pieces: list[Block], anchor: str) -> str:
         drawn = mathml(display_tex(block.text), block=True) if block.whole else None
         source = f'<pre class="maths">{escape(_joined(pieces))}</pre>'
         return f'<div class="formula">{drawn}</div>\n' if drawn else source
-    # Piece by piece, as on the screen, which also bounds what one parse can cost.
+    # Parse each piece separately, as the screen does. This also limits the cost of one parse.
     text = "".join(
         ("" if piece.joined or piece is block else "<br>") + _inline(piece.text, piece, anchor)
         for piece in pieces
@@ -143,7 +143,7 @@ def _code(block: Block, code: str) -> str:
 
 
 def _on_a_grid(row: str) -> str:
-    """A browser's CJK characters are not two cells wide, and the lines would not meet."""
+    """Escape a diagram row, forcing CJK characters to two cells so that the lines meet."""
     return "".join(
         f'<span class="two-cells">{c}</span>' if width_of(c) == 2 else escape(c) for c in row
     )
@@ -158,7 +158,7 @@ def _inline(text: str, block: Block, anchor: str) -> str:
 def _tokens(tokens: list[Token], anchor: str) -> Iterator[str]:
     closers: list[str] = []
     for token in tokens:
-        content = escape(safe(token.content))  # entities can spell controls
+        content = escape(safe(token.content))  # entities can encode control characters
         if token.nesting > 0:
             opener, closer = _link(token) if token.tag == "a" else _pair(token.tag)
             closers.append(closer)

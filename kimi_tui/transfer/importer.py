@@ -20,7 +20,10 @@ MAX_IMPORT_BYTES = 128 << 20
 def import_file(
     workspace: Workspace, path: Path, tally: Tally | None = None
 ) -> tuple[list[str], list[str]]:
-    """The new chats' ids, and what could not be carried over. A `tally` is told the rest."""
+    """Import a file, and return the new chats' ids and a list of what could not be imported.
+
+    For another program's history, `tally` also receives the progress and the counts.
+    """
     tally = tally or Tally()
     blank = workspace.new_chat({}, save=False)
     with _naming(path):
@@ -28,7 +31,7 @@ def import_file(
             return tally.new_ids, list(tally.lost)
     text = read_unicode(path, MAX_IMPORT_BYTES)
     reader = Reader(blank.settings, blank.spec.provider.model_names)
-    # Nothing of such a file is written until all of it has been understood.
+    # For these formats, nothing is stored until the whole file has been parsed.
     with _naming(path):
         archives = [
             read_archive(body[KEY]) if KEY in body else reader.read(body)

@@ -1,4 +1,4 @@
-"""The words for what several importers cannot carry over."""
+"""Phrases, shared by the importers, that name content which could not be imported."""
 
 from kimi_tui.core.language import phrase
 from kimi_tui.core.text import one_line

@@ -62,7 +62,7 @@ def _fenced(text: str) -> str:
 
 
 def _as_typed(text: str) -> str:
-    """A prompt is not Markdown. It goes in a fence if a viewer would change any of it."""
+    """Show a prompt as it was typed. It goes in a code fence if a viewer would change any of it."""
     if not _MARKUP_IN_SOME_VIEWERS.search(text):
         tokens = _VIEWER.parse(text)
         inline = [child for token in tokens for child in token.children or ()]
@@ -74,7 +74,10 @@ def _as_typed(text: str) -> str:
 
 
 def _contained(text: str) -> str:
-    """If escaping has left anything live after all, the whole text is shown as source."""
+    """Escape a message's Markdown so that it cannot open HTML, load an image or leave a fence open.
+
+    If any HTML or image survives the escaping, the whole text goes in a code fence.
+    """
     lines = _spaced(text.split("\n"))
     code, closer = _code_lines(lines)
     kept, rows = code | _paired_details(lines, code), _table_rows(lines)
@@ -118,13 +121,14 @@ def _code_lines(lines: list[str]) -> tuple[set[int], list[str]]:
     for token in _BLOCKS.parse("\n".join([*lines, "", "end"])):
         if token.type in ("fence", "code_block") and token.map:
             code.update(range(*token.map))
-            if token.map[1] > len(lines) + 1:  # it took the added word, so it was never closed
+            # The fence swallowed the added "end", so it is unclosed.
+            if token.map[1] > len(lines) + 1:
                 closer = [token.markup]
     return code, closer
 
 
 def _spaced(lines: list[str]) -> list[str]:
-    """Blank lines round the tags of a <details>: a viewer takes a tag's neighbours as raw HTML."""
+    """Put blank lines around <details> tags, or a viewer would read adjacent lines as raw HTML."""
     tags = {number for number, line in enumerate(lines) if _DETAILS.fullmatch(line)}
     if tags:
         tags -= _code_lines(lines)[0]
@@ -156,7 +160,10 @@ def _paired_details(lines: list[str], code: set[int]) -> set[int]:
 
 
 def _escaped(line: str, *, in_table: bool) -> str:
-    """A backtick with no partner on its own line is escaped, so that it finds none on another."""
+    """Escape the HTML tags and images in a line, outside its code spans.
+
+    An unpaired backtick is escaped too, so that it cannot pair with one on another line.
+    """
     parts, position = [], 0
     while match := _KEPT_OR_OPENER.search(line, position):
         found = written = match[0]
@@ -168,7 +175,7 @@ def _escaped(line: str, *, in_table: bool) -> str:
         elif match["opener"]:
             written = "".join(f"\\{character}" for character in found)
         elif match["code"] and in_table:
-            written = re.sub(r"(?<!\\)\|", r"\\|", found)  # or the bar would end the cell
+            written = re.sub(r"(?<!\\)\|", r"\\|", found)  # or the pipe would end the cell
         parts += [line[position : match.start()], written]
         position = match.start() + len(found)
     return "".join([*parts, line[position:]])

@@ -1,4 +1,4 @@
-"""Reading a chat in OpenAI's form. What has no place in a session is named, not hidden."""
+"""Reads a chat in OpenAI's format. Anything that a session cannot hold is reported as lost."""
 
 import base64
 import json
@@ -27,7 +27,7 @@ def _leftovers(table: dict[str, Any]) -> list[str]:
 
 
 def _string(table: dict[str, Any], key: str) -> str | None:
-    """Takes the value out, so that whatever is left in the table was not carried over."""
+    """Pop a string value, so that the keys left in the table are those that were not imported."""
     return table.pop(key) if isinstance(table.get(key), str) else None
 
 

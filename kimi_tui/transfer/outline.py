@@ -23,7 +23,7 @@ _IMAGE_TYPES = {f"image/{kind}" for kind in ("png", "jpeg", "gif", "webp", "bmp"
 
 
 class Part(NamedTuple):
-    """With a label, the part is folded under it. An image's text is its data URL."""
+    """One section of an export. A label folds the part under it. An image's text is a data URL."""
 
     kind: Literal["speaker", "markdown", "typed", "verbatim", "image", "note"]
     text: str
@@ -31,10 +31,10 @@ class Part(NamedTuple):
 
 
 class Scope(NamedTuple):
-    """What an export holds. With `answer`, that one answer stands in place of the branch.
+    """What an export holds. With `answer`, only that answer is exported instead of the branch.
 
-    Attachments are only named, unless `attachments` is True to include them or False to leave
-    out their names too.
+    By default attachments are only named. Set `attachments` to True to include their content, or to
+    False to leave out their names too.
     """
 
     reasoning: bool = True
@@ -46,7 +46,10 @@ DEFAULT_SCOPE = Scope()
 
 
 def title_of(chat: Chat, scope: Scope) -> str:
-    """A title that the user did not give may have a file's name in it."""
+    """The export's title.
+
+    An automatic title may contain a file's name, so it is not used when names are left out.
+    """
     session = chat.session
     if scope.attachments is not False or session.given_title:
         return local(session.title)
@@ -108,7 +111,7 @@ def _parts(chat: Chat, scope: Scope) -> Iterator[Part]:
 
 
 def _result(node: Node, scope: Scope) -> Iterator[Part]:
-    """What the model read from the user's files is treated as an attachment is."""
+    """The parts for a tool's result. Text read from the user's files counts as an attachment."""
     name, content = node.message.name or "", node.message.content
     files = dict.fromkeys(excerpt.name for excerpt in excerpts_in(name, content))
     if scope.attachments or not files:
@@ -152,7 +155,7 @@ def _attachments(chat: Chat, node: Node, scope: Scope) -> Iterator[Part]:
             "note", tr("Attached, and not included here: {names}.", names=joined(", ", names))
         )
     elif node.attachments:
-        # Not even by name, which may be as private as the contents.
+        # Give only the count, because the names may be as private as the contents.
         yield Part(
             "note",
             tr_n(

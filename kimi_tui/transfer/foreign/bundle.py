@@ -29,7 +29,10 @@ _NEXT_BRACKET = re.compile(r'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+[\[\]{}]', r
 
 
 class Bundle:
-    """`sizes` lists its files. A chat can name no file but these and its own session's media."""
+    """Read access to the files being imported, which `sizes` lists.
+
+    An imported chat can refer only to these files and to its own session's media.
+    """
 
     def __init__(self, sizes: dict[PurePath, int], archive: zipfile.ZipFile | None = None) -> None:
         self.sizes = sizes
@@ -63,14 +66,14 @@ class Bundle:
         return io.TextIOWrapper(self.open(path), encoding, errors="replace")
 
     def read(self, path: PurePath) -> bytes:
-        """Empty if it is missing, damaged or too large."""
+        """The file's bytes, or b"" if it is missing, damaged or too large."""
         with contextlib.suppress(*UNREADABLE), self.open(path) as file:
             data = file.read(MAX_CHAT_BYTES + 1)
             return data if len(data) <= MAX_CHAT_BYTES else b""
         return b""
 
     def read_table(self, path: PurePath) -> Table:
-        """A file that a program keeps beside its chat, and that the chat can do without."""
+        """Read an optional JSON file kept beside a chat. Returns {} if it is missing or damaged."""
         with contextlib.suppress(ValueError, RecursionError):
             return table(json.loads(self.read(path)))
         return {}
@@ -81,7 +84,7 @@ class Bundle:
         return time.mktime((*self._archive.getinfo(self._members[path]).date_time, 0, 0, -1))
 
     def asset(self, asset_id: str) -> bytes:
-        """The file named by this id, alone or before a separator, as in `ID-photo.png`."""
+        """The bytes of the file named `ID` or like `ID-photo.png`, or b"" if there is none."""
         at = bisect_left(self._by_name, asset_id, key=lambda entry: entry[0])
         if asset_id and at < len(self._by_name):
             name, path = self._by_name[at]
@@ -104,16 +107,16 @@ def open_bundle(path: Path) -> Iterator[Bundle]:
 
 
 def is_zip(path: Path) -> bool:
-    """By its start, so that a download that was cut short is still known for one."""
+    """Whether the file starts like a zip, so that a truncated download is still recognised."""
     with path.open("rb") as file:
         return file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
 
 
 def object_texts(file: IO[str]) -> Iterator[str]:
-    """The source of each outermost object: of a JSON list, of JSON Lines, or the only one.
+    """The source text of each top-level object in a JSON list, JSON Lines or a single object.
 
-    Only one is in memory at a time. A streaming parser would do that too, but stops for good at
-    the first lone surrogate or NaN, whereas here each object is parsed, or fails, by itself.
+    Only one object is in memory at a time. A streaming parser would achieve that too, but it stops
+    for good at the first lone surrogate or NaN. Here each object is parsed, or fails, separately.
     """
     buffer, start, at, depth, open_lists = "", 0, 0, 0, 0
     while True:

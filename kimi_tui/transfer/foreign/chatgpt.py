@@ -1,4 +1,7 @@
-"""A chat from ChatGPT's `conversations.json`: a tree with reasoning and calls as nodes apart."""
+"""Reads a chat from ChatGPT's `conversations.json`.
+
+The chat is a tree, in which reasoning and tool calls are nodes of their own.
+"""
 
 import json
 import re
@@ -18,7 +21,7 @@ _NOT_MESSAGES = ("reasoning_recap", "model_editable_context")
 
 
 class _Place(NamedTuple):
-    """Where a branch has got to: our last node, and what waits for the next one."""
+    """The state of a branch so far: our last node, and any pending reasoning or tool call."""
 
     node: str | None = None
     reasoning: str = ""
@@ -45,7 +48,7 @@ def read_chatgpt(chat: Table, bundle: Bundle) -> History:
 
 
 def _parents(mapping: dict[str, Table]) -> dict[str, str | None]:
-    """With versions in the order that their parent lists, or by time if it lists none."""
+    """Each node's parent. Siblings are in the order that their parent lists, or else by time."""
     listed = {
         text(child): (position, key)
         for key, entry in mapping.items()
@@ -63,7 +66,7 @@ def _parents(mapping: dict[str, Table]) -> dict[str, str | None]:
 
 
 def _follow(history: History, place: _Place, key: str, wire: Table, bundle: Bundle) -> _Place:
-    """Add what one of their nodes stands for, which may be nothing."""
+    """Add the messages, if any, that one ChatGPT node stands for, and return the new state."""
     content, author = table(wire.get("content")), table(wire.get("author"))
     kind, role = text(content.get("content_type")), text(author.get("role"))
     if kind == "user_editable_context":
@@ -88,7 +91,8 @@ def _follow(history: History, place: _Place, key: str, wire: Table, bundle: Bund
         message = Message("assistant", body, place.reasoning or None)
         return _Place(history.add(place.node, key, time, message, *files).id)
     if role == "tool":
-        # Some tools answer unasked, or twice. A result is sent only after a call, so make one.
+        # Some tools answer without a call, or answer twice. A result can only be sent after a call,
+        # so make one up.
         call = place.call or tool_call(_call_id(key), text(author.get("name")), None)
         if place.call is None:
             place = _call(history, place, f"{key} call", time, call)

@@ -16,7 +16,7 @@ def read_claude(chat: Table) -> History:
     for position, wire in enumerate(tables(chat.get("chat_messages"))):
         key = text(wire.get("uuid"))
         messages[key if key and key not in messages else f"message {position}"] = wire
-    ends: dict[str | None, str | None] = {None: None}  # our last node for each of their messages
+    ends: dict[str | None, str | None] = {None: None}  # our last node for each Claude message
     for key, parent in parents_first(_parents(messages)):
         add = _add_reply if messages[key].get("sender") == "assistant" else _add_prompt
         ends[key] = add(history, ends[parent], key, messages[key])
@@ -26,7 +26,7 @@ def read_claude(chat: Table) -> History:
 
 
 def _parents(messages: dict[str, Table]) -> dict[str, str | None]:
-    """Older exports name no parents, and there each message follows the one before it."""
+    """Each message's parent. Older exports name none, so a message follows the one before it."""
     parents: dict[str, str | None] = {}
     previous = None
     for key, wire in messages.items():
@@ -63,7 +63,8 @@ def _add_prompt(history: History, parent: str | None, key: str, wire: Table) -> 
 def _add_reply(history: History, parent: str | None, key: str, wire: Table) -> str | None:
     time = moment(wire.get("created_at"))
     blocks = tables(wire.get("content"))
-    # Beside blocks, `text` repeats them, with a notice in place of each call.
+    # Use `text` only if the blocks have no text or calls. Otherwise it just repeats them, with a
+    # notice in place of each call.
     if not any(text(block.get("text")) or block.get("type") == "tool_use" for block in blocks):
         blocks = [*blocks, {"type": "text", "text": wire.get("text")}]
     reply: Node | None = None
@@ -91,7 +92,7 @@ def _add_reply(history: History, parent: str | None, key: str, wire: Table) -> s
 
 
 def _extend(message: Message, block: Table, spare_id: str) -> list[ToolCall]:
-    """Add a block to a reply, and give the call that it makes, if any."""
+    """Add a block to a reply, and return the tool call that it makes, if any."""
     if block["type"] == "tool_use":
         call_id = text(block.get("id")) or spare_id
         call = tool_call(call_id, text(block.get("name")), block.get("input"))

@@ -13,7 +13,7 @@ from kimi_tui.transfer.foreign.values import as_json
 
 
 class File(NamedTuple):
-    """It is read only if its message is new. No bytes mean that the export does not have it."""
+    """An attached file, read only if its message is new. `read` gives b"" if it is missing."""
 
     name: str
     read: Callable[[], bytes] = bytes
@@ -21,7 +21,10 @@ class File(NamedTuple):
 
 
 class History:
-    """Ids are made from the other program's own, so a second import comes to the same ones."""
+    """A chat read from another program.
+
+    Its ids are derived from that program's ids, so importing it again gives the same ones.
+    """
 
     def __init__(self, program: str) -> None:
         self.program = program
@@ -43,7 +46,7 @@ class History:
     def add(
         self, parent: str | None, key: str, time: float, message: Message, *files: File
     ) -> Node:
-        """Without a time of its own, a message has its parent's."""
+        """Add a message under `parent`. If it has no time, it takes its parent's."""
         node_id = _digest(self.program, key)[:16]
         while node_id in self.nodes:
             node_id = _digest(node_id)[:16]
@@ -53,7 +56,7 @@ class History:
         return self.nodes[node_id]
 
     def opening(self) -> str:
-        """What tells a chat from others when it has no id: its first prompt and reply."""
+        """A digest of the system prompt, first prompt and first reply, for a chat with no id."""
         first = {node.role: node.message.content for node in reversed(self.nodes.values())}
         return _digest(self.system, first.get("user", ""), first.get("assistant", ""))
 
@@ -63,7 +66,7 @@ def _digest(*parts: str) -> str:
 
 
 def tool_call(call_id: str, name: str, arguments: Any) -> ToolCall:
-    """A call as the service takes them: a plain name, and an object as its arguments."""
+    """A tool call as the service accepts it: a plain name, and an object as its arguments."""
     name = re.sub(r"[^a-zA-Z0-9_-]", "_", name)
     name = (name if name[:1].isalpha() else f"tool_{name}")[:128]
     if not isinstance(arguments, str):
@@ -85,12 +88,12 @@ def inline_data(url: str) -> bytes:
 
 
 def parents_first(parents: dict[str, str | None]) -> Iterator[tuple[str, str | None]]:
-    """Each key with its parent, after that parent. One whose parent is missing starts a branch."""
+    """Yield each key with its parent, parents first. A key whose parent is missing is a root."""
     children: dict[str | None, list[str]] = defaultdict(list)
     for key, parent in parents.items():
         children[parent if parent in parents else None].append(key)
     seen: set[str] = set()
-    for root in (*children[None], *parents):  # whatever the true roots do not reach is in a circle
+    for root in (*children[None], *parents):  # keys that the true roots do not reach are in a cycle
         pending: list[tuple[str, str | None]] = [(root, None)]
         while pending:
             key, parent = pending.pop()

@@ -22,7 +22,7 @@ _KEPT_BY_COMPACTION = 2  # prompts and replies, with the tool results that follo
 
 def read_kimi_cli(path: PurePath, bundle: Bundle) -> History:
     history = History("Kimi CLI")
-    # Under another name it was copied out, and what lies beside it is not its own.
+    # A file with another name was copied out of its session, so the files beside it are unrelated.
     in_place = path.name == "context.jsonl"
     state = bundle.read_table(path.with_name("state.json")) if in_place else {}
     times = _prompt_times(path.with_name("wire.jsonl"), bundle) if in_place else {}
@@ -39,7 +39,10 @@ def read_kimi_cli(path: PurePath, bundle: Bundle) -> History:
 
 
 def _earlier_files(path: PurePath, bundle: Bundle) -> dict[PurePath, int]:
-    """A compaction, a /clear or a rewind moves the context to the next numbered file."""
+    """The session's earlier context files and their sizes, oldest first.
+
+    A compaction, a /clear or a rewind moves the context to the next numbered file.
+    """
     numbered = sorted(
         (int(match[1]), file, size)
         for file, size in bundle.files_in(path.parent).items()
@@ -49,7 +52,7 @@ def _earlier_files(path: PurePath, bundle: Bundle) -> dict[PurePath, int]:
 
 
 class _Held(NamedTuple):
-    """A message in Kimi CLI's context, and our last node as of it."""
+    """A message in Kimi CLI's context, and the last node that we had added at that point."""
 
     wire: Table
     node: str | None
@@ -78,7 +81,7 @@ class _Replay:
             self._context.append(_Held(wire, history.head))
 
     def _shared_start(self, wires: list[Table]) -> list[_Held]:
-        """A rewind copies the start of the context before it."""
+        """The leading messages shared with the previous context, which a rewind copies."""
         shared = []
         for held, wire in zip(self._context, wires, strict=False):
             if held.wire != wire:
@@ -87,7 +90,10 @@ class _Replay:
         return shared
 
     def _after_compaction(self, wires: list[Table]) -> list[_Held]:
-        """A compaction starts with a summary, and then repeats the last messages before it."""
+        """If this context starts with a compaction, add its summary and return the known part.
+
+        Such a context has the summary first, and then repeats the last messages before it.
+        """
         first = Message("user", "")
         add_parts(History(""), first, wires[0].get("content"))
         lead = _SUMMARY_LEAD.match(first.content)
@@ -119,7 +125,7 @@ class _Replay:
         if read := read_message(history, wire):
             message, files = read
             asked = self._times.get(message.content) if message.role == "user" else None
-            # Its messages have no ids: each is known by its text and by all that came before.
+            # Kimi CLI's messages have no ids, so the key is the text plus the preceding node.
             key = f"{history.head} {message.role} {message.content}"
             key += "".join(call.id + call.function.arguments for call in message.tool_calls)
             time = asked.pop(0) if asked else 0
@@ -141,7 +147,10 @@ def _prompt_times(path: PurePath, bundle: Bundle) -> dict[str, list[float]]:
 
 
 def _work_folder(group: PurePath, bundle: Bundle) -> str:
-    """Sessions are grouped under the MD5 of their folder, and `kimi.json` lists the folders."""
+    """The session's working folder, or "" if it is unknown.
+
+    Sessions are grouped under the MD5 of that folder's path, and `kimi.json` lists the folders.
+    """
     if group.parent.name != "sessions":
         return ""
     for entry in tables(bundle.read_table(group.parent.parent / "kimi.json").get("work_dirs")):

@@ -19,9 +19,9 @@ from kimi_tui.transfer.foreign.values import Table, moment, table, text
 def read_kimi_code(path: PurePath, bundle: Bundle) -> History:
     check_size(bundle.sizes[path])
     history = History("Kimi Code")
-    # In place, the file is SESSION/agents/main/wire.jsonl.
+    # In its original location, the file is SESSION/agents/main/wire.jsonl.
     session = path.parents[2] if path.match("agents/main/*") else path.parent
-    # Under another name it was copied out, and what lies beside it is not its own.
+    # A file with another name was copied out of its session, so the files beside it are unrelated.
     in_place = path.name == "wire.jsonl"
     folders = (session / "media", path.parent / "blobs") if in_place else ()
     media = {file.stem: file for folder in folders for file in bundle.files_in(folder)}
@@ -41,7 +41,10 @@ def read_kimi_code(path: PurePath, bundle: Bundle) -> History:
 
 
 def _after_head(history: History) -> list[str]:
-    """If the log ends with an undo, no other branch takes the place of what was undone."""
+    """The ids of the messages after the head, which were undone.
+
+    They must be marked, because no newer branch replaces them when the log ends with an undo.
+    """
     below: dict[str | None, None] = {history.head: None}
     for node in history.nodes.values():
         if node.parent in below and node.role != "summary":
@@ -50,14 +53,14 @@ def _after_head(history: History) -> list[str]:
 
 
 class _Held(NamedTuple):
-    """A message in Kimi Code's context, counting injected ones, and our last node as of it."""
+    """A message in Kimi Code's context, injected or not, and our last node at that point."""
 
     node: str | None
     is_prompt: bool = False
 
 
 def _is_prompt(wire: Table) -> bool:
-    """Whether the user typed it for the model. These are the messages that an undo counts."""
+    """Whether the user typed this message for the model. An undo counts only such messages."""
     origin = table(wire.get("origin"))
     by_user = origin.get("kind") in (None, "user") or origin.get("trigger") == "user-slash"
     return wire.get("role") == "user" and by_user
@@ -68,7 +71,7 @@ class _Replay:
         self._history = history
         self._media = media
         self._context: list[_Held] = []
-        self._summarised = 0  # 1 while a summary starts the context; no undo goes behind it
+        self._summarised = 0  # 1 if the context starts with a summary, which no undo removes
         self._length_after_line = [0]
         self._switched = False  # the next undo record only repeats a switch of branch
         self._reply: Node | None = None
@@ -137,7 +140,7 @@ class _Replay:
                 self._add(record, message).tool_failed = result.get("isError") is True
 
     def _open_reply(self, record: Table) -> Message:
-        """A step that failed before it said anything leaves no reply."""
+        """The current step's reply, created on first use so that a silent step leaves none."""
         self._reply = self._reply or self._add(record, Message("assistant", ""))
         return self._reply.message
 
@@ -153,7 +156,7 @@ class _Replay:
             self._context, self._summarised = [_Held(last), *kept], 1
 
     def _switch(self, line: object) -> None:
-        """Newer versions give an undo as the last line of the log that still holds."""
+        """Apply an undo from a newer version, which names the last log line that still applies."""
         if isinstance(line, int) and 0 <= line < len(self._length_after_line):
             self._cut(self._length_after_line[line])
             self._switched = True
@@ -166,6 +169,6 @@ class _Replay:
         self._cut(length)
 
     def _cut(self, length: int) -> None:
-        """What was undone stays, as a branch beside what came in its place."""
+        """Shorten the context. The undone messages stay in the tree, as a separate branch."""
         del self._context[max(length, self._summarised) :]
         self._reply, self.has_undone = None, True

@@ -16,7 +16,7 @@ from kimi_tui.transfer.losses import lost_part
 
 ReadMedia = Callable[[str], bytes]  # a stored image by its id, or no bytes
 
-# The program put these among the user's messages.
+# Text that the program itself inserted into the user's messages starts with one of these.
 _INJECTED = ("<system-reminder>", "<system>CHECKPOINT")
 
 
@@ -31,7 +31,7 @@ def check_size(size: int) -> None:
 
 
 def log_records(history: History, bundle: Bundle, path: PurePath) -> Iterator[Table]:
-    """A damaged line gives an empty record, so that the lines after it keep their numbers."""
+    """Yield the log's records. A damaged line yields {}, so later lines keep their numbers."""
     with bundle.open_text(path) as lines:
         for line in filter(str.strip, lines):
             try:
@@ -44,7 +44,7 @@ def log_records(history: History, bundle: Bundle, path: PurePath) -> Iterator[Ta
 def read_message(
     history: History, wire: Table, media: ReadMedia = lambda _: b""
 ) -> tuple[Message, list[File]] | None:
-    """None if it is not part of the conversation."""
+    """A logged message and its images, or None if it is not part of the conversation."""
     role = wire.get("role")
     if role not in ("user", "assistant", "tool"):
         return None
@@ -67,7 +67,7 @@ def read_message(
 def add_parts(
     history: History, message: Message, content: Any, media: ReadMedia = lambda _: b""
 ) -> list[File]:
-    """Add text and reasoning to the message, and give its images."""
+    """Add the content's text and reasoning to the message, and return its images."""
     files: list[File] = []
     parts = [{"type": "text", "text": content}] if isinstance(content, str) else tables(content)
     for part in parts:

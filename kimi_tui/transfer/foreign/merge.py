@@ -1,4 +1,4 @@
-"""Storing another program's chat: as a new session, or what is new in it as more of an old one."""
+"""Stores another program's chat as a new session, or adds its new messages to an earlier import."""
 
 import contextlib
 import hashlib
@@ -29,7 +29,10 @@ _NO_CONTENT = hashlib.sha256(b"a file that is not in the export").hexdigest()
 
 
 class Merger:
-    """An import is no use of a session: what `-c` took before it, `-c` takes after it."""
+    """Stores imported chats in the library.
+
+    Importing does not count as using a session, so `-c` continues the same chat as before.
+    """
 
     def __init__(self, library: Library, defaults: Settings) -> None:
         self._library = library
@@ -54,8 +57,11 @@ class Merger:
         set_last_use(self._library.path(session.id), self._last_use(session.updated))
 
     def _last_use(self, updated: float) -> int:
-        """In nanoseconds: the chat's own date, or just before the latest use if it is later."""
-        # Those held back keep their order among themselves, by a nanosecond for each second.
+        """The last-use time to give an imported chat, in nanoseconds.
+
+        This is the chat's own date, capped at just before the library's most recent use.
+        """
+        # Capped chats keep their relative order: each second past the cap adds a nanosecond.
         seconds_late = min(max(0.0, updated - self._latest_use), 1e9)
         return int(min(updated, self._latest_use) * 1e9) + int(seconds_late)
 
@@ -102,7 +108,7 @@ class Merger:
             )
 
     def _attach(self, file: File, history: History) -> list[Attachment]:
-        """For a file without content, the model is only told its name."""
+        """Store a file and return its attachments. If it has no content, only its name is kept."""
         name, data, remark = one_line(file.name) or "file", file.read(), "not in the export"
         uploads: tuple[Upload, ...] = ()
         if not data:
@@ -144,7 +150,7 @@ def _uploads(name: str, data: bytes, *, is_text: bool) -> tuple[Upload, ...]:
 
 
 def _news(session: Session, history: History) -> list[Node]:
-    """The nodes that the session lacks, and replies that it has only the start of."""
+    """The nodes that the session lacks, and the replies of which it has only the beginning."""
     known = session.tree.nodes
     return [
         node
@@ -154,7 +160,7 @@ def _news(session: Session, history: History) -> list[Node]:
 
 
 def _marks(session: Session, history: History) -> list[Mark]:
-    """Leave out what was undone in the other program, unless the chat has gone on here."""
+    """Marks that omit the messages undone in the other program, unless the chat continued here."""
     known = session.tree.nodes
     if not history.undone or any(map(session.made_here, known.values())):
         return []
@@ -163,7 +169,7 @@ def _marks(session: Session, history: History) -> list[Mark]:
 
 
 def _has_grown(stored: Node, node: Node, session: Session) -> bool:
-    """A reply that was still arriving when it was exported, and has not been answered here."""
+    """Whether `node` extends a reply that was exported unfinished and not answered here since."""
     before, after = stored.message, node.message
     return (
         node.role == "assistant"
@@ -175,7 +181,7 @@ def _has_grown(stored: Node, node: Node, session: Session) -> bool:
 
 
 def _head(session: Session, history: History) -> str | None:
-    """The branch that was open in the other program, unless the chat has gone on here."""
+    """The new head: the branch open in the other program, unless the user continued here."""
     reader = session.tree.head
     if reader and session.made_here(session.tree.nodes[reader]):
         return reader

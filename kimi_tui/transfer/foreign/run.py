@@ -18,7 +18,7 @@ MAX_UNPACKED_BYTES = 16 << 30
 
 
 class Tally:
-    """How an import is going. `faults` names the files that could not be read to their end."""
+    """An import's progress and counts. `faults` names the files that could not be read in full."""
 
     def __init__(self, on_progress: Callable[["Tally"], None] = lambda _: None) -> None:
         self.on_progress = on_progress
@@ -31,7 +31,7 @@ class Tally:
 
 
 def import_foreign(library: Library, defaults: Settings, path: Path, tally: Tally) -> bool:
-    """False, with nothing done, for a file that is not another program's."""
+    """Import another program's history. Returns False, doing nothing, if the path is not one."""
     if not (path.is_file() or path.is_dir()):  # a pipe cannot be read twice
         return False
     try:
@@ -62,7 +62,7 @@ def _sources(bundle: Bundle, path: Path) -> dict[PurePath, Kind]:
             )
         for file in bundle.sizes:
             if file.match("manifest-*.json"):
-                kind_of(bundle, file)  # which refuses Claude's, and says what to download
+                kind_of(bundle, file)  # raises for Claude's manifest, saying what to download
         raise UsageError(
             phrase(
                 "it has no conversations.json, context.jsonl or wire.jsonl. If there is a zip "
@@ -110,5 +110,5 @@ def _import(
             next(iter([*tally.faults, *tally.lost]), phrase("its chats have no messages"))
         )
     if tally.chats.total() == 1 and not tally.chats["skipped"]:
-        # Whoever imports a single chat means to go on with it.
+        # A user who imports a single chat means to continue it, so make it the most recently used.
         set_last_use(library.path(last_id))

@@ -1,4 +1,4 @@
-"""Finding other programs' chats in a file, a folder or a zip, and telling whose they are."""
+"""Finds other programs' chats in a file, a folder or a zip, and detects which program made them."""
 
 import contextlib
 import json
@@ -27,14 +27,14 @@ _CHATS_FILE = re.compile(r"conversations.*\.json")  # a large export is in numbe
 
 
 class Fault(NamedTuple):
-    """`ends_file` says that what follows in the file could not be reached."""
+    """A problem in a file being imported. With `ends_file`, the rest of it could not be read."""
 
     text: str
     ends_file: bool = False
 
 
 def kind_of(bundle: Bundle, path: PurePath) -> Kind | None:
-    """By the first objects in it. None for anything else, our own export among them."""
+    """Detect a file's kind from its first objects. None for other files, including our exports."""
     with bundle.open_text(path) as file:
         for first in _first_objects(object_texts(file)):
             role, parts = first.get("role"), tables(first.get("content"))
@@ -58,7 +58,10 @@ def kind_of(bundle: Bundle, path: PurePath) -> Kind | None:
 
 
 def _only_links(files: list[Table]) -> UsageError:
-    """The links are never followed or shown, because each is private and works only once."""
+    """The error for a Claude manifest, which lists download links and holds no chats.
+
+    The links are never followed or shown, because each is private and works only once.
+    """
     names = (one_line(text(file.get("filename")), 60) for file in files)
     wanted = [name for name in names if name.startswith("conversations")]
     return UsageError(
@@ -71,7 +74,7 @@ def _only_links(files: list[Table]) -> UsageError:
 
 
 def _first_objects(texts: Iterator[str]) -> Iterator[Table]:
-    with contextlib.suppress(UsageError):  # whoever reads it in earnest will say what is wrong
+    with contextlib.suppress(UsageError):  # the full read will report the error later
         for source in islice(texts, _OBJECTS_TO_TELL):
             with contextlib.suppress(ValueError, RecursionError):
                 yield json.loads(source)

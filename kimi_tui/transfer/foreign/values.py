@@ -1,4 +1,4 @@
-"""Values from another program's JSON. One of the wrong type reads as empty, and spoils no more."""
+"""Reads values from another program's JSON. A value of the wrong type is treated as empty."""
 
 import contextlib
 import json
