@@ -31,16 +31,17 @@ from kimi_tui.tools.toolbox import Toolbox
 
 
 def _holds_only_a_bill(node: Node) -> bool:
-    """A request that failed before its first word, but may have been paid for."""
+    """Whether the node's request failed before any output came, but may have been billed."""
     failed = node.reply is not None and node.reply.status == "failed"
     message = node.message
     return failed and not (message.content or message.reasoning_content or message.tool_calls)
 
 
 class Chat:
-    """Approvals and the tool choice last only while the chat is open, and are never stored.
+    """An open chat: its session, its tree of messages and its settings.
 
-    So does `warmed`, the bill of the requests that kept the cache warm.
+    Approvals, the tool choice and `warmed` (the bill for keeping the cache warm) last only while
+    the chat is open, and are never stored.
     """
 
     def __init__(
@@ -103,7 +104,7 @@ class Chat:
             self.change(model=name)
 
     def known_hosts(self) -> dict[str, str]:
-        """Where the history may go without a question: the last host of each provider used."""
+        """The hosts that may get the history with no question: the last used for each provider."""
         if self._hosts and self.tree.nodes:
             return dict(self._hosts)
         # An imported or older chat has no such record, but its replies name their provider.
@@ -115,7 +116,7 @@ class Chat:
         }
 
     def take_up_changes(self) -> None:
-        """Another process has written new settings to the session."""
+        """Adopt the settings and hosts that another process has written to the session."""
         self.settings, self._hosts = self.session.settings or self.settings, self.session.hosts
 
     def note_hosts(self, hosts: dict[str, str]) -> None:
@@ -131,7 +132,7 @@ class Chat:
 
     @property
     def save_fault(self) -> str:
-        """Why the chat is only in memory, if it is."""
+        """Why the chat could not be saved, or an empty string if there is no such problem."""
         journal = self.session.journal
         return (journal.fault if journal else "") or self.blobs.fault
 
@@ -146,7 +147,7 @@ class Chat:
             )
 
     def write(self, *records: Record, sync: bool = False) -> None:
-        """Record something, with the settings if they have changed."""
+        """Write records to the session, after the settings and hosts if those have changed."""
         if (self.settings, self._hosts) != (self.session.settings, self.session.hosts):
             records = (SettingsChange(self.settings, self._hosts), *records)
         self.blobs.flush()
@@ -156,7 +157,7 @@ class Chat:
         """Write a node. It becomes the head only if its parent was the head."""
         reader = self.tree.head
         stays = node.id not in self.tree.nodes and node.parent != reader
-        # In the file a new node always becomes the head, so staying takes a record.
+        # In the file a new node always becomes the head, so keeping the old head needs a record.
         self.write(node, *([Head(reader)] if stays else []), *more, sync=sync)
 
     def change(self, **settings: Any) -> None:
@@ -253,16 +254,16 @@ class Chat:
         return count
 
     def change_attachments(self, changes: Mapping[str, tuple[Attachment, ...]]) -> None:
-        """Stop sending some, or send them again. The changed attachments are by node."""
+        """Stop or resume sending attachments. `changes` has the new attachments by node id."""
         self.check_writable()
         nodes = (self.tree.nodes[node_id] for node_id in changes)
         marks = (Mark(n.id, n.omitted, n.images_dropped, changes[n.id]) for n in nodes)
         self.write(*marks, sync=True)
 
     def copy_branch(self, source: "Chat", node_id: str | None) -> None:
-        """Fill a new session with another's branch up to this node, and any tool results of it.
+        """Fill a new session with the source's branch up to this node, and the node's tool results.
 
-        It takes the cache key too, since its requests start with the same bytes.
+        The cache key is copied too, because both chats' requests start with the same bytes.
         """
         self.session.cache_key = source.session.cache_key
         self._hosts = source.known_hosts()
@@ -280,7 +281,10 @@ class Chat:
         return await asyncio.to_thread(history.request_messages, path, *parts)
 
     def adopt(self, nodes: Iterable[Node], title: str, head: str | None = None) -> None:
-        """Fill a new session. Nodes keep their ids, by which the ledger holds each once."""
+        """Fill a new session with copies of these nodes.
+
+        The copies keep their ids, so the ledger does not count their cost twice.
+        """
         copies = msgspec.json.decode(
             msgspec.json.encode(list(nodes), enc_hook=str), type=list[Node]
         )

@@ -35,7 +35,7 @@ _INSTRUCTION = (
 
 
 class Plan(Struct, frozen=True):
-    """`text` is the transcript of everything up to and including `last`."""
+    """A planned compaction. `text` is the transcript up to and including the node `last`."""
 
     spec: RequestSpec
     last: Node
@@ -65,7 +65,10 @@ class Plan(Struct, frozen=True):
 
 
 def plan(chat: Chat) -> Plan:
-    """The cut falls only where a turn starts, so no call is parted from its result."""
+    """Decide which turns to summarise and which to keep.
+
+    The cut is always at the start of a turn, so a tool call is never separated from its result.
+    """
     chat.check_writable()
     path = chat.tree.branch()
     summary = chat.tree.summary_for(path)
@@ -76,7 +79,8 @@ def plan(chat: Chat) -> Plan:
     starts = [start for start in starts if start < end]
     if not starts:
         raise KimiError(phrase("There are no older turns to summarise yet."))
-    # A limit counts against a rate limit, so a lower one is kept if a summary fits in it.
+    # The output limit counts towards the provider's rate limit, so the user's limit is kept, but
+    # raised if a summary might not fit in it.
     limit = chat.settings.max_tokens and max(chat.settings.max_tokens, _LEAST_OUTPUT_LIMIT)
     settings = replace(
         chat.settings, search=False, response_format=None, max_tokens=limit, cache_ttl="5m"
@@ -115,7 +119,10 @@ def _transcript(chat: Chat, node: Node) -> str:
 async def run(
     chat: Chat, gate: Gate, work: Plan, on_phase: Callable[[str], None], ask: Ask = nobody
 ) -> Node:
-    """If this fails or is stopped, the branch is unchanged, and what was paid is still counted."""
+    """Request the summary piece by piece, and store it as a node.
+
+    If this fails or is stopped, the branch is unchanged, and what was paid is still counted.
+    """
     paid: list[Meter] = []
     permit = gate.permit(chat, [work.spec], ask)
     if prices := work.spec.model.prices:  # the user has seen the plan's price
@@ -143,7 +150,7 @@ async def run(
     finally:
         bill = total(meter.reply.bill for meter in paid)
         reply = Reply("complete", work.prefix, usage=bill.usage, cost=bill.cost, saved=bill.saved)
-        # By its first piece's id, the ledger knows that it has this node's cost already.
+        # The node takes its first request's id, so the ledger does not count its cost again.
         node_id = paid[0].id if paid else new_id()
         node = Node(node_id, work.last.id, time.time(), Message("summary", summary), reply=reply)
         node.omitted = "unfinished" if done < len(work.text) else ""

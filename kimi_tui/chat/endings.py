@@ -1,4 +1,4 @@
-"""Telling a whole answer from one that fell short, or that another model gave."""
+"""Explaining a reply that is incomplete, or that came from a different model."""
 
 from kimi_tui.chat.history import whole_calls
 from kimi_tui.core.language import joined, phrase
@@ -57,7 +57,7 @@ def has_reasoning(node: Node) -> bool:
 
 
 def advice(node: Node, *, in_chat: bool, price: str = "") -> str:
-    """What the user can do about an answer that fell short. `price` is that of going on."""
+    """What the user can do about an incomplete answer. `price` is the cost of continuing it."""
     if not in_chat:
         return _how_to_run_again(node.reply)
     return joined(" ", [_how_to_continue(node, price), _how_to_retry(node.reply)])

@@ -1,4 +1,4 @@
-"""From a branch to a request's messages. The service's rules for a history live here alone.
+"""Turning a branch into a request's messages. All of the service's history rules are here.
 
 What was received is stored unchanged and repaired only here. Once a message has been sent, its
 form depends on nothing that comes later, so an unchanged history is always the same bytes.
@@ -77,7 +77,7 @@ def results_of(path: Sequence[Node], position: int) -> dict[int, Node]:
 
 
 def is_resumed(path: Sequence[Node], position: int) -> bool:
-    """Whether this is a cut reply whose reasoning the user has had the model go on from."""
+    """Whether this is a cut reply whose reasoning the next message asks the model to continue."""
     node, following = path[position], path[position + 1 : position + 2]
     if not (following and following[0].resumes) or following[0].omitted:
         return False
@@ -114,7 +114,7 @@ def unsent(path: Sequence[Node], summary: Node | None) -> dict[str, str]:
 
 
 def without_nul(text: str) -> str:
-    """The service refuses a NUL. A visible mark keeps apart what it separated."""
+    """Replace each NUL, which the service refuses, with a visible mark that still separates."""
     return text.replace("\0", "\u2400")
 
 
@@ -125,7 +125,7 @@ def request_messages(
     read_blob: ReadBlob,
     provider: Provider | None = None,
 ) -> list[Wire]:
-    """In the form that the provider takes, which by default is Kimi's."""
+    """Build a request's messages in the provider's format, or in Kimi's if none is given."""
     messages: list[Wire] = [{"role": "system", "content": system}] if system.strip() else []
     if summary:
         messages.append({"role": "user", "content": SUMMARY_LEAD + summary.message.content})
@@ -155,7 +155,10 @@ def _remove_nul(wire: Wire) -> None:
 
 
 def _echo_for(node: Node, provider: Provider | None) -> Echo:
-    """Kimi's services read any reasoning. Another server may refuse what it did not write."""
+    """Decide how a reply's reasoning and extra fields are sent back to this provider.
+
+    Kimi's services accept any reasoning. Another server may refuse reasoning that it did not write.
+    """
     if provider is None:
         return Echo()
     reply = node.reply
@@ -181,7 +184,11 @@ def _assistant(node: Node, echo: Echo, *, has_calls: bool) -> Wire:
 
 
 def _resumed(node: Node, provider: Provider | None) -> Wire:
-    """Kimi's services refuse a message with no text. Most others drop earlier reasoning."""
+    """The message for a cut reply whose reasoning is to be continued.
+
+    Kimi's services refuse a message with no text, so one gets a placeholder. Most other servers
+    drop earlier reasoning, so for them it goes into the text.
+    """
     content = node.message.content if node.message.content.strip() else INTERRUPTED
     reasoning = node.message.reasoning_content
     if provider is None or provider.needs_reasoning_content:
@@ -190,7 +197,10 @@ def _resumed(node: Node, provider: Provider | None) -> Wire:
 
 
 def _others(opaque: Wire, wire: Wire) -> Wire:
-    """An imported session could hold anything here, so nothing of ours is replaced."""
+    """The server's extra fields, without any that would overwrite the content or a field in `wire`.
+
+    An imported session could hold anything in `opaque`.
+    """
     return {name: value for name, value in opaque.items() if name not in (*wire, "content")}
 
 

@@ -1,4 +1,4 @@
-"""From the names that users type for a provider, a model and an effort to the real ones."""
+"""Resolving the names that users type for a provider, a model and an effort."""
 
 import re
 from typing import Any
@@ -67,7 +67,7 @@ def parse_variants(text: str, available: Providers, current: Settings) -> tuple[
 
 
 def parse_variant(text: str, available: Providers, current: Settings) -> Variant:
-    """A provider, a model and an effort, in any order. What is left out stays as it is."""
+    """Parse a provider, a model and an effort, in any order. Omitted parts stay as they are."""
     providers = {provider.name: provider for provider in _all_providers(available, current)}
     efforts = available.efforts
     given: dict[str, str] = {}
@@ -95,19 +95,19 @@ def _named_twice(part: str, text: str) -> str:
 
 
 def _all_providers(available: Providers, current: Settings) -> list[Provider]:
-    """The chat's own comes first."""
+    """All providers, with the chat's own first."""
     names = [current.provider, *([] if available.demo else available.configured)]
     return [available.get(name) for name in dict.fromkeys(names)]
 
 
 def usable_providers(available: Providers, current: Settings) -> list[Provider]:
-    """The chat's own, and the others that have an address and any key that they need."""
+    """The chat's own provider, and the others that have an address and any key they need."""
     own, *others = _all_providers(available, current)
     return [own, *filter(available.is_ready, others)]
 
 
 def _words(text: str, providers: dict[str, Provider]) -> list[str]:
-    """`provider/model` is two words, unless it is a model's own name."""
+    """Split text into words. `provider/model` is two words, unless it is a model's own name."""
     known = {name for provider in providers.values() for name in provider.model_names}
     words: list[str] = []
     for word in text.replace("·", " ").split():
@@ -120,7 +120,7 @@ def _words(text: str, providers: dict[str, Provider]) -> list[str]:
 def _place(
     given: dict[str, str], providers: dict[str, Provider], available: Providers, current: Settings
 ) -> tuple[str, str]:
-    """The provider and the model. A model alone is looked for at each provider that is ready."""
+    """Resolve the provider and model. A model alone is looked up at each usable provider."""
     named, word = given.get("provider"), given.get("model")
     if word is None:
         provider = providers[named] if named else providers[next(iter(providers))]

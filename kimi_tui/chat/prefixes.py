@@ -1,7 +1,7 @@
-"""The starts of the requests that any chat on this machine has sent lately.
+"""The prefixes of the requests that any chat on this machine has sent lately.
 
-A provider's cache is shared by all of a user's chats, so each of these is likely to be in it. Only
-digests are kept, and only for as long as the cache lives.
+A provider's cache is shared by all of a user's chats, so each of these prefixes is likely to be
+cached. Only digests are kept, and only for as long as the cache lives.
 """
 
 import contextlib
@@ -20,7 +20,8 @@ from kimi_tui.core.catalog import TTL_SECONDS
 from kimi_tui.core.files import write_private
 from kimi_tui.core.messages import Node, Prefix
 
-# Of a long chat, other chats share the very start, or else they are forks from near its end.
+# Only a long request's first and last steps are kept: other chats either share its very start or
+# are forks from near its end.
 _FIRST_KEPT, _LAST_KEPT = 50, 50
 
 
@@ -36,14 +37,17 @@ class Use(NamedTuple):
         return cls(time.time(), time.monotonic(), ttl)
 
     def seconds_left(self) -> float:
-        """The clock can be set back and the uptime stops during sleep, so the older age counts."""
+        """Seconds until the entry expires.
+
+        The clock can be set back and the uptime stops during sleep, so the greater age is used.
+        """
         by_uptime = time.monotonic() - self.uptime if self.uptime else -math.inf
         age = max(time.time() - self.time, by_uptime)
         return max(0, TTL_SECONDS.get(self.ttl, 0) - age) if age >= 0 else 0
 
 
 class Step(NamedTuple):
-    """A place where two requests can part: after a message, or after a file that leads one."""
+    """A point where two requests can diverge: after a message, or after a file at its start."""
 
     digest: str
     node: Node | None = None
@@ -55,13 +59,16 @@ def _digest(*parts: object) -> str:
 
 
 def leading_attachments(node: Node) -> list[Attachment]:
-    """Those that come before a prompt's text in the request, in that order."""
+    """The attachments that come before a prompt's text in the request, in that order."""
     files = (a for a in node.kept_attachments if a.kind != "paste" and node.role == "user")
     return sorted(files, key=lambda attachment: attachment.kind != "image")
 
 
 def steps(host: str, prefix: Prefix, nodes: Iterable[Node]) -> Iterator[Step]:
-    """The first step stands for the tools and the system prompt."""
+    """Yield a request's steps, each with a digest of everything up to it.
+
+    The first step stands for the tools and the system prompt.
+    """
     digest = _digest(host, prefix)
     yield Step(digest)
     for node in nodes:
@@ -77,7 +84,10 @@ def steps(host: str, prefix: Prefix, nodes: Iterable[Node]) -> Iterator[Step]:
 
 
 class SentPrefixes:
-    """A convenience only: a file that cannot be read or written is passed over."""
+    """When each prefix was last sent, kept in a file that all processes share.
+
+    It only improves forecasts, so errors in reading or writing the file are ignored.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -94,7 +104,7 @@ class SentPrefixes:
             return {}
 
     def last_use(self, step: Step) -> Use | None:
-        """None unless the cache should still hold the request up to there."""
+        """The last use of the prefix up to this step, or None if it should no longer be cached."""
         use = self._uses.get(step.digest)
         return use if use and use.seconds_left() else None
 

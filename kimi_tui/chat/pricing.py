@@ -19,7 +19,7 @@ Source = Literal["config", "published", "derived", "built-in"]
 
 
 class Price(Struct, frozen=True):
-    """`item` is a name in `Prices`, or SEARCH, which has no model."""
+    """One price and its source. `item` is a field of `Prices`, or SEARCH, which has no model."""
 
     provider: str
     model: str
@@ -30,18 +30,18 @@ class Price(Struct, frozen=True):
 
 
 class Update(Struct):
-    """The models that have no published prices, and why those of others could not be had."""
+    """The result of a price update: models with no published prices, and errors by model."""
 
     unlisted: list[str]
     faults: dict[str, str]
 
 
-# A fetch outlives the chat that began it, and the event loop alone would not keep it.
+# A fetch can outlive the chat that began it, and the event loop holds tasks only weakly.
 _updates: set[asyncio.Task[Update]] = set()
 
 
 async def update(providers: Providers, provider: Provider, also: Iterable[str] = ()) -> Update:
-    """Fetch the prices of the provider's models, and of these. A failure changes nothing."""
+    """Fetch the prices of the provider's models and of those in `also`. Failures change nothing."""
     from kimi_tui.billing.price_list import fetch_rates
 
     book = providers.price_book
@@ -69,7 +69,7 @@ async def update(providers: Providers, provider: Provider, also: Iterable[str] =
 
 
 def prices_at(providers: Providers, provider: Provider, also: Iterable[str] = ()) -> list[Price]:
-    """Those in force for the provider's models, for these, and for a search."""
+    """The current prices for the provider's models, for the models in `also`, and for a search."""
     book = providers.price_book
     names = dict.fromkeys([*provider.model_names, *book.published(provider), *also])
     prices = [price for name in names for price in _of_model(providers, provider, name)]

@@ -48,7 +48,11 @@ _SECRET_HEADER = re.compile("(?i)auth|key|token|secret|cookie")
 
 
 class Providers:
-    """`configured` holds them by name. `key_variables` are those that may hold a key."""
+    """Looks up providers, with their keys, models and clients.
+
+    `configured` holds the providers by name. `key_variables` names the environment variables that
+    may hold a key.
+    """
 
     def __init__(
         self, paths: Paths, config: Config, picks: Picks, price_book: PriceBook, *, demo: bool
@@ -97,21 +101,21 @@ class Providers:
         return saved.provider if current and not self.demo else self.config_provider
 
     def take_environment(self, name: str, base_url: str) -> None:
-        """The environment's key and address are for the provider that a new chat would use."""
+        """Apply the environment's key and address to this provider, which new chats would use."""
         self._key_override_for = name
         self.set_address(name, base_url)
 
     def set_address(self, name: str, base_url: str) -> None:
-        """For as long as the program runs."""
+        """Override a provider's address until the program ends. An empty address is ignored."""
         if base_url:
             self._addresses[name] = base_url
 
     def given_address(self, name: str) -> str:
-        """The one that an option or the environment gave the provider, or nothing."""
+        """The address that an option or the environment gave the provider, or an empty string."""
         return "" if self.demo else self._addresses.get(name, "")
 
     def unusual_host(self, provider: Provider) -> str:
-        """Its host, unless that is what the provider's name stands for anyway."""
+        """The provider's host if that is not its usual one, or else an empty string."""
         built_in = PROVIDERS.get(provider.name)
         usual = (built_in and built_in.base_url) or self._own_address(provider)
         host = host_of(provider.base_url)
@@ -121,7 +125,10 @@ class Providers:
         return self.configured.get(provider.name, provider).base_url
 
     def get(self, name: str) -> Provider:
-        """One that is no longer configured has no address, so nothing goes elsewhere by mistake."""
+        """The provider with this name.
+
+        If it is no longer configured, it has no address, so nothing is sent elsewhere by mistake.
+        """
         if self.demo:
             return DEMO
         provider = self.configured.get(name) or Provider(name, name)
@@ -153,7 +160,7 @@ class Providers:
         return day_of(self._paths.config_file.stat().st_mtime) if is_set else ""
 
     def remember_model(self, provider_name: str, model: str) -> None:
-        """New chats on the screen start with it."""
+        """Remember the model as the one that new interactive chats start with at this provider."""
         self._picks.set(f"model.{provider_name}", model, self._config.model)
 
     def remember_effort(self, effort: str) -> None:
@@ -161,7 +168,7 @@ class Providers:
 
     @property
     def efforts(self) -> list[str]:
-        """Those that any model is known to take."""
+        """All efforts that any model is known to accept."""
         return list(dict.fromkeys([*EFFORTS, *self._config.listed_efforts]))
 
     def key_source(self, provider: Provider) -> KeySource | None:
@@ -175,7 +182,7 @@ class Providers:
         )
 
     def _withholds_key(self, provider: Provider) -> bool:
-        """Whether its only key was saved for another host, so that requests go without one."""
+        """Whether the provider's only key was saved for another host, so that none is sent."""
         is_saved = any(name.partition("@")[0] == provider.name for name in self._saved.keys)
         return is_saved and bool(self.unusual_host(provider)) and not self.key_source(provider)
 
@@ -237,7 +244,9 @@ class Providers:
         return windows
 
     async def learn_model(self, provider: Provider, name: str) -> str:
-        """The model's name, which if none is given is that of the server's only model.
+        """Learn the model's window and return its name.
+
+        An empty name means the server's only model.
 
         The server is asked, once a day at most, and only if the name or the window is unknown.
         """
@@ -249,7 +258,8 @@ class Providers:
             try:
                 await self._ask_for_models(provider, LISTING_WAIT)
             except ApiError as error:
-                # The send can do without. A server that has no list is not asked again today.
+                # The send works without the window. A server that has no list is not asked again
+                # today.
                 if error.kind not in ("connection", "temporary", "key"):
                     self._listings.remember(provider.base_url, {})
         return name
@@ -271,7 +281,7 @@ class Providers:
         return names[0]
 
     def forget_models(self, provider: Provider) -> None:
-        """The server may have been started with another model, so the next send asks again."""
+        """Make the next send list the server's models again, in case they have changed."""
         self._listings.forget(provider.base_url)
 
     async def balance(self, provider: Provider) -> Money:

@@ -35,7 +35,7 @@ def _rank(effort: str) -> int:
 class RequestSpec(Struct, frozen=True):
     """All of a request but its messages: the user's settings as they apply to one model.
 
-    `continues` is an answer that was cut short, and that the request has the model go on with.
+    `continues` is an answer that was cut short, and that the model is asked to continue.
     `max_cost`, unless 0, is the USD that the reply may cost over all of its tool rounds.
     """
 
@@ -97,7 +97,10 @@ class RequestSpec(Struct, frozen=True):
         return sum(estimate_tokens(str(part)) for part in parts if part)
 
     def after_first_round(self) -> "RequestSpec":
-        """A tool is forced once only, or the model could never answer."""
+        """The spec for later rounds.
+
+        A tool is forced only once, or the model could never answer.
+        """
         choice = "none" if self.tool_choice == "none" else "auto"
         return replace(self, tool_choice=choice, continues=None)
 
@@ -156,7 +159,7 @@ class RequestSpec(Struct, frozen=True):
         )
 
     def check_choice(self, choice: str) -> str:
-        """A tool choice in its proper spelling."""
+        """Return the tool choice in its proper spelling. Raises if it is not available."""
         names = [tool.name for tool in self.tools]
         if self.server_searches:
             names.append(SEARCH_NAMES[0])

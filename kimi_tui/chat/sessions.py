@@ -1,4 +1,4 @@
-"""The stored sessions, as front ends see them. All of it reads files, so call it off the loop."""
+"""Listing and searching stored sessions. This reads files, so call it off the event loop."""
 
 from collections.abc import Container, Iterator
 from itertools import islice
@@ -43,7 +43,7 @@ _LONGEST_TYPED = 20_000  # a longer prompt was piped in
 
 
 class Scope(NamedTuple):
-    """Which sessions to show: only this project's, and not those made by `ask`."""
+    """Which sessions to show. `here` keeps only this project's; `hide_ask` hides `ask`'s."""
 
     here: bool = False
     hide_ask: bool = False
@@ -52,7 +52,7 @@ class Scope(NamedTuple):
         if self.here:
             project = Project.here()
             summaries = [summary for summary in summaries if project.holds(summary.folder)]
-        if self.hide_ask:  # whoever pinned one wants to see it
+        if self.hide_ask:  # a pinned session is shown anyway
             summaries = [s for s in summaries if s.origin != ASK or s.pinned]
         return summaries
 
@@ -77,7 +77,7 @@ def browse(
 
 
 def finder_word(hit: Hit, query: str) -> str:
-    """The word or phrase that `hit.node` has, to open the chat's finder at. It may be empty."""
+    """The query's word or phrase found in `hit.node`, for the chat's finder. It may be empty."""
     return word_of(hit, terms(query))
 
 

@@ -24,7 +24,10 @@ def _file_count(files: int) -> str:
 
 
 def note_for(attachments: Iterable[Attachment]) -> str:
-    """Pastes and images get none, since the model is not told any name for them."""
+    """The note that asks the model to cite its sources.
+
+    Pastes and images are left out, because the model is not told their names.
+    """
     names = [
         one_line(each.name, 120) + _file_count(each.files)
         for each in attachments

@@ -14,7 +14,10 @@ from kimi_tui.core.errors import ApiError, Retry
 
 
 class Fee:
-    """It is in the ledger from the start, as an estimate, in case the program is killed."""
+    """The fee for one search or fetch.
+
+    It is in the ledger from the start, as an estimate, in case the program is killed.
+    """
 
     def __init__(
         self, accounts: Accounts, entry: LedgerEntry, on_paid: Callable[[float], None]
@@ -32,8 +35,8 @@ class Fee:
 Kind = Literal["search", "fetch"]
 T = TypeVar("T")
 
-# A tool is called with its arguments alone, so a run's task says here who is to hear of a wait,
-# and who pays.
+# A tool gets only its arguments, so a run uses these context variables to pass in the listener for
+# retries and the function that charges a fee.
 RETRY_LISTENER: ContextVar[Callable[[Retry], None]] = ContextVar("retry_listener")
 PAYER: ContextVar[Callable[[Kind], Awaitable[Fee]]] = ContextVar("payer")
 

@@ -1,6 +1,6 @@
-"""The parts that the program is put together from, and opening a chat with them.
+"""Building the services that all chats share, and opening a chat with them.
 
-Only the code that does the putting together holds a `Workspace`. It hands on single parts.
+Only the wiring code holds a `Workspace`. Other objects get just the parts that they use.
 """
 
 from typing import Any
@@ -90,7 +90,10 @@ class Workspace:
     def _settings(
         self, stored: Settings | None, flags: dict[str, Any], remembered: bool
     ) -> Settings:
-        """A flag wins over the session, that over the config, and that over the default."""
+        """A chat's settings.
+
+        Flags come first, then the session's, the config's and the defaults.
+        """
         config, providers = self.config, self.providers
         provider = flags.get("provider") or (stored and stored.provider) or providers.default
         provider = providers.default if self.demo else provider

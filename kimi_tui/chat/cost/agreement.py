@@ -9,7 +9,10 @@ from kimi_tui.core.language import joined, phrase
 
 
 def _is_more(cost: float, agreed: float) -> bool:
-    """A quote and the request's own forecast differ by a few tokens of framing."""
+    """Whether a cost is clearly above the agreed one.
+
+    There is a margin, because a quote and a request's forecast differ by a few tokens of framing.
+    """
     return cost > agreed * 1.05 + 0.0001
 
 
@@ -21,7 +24,7 @@ class Objection(NamedTuple):
     mid_turn: bool
 
 
-# "always" is a yes to every further price in this turn.
+# "always" also accepts every later price in this turn.
 Answer = Literal["no", "yes", "always"]
 Ask = Callable[[Objection], Awaitable[Answer]]
 
@@ -43,7 +46,7 @@ DECLINED = (OtherHost, OverPrice, OverBudget)
 
 
 class Price(NamedTuple):
-    """Of some input, in USD: all of it, and the part that the cache does not hold."""
+    """The price of some input in USD: the total, and the part for tokens that are not cached."""
 
     cost: float = 0
     uncached: float = 0
@@ -54,9 +57,10 @@ def _total(prices: Sequence[Price]) -> Price:
 
 
 class Agreement:
-    """Each method returns if the request may go, and raises one of `DECLINED` if not.
+    """What the user has accepted for one turn, and the questions that ask for more.
 
-    `threshold` is the config's `confirm_cost`. A no holds for the rest of the turn.
+    Each `to_...` method returns if the request may be sent, and otherwise raises one of `DECLINED`.
+    A refusal holds for the rest of the turn. `threshold` is the config's `confirm_cost`.
     """
 
     def __init__(self, ask: Ask, threshold: float, *, over_budget: bool = False) -> None:
@@ -88,11 +92,14 @@ class Agreement:
         self.over_budget = True
 
     def take_quote(self, price: Price) -> None:
-        """The user has seen this price for the turn's first requests, or need not be asked."""
+        """Accept this price for the turn's first requests, without asking the user."""
         self._quoted = self._agreed = price
 
     async def to_quote(self, price: Price, details: str) -> None:
-        """Only input that the cache does not hold counts, so a warm chat is not asked about."""
+        """Ask about a quote if it is above both the threshold and what was already agreed.
+
+        Only uncached input counts, so a chat with a warm cache causes no question.
+        """
         is_costly = price.uncached > self._threshold and (
             not self._agreed.uncached or _is_more(price.uncached, self._agreed.uncached)
         )
@@ -105,7 +112,7 @@ class Agreement:
             raise OverPrice(phrase("The message was not sent."))
 
     async def to_request(self, request_id: str, price: Price, details: str) -> None:
-        """It asks if this request is costly, or if the turn's input is far past what was agreed."""
+        """Ask if this request is costly, or if the turn's input is far past what was agreed."""
         so_far = _total([each for key, each in self._inputs.items() if key != request_id])
         total, agreed = _total([so_far, price]), self._agreed
         is_costly = price.uncached > self._threshold and _is_more(total.uncached, agreed.uncached)
@@ -128,7 +135,7 @@ class Agreement:
         self._inputs[request_id] = price
 
     def settle(self, request_id: str, input_cost: float) -> None:
-        """What a request's input really cost."""
+        """Replace a request's estimated input cost with the real one."""
         if price := self._inputs.get(request_id):
             self._inputs[request_id] = Price(input_cost, price.uncached if input_cost else 0)
 

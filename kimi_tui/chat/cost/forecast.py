@@ -31,11 +31,13 @@ _DOUBTED = phrase("The cache failed last time.")
 
 
 class Forecast(Struct, frozen=True):
-    """Of `context` tokens, `reusable` were sent before, and the cache held `cached` at `last_use`.
+    """The expected size, cache state and price of one request.
 
-    It holds until the branch or a setting changes; only the clock and the draft vary.
-    `context` is made of tokens that the server has `counted` and of `guessed` ones.
-    If `doubted`, the cache has missed when it should have hit, and is not counted on.
+    Of its `context` tokens, `reusable` were sent before, and the cache held `cached` at `last_use`.
+    `context` is made of tokens that the server has `counted` and of `guessed` ones. `doubted` means
+    that the cache missed when it should have hit, so no hit is expected now.
+
+    A forecast is valid until the branch or a setting changes; only the time and the draft vary.
     """
 
     spec: RequestSpec
@@ -51,18 +53,18 @@ class Forecast(Struct, frozen=True):
     doubted: bool = False
 
     def size(self, draft: int = 0) -> int:
-        """The request's tokens with a draft, whose estimate is corrected too."""
+        """The request's size with a draft of this many estimated tokens, after correction."""
         return self.context + round(draft * self.correction.input)
 
     def hoped_for(self) -> int:
-        """The tokens that a cache which works would hold now."""
+        """How many tokens the cache should hold now, even if it is `doubted`."""
         return self.cached if self.last_use and self.last_use.seconds_left() else 0
 
     def seconds_left(self) -> float:
         return self.last_use.seconds_left() if self.last_use and not self.doubted else 0
 
     def ttl(self) -> str:
-        """A live entry keeps the TTL that it was first written with."""
+        """The TTL that applies. An unexpired cache entry keeps the TTL it was written with."""
         return self.last_use.ttl if self.last_use and self.hoped_for() else self.spec.ttl
 
     def usage(self, draft: int = 0) -> Usage:
@@ -110,10 +112,11 @@ def forecast(
     replacing: Node | None = None,
     prompt: Prompt | None = None,
 ) -> Forecast:
-    """For a request that follows the node `after`. `replacing` is a prompt there that is edited.
+    """Forecast a request that follows the node `after`.
 
-    A `prompt` that is yet to be added is not in the size, though its note is. It may be in
-    the cache.
+    `replacing` is the stored prompt that is being edited, if any. `prompt` is a message that is not
+    yet in the tree. The size includes its sources note but not the message itself, which is used to
+    look for a match in the cache.
     """
     path = chat.tree.path(after)
     summary = chat.tree.summary_for(path)
@@ -141,7 +144,7 @@ def last_use_by(node: Node, reply: Reply) -> Use:
 
 
 def went_with(reply: Reply, spec: RequestSpec) -> bool:
-    """Whether it came from the host that this spec's requests go to. Older files name none."""
+    """Whether the reply came from this spec's host. True for older files, which store no host."""
     return reply.host in ("", spec.host)
 
 
@@ -170,7 +173,8 @@ def _by_own_requests(chat: Chat, cold: Forecast, path: list[Node]) -> Forecast:
     for node, reply in reversed(requests):
         if reply.prefix != cold.prefix or not went_with(reply, cold.spec):
             continue
-        # A request whose prompt leaves this path only in its last turn renewed the shared part.
+        # A request that differs from this path only in its last turn has still renewed the cache
+        # for the part that they share.
         asked = chat.prompt_of(node)
         if node.parent in on_path or (asked and asked.parent in on_path):
             cached = reply.usage.prompt if node.parent in on_path else cold.reusable
@@ -180,7 +184,7 @@ def _by_own_requests(chat: Chat, cold: Forecast, path: list[Node]) -> Forecast:
 
 
 def _by_all_chats(chat: Chat, own: Forecast, path: list[Node], prompt: Prompt | None) -> Forecast:
-    """By the longest start of this request that any chat has sent or renewed lately."""
+    """Forecast the cache hit from the longest prefix that any chat has sent or renewed lately."""
     if not chat.sent.last_use(next(steps(own.spec.host, own.prefix, ()))):
         return own
     if prompt:
@@ -201,7 +205,7 @@ def _by_all_chats(chat: Chat, own: Forecast, path: list[Node], prompt: Prompt | 
 
 
 def _counted_up_to(chat: Chat, step: Step, prefix: Prefix) -> int | None:
-    """The server's count, if a request of this chat ended with that step."""
+    """The server's count of prompt tokens, if a request of this chat ended at this step."""
     if step.node is None or step.attachment:
         return None
     replies = (child.reply for child in chat.tree.children(step.node.id) if child.reply)

@@ -1,4 +1,4 @@
-"""The one gate that every request to a model passes. It knows the host, the price and the budgets.
+"""The gate that every request to a model passes. It checks the host, the price and the budgets.
 
 `Gate.clear` checks a send before anything is stored, and gives a `Permit` for the turn. Each
 of its requests then goes through `Permit.send`, which judges it again as it stands at that moment.
@@ -39,14 +39,14 @@ from kimi_tui.tools.toolbox import Toolbox
 
 
 class BudgetReached(OverBudget):
-    """A reply was stopped while it ran."""
+    """A running reply was stopped because a budget ran out."""
 
     chat_step = phrase("Raise it with /budget, and then use /continue to go on from here.")
     ask_step = phrase("Give --over-budget to go past it.")
 
 
 class Gate:
-    """`threshold` is the config's `confirm_cost`."""
+    """Checks sends and issues their permits. `threshold` is the config's `confirm_cost`."""
 
     def __init__(
         self, providers: Providers, accounts: Accounts, toolbox: Toolbox, threshold: float
@@ -55,7 +55,7 @@ class Gate:
         self._threshold = threshold
 
     def check_ready(self, chat: Chat, spec: RequestSpec) -> None:
-        """Raises for what would fail whatever the prompt is."""
+        """Raise if a send would fail no matter what the prompt is."""
         chat.check_writable()
         self._providers.check(spec.provider)
         if not self._toolbox.loading and spec.model.name:
@@ -97,7 +97,7 @@ class Gate:
     def permit(
         self, chat: Chat, specs: list[RequestSpec], ask: Ask = nobody, *, over_budget: bool = False
     ) -> "Permit":
-        """One for which nothing has been agreed to yet."""
+        """Make a permit for which the user has not agreed to anything yet."""
         agreement = Agreement(ask, self._threshold, over_budget=over_budget)
         return Permit(chat, specs, agreement, self._providers, self._accounts)
 
@@ -152,7 +152,7 @@ class Permit:
         self._one_at_a_time = asyncio.Lock()
 
     async def agree_to_hosts(self, specs: Sequence[RequestSpec]) -> dict[str, str]:
-        """Gives all hosts that the chat's history may now go to, by provider."""
+        """Ask about any new host, and return the hosts that may now get the chat, by provider."""
         known = self._chat.known_hosts()
         before = joined(", ", sorted(set(known.values())))
         for spec in specs:
@@ -192,7 +192,10 @@ class Permit:
         *,
         spent: float = 0,
     ) -> None:
-        """Fill `answer`. `spent` is what the earlier rounds of this reply have cost."""
+        """Check one request, send it, and collect the reply in `answer`.
+
+        `spent` is what the earlier tool rounds of this reply have cost.
+        """
         spec = meter.expected.spec
         client = await self._providers.client(spec.provider)
         from kimi_tui.api.completions import Cleared, complete  # the client has loaded httpx
@@ -201,7 +204,7 @@ class Permit:
         cleared_at: float | None = None
 
         async def clear() -> None:
-            """Again, for as long as a question or a wait has let the price change."""
+            """Check the request, and repeat if its price changed during a question or a wait."""
             nonlocal cleared_at
             while not body or cleared_at != meter.expected.cost():
                 async with self._one_at_a_time:
@@ -228,7 +231,10 @@ class Permit:
             messages.clear()  # an error's traceback would keep every image in it alive
 
     async def _clear_request(self, meter: Meter, spent: float) -> RequestSpec:
-        """Gives the spec with the output limit that the max cost and the budgets leave."""
+        """Check the request's host, price and budgets, and return the spec to send.
+
+        Its output limit is lowered to what the max cost and the budgets allow.
+        """
         expected, agreement = meter.expected, self.agreement
         agreement.mid_turn = True
         self._chat.note_hosts(await self.agree_to_hosts([expected.spec]))
@@ -237,12 +243,13 @@ class Permit:
         meter.hold = limits.hold(expected, spec, self._accounts.statistics(spec.model.name))
         price = Price(expected.cost() or 0, expected.uncached_cost())
         await agreement.to_request(meter.id, price, Quote((expected,)).details(self._accounts))
-        # Taken before the ledger is read, or a version that ends meanwhile would be missed in both.
+        # Read these before the ledger. Otherwise a version that ends in between would be counted in
+        # neither.
         sharing, still_quoted = self.sharing, agreement.still_quoted
         least = still_quoted + sharing * limits.least_reply_cost(spec)
         left = (await self._admit(meter.in_flight(sent=False), least)).left
         share = (left - still_quoted) / sharing
-        if sharing > 1 and not spent:  # first requests get equal parts, however quick one is
+        if sharing > 1 and not spent:  # first requests get equal shares, even if one is faster
             self._equal_share = self._equal_share or share
             share = min(self._equal_share, left - still_quoted)
         limited = limits.within(spec, share, expected.size())
@@ -261,14 +268,20 @@ class Permit:
         return admission
 
     def _stop_at_the_budget(self, meter: Meter, answer: Assembler) -> None:
-        """Replies in other chats and other processes spend from the same budgets meanwhile."""
+        """Stop a streaming reply once a budget is reached.
+
+        The output limit is not enough, since other chats and processes spend from the same budgets.
+        """
         may_go_on = self.agreement.over_budget or answer.finish_reason or not meter.reply.cost
         if not may_go_on and (reached := self._accounts.reached()):
             meter.on_output = lambda: None  # the text that has come is still to be counted
             raise BudgetReached(joined(" ", [reached, phrase("The reply was stopped.")]))
 
     async def fee(self, kind: Kind, spec: RequestSpec, on_paid: Callable[[float], None]) -> Fee:
-        """For a search or a fetch. The fee for a fetch is not published, and taken as the same."""
+        """Check the fee for a search or a fetch against the budgets, and enter it in the ledger.
+
+        The fee for a fetch is not published, so it is assumed to equal the fee for a search.
+        """
         price = self._providers.price_book.search_fee(spec.provider)
         entry = replace(self._entry(kind, spec).costing(Bill(cost=price)), estimated=True)
         async with self._one_at_a_time:

@@ -10,7 +10,7 @@ from kimi_tui.core.errors import OverMaxCost
 from kimi_tui.core.formats import money, roughly
 from kimi_tui.core.language import joined, phrase
 
-_LEAST_REPLY = 100  # tokens; with room for less, the input would be paid for in vain
+_LEAST_REPLY = 100  # tokens; a shorter reply would not be worth paying for the input
 
 
 def _output_cost(spec: RequestSpec, tokens: int) -> float:
@@ -22,23 +22,29 @@ def least_reply_cost(spec: RequestSpec) -> float:
 
 
 def _longest_reply(spec: RequestSpec, prompt_tokens: int) -> int:
-    """Some servers refuse an output limit that does not fit in what is left of the window."""
+    """The most output tokens that the request can ask for.
+
+    Some servers refuse an output limit that does not fit in what is left of the window.
+    """
     longest = spec.settings.max_tokens or KIMI_OUTPUT_LIMIT
     return min(longest, spec.model.window - prompt_tokens) if spec.model.window else longest
 
 
 def within(spec: RequestSpec, dollars: float, prompt_tokens: int) -> RequestSpec:
-    """The spec itself if its longest reply costs no more, or else one with a lower limit."""
+    """Limit the reply's cost to `dollars`. Returns the same spec object if it already fits."""
     longest = _output_cost(spec, _longest_reply(spec, prompt_tokens))
     if longest <= 0 or dollars >= longest:
         return spec
-    # Rounded first, or an error of the floats would cost a token.
+    # Round before truncating, or a floating-point error could lose a token.
     affordable = max(1, int(round(dollars / _output_cost(spec, 1), 3)))
     return replace(spec, settings=replace(spec.settings, max_tokens=affordable))
 
 
 def within_max_cost(expected: Forecast, spent: float, draft: int = 0) -> RequestSpec:
-    """The spec with the output that is left after `spent` and this input. Raises if none is."""
+    """Limit the output to what the max cost leaves after `spent` and this request's input.
+
+    Raises OverMaxCost if that is not even one token.
+    """
     spec = expected.spec
     if not (spec.max_cost and spec.model.prices):
         return spec
@@ -58,7 +64,7 @@ def within_max_cost(expected: Forecast, spent: float, draft: int = 0) -> Request
 def hold(expected: Forecast, spec: RequestSpec, statistics: ReplyStatistics) -> float:
     """The part of a budget that a running request reserves: its input and a long reply.
 
-    Without streaming it cannot be stopped at a budget, so it holds all that it may take.
+    A request that is not streamed cannot be stopped midway, so it reserves its maximum cost.
     """
     longest = max(0, _longest_reply(spec, expected.size()))
     length = min(longest, statistics.long_length(spec.effort)) if spec.stream else longest

@@ -23,10 +23,10 @@ _LEAST_HIT = 0.75  # of what the cache should have held, which may itself be an 
 
 
 class Meter:
-    """Fills in `reply`. `id` is the ledger entry's, and that of the node which stores the reply.
+    """Measures one request's time, tokens and cost, and writes them to `reply` and the ledger.
 
-    `prices_of` gives those of another model, in case one answers. `on_output` is called whenever
-    the cost has grown.
+    `id` identifies both the ledger entry and the node that stores the reply. `prices_of` looks up
+    prices in case a different model answers. `on_output` is called whenever the cost has grown.
     """
 
     def __init__(
@@ -47,7 +47,7 @@ class Meter:
         self.start()
 
     def start(self) -> None:
-        """The request is about to go. The cache may have lapsed since it was first priced."""
+        """Start timing, and price the input again, since the cache may have expired meanwhile."""
         self.sent = Use.now(self.expected.ttl())
         self.reply.ttl, self.reply.uptime = self.sent.ttl, round(self.sent.uptime, 3)
         self._input, self._hoped_for = self.expected.usage(), self.expected.hoped_for()
@@ -78,12 +78,12 @@ class Meter:
         self.on_output()
 
     def record(self) -> None:
-        """Enter the bill so far, which is what counts if the program ends here."""
+        """Write the bill so far to the ledger, so that it counts even if the program ends now."""
         self._recorded_at = time.monotonic()
         self._accounts.record(self.in_flight())
 
     def settle(self, answer: Assembler) -> None:
-        """However the request has ended, the bill is now final."""
+        """Record the final bill, no matter how the request ended."""
         if not answer.billed:
             self._accounts.record(replace(self._entry, billed=False))
             return
@@ -141,7 +141,7 @@ class Meter:
             reply.saved = prices.saved(usage, reply.ttl)
 
     def _prices(self) -> Prices | None:
-        """Those of the model that answered, if they are known."""
+        """The prices of the model that answered, or of the requested one if those are unknown."""
         other = self.reply.other_model
         known = (self._prices_of(other) or self._prices_of(plain_name(other))) if other else None
         return known or self.expected.spec.model.prices

@@ -30,7 +30,7 @@ class Quote(Struct, frozen=True):
 
     @property
     def cost(self) -> float | None:
-        """Of the input alone. None if no version's model has a price."""
+        """The cost of the input alone. None if no version's model has a price."""
         costs = [expected.cost(self.prompt_tokens) for expected in self.forecasts]
         known = [cost for cost in costs if cost is not None]
         return sum(known) if known else None
@@ -40,7 +40,7 @@ class Quote(Struct, frozen=True):
         return sum(expected.uncached_cost(self.prompt_tokens) for expected in self.forecasts)
 
     def usual_reply_cost(self, accounts: Accounts) -> float | None:
-        """Of all versions' output. None until there are enough replies of each to say."""
+        """The usual output cost of all versions. None until each has enough past replies."""
         cost = None
         for spec in self.specs:
             if prices := spec.model.prices:
@@ -82,7 +82,10 @@ class Quote(Struct, frozen=True):
 
 
 def specs_of(chat: Chat, variants: Sequence[Settings]) -> list[RequestSpec]:
-    """With no variants, the chat's own settings are the one version. They share the max cost."""
+    """One spec for each variant, or the chat's own spec if there are no variants.
+
+    The max cost is divided equally among them.
+    """
     specs = [chat.spec_for(settings) for settings in variants] or [chat.spec]
     return [replace(spec, max_cost=spec.max_cost / len(specs)) for spec in specs]
 
@@ -100,7 +103,7 @@ def quote_for(
 
 
 def added_cost(spec: RequestSpec, tokens: int) -> str:
-    """The end of a sentence that prices more input, or nothing if the model has no prices."""
+    """The price of more input tokens, to append to a sentence. Empty if prices are unknown."""
     prices = spec.model.prices
     if not prices:
         return ""

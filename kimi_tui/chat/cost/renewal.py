@@ -27,7 +27,7 @@ from kimi_tui.core.language import phrase
 from kimi_tui.core.messages import Node, Prefix, Reply
 from kimi_tui.core.usage import Prices, Usage
 
-LEAD_SECONDS = 45  # before the lapse: time to upload a large chat, and to try again
+LEAD_SECONDS = 45  # before expiry: time to upload a large chat, and to try again
 IDLE_SECONDS = 3600
 
 
@@ -36,15 +36,16 @@ def renewal_cost(prices: Prices, tokens: int) -> float:
 
 
 def miss_cost(prices: Prices, tokens: int, ttl: str) -> float:
-    """What a lapse adds to the next send."""
+    """How much more the next send costs if these tokens have expired from the cache."""
     cold, warm = Usage(tokens, written=tokens), Usage(tokens, cached=tokens)
     return prices.cost(cold, ttl) - prices.cost(warm, ttl)
 
 
 class CacheEntry(Struct, frozen=True):
-    """What the cache holds of the reader's branch: the request that was sent after `after`.
+    """The cached part of the current branch: the request that ended with the node `after`.
 
-    `id` is that of the request's reply. `cost` is a renewal's, and `miss` a lapse's.
+    `id` is the id of that request's reply. `cost` is the price of one renewal, and `miss` is what
+    the next send costs extra if the entry expires.
     """
 
     id: str
@@ -67,7 +68,7 @@ def obstacle(chat: Chat) -> str:
 
 
 def live_entry(chat: Chat, spec: RequestSpec) -> CacheEntry | None:
-    """The longest that a send with `spec` would read, if it has not lapsed and can be renewed."""
+    """The longest unexpired, renewable cache entry that a send with `spec` would read."""
     tree, prices = chat.tree, spec.model.prices
     if obstacle(chat) or prices is None or cache_is_doubted(chat, spec):
         return None
@@ -92,14 +93,17 @@ def live_entry(chat: Chat, spec: RequestSpec) -> CacheEntry | None:
 
 
 def _wrote_entry(reply: Reply, prefix: Prefix, spec: RequestSpec) -> bool:
-    """A request that ended before its first token may never have reached the cache."""
+    """Whether this reply's request wrote a cache entry for this prefix and host.
+
+    A request that ended before its first token may never have reached the cache.
+    """
     return (
         reply.prefix == prefix and went_with(reply, spec) and reply.first_token_seconds is not None
     )
 
 
 def _last_use(chat: Chat, spec: RequestSpec, node: Node, reply: Reply) -> Use:
-    """By the request itself, or by a later one from any chat that starts with all of it."""
+    """The entry's last use: by its own request, or by any chat's request that starts with it."""
     own = last_use_by(node, reply)
     later = chat.sent.last_use(request_steps(chat, spec, chat.tree.path(node.parent))[-1])
     return max(own, later or own, key=Use.seconds_left)
@@ -110,7 +114,7 @@ def steps_of(chat: Chat, entry: CacheEntry) -> list[Step]:
 
 
 def is_kept_by_another(chat: Chat, entry: CacheEntry) -> bool:
-    """Whether another chat renews so much of it that a lapse of the rest is the cheaper way."""
+    """Whether another chat renews so much of the entry that letting the rest expire is cheaper."""
     chat.sent.reload()
     request, spec = steps_of(chat, entry), entry.expected.spec
     on_their_way = {step.digest for steps in chat.sent.renewing.values() for step in steps}
@@ -124,7 +128,7 @@ def is_kept_by_another(chat: Chat, entry: CacheEntry) -> bool:
 
 
 async def renew(chat: Chat, gate: Gate, entry: CacheEntry) -> Reply:
-    """The user is not asked, so this raises without sending if a limit stands in the way."""
+    """Send one renewal. The user is never asked: if a limit is in the way, this raises instead."""
     spec = entry.expected.spec
     # Unstreamed, since only a whole answer is sure to say how much was read from the cache.
     spec = replace(spec, settings=replace(spec.settings, max_tokens=1), stream=False, max_cost=0)
@@ -144,6 +148,9 @@ async def renew(chat: Chat, gate: Gate, entry: CacheEntry) -> Reply:
 
 
 def is_hit(usage: Usage) -> bool:
-    """By the server's own count. The end of a prompt, short of a whole block, is never cached."""
+    """Whether the server reports that nearly all of the prompt came from the cache.
+
+    There is some slack, because a prompt's last, incomplete block is never cached.
+    """
     slack = max(CACHE_BLOCK, usage.prompt // 50)
     return not usage.estimated and usage.cached > 0 and usage.prompt - usage.cached <= slack

@@ -15,7 +15,7 @@ from kimi_tui.core.usage import Bill, Prices, Usage
 
 
 class TurnBill(Struct):
-    """`number` counts prompts from the start of the turn's own branch; 0 is a compaction."""
+    """One turn's bill. `number` is its position on its own branch, or 0 for a compaction."""
 
     number: int
     on_branch: bool
@@ -71,7 +71,10 @@ class Outcome(Struct):
 
 
 class WhatIf(Struct, frozen=True):
-    """`pauses` are from each request to the next. `one_hour` is None where it cannot be chosen."""
+    """What the chat would have cost with each way of caching.
+
+    `pauses` are the seconds between requests. `one_hour` is None if no model used offers that TTL.
+    """
 
     pauses: list[float]
     five_minutes: Outcome
@@ -80,7 +83,7 @@ class WhatIf(Struct, frozen=True):
 
 
 def what_if(chat: Chat, now: float) -> WhatIf | None:
-    """None until there is a pause to judge by."""
+    """Compare the ways of caching for this chat. None if it has fewer than two priced requests."""
     requests = _requests(chat)
     if len(requests) < 2:
         return None
@@ -93,7 +96,7 @@ def what_if(chat: Chat, now: float) -> WhatIf | None:
 
 
 def _requests(chat: Chat) -> list[_Request]:
-    """Those that went to a cache and have a price, in the order sent."""
+    """The chat's requests that used a cache and have a price, in the order they were sent."""
     by_model: dict[tuple[str, str], list[tuple[float, Reply]]] = defaultdict(list)
     for node in chat.session.own_nodes():
         if node.role == "assistant" and node.reply and node.reply.usage.prompt:
@@ -111,7 +114,10 @@ def _requests(chat: Chat) -> list[_Request]:
 def _replay(
     requests: list[_Request], wanted: str, now: float, *, keep_warm: bool = False
 ) -> Outcome:
-    """A request is taken to start with the last one that had the same prefix."""
+    """Simulate the requests' cost with the `wanted` TTL.
+
+    Each request is assumed to start with the whole of the last one that had the same prefix.
+    """
     outcome = Outcome()
     held: dict[Prefix, tuple[int, float]] = {}  # an entry's tokens, and its expiry
     next_times = [*(request.time for request in requests[1:]), now]

@@ -1,4 +1,4 @@
-"""How many tokens a request has: by the server's own counts where it has given them."""
+"""Counting a request's tokens, using the server's own counts where they are known."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -11,7 +11,10 @@ from kimi_tui.core.tokens import estimate_tokens
 
 
 class Size(NamedTuple):
-    """`sent_before` is how many of the tokens the last request had, or None for all of them."""
+    """A request's tokens: those that the server has `counted`, and those that are `guessed`.
+
+    `sent_before` is how many of them the last request had, or None for all of them.
+    """
 
     counted: int
     guessed: int
@@ -19,7 +22,7 @@ class Size(NamedTuple):
 
 
 class Correction(NamedTuple):
-    """The server's count for each estimated token. Each chat has its own, as texts differ."""
+    """Real tokens per estimated token. Each chat has its own ratios, since texts differ."""
 
     input: float = 1
     output: float = 1
@@ -43,7 +46,10 @@ def node_tokens(node: Node) -> int:
 
 
 def node_sizes(path: list[Node]) -> list[int]:
-    """Each message's tokens. What a request has grown by is shared among its new messages."""
+    """Each message's size in tokens.
+
+    The growth from one counted request to the next is divided among the messages added in between.
+    """
     sizes: list[int] = []
     before: Reply | None = None
     for position, node in enumerate(path):
@@ -87,7 +93,10 @@ def _size_from_count(tail: list[Node], counted: Reply, spec: RequestSpec) -> tup
 
 
 def _preamble_of(counted: Reply, spec: RequestSpec) -> int:
-    """Replies in older files do not record it; it is known only if it has not changed since."""
+    """The tokens that this reply's request had besides the history, or 0 if unknown.
+
+    Replies in older files do not record it; it is known only if it has not changed since.
+    """
     now = spec.prefix([], None)
     was = counted.prefix.system, counted.prefix.tools, counted.structured
     unchanged = was == (now.system, now.tools, spec.settings.response_format is not None)
@@ -105,7 +114,7 @@ def _turn_omitted(path: list[Node], position: int) -> bool:
 
 
 def resumed_tokens(node: Node | None) -> int:
-    """What going on from a cut reply adds: one with no text is otherwise left out."""
+    """The tokens added by continuing a cut reply that has no text, and so is otherwise not sent."""
     if node is None or node.reply is None or node.id not in history.unsent([node], None):
         return 0
     return node.reply.usage.completion

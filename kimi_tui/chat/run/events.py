@@ -67,14 +67,17 @@ Emit = Callable[[Event], None]
 
 
 class Decision(Struct, frozen=True):
-    """`stop` denies the call and ends the run that made it."""
+    """The user's answer about a tool call. `stop` denies the call and also ends its run."""
 
     verdict: Literal["once", "session", "deny", "stop"]
     reason: str = ""
 
 
 class Frontend(Struct, frozen=True):
-    """`approve` gets a call and what it would run. `go_on` is asked at each round limit."""
+    """The callbacks through which a run reports to the user and asks questions.
+
+    `approve` gets a call and what it would run. `go_on` is asked at each round limit.
+    """
 
     emit: Emit
     approve: Callable[[ToolCall, str], Awaitable[Decision]]
@@ -82,7 +85,7 @@ class Frontend(Struct, frozen=True):
 
 
 class LiveReply:
-    """The reply that is arriving. Its pieces only grow, so a reader can take just the new ones."""
+    """A reply that is arriving. Its lists only grow, so a consumer can take just the new pieces."""
 
     def __init__(self, node: Node) -> None:
         self.node = node
@@ -102,7 +105,10 @@ class LiveReply:
 
 
 class Progress:
-    """Times are those of the monotonic clock. `calls` is by node id and position."""
+    """A run's current state, built from its events.
+
+    Times are from the monotonic clock. `calls` is keyed by node id and the call's position.
+    """
 
     def __init__(self) -> None:
         self.phase: str = WAITING

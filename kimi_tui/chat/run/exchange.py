@@ -23,10 +23,11 @@ class Store(Protocol):
 
 
 class Exchange:
-    """However the request ends, even by cancellation, what came is in `node` and on the disk.
+    """Sends one request, and stores its reply while it arrives.
 
-    A request that may have been billed leaves a node even if nothing came. `store` writes the
-    node, and `checkpoint` the text that has come since the last time.
+    However the request ends, even by cancellation, what was received is in `node` and on the disk.
+    A request that may have been billed leaves a node even if nothing was received. `store` writes
+    the node, and `checkpoint` writes the text that has arrived since its last call.
     """
 
     def __init__(
@@ -86,7 +87,7 @@ class Exchange:
             meter.reply.echo = self._assembler.echo()
             message = Message("assistant", "", "" if self._spec.model.always_reasons else None)
             self.node = Node(meter.id, self._parent, meter.sent.time, message, reply=meter.reply)
-            self._store(self.node, sync=False)  # as interrupted, unless more is written
+            self._store(self.node, sync=False)  # stays "interrupted" unless it is stored again
             self._emit(events.ReplyBegan(self._run_id, self.node))
             if cut := self._spec.continues:
                 self._show(cut.message.content, cut.message.reasoning_content or "")

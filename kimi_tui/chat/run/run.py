@@ -28,7 +28,7 @@ from kimi_tui.tools.tool import Tool
 
 
 class RunResult(Struct, frozen=True):
-    """`invalid` says why a structured answer does not fit its schema."""
+    """How a run ended. `invalid` says why a structured answer does not fit its schema."""
 
     replies: tuple[Node, ...]
     error: KimiError | None = None
@@ -45,10 +45,11 @@ class RunResult(Struct, frozen=True):
 
 
 class Run:
-    """`tip` is the last node that it wrote, or the one that it answers.
+    """Gets one reply: sends a request, answers its tool calls, and repeats until there are none.
 
-    It never moves the reader and never reads the chat's settings, so any number can share a chat.
-    With `takes_up_calls`, it first asks about the calls that an earlier run left open.
+    `tip` is the last node that the run wrote, or at first the node that it answers. A run never
+    switches the user's branch or reads the chat's settings, so any number can share a chat. With
+    `takes_up_calls`, it first asks about the tool calls that an earlier run left unanswered.
     """
 
     def __init__(
@@ -75,19 +76,22 @@ class Run:
         return self._task
 
     def stop(self) -> None:
-        """What has come is kept."""
+        """Stop the run, and keep what has been received."""
         if self._task:
             stop_task(self._task)
 
     def make_way(self) -> None:
-        """Stop for a correction. Tools that are running get to give their results first."""
+        """Stop so that the user's correction can be sent.
+
+        A tool round in progress finishes first.
+        """
         if self._round:
             self._ends_after_round = True
         else:
             self.stop()
 
     def leave_calls_open(self) -> bool:
-        """If it is stopped now, unanswered calls get no result. Whether it has such calls."""
+        """Make a stop leave unanswered calls without a result. Returns whether a round is open."""
         if self._round:
             self._round.answers_all = False
         return self._round is not None
@@ -154,7 +158,7 @@ class Run:
         meter.reply.preamble = spec.preamble_tokens()
 
         def note_cached() -> None:
-            """A request that ends before its first word may never have reached the cache."""
+            """Record the request as cached. Before its first word, that would not be certain."""
             if spec.provider.caches:
                 chat.sent.remember(request_steps(chat, spec, chat.tree.path(last.id)), meter.sent)
 
@@ -181,7 +185,7 @@ class Run:
             self._emit(events.CallChanged(self.id, node, index, state))
 
         async def may_run(index: int, call: ToolCall, tool: Tool) -> events.Decision:
-            # Its server may have changed it since this run began.
+            # The tool's server may have changed its definition since this run began.
             tool = next((now for now in self._chat.toolbox.tools if now.name == tool.name), tool)
             if self._is_allowed(call, tool) and not self.takes_up_calls:
                 return events.Decision("once")

@@ -20,9 +20,10 @@ _STOPPED = failure("the user stopped this call.")
 
 
 class ToolRound:
-    """`may_run` says whether a call of a tool is allowed, after asking the user if need be.
+    """Runs the tool calls of one reply, and stores their results.
 
-    `keep` stores the content of a tool's image, which then is an attachment of the result's node.
+    `may_run` says whether a call is allowed, after asking the user if necessary. `keep` stores the
+    content of an image that a tool returns, which becomes an attachment of the result's node.
     """
 
     def __init__(
@@ -44,7 +45,10 @@ class ToolRound:
     async def answer(
         self, calls: list[tuple[int, ToolCall]], after: Node, store: Callable[[Node], None]
     ) -> None:
-        """With `answers_all`, every call gets exactly one result, even if this is cancelled."""
+        """Run the calls, and store their results in order after the node `after`.
+
+        With `answers_all`, every call gets exactly one result, even if this is cancelled.
+        """
         tasks = [asyncio.create_task(self._answer(index, call)) for index, call in calls]
         last, stored = after, 0
         try:
@@ -83,7 +87,7 @@ class ToolRound:
     async def _result(self, index: int, call: ToolCall) -> Result:
         name = call.function.name
         if self._spec.server_searches and name in SEARCH_NAMES:
-            return Result(call.function.arguments)  # the service searches when it gets them back
+            return Result(call.function.arguments)  # the service searches when these are echoed
         tool = next((tool for tool in self._spec.tools if tool.name == name), None)
         if tool is None:
             return failure(f"unknown tool {name}.")

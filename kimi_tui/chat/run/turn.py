@@ -1,4 +1,4 @@
-"""A turn: the runs that answer one message side by side, and what their ending does to it."""
+"""A turn: the runs that answer one message side by side, and the clean-up when they end."""
 
 import asyncio
 
@@ -17,7 +17,7 @@ from kimi_tui.core.messages import Node
 
 
 class Turn:
-    """Asks for what follows `after`. If something already does, each run makes another version."""
+    """Requests a reply to the node `after`. If it has one already, each run adds a version."""
 
     def __init__(self, chat: Chat, after: Node, permit: Permit, frontend: Frontend) -> None:
         self.after = after
@@ -43,7 +43,7 @@ class Turn:
 
     @property
     def results(self) -> list[RunResult]:
-        """Of the runs that have ended."""
+        """The results of the runs that have ended."""
         return [run.result for run in self.runs if run.result]
 
     def bring_reader(self) -> None:
@@ -52,7 +52,10 @@ class Turn:
         self._chat.tree.move(self.after.id)
 
     async def run(self) -> None:
-        """Cancelling this stops every run, and still waits for each to save what it has."""
+        """Start every run, and wait until all have ended.
+
+        Cancelling this stops every run, and still waits for each to save what it has.
+        """
         self._chat.failed_from = None
         self._lift_refusals()
         tasks = [run.start() for run in self.runs]
@@ -72,7 +75,7 @@ class Turn:
                 task.result()  # a bug is raised, and not passed off as a failed reply
 
     def _lift_refusals(self) -> None:
-        """Asking again gives a prompt that was once refused another chance."""
+        """Clear the marks that leave this turn's refused messages out, so they are sent again."""
         for node in self._chat.tree.ancestry(self.after.id):
             if node.omitted:
                 self._lifted.append((node, node.omitted))
@@ -91,20 +94,23 @@ class Turn:
             chat.failed_from = self.after
 
     def _leave_out_refused(self) -> None:
-        """Refused content would fail every later request, so it is marked with the error's kind."""
+        """Mark content that the server refused as omitted, or it would fail every later request.
+
+        The mark is the error's kind.
+        """
         refused = {
             run: error.kind
             for run in self.runs
             if run.result and isinstance(error := run.result.error, ApiError) and error.would_recur
         }
-        # The prompt is at fault only if it is new and no other version got by with it.
+        # The prompt is blamed only if it is new and no version got a reply to it.
         blame_prompt = self._is_first and not self._chat.tree.children(self.after.id)
         for run, reason in refused.items():
             if run.replies or blame_prompt:
                 self._leave_out(run, reason)
 
     def _leave_out(self, run: Run, reason: str) -> None:
-        """Mark the latest message that takes the refused content with it and no other version."""
+        """Omit the latest message that removes the refused content but spares other versions."""
         tree = self._chat.tree
         for node in tree.ancestry(run.tip.id):
             has_other_version = any(
@@ -117,7 +123,7 @@ class Turn:
                 return
 
     def _leave_out_unanswered(self, prompt: Node, reason: str) -> None:
-        """Prompts just before it never got a reply, so any of them may be the cause."""
+        """Also omit the unanswered prompts just before this one, since any may be the cause."""
         tree = self._chat.tree
         for node in tree.ancestry(prompt.parent):
             if node.role != "user" or len(tree.children(node.id)) > 1:
@@ -131,7 +137,10 @@ ANSWER_NOW = "Do not think any further. Answer now, from what you have worked ou
 
 
 def way_to_continue(chat: Chat) -> Node | Prompt:
-    """The answer to hand to `continuing_turn`, or else the prompt to send as any other."""
+    """Decide how to continue the last reply.
+
+    Returns the cut answer for `continuing_turn`, or else a prompt to send in the ordinary way.
+    """
     path = chat.tree.branch()
     last = next((node for node in reversed(path) if node.role == "assistant"), None)
     if last and last is path[-1] and not last.message.content.strip() and has_reasoning(last):
@@ -153,8 +162,8 @@ def way_to_continue(chat: Chat) -> Node | Prompt:
 def continuing_turn(chat: Chat, cut: Node, permit: Permit, frontend: Frontend) -> Turn:
     """A turn that makes another version of the answer: its text so far, and then the rest.
 
-    So it is one message on the screen, in an export and in later requests, and each of the two
-    requests keeps its own bill.
+    The answer is then one message on the screen, in an export and in later requests, while each of
+    the two requests keeps its own bill.
     """
     assert cut.parent is not None
     permit.specs = [replace(permit.specs[0].after_first_round(), continues=cut)]
