@@ -1,1 +1,1 @@
-"""What a user does, with no screen: the open chats, a controller for each, and the gate."""
+"""What a user can do, independent of the screen: open chats, their controllers and their jobs."""

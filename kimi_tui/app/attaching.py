@@ -36,14 +36,14 @@ _READING = phrase("Reading the attachment… esc stops it")
 
 
 class Read(NamedTuple):
-    """`doubt` is a reason for the user to look at the message again before it is sent."""
+    """A prompt with its mentions read. `doubt` is a reason to show it again before it is sent."""
 
     prompt: Prompt
     doubt: str = ""
 
 
 def attachments_sent(chat: Chat, up_to: str | None) -> list[Attachment]:
-    """Those that the model gets with the branch up to this node, oldest first."""
+    """The attachments that the model gets with the branch up to this node, oldest first."""
     path = chat.tree.path(up_to)
     if not (holders := [node for node in path if node.attachments]):
         return []
@@ -53,9 +53,10 @@ def attachments_sent(chat: Chat, up_to: str | None) -> list[Attachment]:
 
 
 class Attaching:
-    """`changes` is how the attached files differed from the model's copies when last checked.
+    """Adds attachments to one chat's draft, and checks the sent files for changes.
 
-    `queued` gives the uploads that wait ahead of the draft. `role` is the one that is on, if any.
+    `changes` is how the attached files differed from the model's copies when last checked. `queued`
+    returns the uploads of messages queued ahead of the draft. `role` is the active role.
     """
 
     def __init__(
@@ -97,7 +98,7 @@ class Attaching:
             task.cancel()
 
     async def stoppable(self, work: Coroutine[Any, Any, _T] | asyncio.Task[_T]) -> _T:
-        """Raises KimiError if `stop` ends the work."""
+        """Await work that `stop` can cancel. Raises KimiError if it does."""
         task = asyncio.ensure_future(work)
         self._reading.add(task)
         try:
@@ -110,7 +111,10 @@ class Attaching:
         return task.result()
 
     async def _shown_if_slow(self, work: Coroutine[Any, Any, _T]) -> _T:
-        """Quick work neither flickers on the screen nor keeps the next message from being sent."""
+        """Await the work, and show it as pending only if it turns out to be slow.
+
+        Quick work then neither flickers on the screen nor blocks the next message.
+        """
         task = asyncio.create_task(work)
         try:
             await asyncio.wait([task], timeout=_UNNOTICED_SECONDS)
@@ -124,7 +128,7 @@ class Attaching:
     # Adding
 
     async def attach(self, words: Sequence[str]) -> None:
-        """What cannot be read is named, and the rest is attached. `--exclude` may be among them.
+        """Attach what the words name, and report what cannot be read. They may include `--exclude`.
 
         If a folder is too large, nothing is attached, and TooLarge is raised.
         """
@@ -157,7 +161,7 @@ class Attaching:
         async def read() -> None:
             try:
                 uploads = await self._shown_if_slow(in_thread(paths.attach, path, NamedBy.MENTION))
-                if path in self._draft.text:  # or it has been sent already
+                if path in self._draft.text:  # otherwise the message has been sent already
                     await self.add(uploads)
                     self._draft.tie(uploads[0].attachment.source, path)
             except KimiError as error:
@@ -171,7 +175,10 @@ class Attaching:
         task.add_done_callback(self._background.discard)
 
     async def add(self, uploads: Sequence[Upload], *, of_role: bool = False) -> None:
-        """Raises, and adds nothing, if the message could then not be sent."""
+        """Add uploads to the draft.
+
+        Raises, and adds none, if the message could then not be sent.
+        """
         async with self._one_at_a_time:
             before, leading = self._draft.uploads, tuple(uploads) if of_role else self._of_role
             kept = Prompt("", tuple(u for u in before if not (of_role and u in self._of_role)))
@@ -191,12 +198,15 @@ class Attaching:
         if notes := [upload.note for upload in uploads if upload.note]:
             self._say(joined(" ", notes))
         for note in notes:
-            self._draft.hold_once(note)  # it has been told, so it need not hold up a mention
+            self._draft.hold_once(note)  # already shown, so it need not delay a send
 
     # A role's sources
 
     async def take_role(self, role: Role) -> None:
-        """Its sources take the place of the last role's in the draft. Raises if one is missing."""
+        """Replace the last role's sources in the draft with this role's.
+
+        Raises if one is missing.
+        """
         if role.attachments:
             with self._draft.waiting_for(_READING):
                 await self.stoppable(self._read_role(role))
@@ -211,7 +221,10 @@ class Attaching:
         self._draft.put(self._role_first(self._draft.prompt))
 
     def start_with_role(self, role: Role, uploads: Sequence[Upload] | None = None) -> None:
-        """For a new chat. Give the role's `uploads` if they are read and on their way to it."""
+        """Start a new chat with a role.
+
+        Pass `uploads` if the caller has already read the role's sources and will add them itself.
+        """
 
         async def read() -> None:
             try:
@@ -234,12 +247,12 @@ class Attaching:
             self._draft.swap_uploads(dropped, ())
 
     def _role_first(self, prompt: Prompt) -> Prompt:
-        """So that every chat of the role starts with the same bytes, and shares their cache."""
+        """Put the role's uploads first, so that all chats with the role share a cached prefix."""
         first = [upload for upload in self._of_role if upload in prompt.uploads]
         return replace(prompt, uploads=(*first, *(u for u in prompt.uploads if u not in first)))
 
     def sources(self) -> list[Attachment]:
-        """All that the model has or is about to get, oldest first, also if it was summarised."""
+        """The user's attachments, sent or waiting, oldest first. Summarised ones are included."""
         branch = [
             a
             for node in self._chat.tree.branch()
@@ -254,9 +267,10 @@ class Attaching:
     async def read_mentions(
         self, prompt: Prompt, after: str | None, declined: Collection[str], typed: str
     ) -> Read:
-        """A mention gives the file as it is now, in place of any chip that was read earlier.
+        """Attach the files that the prompt mentions. A fresh reading replaces any earlier chip.
 
-        Only a mention that is also in the `typed` text may go without its chip having been shown.
+        A mention that is not in the `typed` text, such as a pasted one, is sent only after the user
+        has seen its chip.
         """
         if not any(sign in prompt.text for sign in "@＠"):
             return Read(prompt)
@@ -324,14 +338,14 @@ class Attaching:
     # Files that change
 
     async def rebased(self, prompt: Prompt, after: str | None) -> Prompt:
-        """The prompt's files against what the model has by now: a compaction changes that."""
+        """Compare the prompt's files with the model's copies, which a compaction can remove."""
         if not any(upload.attachment.origin for upload in prompt.uploads):
             return prompt
         sent, prompt = attachments_sent(self._chat, after), self._role_first(prompt)
         return await self._shown_if_slow(in_thread(rebased, self._tracker, sent, prompt))
 
     async def check(self, *, afresh: bool = False) -> None:
-        """Only files that were sent from this machine are looked at, and nothing is added."""
+        """Update `changes`. Only files sent from this machine are checked; none are attached."""
         sent, changes = self._sent(), None
         if any(attachment.origin and attachment.origin.path for attachment in sent):
             drafted = (u for u in self._draft.uploads if not (afresh and u in self._refreshed))

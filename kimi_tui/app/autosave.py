@@ -14,7 +14,7 @@ SAVE_DELAY = 0.5
 
 
 class Autosave:
-    """`unsent` gives all that a crash would lose: the queue and the draft."""
+    """Saves unsent text soon after it changes. `unsent` returns the queue and the draft."""
 
     def __init__(self, session: Session, drafts: Drafts, unsent: Callable[[], Prompt]) -> None:
         self._session = session
@@ -27,7 +27,11 @@ class Autosave:
         self.fault = ""
 
     def _proper_name(self) -> str:
-        """The draft of a session that is only being viewed belongs to the window that has it."""
+        """The name to save the draft under: the session's id, or else a loose name.
+
+        A read-only session uses a loose name, since its own draft belongs to the process writing
+        it.
+        """
         session = self._session
         return session.id if session.tree.nodes and not session.read_only else self._loose
 
@@ -37,7 +41,7 @@ class Autosave:
         return self._drafts.take_loose(self._loose) if take_loose else Prompt()
 
     def load_sessions_draft(self) -> Prompt:
-        """What the session's last writer left, now that the session is ours."""
+        """Load the draft left by the session's previous writer, after taking the session over."""
         return self._drafts.load(self._session.id)
 
     def soon(self) -> None:

@@ -1,4 +1,4 @@
-"""Finishing the running replies once their window has gone, with nobody there to agree."""
+"""Finishing running replies after their window has closed, when nobody can answer questions."""
 
 import asyncio
 
@@ -23,7 +23,7 @@ async def finish(controller: ChatController) -> None:
 
 
 def _is_working(controller: ChatController) -> bool:
-    """One version's question must not cut another version's reply, or a tool that runs."""
+    """Whether a request or a tool is still running, which a waiting question must not cut off."""
     requests = controller.accounts.in_flight.values()
     return any(
         entry.billed and entry.session == controller.chat.session.id for entry in requests
@@ -40,4 +40,4 @@ def _put_question_aside(controller: ChatController) -> Left:
         (job.prompt for job in jobs.active if not (job.replacing or job.resumes)), None
     ):
         return Left("message", len(prompt.text), len(prompt.uploads))
-    return Left("unread")  # what it asked about was not a turn, or is back in the draft
+    return Left("unread")  # the question was not about a turn, or its text is back in the draft

@@ -1,6 +1,6 @@
 """Opening a folder for the model to read, and closing it.
 
-The open folder is only ever among a chat's own tools. Those are never stored, so a chat that is
+An open folder exists only as tools in `Chat.own_tools`. Those are never stored, so a chat that is
 resumed or imported can read nothing until the user opens a folder again.
 """
 
@@ -16,7 +16,7 @@ def open_folder_name(chat: Chat) -> str:
 
 
 def open_folder(chat: Chat, word: str) -> None:
-    """It takes the place of any folder that was open."""
+    """Give the model tools to read this folder, in place of any folder that was open."""
     from kimi_tui.attach.browsing.folder import OpenFolder
     from kimi_tui.attach.browsing.tools import folder_tools
 
@@ -38,6 +38,6 @@ def close_folder(chat: Chat) -> None:
 
 
 def share_folder(source: Chat, copy: Chat) -> None:
-    """A copy of a chat that the user asked for reads the same folder, and so shares its cache."""
+    """Open the source's folder in its copy too. With the same tools, they share a cache."""
     close_folder(copy)
     copy.own_tools += [tool for tool in source.own_tools if tool.name in FOLDER_TOOLS]

@@ -38,10 +38,11 @@ if TYPE_CHECKING:
 
 
 class ChatController:
-    """Every change is announced on `news`. `variants` are those that the next message goes to.
+    """Carries out the user's actions on one chat, and announces every change on `news`.
 
-    `comparison` is the last job with several versions, until the chat goes on from it.
-    With `take_loose`, a new chat takes up the drafts that were left without a session.
+    `variants` are those that the next message goes to. `comparison` is the last job with several
+    versions, until the chat continues from it. With `take_loose`, a new chat loads the drafts that
+    were left without a session.
     """
 
     def __init__(
@@ -72,7 +73,10 @@ class ChatController:
         self.news.subscribe(self._on_news)
 
     def start(self) -> None:
-        """Begin what needs the event loop, which the first chat is opened without."""
+        """Start the parts that need the event loop.
+
+        The first chat is opened before there is one.
+        """
         self.warming.watch()
         self.follower.start()
         self._take_up_what_was_left()
@@ -83,7 +87,7 @@ class ChatController:
         self._take_up_what_was_left()
 
     def _take_up_what_was_left(self) -> None:
-        """Ask the question that came up while nobody was there."""
+        """Ask any question that came up while the chat was running in the background."""
         left = self.chat.session.left
         if self.chat.session.read_only or not left.state:
             return
@@ -100,11 +104,11 @@ class ChatController:
             job.prompt = prompt
             self._begin(job, partial(sender.send, (), (), ""))
 
-    # What there is to know
+    # State
 
     @property
     def title(self) -> str:
-        """In the user's language, so it is only for showing. The stored one is the session's."""
+        """The translated title, for display only. The stored title is `chat.session.title`."""
         return shown_title(self.chat.session.title) or tr("New chat")
 
     @property
@@ -116,7 +120,7 @@ class ChatController:
 
     @property
     def job_here(self) -> Job | None:
-        """What is writing, or about to write, at the end of the reader's branch."""
+        """The job that is writing, or about to write, at the end of the current branch."""
         return self.jobs.last_at(self.chat.tree.head)
 
     def last_finished(self, node: Node | None = None) -> Node | None:
@@ -168,7 +172,7 @@ class ChatController:
         elif isinstance(item, news.Stored):
             self.attaching.changes, self.recall.last_command = None, ""
             self.draft.forget_doubts()
-            self._autosave.now()  # or a crash now would bring the prompt back as a draft too
+            self._autosave.now()  # otherwise a crash would restore the sent prompt as a draft
 
     # Sending
 
@@ -190,9 +194,10 @@ class ChatController:
         )
 
     def send(self, typed: str = "", *, resumes: Resumption = "") -> None:
-        """Send the draft: at once, or queued if a reply is running on the reader's branch.
+        """Send the draft: at once, or queued if a reply is running on the current branch.
 
-        Give what was `typed` if the draft was made from it, as from a saved prompt's argument.
+        Pass `typed` if the draft was built from text that the user typed, such as the argument of a
+        saved prompt.
         """
         draft = self.draft
         if draft.awaited:
@@ -334,7 +339,7 @@ class ChatController:
             self.changed()
 
     def switch_to(self, node: Node) -> None:
-        """Read the branch through this node. The error of the branch before is not shown."""
+        """Switch to the branch through this node, and clear the previous branch's error."""
         self.chat.switch_to(node)
         self.forget_error()
 
@@ -398,13 +403,16 @@ class ChatController:
     def change_attachments(self, changes: Mapping[str, tuple[Attachment, ...]]) -> None:
         self.check_idle()
         self.chat.change_attachments(changes)
-        self.attaching.changes = None  # those that were found may be to a file that is stopped now
+        self.attaching.changes = None  # they may concern a file that is no longer sent
         self.forget_error()
 
-    # The editor, and the end
+    # The external editor, saving and closing
 
     async def edit_outside(self, run_editor: Callable[[Path], Awaitable[None]]) -> None:
-        """The text lives in the editor's file meanwhile, where a crash or a hang-up leaves it."""
+        """Edit the draft in an external editor.
+
+        Meanwhile the text is only in the editor's file, where it survives a crash or a hang-up.
+        """
         text = before = self.draft.text
         path = self._autosave.editor_file(text)
         self.draft.put_text("")
@@ -433,12 +441,12 @@ class ChatController:
         return self._autosave.fault if self.unsent else ""
 
     def save_again(self) -> None:
-        """After a failed write: the disk may have room by now."""
+        """Try to save again if a write has failed, since the disk may have room by now."""
         if self.chat.save_fault or self.draft_fault:
             self.save()
 
     def save(self) -> str:
-        """Write what is waiting. Gives the reason if something is still only in memory."""
+        """Write anything unsaved. Returns the reason if something is still only in memory."""
         if self.chat.save_fault:
             self.chat.write()
         draft_is_safe = self._autosave.now() or not self.unsent
@@ -447,7 +455,7 @@ class ChatController:
         )
 
     def close(self) -> str:
-        """Call it once every job has ended. Gives the draft's text if that could not be saved."""
+        """Close the chat once every job has ended. Returns any unsent text that was not saved."""
         self.attaching.stop()
         self.warming.close()
         self.follower.close()

@@ -19,7 +19,7 @@ _AFTER_MENTION = r"(?![A-Za-z0-9_/]|:[0-9a-z])"  # a longer name, a range or a w
 
 
 def _fit_for_the_box(prompt: Prompt) -> Prompt:
-    """Text that is too long, or whose controls would reach the terminal, becomes a chip."""
+    """Turn the text into a chip if it is too long or has unsafe control characters."""
     if len(prompt.text) > LONGEST_TEXT or safe(prompt.text) != prompt.text:
         return Prompt("", (paste_upload(prompt.text), *prompt.uploads))
     return prompt
@@ -30,16 +30,17 @@ def _first_word(text: str) -> str:
 
 
 def _shared_start(one: str, other: str) -> int:
-    """How many characters the two start with alike."""
+    """The length of the two strings' common prefix."""
     lengths = range(1, min(len(one), len(other)) + 1)
     return bisect_left(lengths, True, key=lambda length: one[:length] != other[:length])
 
 
 class Draft:
-    """`declined` holds the sources of chips that were removed, which a mention must not bring back.
+    """The unsent text and attachments of one chat.
 
-    `awaited` says what is still on its way into the draft.
-    `typed_text` is the text with a space for each character that is not known to have been typed.
+    `declined` holds the sources of removed chips, which a mention must not bring back. `awaited`
+    describes the work in progress that will add to the draft. `typed_text` is the text with a space
+    for each character that is not known to have been typed.
     """
 
     def __init__(self, prompt: Prompt, on_change: Callable[[], None]) -> None:
@@ -50,7 +51,7 @@ class Draft:
         self.awaited: list[str] = []
         self.progress = ""
         self._set_aside = Prompt()
-        self._discarded: list[tuple[Prompt, str]] = []  # each with the text that it left behind
+        self._discarded: list[tuple[Prompt, str]] = []  # each with the text left in the box
         self._doubted: set[str] = set()
         self._message_start = ""
         self._mention_of: dict[str, str] = {}  # by source, for chips that only show a mention
@@ -82,7 +83,7 @@ class Draft:
         self.prompt = prompt
 
     def put_message(self, prompt: Prompt) -> None:
-        """What was once a message stays one, though it may look like a command."""
+        """Put an earlier message in the box. It stays a message even if it looks like a command."""
         self._message_start = _first_word(prompt.text)
         self.put(prompt)
 
@@ -95,26 +96,26 @@ class Draft:
         self.put(Prompt(text, self.uploads))
 
     def append(self, text: str) -> None:
-        """As a paragraph of its own."""
+        """Add the text at the end, as a paragraph of its own."""
         added = _fit_for_the_box(Prompt(text))
         self.put(merged([Prompt(self.text.rstrip("\n"), self.uploads), added]))
 
     def keep_for_undo(self, text: str) -> None:
-        """It has no place in the box now, but ctrl+z brings it there."""
+        """Keep text that is not in the box, so that ctrl+z can put it there."""
         self._discarded.append((Prompt(text), self.text))
 
     def offer(self, text: str) -> None:
-        """Fill the box with something to finish. What was there can be brought back."""
+        """Fill the box with text for the user to complete. Undo restores the previous text."""
         if self.text:
             self._discarded.append((Prompt(self.text), ""))
         self.put_text(text)
 
     def typed(self, text: str) -> None:
-        """The text box has this now, and the user typed what is new in it."""
+        """Take the text box's new content, and count what is new in it as typed."""
         self.edited(text, by_keys=True)
 
     def edited(self, text: str, *, by_keys: bool) -> None:
-        """The text box has this now. A paste or an undo does not come `by_keys`."""
+        """Take the text box's new content. `by_keys` is false for a paste or an undo."""
         if text != self.text:
             self._become(self._without_stale_previews(Prompt(text, self.uploads)), by_keys=by_keys)
             self._message_start = self._message_start if text else ""
@@ -128,13 +129,13 @@ class Draft:
         return prompt
 
     def take_start(self, characters: int, uploads: int) -> Prompt:
-        """Take out a message that was given back, and leave what follows it."""
+        """Remove and return a message that `give_back` put at the start of the draft."""
         text, held = self.text, self.uploads
         self.put(Prompt(text[characters:].removeprefix("\n\n"), held[uploads:]))
         return Prompt(text[:characters], held[:uploads])
 
     def give_back(self, prompt: Prompt, replacing: Node | None = None) -> None:
-        """Return what was not sent after all, ahead of anything written since."""
+        """Put an unsent message back in the draft, ahead of anything written since."""
         if self.editing:
             self._set_aside = merged([prompt, self._set_aside])
             self._on_change()
@@ -164,7 +165,7 @@ class Draft:
         self.put(with_uploads(self.prompt, uploads))
 
     def tie(self, source: str, mention: str | None) -> None:
-        """The source's chips go when the mention of this word does. With None, they stay."""
+        """Tie a source's chips to a mention, so that deleting it removes them. None unties them."""
         if mention is None:
             self._mention_of.pop(source, None)
         else:
@@ -172,7 +173,7 @@ class Draft:
             self.put(self._without_stale_previews(self.prompt))
 
     def _without_stale_previews(self, prompt: Prompt) -> Prompt:
-        """A mention that has grown a range or a longer name is another one."""
+        """Drop the chips whose mention is gone, or has gained a range or a longer name."""
         stale = {
             source
             for source, mention in self._mention_of.items()
@@ -182,13 +183,13 @@ class Draft:
         return Prompt(prompt.text, kept)
 
     def swap_uploads(self, before: Sequence[Upload], after: Sequence[Upload]) -> None:
-        """Turn those into these, and leave alone any that came or went meanwhile."""
+        """Replace the uploads `before` with `after`, keeping any change made meanwhile."""
         kept = [u for u in self.uploads if u in after or u not in before]
         self.put(Prompt(self.text, (*kept, *(u for u in after if u not in before))))
 
     @contextmanager
     def waiting_for(self, what: str) -> Iterator[None]:
-        """A conversion that is started meanwhile says here how far it has got."""
+        """List `what` in `awaited` during the block, and show any conversion's progress."""
         loop = asyncio.get_running_loop()
 
         def show(text: str) -> None:
@@ -217,7 +218,7 @@ class Draft:
         self.put(Prompt(self.text, tuple(u for u in self.uploads if u not in gone)))
 
     def clear(self) -> bool:
-        """Whether there was anything to clear."""
+        """Empty the draft in a way that can be undone. Returns whether it held anything."""
         cleared, self.declined = self.prompt, set()
         if cleared:
             self._discarded.append((cleared, ""))
@@ -225,12 +226,12 @@ class Draft:
         return bool(cleared)
 
     def discard(self) -> None:
-        """Empty it for good, along with what an edit has set aside."""
+        """Empty the draft permanently, along with what an edit has set aside."""
         self._set_aside = Prompt()
         self.take()
 
     def undo_discard(self) -> bool:
-        """Bring back what was last cleared or detached, unless later typing is undone first."""
+        """Restore what was last cleared or detached, if the text has not changed since."""
         if not self._discarded or self._discarded[-1][1] != self.text:
             return False
         prompt, _ = self._discarded.pop()
@@ -249,7 +250,7 @@ class Draft:
 
 
 def with_uploads(prompt: Prompt, uploads: Sequence[Upload]) -> Prompt:
-    """A newer reading of a file takes the place of the older one."""
+    """Add uploads to a prompt. A newer reading of a file replaces the older one."""
     sources = {upload.attachment.source for upload in uploads} - {""}
     # Attachments stored without their source can be known only by name.
     names = {upload.attachment.name for upload in uploads if upload.attachment.source}

@@ -1,4 +1,4 @@
-"""A chat and the other processes: following its writer, and being found and stopped by them."""
+"""Sharing a chat between processes: following another's writes, and obeying its stop requests."""
 
 import asyncio
 import contextlib
@@ -22,7 +22,7 @@ IN_BACKGROUND = phrase(
 
 
 class Beacon:
-    """While a chat has work, this says so to other processes, and obeys their `kimi-tui stop`."""
+    """Tells other processes that this chat is running, and obeys their `kimi-tui stop`."""
 
     def __init__(self, session_id: str, library: Library, jobs: Jobs) -> None:
         self._id, self._activity, self._jobs = session_id, library.activity, jobs
@@ -52,7 +52,7 @@ class Beacon:
 
 
 class Follower:
-    """Keeps a chat up with the process that writes it, and calls `on_free` once it is ours."""
+    """Follows a chat that another process writes, and calls `on_free` after taking it over."""
 
     def __init__(
         self,
@@ -69,7 +69,7 @@ class Follower:
 
     @property
     def can_stop(self) -> bool:
-        """A reply that another window shows is that window's to stop."""
+        """Whether the reply runs in the background. A reply in another window is stopped there."""
         return self._chat.session.read_only == IN_BACKGROUND
 
     def start(self) -> None:

@@ -39,7 +39,7 @@ def system(controller: ChatController, text: str) -> None:
 
 
 def _file_and_rest(text: str) -> tuple[str, str] | None:
-    """`@FILE` alone, or a real file with more instructions after it."""
+    """Parse `@FILE`, or `@FILE more text` if the file exists, into the name and the rest."""
     if text[0] not in "@＠":
         return None
     if len(words := split_paths(text[1:])) == 1:
@@ -66,7 +66,7 @@ async def take_role(controller: ChatController, role: Role) -> None:
 
 
 def leave_role(controller: ChatController) -> None:
-    """What the chat has sent stays in it."""
+    """Turn the role off. Sources that the chat has already sent stay in its history."""
     role, controller.attaching.role = controller.attaching.role, None
     controller.attaching.drop_role_chips()
     if role is None:
@@ -80,7 +80,7 @@ def leave_role(controller: ChatController) -> None:
 
 
 async def save_as_role(controller: ChatController, path: Path) -> None:
-    """The chat's settings, and the paths and addresses of its attachments."""
+    """Save the chat's settings, and its attachments' paths and addresses, as a role."""
     from kimi_tui.attach.standing import note_sources, own_folder
 
     role = controller.attaching.role

@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 class Job:
     """A send, a regeneration or a compaction.
 
-    `prompt` is held here until it is in the session, and `replacing` is the prompt that it edits.
-    A job that is `behind` another is queued: it goes on from where that one ends. If it
-    `resumes`, it does not wait for that one's answer, but stops it and goes on from its reasoning.
+    `prompt` is held here until it is in the session, and `replacing` is the prompt that it edits. A
+    job that is `behind` another is queued, and continues from where the other ends. A job that
+    `resumes` does not wait for the other's answer, but stops it and continues from its reasoning.
     """
 
     def __init__(
@@ -40,7 +40,8 @@ class Job:
         self.resumes: Resumption = (prompt and prompt.resumes) or (
             replacing.resumes if replacing else ""
         )
-        # Queued on a version that the reader has only stepped to, it stays with that one.
+        # If the user queued this job while viewing a version other than the followed one, the job
+        # continues from the viewed version.
         stepped_to = (r for r in behind.runs if r.tip.id == origin != behind.tip) if behind else ()
         self._behind_run = next(iter(stepped_to), None)
         self.is_reminder = False  # it only asks again what was left unanswered
@@ -63,7 +64,7 @@ class Job:
 
     @property
     def tip(self) -> str | None:
-        """The end of the branch that it will write on."""
+        """The end of the branch that the job will write on."""
         if run := self.followed:
             return run.tip.id
         if self.behind:
@@ -77,7 +78,7 @@ class Job:
 
     @property
     def progress(self) -> Progress:
-        """Of the followed run or, once that has ended, of another that has not."""
+        """The progress of the followed run or, once that has ended, of another running one."""
         running = (run for run in (self.followed, *self.runs) if run and not run.result)
         run = next(running, None)
         return run.progress if run else self.own_progress
@@ -133,7 +134,7 @@ Work = Callable[[Job], Coroutine[Any, Any, bool]]
 
 
 class Jobs:
-    """However a job ends, a prompt that it still holds goes to `give_back`."""
+    """One chat's jobs. However a job ends, a prompt that it still holds goes to `give_back`."""
 
     def __init__(
         self, give_back: Callable[[Prompt, Node | None], None], announce: news.Announce
@@ -179,7 +180,7 @@ class Jobs:
         return next((job for job in reversed(self._jobs) if job.writes_at(node_id)), None)
 
     def start(self, job: Job, work: Work) -> None:
-        """`work` says whether it went well enough for a job behind it to go on."""
+        """Run `work` as the job's task. Its result says whether a job queued behind may go on."""
         if not job.behind:
             self.error = None
         self._jobs.append(job)
@@ -216,11 +217,11 @@ class Jobs:
         self._return([job for job in self._jobs if job.behind])
 
     def _return(self, jobs: list[Job]) -> None:
-        """Each prompt goes ahead of what is in the draft, so the last goes first."""
+        """Stop the jobs and give their prompts back. Each is prepended, so the last goes first."""
         for job in reversed(jobs):
             prompt, job.prompt = job.prompt, None
             job.stop()
-            if prompt and job.resumes in ("", "steer"):  # a fixed text is not the user's
+            if prompt and job.resumes in ("", "steer"):  # built-in prompts are not given back
                 self._give_back(prompt, job.replacing)
 
     def _line_from(self, first: Job) -> list[Job]:

@@ -1,4 +1,4 @@
-"""What a chat's controller announces, so that nothing has to remember to redraw."""
+"""The events that a chat's controller announces, so that the screen knows when to redraw."""
 
 from collections.abc import Callable
 from typing import Generic, TypeVar
@@ -21,7 +21,7 @@ class Signal(Generic[T]):
 
 
 class ChatChanged(Struct):
-    """The messages, the settings, a run's state or the waiting questions."""
+    """The messages, the settings, a run's state or the waiting questions have changed."""
 
 
 class TextArrived(Struct):
@@ -31,7 +31,7 @@ class TextArrived(Struct):
 
 
 class DraftChanged(Struct):
-    """Something that is not yet sent: the text, its attachments or the queue."""
+    """Something unsent has changed: the text, its attachments or the queue."""
 
 
 class Stored(Struct):
@@ -43,7 +43,7 @@ class SendBegan(Struct):
 
 
 class Finished(Struct):
-    """Some work ended by itself. `needs_key` is a failure that another key would mend."""
+    """A job ended without being cancelled. `needs_key` means a missing or refused API key."""
 
     seconds: float
     failed: bool
@@ -62,7 +62,7 @@ class SettingsPicked(Struct):
 
 
 class Notice(Struct):
-    """Something to say for a moment. With no text, the last one is out of date."""
+    """A message to show briefly. Empty text means that the previous notice is out of date."""
 
     text: str = ""
     style: str = "muted"

@@ -1,4 +1,4 @@
-"""The chats that are open: which one is shown, and how each stands."""
+"""The open chats: which one is shown, and the state of each."""
 
 import asyncio
 import contextlib
@@ -44,10 +44,11 @@ class ChatNews(Struct):
 
 
 class OpenChats:
-    """`flags` are the command line's settings, which new chats get until the user picks others.
+    """The controllers of all open chats, of which one is `shown`.
 
-    They also get the role that was last taken on, until it is left.
-    `picks_at_launch` says that the first session is yet to be picked, and `scope` among which.
+    `flags` are the command line's settings, which new chats get until the user picks others. New
+    chats also get the last chosen role, until it is turned off. `picks_at_launch` means that the
+    user has yet to pick the first session, from among those in `scope`.
     """
 
     def __init__(self, workspace: Workspace, first: Chat, flags: dict[str, Any]) -> None:
@@ -81,7 +82,7 @@ class OpenChats:
         return next((c for c in self.all if c.chat.session.id == session_id), None)
 
     def spent(self) -> Bill:
-        """Since the program started, in every chat that it has had open."""
+        """What has been spent since the program started, in every chat that it has had open."""
         return total([self._spent_in_closed, *map(self._spent_in, self.all)])
 
     def _spent_in(self, controller: ChatController) -> Bill:
@@ -104,23 +105,26 @@ class OpenChats:
         self.show(self.all[(self.all.index(self.shown) + by) % len(self.all)])
 
     def mark_unread(self, controller: ChatController) -> None:
-        """Its reply ended while something else covered it."""
+        """Mark a chat as unread, because its reply ended while something covered it."""
         self._unread[controller] = "unread"
 
-    # Opening. Each of these leaves the chat that was shown.
+    # Opening. Each of these switches away from the chat that was shown.
 
     def new(self, workspace: Workspace | None = None) -> ChatController:
-        """With another workspace, as in going to the demo or from it, the flags no longer hold."""
+        """Open a new chat. Changing workspace, to or from the demo, drops the flags and role."""
         if workspace and workspace is not self.workspace:
             self._flags = {}
             self.use_role(None)
         workspace = workspace or self.workspace
         chat = self._new_chat(workspace)
-        self._leave()  # first, so that its draft is free to be taken up if it has no session
+        self._leave()  # first, so that the new chat can take over a loose draft
         return self._open_new(chat, workspace)
 
     def use_role(self, role: Role | None) -> None:
-        """For new chats. A flag that says the same as the role ends with it."""
+        """Set the role for new chats.
+
+        Flags that repeat its settings are dropped, to end with it.
+        """
         self._role = role
         self._role_settings = own = role_settings(role, self.workspace.providers) if role else {}
         self._flags = {k: v for k, v in self._flags.items() if (k, v) not in own.items()}
@@ -136,7 +140,10 @@ class OpenChats:
         return controller
 
     def resume(self, session_id: str, *, at_launch: bool = False) -> ChatController:
-        """Options that came with -r are meant for the session picked then, and no later one."""
+        """Show a stored session, opening it if necessary.
+
+        Options given with -r apply only to the session that is picked `at_launch`.
+        """
         controller = self.find(session_id)
         if controller is self.shown:
             return controller
@@ -166,11 +173,11 @@ class OpenChats:
         return controller
 
     def aside(self, question: str) -> ChatController:
-        """Ask in a copy of the history up to its last whole answer. The chat left stays open."""
+        """Ask in a copy of the history up to its last whole answer. The original stays open."""
         source, draft = self.shown.chat, self.shown.draft
         ancestry = list(source.tree.ancestry(source.tree.head))
         unanswered = list(takewhile(lambda node: not _is_answer(node), ancestry))[::-1]
-        # The files of a message that is still being answered lead here as they do there.
+        # The files of a message that is still being answered come first in the copy too.
         pending = (prompt_of(node, source.blobs.get) for node in unanswered if node.role == "user")
         uploads = merged([*pending, draft.prompt]).uploads
         prompt = Prompt(question, uploads)
@@ -185,7 +192,7 @@ class OpenChats:
         return controller
 
     def other_workspace(self) -> Workspace:
-        """The demo's if the shown chat is real, and the real one if it is the demo."""
+        """The demo workspace if the shown chat is real, or the real one if it is the demo."""
         here = self.workspace
         known = next((w for w in self._workspaces.values() if w.demo != here.demo), None)
         return known or Workspace(here.config_file, demo=not here.demo)
@@ -241,7 +248,7 @@ class OpenChats:
     # Closing
 
     def _leave(self) -> None:
-        """The shown chat closes, unless something in it would be stopped, missed or lost."""
+        """Close the shown chat, unless something in it would be stopped, missed or lost."""
         left = self.shown
         if self.state(left) == "idle" and not left.draft.awaited and not left.save():
             self._remove(left)
@@ -255,7 +262,7 @@ class OpenChats:
             self._lost_drafts.append(lost)
 
     async def close(self, controller: ChatController) -> None:
-        """Stop whatever runs in it. A neighbour, or else a new chat, takes its place."""
+        """Stop the chat's jobs and close it. A neighbour, or else a new chat, takes its place."""
         await controller.jobs.stop_and_wait()
         if controller not in self.all:
             return
@@ -269,7 +276,7 @@ class OpenChats:
             self.news.announce(ListChanged())
 
     async def delete(self, controller: ChatController) -> None:
-        """Stop its work, delete it with its draft and attachments, and show another chat."""
+        """Stop a chat's work, delete it with its draft and attachments, and show another chat."""
         session = controller.chat.session
         if session.read_only == IN_BACKGROUND:
             raise SessionBusy(
@@ -297,7 +304,7 @@ class OpenChats:
             await self.close(controller)
 
     def close_idle(self) -> list[str]:
-        """Close the window's idle chats and leave the others running. Gives what was not saved."""
+        """Close the idle chats and leave the others running. Returns notes on unsaved drafts."""
         _count_as_used(self.shown.chat)
         self.news = news.Signal()  # nothing is shown from here on
         for controller in list(self.all):
@@ -308,7 +315,7 @@ class OpenChats:
         return list(map(_lost_draft, lost))
 
     async def finish_unattended(self) -> None:
-        """Each chat is let go as soon as its own work ends, so that a new window can have it."""
+        """Finish the running chats, closing each as its work ends so a new window can open it."""
         from kimi_tui.app.background import finish
 
         async def finish_and_close(controller: ChatController) -> None:
@@ -319,7 +326,7 @@ class OpenChats:
         await self.close_all()
 
     async def close_all(self) -> list[str]:
-        """Stop everything and put it on the disk. Gives what could not be, for the user to read."""
+        """Stop and save everything. Returns messages for the user about what was not saved."""
         await asyncio.gather(*(controller.jobs.stop_and_wait() for controller in self.all))
         lost = [*self._lost_drafts, *filter(None, map(_close, self.all))]
         if self.shown in self.all:

@@ -13,7 +13,10 @@ from kimi_tui.core.text import one_line
 
 
 class Approval(Struct, eq=False):
-    """`origin` is what would run, and `asker` the version that wants it, if there are several."""
+    """A question whether a tool call may run.
+
+    `origin` is what would run. `asker` names the version that made the call, if there are several.
+    """
 
     call: ToolCall
     origin: str
@@ -22,7 +25,7 @@ class Approval(Struct, eq=False):
 
 
 class Confirmation(Struct, eq=False):
-    """The answer is the position of one of the `options`, or None for cancel."""
+    """A question with options. The answer is an index into `options`, or None for cancel."""
 
     title: str
     text: str
@@ -43,7 +46,10 @@ _OBJECTIONS: dict[str, tuple[str, tuple[str, ...], str]] = {
 
 
 class Questions:
-    """A question is answered through its future, and is withdrawn if its asker is stopped."""
+    """One chat's waiting questions, oldest first.
+
+    A question is answered through its future, and is withdrawn if its asker is stopped.
+    """
 
     def __init__(self, on_change: Callable[[], None]) -> None:
         self._waiting: list[Question] = []

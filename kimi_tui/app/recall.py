@@ -12,14 +12,14 @@ from kimi_tui.store.library import Library
 
 
 def prompt_of(node: Node, read_blob: Callable[[str], bytes | None]) -> Prompt:
-    """A sent message as it was before it was sent."""
+    """Rebuild a sent message's prompt, with the content of its attachments."""
     kept = node.kept_attachments
     uploads = (Upload(a, data) for a in kept if (data := read_blob(a.sha256)) is not None)
     return Prompt(node.message.content, tuple(uploads))
 
 
 class Recall:
-    """This chat's prompts come first, then the text of other chats'.
+    """Steps through this chat's prompts, and then through the text of other chats' prompts.
 
     It acts only while the box has no text, or still shows what was last recalled.
     """
@@ -35,7 +35,7 @@ class Recall:
         self._from_other_chats: asyncio.Task[None] | None = None
 
     def step(self, by: int) -> bool:
-        """Whether the key was used. A step of -1 is to the prompt before."""
+        """Recall the previous (-1) or next (1) prompt. Returns whether the key was handled."""
         if self._draft.prompt != self._shown:
             if self._draft.text or by > 0:
                 return False

@@ -24,9 +24,9 @@ from kimi_tui.core.messages import Node, ToolCall
 
 
 class Sender:
-    """Each public coroutine is the work of one job, and says whether it went well.
+    """Does the work of a chat's jobs. Each public coroutine returns whether its job went well.
 
-    `on_comparison` gets a job with several versions as it starts, or None as the chat goes on.
+    `on_comparison` gets a job with several versions as it starts, or None when the chat moves on.
     """
 
     def __init__(
@@ -83,7 +83,7 @@ class Sender:
         return await self._run(job, turn)
 
     async def go_on_from(self, cut: Node, job: Job) -> bool:
-        """Have the model finish an answer itself, where the provider can."""
+        """Have the model continue a cut answer in place, at a provider that supports this."""
         if not (permit := await self._pass_gate(job, Prompt(), cut.id, ())):
             return False
         turn = continuing_turn(self._chat, cut, permit, self._frontend(job))
@@ -101,7 +101,7 @@ class Sender:
         return True
 
     async def take_up_calls(self, last: Node, job: Job) -> bool:
-        """Ask about the calls that were left open while nobody was there, and go on."""
+        """Ask about the tool calls that a background run left unanswered, and continue."""
         if not (permit := await self._pass_gate(job, Prompt(), last.id, ())):
             return False
         turn = Turn(self._chat, last, permit, self._frontend(job))
@@ -109,13 +109,16 @@ class Sender:
         return await self._run(job, turn)
 
     def _stop_replies_to(self, edited: Node | None) -> None:
-        """Replies to an edited prompt would run unseen and cost money. Each stays as a version."""
+        """Stop the replies to an edited prompt, which would run unseen and cost money.
+
+        Each is kept as a version.
+        """
         for run in self._jobs.runs:
             if any(node is edited for node in self._chat.tree.ancestry(run.tip.id)):
                 run.stop()
 
     def follow(self, job: Job) -> None:
-        """Put the reader on the version that a comparison goes on from, with its settings."""
+        """Switch to the version that a comparison continues from, and take its settings."""
         if run := job.followed:
             if run.replies:
                 self._chat.switch_to(run.replies[0])
@@ -143,7 +146,7 @@ class Sender:
     async def _pass_gate(
         self, job: Job, prompt: Prompt, after: str | None, variants: Sequence[Variant]
     ) -> Permit | None:
-        """Gives None if the user declined to send."""
+        """Get the gate's permit for a send, or None if the user declined."""
         chat = self._chat
         if chat.toolbox.loading:
             self._set_phase(job, phrase("connecting tools"))
@@ -204,7 +207,7 @@ class Sender:
         self._announce(news.ChatChanged())
 
     def _reader_waits_for(self, job: Job, event: events.Event) -> bool:
-        """Whether the reader is at the prompt, or the quickest version just drew it on."""
+        """Whether the head is at the prompt, or was until this event's reply began and moved it."""
         head = self._chat.tree.head
         if isinstance(event, events.ReplyBegan) and head == event.node.id:
             head = event.node.parent

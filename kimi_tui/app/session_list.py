@@ -1,4 +1,4 @@
-"""The stored sessions as the picker has them. One that is open is changed through its chat."""
+"""The stored sessions, for the picker. An open session is changed through its controller."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -25,7 +25,7 @@ class SessionList:
         return session_id in self._running or (controller is not None and controller.jobs.busy)
 
     async def summaries(self, progress: Callable[[int, int], None]) -> list[Summary]:
-        """`progress` is called from another thread."""
+        """Refresh the index and list all sessions. `progress` is called from another thread."""
         stored = await asyncio.to_thread(self._library.index.refresh, progress)
         return list(map(with_shown_title, stored))
 

@@ -14,7 +14,7 @@ from kimi_tui.core.usage import Bill, Usage, total
 
 
 class Tally(Struct, frozen=True):
-    """A sum that counts up: what is settled, and the replies whose cost is still growing."""
+    """A running total: the settled bill, and the replies whose cost is still growing."""
 
     settled: Bill
     arriving: tuple[Reply, ...]
@@ -31,9 +31,10 @@ class Tally(Struct, frozen=True):
 
 
 class ChatSums(Struct, frozen=True):
-    """`forecast` is for the chat's own settings, and `quote` for what the next send would be.
+    """One chat's sizes, costs and warnings, for display.
 
-    `exposure` warns if the key would cross the network unencrypted.
+    `forecast` is for the chat's own settings, and `quote` for what the next send would be.
+    `exposure` warns if the key would cross the network unencrypted, or is held back.
     """
 
     forecast: Forecast
@@ -53,7 +54,7 @@ def sums_of(controller: ChatController) -> ChatSums:
     answered = last_turn(chat.tree.path(finished.id if finished else None))
     turn = bill_of(answered)
     after = edited.parent if edited else chat.tree.head
-    files = Prompt("", controller.draft.uploads)  # another chat may have just sent the same
+    files = Prompt("", controller.draft.uploads)  # another chat may have cached these files
     own = quote = quote_for(chat, [chat.spec], files, after, edited)
     if controller.variants:
         if not controller.draft.prompt and finished and (asked := chat.prompt_of(finished)):

@@ -1,4 +1,4 @@
-"""Reading files for a message, and fitting them to its chips and to what the model has.
+"""Reading files for a message, and merging them with its chips and with what was already sent.
 
 All of this blocks, so it runs off the event loop.
 """
@@ -27,9 +27,10 @@ def only_new(
     uploads: Sequence[Upload],
     leading: Sequence[Upload] = (),
 ) -> tuple[Prompt, list[str]]:
-    """The prompt with what the model lacks of these uploads, and the names of those it has whole.
+    """Add to the prompt only those parts of the uploads that the model does not have yet.
 
-    Those that are `leading`, a role's, come first and keep their bytes. This blocks.
+    Also returns the names of the uploads that the model already has unchanged. The `leading`
+    uploads, which are a role's, come first and keep their bytes. This blocks.
     """
     from kimi_tui.attach.tracking.repeats import without_repeats
 
@@ -50,7 +51,7 @@ def named_in(source: str) -> str:
 
 
 def _is_current(old: Upload, fresh: Sequence[Upload]) -> bool:
-    """Whether reading its source again found as many files. Their texts are compared later."""
+    """Whether rereading the upload's source found as many files. Texts are compared later."""
     was = old.attachment
     return any((u.attachment.source, u.attachment.files) == (was.source, was.files) for u in fresh)
 
@@ -74,7 +75,7 @@ def read_each(
 
 
 def rebased(tracker: "ChangeTracker", sent: list[Attachment], prompt: Prompt) -> Prompt:
-    """Differences are worked out again, or give way to the whole if the copy has gone."""
+    """Recompute the prompt's diffs against `sent`. A file the model no longer has goes whole."""
     differences = [upload for upload in prompt.uploads if holds_differences(upload)]
     whole = [upload for upload in prompt.uploads if upload not in differences]
     sources = {upload.attachment.source for upload in differences}

@@ -24,13 +24,13 @@ from kimi_tui.core.tasks import stop_task
 
 # The wall clock is read at each tick, since a long timer would stand still during a sleep.
 TICK_SECONDS = 1.0
-LAST_CHANCE_SECONDS = 3  # a request that leaves later than this might arrive after the lapse
+LAST_CHANCE_SECONDS = 3  # a request sent later than this might arrive after expiry
 WORTH_OFFERING = 0.10  # USD
 _OFFERED = "keep_warm_offered"
 
 
 class _Stop(NamedTuple):
-    """`status` stays in the status bar, for a user who was away when `reason` was shown."""
+    """Why renewing stopped. `status` stays in the status bar, in case `reason` was not seen."""
 
     status: str
     reason: str
@@ -47,7 +47,11 @@ _LATE = _Stop(_FAILED, phrase("the renewal was not answered in time"))
 
 
 class Warming:
-    """It pauses until a reply writes a new cache entry, and turns itself off after a cache miss."""
+    """Renews one chat's cache entry shortly before it expires.
+
+    When it gives up on an entry, it pauses until a reply writes a new one. After a cache miss, it
+    turns itself off.
+    """
 
     def __init__(
         self,
@@ -76,7 +80,7 @@ class Warming:
 
     @property
     def status(self) -> str:
-        """For the status bar; nothing while it is off, or cannot apply."""
+        """The text for the status bar. It is empty while keep-warm is off or cannot apply."""
         if self._stopped_status:
             return self._stopped_status
         if not self.on or renewal.obstacle(self._chat):
@@ -85,7 +89,7 @@ class Warming:
         return phrase("keep warm {cost}", cost=money(spent)) if spent else phrase("keep warm")
 
     def turn_on(self) -> CacheEntry | None:
-        """Gives the entry that will be kept, if there is one yet."""
+        """Turn keep-warm on. Returns the cache entry that will be kept, if there is one yet."""
         if reason := renewal.obstacle(self._chat):
             raise KimiError(phrase("The cache cannot be kept warm: {reason}.", reason=reason))
         self.on, self._paused, self._stopped_status = True, None, ""
@@ -118,13 +122,16 @@ class Warming:
                 self._offer()
 
     def _current_entry(self) -> CacheEntry | None:
-        """Finding it takes a walk over the chat, so that is done only after a change."""
+        """The cache entry to keep.
+
+        Finding it walks the chat, so that is done only after a change.
+        """
         chat = self._chat
         job = self._jobs.last_at(chat.tree.head)
         if job and all(each.phase == WAITING for each in self._jobs.progress):
             return None  # a request is about to write a newer one
         if self._entry_is_stale:
-            # A server may keep the two TTLs apart, and then another one would be a miss.
+            # A server may cache each TTL separately, so renewing with a different one would miss.
             spec = chat.spec_for(replace(chat.settings, cache_ttl=self._ttl_last_sent))
             self._entry, self._entry_is_stale = renewal.live_entry(chat, spec), False
         return self._entry
@@ -172,7 +179,7 @@ class Warming:
                 self._renew_or_pause(entry)
 
     def _give_up_if_late(self, entry: CacheEntry, task: "asyncio.Task[Reply]") -> None:
-        """It may be waiting to try again, which after the lapse would be at the full price."""
+        """Cancel a late renewal, since a retry after expiry would cost the full price."""
         is_late = entry.expected.seconds_left() < LAST_CHANCE_SECONDS
         if is_late and entry.id != self._paused and not task.done():
             stop_task(task)
