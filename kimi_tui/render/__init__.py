@@ -1,1 +1,1 @@
-"""Markdown to styled rows, and a window onto them."""
+"""Turning Markdown into styled rows, and scrolling through them."""

@@ -18,9 +18,10 @@ _FORMULA_ROWS = 40  # how many of a table's rows have their formulas drawn just 
 
 
 class CodeBlock(NamedTuple):
-    """`name` is the file that the answer gave, if any. It is outside text, and can be any path.
+    """One code block of an answer, with its pieces joined.
 
-    A block is `whole` if its end was seen. Half a block must not be written to a file or run.
+    `name` is the file that the answer gave, if any. It is untrusted text, and can be any path. A
+    block is `whole` if its end was seen. Half a block must not be written to a file or run.
     """
 
     number: int
@@ -43,7 +44,9 @@ def _cut(text: str, start: int) -> int:
 
 
 class Document:
-    """Nothing is scanned until a block is asked for, and nothing is scanned twice.
+    """A text that can be appended to, and read as a sequence of blocks.
+
+    Nothing is scanned until a block is asked for, and nothing is scanned twice.
 
     The blocks depend on the text alone, never on how it was split into appends. `mode` is
     "markdown", "source" for Markdown shown as it was written, "plain", or a language's name.
@@ -109,10 +112,11 @@ class Document:
         return map(self.__getitem__, range(len(self)))
 
     def settled(self) -> int:
-        """How many blocks more text cannot change, other than by making a bare `[label]` a link.
+        """The number of leading blocks that appended text can no longer change.
 
-        A footnote or a reference link holds only once it is defined, and a table's widths only
-        once it ends.
+        The one exception is a bare `[label]`, which may still become a link. A footnote or a
+        reference link is settled only once it is defined, and a table's widths only once the table
+        ends.
         """
         finished = min(len(self), len(self._done))
         while self._resolved < finished and not self._awaits(self._done[self._resolved]):
@@ -177,7 +181,7 @@ class Document:
                 tables[header] = row
 
     def _shown(self, cell: str, row: int) -> str:
-        """A cell's text to measure. Few are parsed, since most rows may never be in view."""
+        """A cell's text, for measuring. Few cells are parsed, since most may never be in view."""
         from kimi_tui.render.markdown import table
 
         cell = verdicts.without_marks(cell)

@@ -8,7 +8,7 @@ VERBATIM = "verbatim"  # the `info` of a paragraph's lines that are code without
 
 
 class Span(NamedTuple):
-    """`at` is the offset in the block's own text, or -1 for padding and ornament.
+    """A run of styled text. `at` is its offset in the block's text, or -1 for decoration.
 
     `action` says what a click does. A span with a `source` is a drawing of that part of the
     block's text, and is selected whole or not at all.
@@ -74,9 +74,10 @@ class Block(NamedTuple):
 
 
 class Row(NamedTuple):
-    """`key` rises through a block and, in text, is the offset at which the row starts.
+    """One row on the screen.
 
-    A position held as a key therefore survives a change of width.
+    `key` increases through a block and, in text, is the offset at which the row starts. A position
+    held as a key therefore survives a change of width.
     """
 
     key: int

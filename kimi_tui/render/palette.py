@@ -1,4 +1,4 @@
-"""From the role names on spans to a theme's Rich styles."""
+"""Turning the role names on spans into a theme's Rich styles."""
 
 from collections.abc import Iterable
 
@@ -22,7 +22,11 @@ def _tinted(background: str, colour: str) -> Style:
 
 
 class Palette:
-    """With `page`, text is drawn on the theme's own background. Without `colour`, in none."""
+    """A theme's styles, by role.
+
+    With `page`, text is drawn on the theme's own background. Without `colour`, every colour is the
+    terminal's default.
+    """
 
     def __init__(self, theme: Theme, *, page: bool = True, colour: bool = True) -> None:
         colours = theme.colors | theme.code
@@ -51,7 +55,7 @@ class Palette:
         self._styles = {"": base}
 
     def style(self, roles: str) -> Style:
-        """Later roles win over earlier ones."""
+        """The style for space-separated role names. Later roles override earlier ones."""
         if roles not in self._styles:
             parts = (self._roles[role] for role in roles.split())
             self._styles[roles] = sum(parts, self._styles[""])

@@ -97,22 +97,26 @@ def _chop(word: str, width: int) -> list[str]:
 
 
 def copied(spans: Sequence[Span]) -> str:
-    """The text that the offsets of wrapped spans count in."""
+    """The spans' text as it is copied. The offsets of wrapped spans refer to this text."""
     return "".join(span.source or span.text for span in spans)
 
 
 def _unbreakable(span: Span, width: int) -> str:
-    """For a drawing or an address that fits on a row, a text as long and wide with no break."""
+    """The text in which to look for a span's line breaks.
+
+    A drawing or an address that fits on a row must not be broken, so it gets a stand-in of the same
+    length and width that has no break points.
+    """
     is_unit = span.source or (span.action and span.action.endswith(f" {span.text}"))
     if not is_unit or width_of(span.text) > width:
         return span.text
     if span.text.isascii():
         return span.text.replace(" ", "_")
-    return re.sub(f"[{_WIDE}]", "가", span.text.replace(" ", "_"))  # as wide, and no word alone
+    return re.sub(f"[{_WIDE}]", "가", span.text.replace(" ", "_"))  # equally wide, but unbreakable
 
 
 def wrap(spans: Sequence[Span], width: int, base: int = 0) -> list[Row]:
-    """Rows whose spans know their offsets, counted from `base`, in the spans' copied text."""
+    """Wrap spans into rows. Each span's `at` is `base` plus its offset in the copied text."""
     spans = [span for span in spans if span.text]
     rows: list[Row] = []
     line_start = index = span_start = 0
@@ -146,7 +150,7 @@ def wrap(spans: Sequence[Span], width: int, base: int = 0) -> list[Row]:
 
 
 def _with_tabs(span: Span, piece: str, at: int) -> Iterator[Span]:
-    """A tab is one character to copy and several cells to show."""
+    """Split a piece at its tabs, each of which is one character to copy but several cells wide."""
     for part in re.findall(r"\t|[^\t]+", piece):
         yield Span(part.replace("\t", " "), span.style, span.action, at)
         if part == "\t":

@@ -30,7 +30,7 @@ _SPACINGS = (
     {"padding_x": 0, "gap": 1, "max_label_width": 13},
     {"padding_x": 0, "gap": 1, "max_label_width": 10},
 )
-_SPREAD_OUT = {"gap": 6}  # which often parts lines that ran together
+_SPREAD_OUT = {"gap": 6}  # a wider gap often separates lines that ran together
 
 
 @lru_cache(maxsize=256)
@@ -82,7 +82,10 @@ def _lay_out(
 
 
 def _attempts(source: str) -> list[dict[str, object]]:
-    """A flowchart that is too wide from left to right says the same from top to bottom."""
+    """The layouts to try, from roomy to narrow.
+
+    A left-to-right flowchart is also tried from top to bottom, which keeps its meaning.
+    """
     sources = dict.fromkeys((source, _ACROSS.sub(r"\1TD", source, count=1)))
     roomy, narrow = _SPACINGS[:2], _SPACINGS[2:]
     return [

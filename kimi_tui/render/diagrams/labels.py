@@ -39,7 +39,8 @@ _LABELLED = re.compile(
 _EDGE_LABEL = re.compile(r"(?<=[->=])\s*\|([^|\n]+)\|")
 _ARROW_END = r"(?<=[-=.]{2})[xo]\b|\b[xo](?=[-=.]{2})"
 _AFTER_COLON = r"(?m):[^:\n]*$"
-# For each type of diagram, what is drawn as a shape, a length or a place.
+# For each type of diagram, the source that is drawn as a shape, a length or a position, and so does
+# not appear as text.
 _NOT_WRITTEN = {
     **dict.fromkeys(("graph", "flowchart", "stateDiagram"), rf"(?m)^ ?class .*|{_ARROW_END}"),
     "classDiagram": _ARROW_END,
@@ -69,7 +70,7 @@ def has_every_label(source: str, drawing: str) -> bool:
 
 
 def _is_wrapped(word: str, shown: Counter[str]) -> bool:
-    """Whether a long word is there in two pieces."""
+    """Whether a long word is in the drawing, split into two pieces."""
     cuts = range(1, len(word)) if len(word) >= _LONG_WORD else ()
     return any(word[:cut] in shown and word[cut:] in shown for cut in cuts)
 

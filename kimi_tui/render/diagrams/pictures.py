@@ -21,7 +21,7 @@ _turn = threading.Lock()
 
 
 def on_ready(callback: Callable[[], object]) -> Callable[[], None]:
-    """Call this on the event loop whenever a drawing ends. What is returned stops the calls."""
+    """Run `callback` on the event loop whenever a drawing ends. Returns an unsubscribe function."""
     _listeners.append(callback)
     return lambda: _listeners.remove(callback)
 
@@ -51,7 +51,7 @@ def progress(source: str, width: int) -> str:
 
 
 def start(source: str, width: int) -> Future[Picture | None]:
-    """Have a diagram drawn, unless it is or is about to be. The future is done when that ends."""
+    """Start drawing a diagram, unless that is done or under way. Returns the drawing's future."""
     if (source, width) not in _drawings:
         # Resizing a window asks for many widths, and only the last is wanted.
         for key in [key for key in _drawings if key[0] == source]:
@@ -67,8 +67,8 @@ def start(source: str, width: int) -> Future[Picture | None]:
 
 @atexit.register
 def cancel() -> None:
-    """Stop every drawing that has not ended. Each stays source until the width changes."""
-    for drawing in reversed(_drawings.values()):  # those that wait first, so that none starts
+    """Stop every unfinished drawing. Its source is then shown until the width changes."""
+    for drawing in reversed(_drawings.values()):  # queued drawings first, so that none starts
         if not drawing.future.done():
             drawing.cancel()
 

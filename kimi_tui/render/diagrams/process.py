@@ -1,6 +1,6 @@
-"""The program that lays diagrams out. It reads a request a line, and answers each with a line.
+"""The child process that lays diagrams out. Each request and each answer is one line of JSON.
 
-A thread could not be stopped, and would hold up the screen while it ran.
+It is a process because a thread could not be stopped, and would hold up the screen while it ran.
 """
 
 import faulthandler
@@ -31,9 +31,10 @@ def main() -> None:
 
 
 def _watch_edges() -> dict[int, dict[str, Any]]:
-    """Where each edge and its label are drawn, which termaid has no public way to tell.
+    """Patch termaid to record where each edge and its label are drawn, in the returned dict.
 
-    If it renames these functions, this program fails and diagrams stay source.
+    termaid has no public way to tell. If it renames these private functions, this program fails and
+    diagrams are shown as source.
     """
     draw: Any = importlib.import_module("termaid.renderer.draw")
     draw_edges, draw_label = draw._draw_edges, draw._draw_edge_label

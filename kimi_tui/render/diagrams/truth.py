@@ -1,4 +1,4 @@
-"""Whether a drawing says what its source says. One that could mislead is not shown."""
+"""Checks that a drawing means the same as its source. A misleading drawing is not shown."""
 
 import math
 import re
@@ -27,9 +27,10 @@ class Edge(Struct):
 
 
 def can_be_charted(source: str) -> bool:
-    """termaid draws every bar up from the foot of the chart, and over any other bar in its place.
+    """False for an XY chart that termaid would draw wrongly, and true for any other diagram.
 
-    It also draws a value that is off the scale at the scale's end, and one that is no number at 0.
+    termaid draws every bar up from the foot of the chart, and over any other bar in its place. It
+    also draws a value that is off the scale at the scale's end, and a non-numeric value at 0.
     """
     if not _CHART.search(source):
         return True
@@ -46,7 +47,7 @@ def can_be_charted(source: str) -> bool:
 
 def lines_are_clear(source: str, drawing: str, edges: list[Edge]) -> bool:
     """Whether the lines suggest no edge that does not exist, and each label is on its own line."""
-    if _BLOCKS.search(source):  # its edges are not known here, and have this mark where they meet
+    if _BLOCKS.search(source):  # a block diagram reports no edges; ┼ shows where they meet
         return "┼" not in drawing
     users: dict[Cell, set[int]] = defaultdict(set)
     runs: dict[Cell, list[tuple[int, str]]] = defaultdict(list)
@@ -63,7 +64,7 @@ def lines_are_clear(source: str, drawing: str, edges: list[Edge]) -> bool:
 
 
 def _cells(corners: list[Cell]) -> Iterator[tuple[Cell, str]]:
-    """A line's cells, each with the way that it runs. Its two ends are the borders of boxes."""
+    """A line's cells, each with its direction. The two ends are box borders, and are left out."""
     for index, ((x1, y1), (x2, y2)) in enumerate(pairwise(corners)):
         if index:
             yield (x1, y1), "corner"
@@ -85,7 +86,7 @@ def _bundles(runs: dict[Cell, list[tuple[int, str]]]) -> set[frozenset[int]]:
 
 
 def _label_is_clear(edge: Edge, edges: list[Edge], users: dict[Cell, set[int]]) -> bool:
-    """A label is read as that of the nearest line, which no edge with another label may use."""
+    """Whether every edge on the line nearest to this edge's label has that same label."""
     for distance in range(4):
         near = {
             (x + dx, y + dy)

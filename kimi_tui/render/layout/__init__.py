@@ -1,1 +1,1 @@
-"""Blocks into rows at a width, and a window onto them."""
+"""Laying blocks out as rows of a given width, and scrolling through them."""

@@ -1,4 +1,4 @@
-"""One block at one width into rows. All outside text is made safe on the way."""
+"""Laying out one block as rows of a given width. All outside text is made safe on the way."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -76,7 +76,7 @@ def _rule(block: Block, width: int) -> Laid:
 
 
 def _drawing(source: str, lines: Sequence[str], style: str) -> Laid:
-    """Rows of which any part stands for the whole source."""
+    """Lay out a drawing's lines, so that selecting any part selects its whole source."""
     spans = (Span(safe(line) or " ", style, "", 0, source) for line in lines)
     return Laid(source, tuple(Row(n, (Span(_INDENT), span)) for n, span in enumerate(spans)))
 
@@ -85,7 +85,7 @@ def _maths(block: Block, width: int) -> Laid:
     from kimi_tui.render.markdown import delimiters
 
     source, width = safe(block.text), width - len(_INDENT)
-    # Half a formula would often draw too, but as something that was not said.
+    # Half a formula could often be drawn too, but would have a different meaning.
     if block.whole and not block.maths_source:
         from kimi_tui.render.maths.formulas import display
 
@@ -115,7 +115,7 @@ _KINDS: dict[str, Callable[[Block, int], Laid]] = {
 
 
 def _prefix_room(width: int) -> int:
-    return max(0, min(width // 2, width - 8))  # deep nesting gives way to the text
+    return max(0, min(width // 2, width - 8))  # deep nesting must leave room for the text
 
 
 def _inner_width(block: Block, width: int) -> int:
@@ -135,7 +135,10 @@ def picture_wanted(block: Block, width: int) -> tuple[str, int] | None:
 
 
 def layout(block: Block, width: int) -> Laid:
-    """A diagram is its source until its picture is ready. Laying it out starts no drawing."""
+    """Lay out a block. A diagram shows its source until its picture is ready.
+
+    This does not start the drawing; the viewport does.
+    """
     wanted = picture_wanted(block, width)
     picture = pictures.ready(*wanted) if wanted else None
     if wanted and not picture and (progress := pictures.progress(*wanted)):

@@ -26,12 +26,12 @@ def table_row(block: Block, width: int) -> Laid:
         rows = _in_columns(block, cells, widths)
         if block.opens:
             rows.append((Span("─┼─".join("─" * width for width in widths), "border"),))
-        elif widths != columns.widths or len(rows) > 1:  # or it would not show where a row ends
+        elif widths != columns.widths or len(rows) > 1:  # a rule shows where a wrapped row ends
             rows.append((Span("┄" * (sum(widths) + 3 * (len(widths) - 1)), "border"),))
     elif not block.opens:
         rows = _as_record(_cells(block, columns.header, "muted"), cells, width)
     elif columns.has_rows:
-        rows = [(Span("─" * width, "border"),)]  # the headings stand in each record
+        rows = [(Span("─" * width, "border"),)]  # each record repeats the headings
     else:
         rows = _as_record([()] * len(cells), cells, width)
     return Laid(text, tuple(Row(number, spans) for number, spans in enumerate(rows)))

@@ -11,7 +11,7 @@ _WRAPPED = " ↳ "
 
 
 def file_name(block: Block) -> str:
-    """The file that the first piece of a code block is said to be."""
+    """The file name given for a code block. `block` must be its first piece."""
     return block.name or (name_in_comment(block.text) if block.number else "")
 
 
@@ -29,7 +29,7 @@ def tint(line: str) -> str:
 
 @lru_cache(256)
 def _highlighted(code: str, language: str) -> list[Span]:
-    """Cached apart from the wrapping, so that a new width lexes nothing again."""
+    """Highlight code. This is cached apart from wrapping, so a new width lexes nothing again."""
     from kimi_tui.render.layout.code import code_spans
 
     return [Span(span.text, f"surface {span.style}") for span in code_spans(code, language)]

@@ -1,4 +1,4 @@
-"""Between a row's cells and offsets in its block's text: for the mouse, selections and matches."""
+"""Mapping a row's cells to offsets in its block's text, for the mouse, selections and matches."""
 
 from collections.abc import Sequence
 
@@ -25,9 +25,9 @@ def mark(spans: Sequence[Span], start: int, end: int, role: str) -> tuple[Span, 
 
 
 def hit(row: Row, x: int) -> tuple[int, int, str]:
-    """The offsets around the character at a column, and the action of a click there.
+    """The start and end offsets of the character at a column, and the action of a click there.
 
-    Beside the text, both offsets are that of its nearest edge.
+    For a column outside the text, both offsets are that of the text's nearest edge.
     """
     edge = next((span.at for span in row.spans if span.at >= 0), row.key)
     for span in row.spans:

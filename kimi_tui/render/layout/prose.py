@@ -24,7 +24,7 @@ _RAISED_ALREADY = re.compile(r"st|nd|rd|th|[®™©*†‡]+|\[[^][]+\]")
 def prose_spans(
     text: str, style: str = "", references: References = (), maths_source: bool = False
 ) -> tuple[Span, ...]:
-    """Cached apart from the wrapping, so that a new width parses nothing again."""
+    """Parse inline Markdown into spans. The result is cached, so a new width parses nothing."""
     text = safe(text)
     has_marks = verdicts.has_marks(text)
     if not has_marks and not _MARKUP.search(text):
@@ -36,7 +36,7 @@ def prose_spans(
 
 
 def _merged(spans: list[Span]) -> tuple[Span, ...]:
-    """Neighbours that look the same as one span, since each costs time and bytes to paint."""
+    """Merge neighbouring spans that look the same, since each costs time and bytes to paint."""
     merged: list[Span] = []
     for span in spans:
         if merged and not span.source and merged[-1][1:] == span[1:]:

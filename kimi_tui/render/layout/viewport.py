@@ -9,7 +9,7 @@ from kimi_tui.render.diagrams import pictures
 from kimi_tui.render.layout.blocks import layout, picture_wanted
 from kimi_tui.render.model import Block, Row
 
-START = -9  # below every row's key
+START = -9  # less than every row's key
 
 
 class Blocks(Protocol):
@@ -18,7 +18,7 @@ class Blocks(Protocol):
 
 
 class Position(NamedTuple):
-    """`offset` is a row's key or a place in the block's text. No part depends on the width."""
+    """A place in the items, valid at any width. `offset` is a row's key or a text offset."""
 
     item: int
     block: int = 0
@@ -32,7 +32,7 @@ class Placed(NamedTuple):
 
 
 class Viewport:
-    """While `anchor` is None the window follows the end; otherwise that row stays at its top."""
+    """The visible rows. `anchor` is the top row's position, or None to follow the end."""
 
     def __init__(self, items: Sequence[Blocks] = ()) -> None:
         self.items = items
@@ -79,7 +79,10 @@ class Viewport:
                 yield from reversed(self._rows(earlier, number))
 
     def visible(self) -> list[Placed]:
-        """The rows in the window. The diagrams among them, and no others, start to be drawn."""
+        """The rows in the window.
+
+        This also starts drawing the diagrams among them, and no others.
+        """
         if not self.items:
             return []
         self._diagrams = {}
@@ -99,12 +102,12 @@ class Viewport:
         return any(chain(below, above))
 
     def _pin(self, anchor: Position) -> None:
-        """Put a row at the top, unless the end would then be in view."""
+        """Put a row at the top. If the end would then be in view, follow the end instead."""
         reaches_end = next(islice(self._from(anchor), self.height, None), None) is None
         self.anchor = None if reaches_end else anchor
 
     def hold(self) -> None:
-        """Stop following, so that what is about to open does not push the view."""
+        """Stop following the end, so that a fold that is about to open does not push the view."""
         if rows := self.visible():
             self.anchor = rows[0].position
 

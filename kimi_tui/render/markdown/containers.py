@@ -27,12 +27,12 @@ DETAILS = re.compile(r"\s*<details(?: open\S*)?>\s*(?=$|<summary>)", re.IGNORECA
 
 
 def blank(container: Container) -> str:
-    """What stands before a container's rows after the first."""
+    """The prefix that is drawn before each of a container's rows after the first."""
     return BAR if container.kind == "quote" else " " * len(container.marker)
 
 
 def dedent(text: str, columns: int) -> tuple[str, int]:
-    """The text less up to that much indentation, and how much was missing."""
+    """Remove up to `columns` of indentation. Returns the rest, and how many were missing."""
     position = 0
     while columns > 0 and position < len(text) and text[position] in " \t":
         columns -= 4 if text[position] == "\t" else 1
@@ -41,7 +41,7 @@ def dedent(text: str, columns: int) -> tuple[str, int]:
 
 
 def enter(stack: Stack, text: str) -> tuple[str, int]:
-    """The line without the prefixes of open containers, and how many it continues."""
+    """Strip the open containers' prefixes. Returns the rest, and how many containers matched."""
     for depth, container in enumerate(stack):
         if container.kind == "quote":
             match = _QUOTE.match(text)

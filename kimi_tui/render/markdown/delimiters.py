@@ -68,7 +68,7 @@ def _between_dollars(tex: str, before: str, after: str) -> bool:
     if tex[0] in ")],;/" or before.endswith("$") or _SCRIPT.match(tex):
         return False
     if _DANGLING.search(tex) and (tex[0].isdigit() or not _TEX_SIGN.search(tex)):
-        return False  # "$5-$" and "$PATH:$" are about to go on, unlike "$x_1,$"
+        return False  # "$5-$" and "$PATH:$" end mid-expression, unlike "$x_1,$"
     if "\\" in tex or tex[0] in "^_":
         # "$5 \times 2 costs $" is still a price, and "H$_2$O" is still maths.
         return tex[0] == " " or tex[-1] != " " or not tex[0].isdigit()
@@ -85,7 +85,7 @@ def _between_dollars(tex: str, before: str, after: str) -> bool:
 
 
 def display_closer(line: str) -> str:
-    """What will close the display formula that a stripped line opens; nothing if it opens none."""
+    """The closing delimiter of the display formula that this stripped line opens, or ""."""
     if match := _BEGIN.match(line):
         closer, start = f"\\end{{{match[1]}}}", match.end()
     elif line.startswith(("$$", "\\[")):
@@ -104,7 +104,7 @@ def display_closer(line: str) -> str:
 def _is_prose(line: str, *, after_blank: bool) -> bool:
     """Whether a line is plainly no part of a formula, so that an unclosed one ends before it."""
     line = bare = line.strip()
-    for _ in range(3):  # words inside \text{…} say nothing, and groups nest
+    for _ in range(3):  # ignore words inside \text{…}; groups can nest
         bare = _COMMAND_OR_GROUP.sub("0", bare)
     if _MARKDOWN.search(bare) and "&" not in bare:
         return True
@@ -131,7 +131,10 @@ def ends_unclosed(above: list[str], line: str, closer: str) -> bool:
 
 
 def split_off_formula(paragraph: list[str], line: str) -> tuple[list[str], str]:
-    """The paragraph's other lines and the formula, if this line closes one that opened in it."""
+    """If this line closes a formula that opened in the paragraph, split the formula off.
+
+    Returns the paragraph's remaining lines and the formula, which is empty if there is none.
+    """
     if line not in ("$$", "\\]"):
         return paragraph, ""
     opener = "$$" if line == "$$" else "\\["
@@ -144,6 +147,6 @@ def split_off_formula(paragraph: list[str], line: str) -> tuple[list[str], str]:
 
 
 def display_tex(source: str) -> str:
-    """A whole display formula without its delimiters. An environment is its own."""
+    """A whole display formula without its delimiters. An environment keeps its begin and end."""
     source = source.strip()
     return source if source.startswith("\\begin") else source[2:-2].strip()

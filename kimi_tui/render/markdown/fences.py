@@ -45,11 +45,11 @@ _LIBRARY = re.compile(r"(?:Node|Vue|Next|Nuxt|React|Express|Three|Chart|D3)\.js"
 
 
 class Fence(NamedTuple):
-    """`inner` says that another fence is open inside this one.
+    """The state of an open code fence. `inner` says that another fence is open inside it.
 
-    `doubtful` is a bare fence that either closes this one or opens another. The next line tells:
-    a blank line or the end of the text follows a closer. In a diff, `signs` is the column of the
-    pluses and minuses: a fence further right than that is a line of the file.
+    `doubtful` is a bare fence line that either closes this fence or opens an inner one. It was a
+    closer if a blank line or the end of the text follows. In a diff, `signs` is the column of the
+    pluses and minuses; a fence further right than that is a line of the file.
     """
 
     marker: str
@@ -65,7 +65,7 @@ class Fence(NamedTuple):
         return self.language in _MARKDOWN + _PLAIN
 
     def after(self, line: str, above: list[str]) -> "Fence | None":
-        """The fence once it has taken a line, or None if that line closes it."""
+        """The fence's state after this line, or None if the line closes it."""
         bare = line.strip()
         if not bare.startswith(self.marker):
             header = _DIFF_HEADER.match(line) if self.signs is None else None
@@ -115,7 +115,7 @@ def read_info(info: str) -> tuple[str, str, str]:
 
 
 def name_in_caption(line: str, language: str) -> str:
-    """The file that the line before a fence gives as the code's own."""
+    """The file name that the line before a fence gives for the code, or an empty string."""
     if len(line) > 300:
         return ""
     bare = re.sub(r"[*`]|^[#>\s-]+", "", line).strip().replace("\\_", "_")

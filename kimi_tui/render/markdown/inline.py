@@ -69,7 +69,7 @@ def _take(state: StateInline, silent: bool, size: int, kind: str, content: str =
 
 
 def _newline(state: StateInline, silent: bool) -> bool:
-    """In a chat a line break is meant, and so is the next line's indentation."""
+    """Keep a line break and the next line's indentation, since in a chat both are intended."""
     if not silent:
         state.pending = state.pending.rstrip(" ")
     _take(state, silent, 1, "break")
@@ -84,7 +84,7 @@ def _maths(state: StateInline, silent: bool) -> bool:
 
 
 def _backslash(state: StateInline, silent: bool) -> bool:
-    """It escapes only what would be markup, and nothing in a Windows path or a pattern."""
+    """A backslash escapes only what would be markup, and nothing in a Windows path or a regex."""
     if _maths(state, silent):
         return True
     text, start = state.src, state.pos
@@ -122,7 +122,7 @@ def _push_link(state: StateInline, target: str, label: list[Token]) -> None:
 
 
 def _bare_link(state: StateInline, silent: bool) -> bool:
-    """Called at the colon, when the scheme has already been read as text."""
+    """Link a bare URL. This is called at the colon, when the scheme has been read as text."""
     if silent or state.linkLevel or not state.src.startswith("://", state.pos):
         return False
     scheme = "https" if state.pending.endswith("https") else "http"
@@ -197,5 +197,5 @@ def _parser() -> MarkdownIt:
 
 
 def parse(text: str, references: References = ()) -> list[Token]:
-    """Besides markdown-it's own, the types are break, maths, footnote, sub, sup and kbd."""
+    """Parse inline Markdown. The added token types are break, maths, footnote, sub, sup and kbd."""
     return _parser().inline.parse(text, _parser(), {"defined": dict(references)}, [])

@@ -49,7 +49,10 @@ def address_at(text: str, start: int, end: int) -> str:
 
 
 def _before_cjk_prose(address: str) -> str:
-    """Chinese puts no space after an address, but an address may also have Chinese in its path."""
+    """Cut an address where the CJK prose after it starts.
+
+    Chinese puts no space after an address, but an address may also have Chinese in its path.
+    """
     for run in _CJK_RUN.finditer(address):
         before = address[: run.start()]
         in_path = before.count("/") > 2 or "?" in before

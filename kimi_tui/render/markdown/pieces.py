@@ -24,7 +24,10 @@ def is_diagram(block: Block) -> bool:
 
 
 class Pieces:
-    """`blocks` are finished. `open` is the one being written, and `lines` its text so far."""
+    """Collects lines into blocks.
+
+    `blocks` are finished. `open` is the block being written, and `lines` is its text so far.
+    """
 
     def __init__(self) -> None:
         self.blocks: list[Block] = []
@@ -72,7 +75,7 @@ class Pieces:
         self.close()
 
     def leave(self, depth: int) -> None:
-        """Close the containers below this depth."""
+        """Close the open block, and all containers but the outermost `depth`."""
         self.close()
         if self._marked < len(self.stack) > depth:
             self.single(Block("text"))  # an empty item still shows its marker

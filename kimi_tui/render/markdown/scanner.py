@@ -24,7 +24,7 @@ _END_DETAILS = "</details>"
 
 
 class Scanner:
-    """`mode` is "markdown", "plain", "source" or the name of a language.
+    """Turns lines into blocks. `mode` is "markdown", "plain", "source" or a language's name.
 
     `definitions` holds the targets of reference links, and the labels of footnotes.
     """
@@ -48,7 +48,7 @@ class Scanner:
         return self._out.blocks
 
     def ending(self, partial: str, *, joined: bool) -> "Scanner":
-        """A scanner with the blocks still open, as they would be if `partial` ended the text."""
+        """A copy that holds the unfinished blocks, as they would be if `partial` ended the text."""
         ending = copy.copy(self)
         ending._out = self._out.fork()
         if partial:
@@ -147,7 +147,10 @@ class Scanner:
             self._out.after_blank = True
 
     def _define(self, label: str, target: str) -> None:
-        """The first definition holds. The mapping is replaced, since an ending shares it."""
+        """Add a definition; a label's first one wins.
+
+        The dict is replaced and not changed, because the copies that `ending` makes share it.
+        """
         if len(self.definitions) < MAX_DEFINITIONS:
             self.definitions = {links.key(label): target} | self.definitions
 
@@ -212,7 +215,7 @@ class Scanner:
         title = text[marks.end() :].strip()
         if title.rstrip("#")[-1:] in " \t":
             title = title.rstrip("#").rstrip()
-        # It stays open, since the next line may show it to be a comment.
+        # The heading stays open, since the next line may show that it is a comment in code.
         self._begin(Block("heading", info=str(len(marks[1]))))
         self._above, self._unfenced = text, Unfenced()
         return self._out.add(title)
@@ -273,7 +276,7 @@ class Scanner:
             out.add(dedent(text, fence.indent)[0] if fence.indent else text)
 
     def _formula_line(self, text: str) -> bool:
-        """Take a line into the open formula. False if the formula has ended, unclosed, above it."""
+        """Add a line to the open formula. False if the formula ended, unclosed, before it."""
         out = self._out
         if ends_unclosed(out.lines, text, self._closer):
             self._leave(len(out.stack))

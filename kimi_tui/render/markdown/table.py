@@ -11,13 +11,13 @@ _BAR = re.compile(r"(?<!\\)\|")
 _SPACED_BAR = re.compile(r"(?<=\s)\|(?=\s|$)")
 _CODE_OR_OPENER = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|\\[^(\[]|[$\\]")
 _DASHES = re.compile(r":?-+:?")
-# Markup and, in a group, what is left of it.
+# Inline markup. The group that matches holds the text that remains visible.
 _MARKED = re.compile(
     r"`([^`]+)`(?!`)|\*\*(?!\d+ )([^`]+?)\*\*|<su[bp]>([\d+-]+)</su[bp]>|<kbd(>.*?<)/kbd>"
 )
 _BREAK_TAG = re.compile(r"<br ?/?>", re.IGNORECASE)
 _WORD = re.compile(r"[^\s\u2e80-\U0010ffff]+")  # CJK text breaks anywhere
-_HIDDEN = "\ud800"  # stands for a bar that parts no cells; valid text cannot hold it
+_HIDDEN = "\ud800"  # replaces a bar that separates no cells; not in any valid text
 _SHORTEST_WORD, _LONGEST_WORD = 8, 24
 _LABEL = 20  # a column no wider than this holds names or figures, which read best unbroken
 
@@ -50,7 +50,7 @@ def _parts(row: str, columns: int) -> list[str]:
     hidden = _hide_bars(row)
     parts = _split(hidden)
     if len(parts) > columns and len(spaced := _split(hidden, _SPACED_BAR)) == columns:
-        return spaced  # the others are those of P(A|B) or |x|
+        return spaced  # the unspaced bars belong to P(A|B) or |x|
     if len(parts) < columns and row.endswith("|") and len(plain := _split(row)) == columns:
         return plain  # stray backticks or dollars in two cells looked like a pair
     return parts
@@ -61,7 +61,7 @@ def has_columns(row: str, columns: int) -> bool:
 
 
 def cells(row: str, columns: int) -> list[str]:
-    """Exactly that many: any extra cells stay in the last, so none is lost."""
+    """Split a row into exactly `columns` cells. Any extra cells are kept in the last one."""
     parts = _parts(row, columns)
     parts[columns - 1 :] = ["|".join(parts[columns - 1 :])]
     parts += [""] * (columns - len(parts))
@@ -99,9 +99,10 @@ def widened(table: Columns, row: Columns) -> Columns:
 
 @lru_cache(64)
 def fit(columns: Columns, room: int) -> tuple[int, ...]:
-    """Each column gets its longest word, and short labels are filled up if that costs little.
+    """The columns' widths, fitted into `room` cells.
 
-    The rest is shared in proportion to the length of the text, which makes for the fewest lines.
+    Each column gets room for its longest word, and a narrow column gets its full width if that
+    fits. The rest is shared in proportion to the length of the text, which gives the fewest lines.
     """
     widths, fitted = columns.widths, list(columns.words)
     if sum(widths) <= room:

@@ -18,7 +18,10 @@ def looks_like_code(line: str) -> bool:
 
 
 class Unfenced(NamedTuple):
-    """`inside` says that the last line was such code, and `lines` counts those since a heading."""
+    """Tracks code that has no fence.
+
+    `inside` says that the last line was code. `lines` counts code lines since the last heading.
+    """
 
     inside: bool = False
     lines: int = 0

@@ -1,7 +1,7 @@
 """The marks that the quotation checker puts into an answer's Markdown, and drawing them.
 
-A mark is text between characters that Unicode keeps for a program's own use. They are taken out of
-all other text, so a model cannot write a mark that looks and opens like a real one.
+A mark is text between Unicode noncharacters, which are reserved for a program's own use. They are
+replaced in all other text, so a model cannot forge a mark.
 """
 
 import re
@@ -16,13 +16,13 @@ _EDGE = re.compile(f"([\ufdd0-\ufdd3])([0-9]+){_AFTER_NUMBER}|{CLOSING}")
 
 
 def opening(style: str, number: int) -> str:
-    """A click on the text from here to `CLOSING` opens the finding with this number."""
+    """The start of a mark. A click between it and `CLOSING` opens the finding with this number."""
     sign = next(sign for sign, name in _STYLES.items() if name == style)
     return f"{sign}{number}{_AFTER_NUMBER}"
 
 
 def defused(text: str) -> str:
-    """Of the same length."""
+    """Replace the characters reserved for marks with U+FFFD, which keeps the text's length."""
     return text if text.isascii() else _RESERVED.sub("\ufffd", text)
 
 
@@ -31,7 +31,7 @@ def has_marks(text: str) -> bool:
 
 
 def without_marks(text: str) -> str:
-    """Their words stay."""
+    """Remove the marks' delimiters, and keep the text between them."""
     return _EDGE.sub("", text) if has_marks(text) else text
 
 

@@ -12,7 +12,7 @@ _RAISED = dict(
 _LOWERED = dict(
     zip("0123456789+−=()aehijklmnoprstuvx", "₀₁₂₃₄₅₆₇₈₉₊₋₌₍₎ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ", strict=True)
 )
-# These are drawn high already. After a digit or letter they would read as operators.
+# These characters already sit high in the line, so they serve as their own superscripts.
 _HIGH = {"∘": "°", "°": "°", "*": "*", "**": "**", "†": "†", "‡": "‡"}
 
 # The number sets are in every font, unlike the rest of their alphabet.
@@ -35,7 +35,7 @@ def lowered(text: str) -> str | None:
 
 
 def in_font(character: str, font: str) -> str:
-    """A letter or digit in a mathematical alphabet, or unchanged if that lacks it."""
+    """A letter or digit in a mathematical alphabet, or unchanged if the alphabet lacks it."""
     name = unicodedata.name(character, "")
     for word in ("LATIN ", "GREEK ", "LETTER ", "LUNATE "):
         name = name.replace(word, "")

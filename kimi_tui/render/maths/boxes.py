@@ -30,7 +30,7 @@ class Box(NamedTuple):
     rows: tuple[str, ...]  # each fills the width
     width: int
     baseline: int = 0
-    tall: bool = False  # brackets grow round it; they do not for a mere script or accent
+    tall: bool = False  # brackets grow to fit it; false if only a script or accent adds rows
 
     @property
     def height(self) -> int:

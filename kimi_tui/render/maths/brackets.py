@@ -23,7 +23,7 @@ _EXPECTS_OPERAND = (*_OPERATORS, Kind.OPEN, Kind.FUNCTION)
 
 
 def paired(nodes: Sequence[Node]) -> Row:
-    """The row with each pair of brackets as one node. Those without a partner stay symbols."""
+    """The row with each pair of brackets as one node. Unpaired brackets stay plain symbols."""
     done: list[Node] = []
     opened: list[int] = []  # places in `done`
     for node in nodes:
@@ -48,7 +48,10 @@ def paired(nodes: Sequence[Node]) -> Row:
 
 
 def bare_group(nodes: Row, before: Node | None, *, is_base: bool) -> Row:
-    """Braces that are no command's argument. TeX hides them, even where they are plainly meant."""
+    """The nodes for a group in braces that is not a command's argument.
+
+    TeX hides such braces. Where the grouping is plainly meant to be seen, brackets are drawn.
+    """
     if not nodes:
         return (NOTHING,)
     if len(nodes) == 1 and isinstance(nodes[0], Atom) and nodes[0].kind in _OPERATORS:

@@ -34,7 +34,11 @@ Splitter = Callable[[Row, int, Setter], Box | None]
 
 
 def fitted(row: Row, width: int) -> Box:
-    """The first of these that fits: the whole, broken lines, one line, and broken plain lines."""
+    """Draw a formula within a width, in the first style that fits.
+
+    The styles are two dimensions, plain lines, and plain lines without spaces round operators. Each
+    is tried whole and then broken into lines.
+    """
     for setter in (set_row, _on_one_line, _on_one_tight_line):
         if box := _with_tag(row, width, setter, _boxed):
             return box
@@ -50,7 +54,7 @@ def _on_one_tight_line(row: Row) -> Box:
 
 
 def _with_tag(row: Row, width: int, setter: Setter, split: Splitter) -> Box | None:
-    """A row whole, or else split, with its tag beside or under it."""
+    """Draw a row whole if it fits, or else split, with its equation number beside or under it."""
     whole = setter(row)
     if whole.width <= width:
         return whole
@@ -78,7 +82,7 @@ def _boxed(row: Row, width: int, setter: Setter) -> Box | None:
 
 
 def _steps(row: Row, width: int, setter: Setter) -> Box | None:
-    """Aligned steps that are too wide together are each fitted alone."""
+    """Fit each step of an aligned table separately, or else fit the row as one statement."""
     match _parts(row):
         case (Table(layout=Layout.STEPS | Layout.LINES) as table,), ending if not table.row_rules:
             steps = [step for step in map(joined, table.rows) if step] or [(NOTHING,)]
@@ -104,7 +108,7 @@ def _statement(row: Row, width: int, setter: Setter) -> Box | None:
 
 
 def _cases(start: Row, table: Table, ending: Row, width: int, setter: Setter) -> Box | None:
-    """Cases under what they define, with each condition under its value if need be."""
+    """Fit cases, moving them under what they define and conditions under values as needed."""
     if setter is not set_row or table.row_rules:
         return None
     lines = []
@@ -136,7 +140,7 @@ def _links(row: Row) -> list[Row]:
 
 
 def _chain(links: list[Row], width: int, setter: Setter) -> Box | None:
-    """Links filled into lines. Relations stand under the first one if there is room for that."""
+    """Fill lines with the parts from `_links`, aligning later relations under the first."""
     links = _whole_statements(links, width - INDENT, setter)
     first = setter(links[0]).width
     under_first = first + 1 if len(links) > 1 and _continues(links[1]) else INDENT
@@ -147,7 +151,7 @@ def _chain(links: list[Row], width: int, setter: Setter) -> Box | None:
 
 
 def _whole_statements(links: list[Row], width: int, setter: Setter) -> list[Row]:
-    """Of several statements, join up each that fits a line, so that breaks fall between them."""
+    """Rejoin each of several statements that fits on a line, so that breaks fall between them."""
     statements: list[list[Row]] = []
     for link in links:
         if not statements or isinstance(link[0], Space):

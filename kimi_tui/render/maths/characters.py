@@ -33,7 +33,7 @@ _ENDS_IN_NUMBER = re.compile(r"(?<![_^])\d$|10\^(?:\d|\{-?\d+\})$")
 
 
 def has_word_space(source: Source) -> bool:
-    """Whether the space just passed is beside a word, as in "x dx" or "5 kg", and so is meant."""
+    """Whether the space just skipped is beside a word, as in "x dx" or "5 kg", and so is kept."""
     passed = source.text[max(source.position - 40, 0) : source.position]
     before, following = passed.rstrip(), source.text[source.position : source.position + 1]
     if before == passed:
@@ -47,7 +47,7 @@ def has_word_space(source: Source) -> bool:
 
 
 def unbraced_script(source: Source) -> str:
-    """A script of several characters with no braces, if one comes next and its end is plain."""
+    """The next script, if it has several characters and no braces. Raises if its end is unclear."""
     if whole := _PLAIN_EXPONENT.match(source.text, source.position):
         return whole[0][1:]
     if source.sees(_UNBRACED_SCRIPT):

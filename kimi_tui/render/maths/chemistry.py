@@ -1,4 +1,4 @@
-"""The plain part of `\\ce`, as TeX: formulas, amounts, charges, states and arrows."""
+"""Translating the simple subset of `\\ce` to TeX: formulas, amounts, charges, states and arrows."""
 
 import re
 

@@ -48,7 +48,7 @@ def binomial(top: Row, bottom: Row) -> Row:
 
 
 def retyped(kind: Kind, row: Row, limits: bool = False) -> Row:
-    """Plain symbols as one symbol of another kind, as `\\operatorname` and `\\mathrel` ask."""
+    """Merge plain symbols into one symbol of another kind, for `\\operatorname` and `\\mathrel`."""
     if not all(isinstance(node, Atom | Space) for node in row):
         return row
     text = "".join(" " if isinstance(node, Space) else text_of(node) for node in row)

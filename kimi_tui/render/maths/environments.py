@@ -38,7 +38,7 @@ _ENVIRONMENTS = {
         (Layout.LINES, "", ""),
     ),
 }
-WITH_COLUMNS = ("array", "subarray", "alignat", "alignedat")  # their first argument
+WITH_COLUMNS = ("array", "subarray", "alignat", "alignedat")  # these take a column argument
 
 
 def environment(name: str, columns: str, lines: list[list[Row]], rules: set[int]) -> Row:
@@ -85,7 +85,10 @@ def _columns(columns: str, count: int) -> tuple[str, set[int]]:
 
 
 def _joined_steps(cells: list[Row]) -> list[Row]:
-    """Each pair of cells is one formula, so an operator at their seam has an operand there."""
+    """Add an empty operand where two paired cells meet, so an operator there keeps its spaces.
+
+    In aligned steps, each pair of cells is one formula.
+    """
     joined = []
     for index, cell in enumerate(cells):
         if cell and index % 2:

@@ -14,7 +14,7 @@ _ORDINARY = ("", "normal", "italic", "sans-serif", "monospace")
 
 
 def for_terminal(row: Row) -> Row:
-    """Letters are ordinary, except number sets and those that only their font tells apart."""
+    """Use ordinary letters, except for number sets and letters told apart only by their font."""
     fonts: dict[tuple[str, bool], set[str]] = defaultdict(set)
     for atom, indexed in _letters(row, indexed=False):
         fonts[atom.text, indexed].add("" if atom.font in _ORDINARY else atom.font)

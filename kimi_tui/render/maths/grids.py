@@ -27,7 +27,7 @@ def grid(table: Table, cells: list[list[Box]], *, bracketed: bool = False) -> Bo
 
 
 def _seam(table: Table, index: int, widths: list[int]) -> str:
-    """What stands before a column, or after the last."""
+    """The gap or rule before a column, or after the last column."""
     if index in table.column_rules:
         return "│ " if index == 0 else " │" if index == len(widths) else " │ "
     if index in (0, len(widths)):

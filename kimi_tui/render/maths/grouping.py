@@ -29,7 +29,7 @@ _DIFFERENTIALS = ("d", "∂", "Δ", "δ")
 
 
 def _is_factor(node: Node) -> bool:
-    """Whether it reads as one thing, wherever it stands."""
+    """Whether a node reads as a single unit, wherever it stands."""
     inner = core(node)
     if isinstance(inner, Atom):
         is_one_word = not any(sign in inner.text for sign in " /-+·×*^:")
@@ -48,7 +48,7 @@ def _holds_bar(node: Node) -> bool:
 
 
 def _is_call(row: Row) -> bool:
-    """Whether it is a function with its argument in brackets, such as log(x) or P(B)."""
+    """Whether a row is a function with its argument in brackets, such as log(x) or P(B)."""
     if len(row) != 2 or not isinstance(row[1], Fenced) or row[1].left != "(":
         return False
     if kind_of(row[0]) is Kind.FUNCTION:
@@ -58,14 +58,14 @@ def _is_call(row: Row) -> bool:
 
 
 def is_product(row: Row) -> bool:
-    """Whether it can stand before a slash as it is."""
+    """Whether a row can stand before a slash without brackets."""
     if len(row) > 1 and text_of(row[0]) == "−":
         row = row[1:]
     return _is_call(row) or all(map(_is_factor, row))
 
 
 def is_divisor(row: Row, top: Row) -> bool:
-    """Whether it can stand after a slash as it is."""
+    """Whether a row can stand after a slash without brackets."""
     if len(row) == 2 and text_of(row[0]) in _DIFFERENTIALS:
         is_derivative = text_of(core(top[0])) == text_of(row[0])
         return is_derivative and _is_factor(row[1])
@@ -75,7 +75,7 @@ def is_divisor(row: Row, top: Row) -> bool:
 
 
 def is_radicand(row: Row) -> bool:
-    """Whether it can stand after a root sign as it is."""
+    """Whether a row can stand after a root sign without brackets."""
     return len(row) == 1 and isinstance(row[0], Atom | Fenced) and _is_factor(row[0])
 
 
@@ -106,7 +106,7 @@ def _runs_in(node: Node, is_bound: bool, after: Placed | None) -> bool:
 
 
 def _is_mixed_number(before: Placed, item: Placed) -> bool:
-    """Whether the two are written as 2½ is, which is a sum and no product."""
+    """Whether the two items form a mixed number such as 2½, which is a sum and not a product."""
     node = item.node
     if not isinstance(node, Fraction) or item.gap >= WIDE:
         return False

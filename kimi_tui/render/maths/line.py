@@ -1,4 +1,4 @@
-"""A formula as one line. What height said on the page is said here with brackets."""
+"""Writing a formula on one line, with brackets for the grouping that height would show."""
 
 import re
 from itertools import dropwhile
@@ -42,7 +42,7 @@ _OVERLINE = "\u0305"  # unlike the macron, it joins up with its neighbours
 
 
 def line(row: Row, *, tight: bool = False) -> str:
-    """`tight` drops the space round operators, as in scripts and the parts of a fraction."""
+    """A row as one line. `tight` drops the spaces round operators, for scripts and fractions."""
     row = grouping.with_brackets(row)
     items = placed(row, tight=tight)
     pieces = [_piece(item.node, tight) for item in items]
@@ -63,7 +63,7 @@ def line(row: Row, *, tight: bool = False) -> str:
 
 
 def _closed(text: str) -> str:
-    """A text with brackets round a last exponent, since e^θ/2 could be read as e^(θ/2)."""
+    """Put brackets round a final exponent, since e^θ/2 could be read as e^(θ/2)."""
     return _BARE_EXPONENT.sub(r"^(\1)", text)
 
 
@@ -72,7 +72,7 @@ def small(row: Row) -> str:
 
 
 def _is_open_ended(item: Placed, piece: str) -> bool:
-    """Whether it ends in a script that no bracket closes, such as x_b."""
+    """Whether the item ends in a script that no bracket closes, such as x_b."""
     if not isinstance(item.node, Scripts) or piece.endswith(")"):
         return False
     base_end = max(piece.rfind(bracket) for bracket in ")]}")
@@ -170,7 +170,7 @@ def _script(row: Row, text: str) -> str:
 
 def _fenced(node: Fenced, tight: bool) -> str:
     if len(node.body) == 1 and isinstance(node.body[0], Table):
-        # A lone brace reaches to the end of its table, which one line has to show.
+        # A lone brace spans its whole table, so on one line it needs a partner to show the end.
         left = node.left or {"}": "{"}.get(node.right, "[")
         right = node.right or {"{": "}"}.get(node.left, "]")
         return left + _cells(node.body[0]) + right
@@ -251,7 +251,7 @@ def _lines_of(table: Table) -> list[list[str]]:
 
 
 def _parted(parts: list[str], separator: str) -> str:
-    """Parts with a separator between them, in place of any that they end in."""
+    """Join the parts with a separator, which replaces any comma or semicolon they end in."""
     parts = [part for part in parts if part]
     return separator.join([part.rstrip(",;") for part in parts[:-1]] + parts[-1:])
 

@@ -145,7 +145,7 @@ def _with_scripts(base: Box, node: Scripts) -> Box:
     low = lowered(sub.rows[0]) if sub.height == 1 else None
     high = raised(sup.rows[0]) if sup.height == 1 else None
     if base.tall and base.height > 1:
-        # At the corners of a tall base, a script is plainly one at any size.
+        # At the corners of a tall base, even full-size characters clearly read as scripts.
         top = text(high) if high and not node.sub else sup
         column = stacked([top, *[blank(0)] * (base.height - 2), sub], main=0, align="l")
         return beside([base, column._replace(baseline=base.baseline + top.height - 1)])

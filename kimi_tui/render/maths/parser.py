@@ -1,6 +1,6 @@
-"""TeX to a tree. It is strict: what it does not know raises `Undrawable`, and nothing is guessed.
+"""Parsing TeX into a tree. Anything unknown raises `Undrawable`, and nothing is guessed.
 
-It is our own because the converters at hand pass unknown commands through and drop pieces of
+The available converters are not used because they pass unknown commands through and drop pieces of
 malformed input, so that a wrong drawing could not be told from a right one.
 """
 
@@ -45,7 +45,7 @@ class _Parser:
 
     @contextmanager
     def scope(self, font: str | None = None) -> Iterator[None]:
-        """One level deeper. A font chosen within it ends with it."""
+        """Parse one nesting level deeper. A font chosen inside the block ends with it."""
         outer = self.font
         self.font = outer if font is None else font
         self.depth += 1
@@ -176,7 +176,7 @@ class _Parser:
                 yield ()
 
     def construct(self, name: str) -> Row:
-        """The commands that have a syntax of their own."""
+        """Parse a command that has a syntax of its own."""
         source = self.source
         match name:
             case "left":

@@ -1,10 +1,10 @@
-"""A place in TeX source, and the pieces that can be read there without parsing them."""
+"""A cursor over TeX source, which reads tokens, lengths and text in braces."""
 
 import re
 
 from kimi_tui.render.maths.tree import Undrawable
 
-# A percent sign at the end of a line is a comment that says nothing.
+# A percent sign at the end of a line is an empty comment.
 _BLANK = re.compile(r"(?:\s|(?<![\d\\])%[ \t]*\n)*")
 _TOKEN = re.compile(r"\\[A-Za-z]+|\\.|.", re.DOTALL)
 _LENGTH = re.compile(r"\s*(-?(?:\d+\.?\d*|\.\d+))\s*(em|ex|pt|px|mu|mm|cm|in)\s*")

@@ -36,10 +36,10 @@ class Placed(NamedTuple):
 
 
 def placed(row: Row, *, tight: bool = False) -> list[Placed]:
-    """The nodes that show, each with the space before it. `tight` drops that round operators."""
+    """The visible nodes, each with the space before it. `tight` drops spaces round operators."""
     items = list(_with_signs(row))
     if items and items[0].gap < WIDE:
-        items[0] = items[0]._replace(gap=0)  # padding, whose twin at the end is dropped too
+        items[0] = items[0]._replace(gap=0)  # drop leading padding, as trailing padding is
     for index in range(1, len(items)):
         before, item = items[index - 1], items[index]
         gap = max(item.gap, _gap(before, item, tight))
@@ -50,7 +50,7 @@ def placed(row: Row, *, tight: bool = False) -> list[Placed]:
 
 
 def _with_signs(row: Row) -> Iterator[Placed]:
-    """Nodes with the space that was written before them, and signs told from operators."""
+    """Each node with the space written before it. Unary operators get the kind SIGN."""
     shown: list[Placed] = []
     ems = 0.0
     for node in row:
