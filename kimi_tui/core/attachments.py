@@ -1,4 +1,4 @@
-"""What goes with a message besides its text, and a prompt that is not yet sent."""
+"""Attachments, and the prompt that holds a message's text and attachments until it is sent."""
 
 import hashlib
 import re
@@ -16,22 +16,25 @@ Resumption = Literal["", "steer", "answer-now", "continue"]
 
 
 class Origin(Struct, frozen=True, omit_defaults=True):
-    """Where an attachment's content lies on this machine, so that a change to it can be found.
+    """Where an attachment's content is on this machine, so that changes to it can be detected.
 
-    Only an attachment that has one is ever read again.
+    Only an attachment that has an origin is ever read again.
     """
 
-    path: str  # what stands before a file's name in its whole path; nothing, for a URL
+    path: str  # the start of a file's full path, up to its name; empty for a URL
     stamp: str = ""  # a digest of the sizes and times of the source's files, when they were read
-    part: int = 0  # its place among the pages or tiles of one file
-    cuts: tuple[int, ...] = ()  # the lengths of a bundle's blocks, in sessions without marked tags
+    part: int = 0  # its position among the pages or tiles of one file
+    # The length of each file's block in a bundle, for sessions whose tags carry no digest.
+    cuts: tuple[int, ...] = ()
 
 
 class Attachment(Struct, frozen=True, omit_defaults=True):
-    """The content of a "text" is wrapped when it is sent. That of a "folder" has its wrappers.
+    """A description of a file, paste, folder or image that is sent with a message.
 
-    The user may have `stopped` sending it, or only some of its files. Its `tokens` then leave
-    those files out. A `name` or a `remark` that is a Phrase is still one after it was stored.
+    The content of a "text" is wrapped in tags when it is sent; a "folder" is stored with its tags.
+    The user may have `stopped` sending the attachment, or only its `stopped_files`, which `tokens`
+    then leaves out. A `name` or `remark` that is a Phrase is still a Phrase after it is stored and
+    loaded.
     """
 
     kind: Literal["text", "paste", "folder", "image"]
@@ -46,7 +49,8 @@ class Attachment(Struct, frozen=True, omit_defaults=True):
     origin: Origin | None = None
     stopped: bool = False
     stopped_files: tuple[str, ...] = ()
-    wordings: dict[str, Wording] = {}  # filled in from the phrases, by the name of the field
+    # The wording of each field that is a Phrase, by field name; filled in automatically.
+    wordings: dict[str, Wording] = {}
 
     def __post_init__(self) -> None:
         _keep_wordings(self, "name", "remark")
@@ -69,7 +73,7 @@ class Upload(Struct, frozen=True):
 
     attachment: Attachment
     data: bytes
-    note: str = ""  # the whole remark, with its advice and any warning
+    note: str = ""  # the full form of the attachment's remark, with its advice and any warning
     wordings: dict[str, Wording] = {}
 
     def __post_init__(self) -> None:
@@ -80,7 +84,7 @@ class Upload(Struct, frozen=True):
 
 
 def _keep_wordings(owner: Attachment | Upload, *fields: str) -> None:
-    """Note each phrase's wording for storing, and turn text that was stored back into a phrase.
+    """Record each phrase's wording for storage, and turn stored text back into a phrase.
 
     The English text is stored as well, because earlier releases read only that.
     """
@@ -100,7 +104,7 @@ def _keep_wordings(owner: Attachment | Upload, *fields: str) -> None:
 class Prompt(Struct, frozen=True):
     text: str = ""
     uploads: tuple[Upload, ...] = ()
-    resumes: Resumption = ""  # how it goes on with the reply before it, if it does
+    resumes: Resumption = ""  # how this prompt continues the previous reply, if it does
 
     def __bool__(self) -> bool:
         return bool(self.text.strip() or self.uploads)
@@ -127,9 +131,10 @@ def breaks_wrapper(tag: str, name: str, text: str) -> bool:
 
 
 def wrapped(tag: str, name: str, text: str) -> str:
-    """The text, unchanged, between tags that neither it nor its name can close.
+    """The unchanged text, between tags that neither the text nor its name can close.
 
-    Where plain tags would not do, they are marked with the text's digest, which it cannot hold.
+    If plain tags could be closed early, the tag name gets the text's digest as a suffix. A text
+    cannot contain its own digest.
     """
     if breaks_wrapper(tag, name, text):
         tag += "-" + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
@@ -138,5 +143,8 @@ def wrapped(tag: str, name: str, text: str) -> str:
 
 
 def file_block(name: str, text: str) -> str:
-    """A stored "text" as it is sent. A file that would break these tags is stored `wrapped`."""
+    """A stored "text" attachment in the tags that it is sent with.
+
+    A file that would break these tags is stored already `wrapped` instead.
+    """
     return f'<file name="{name}">\n{text}\n</file>'

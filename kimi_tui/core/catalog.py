@@ -17,7 +17,7 @@ EFFORT_ALIASES = {"medium": "high", "xhigh": "max", "minimal": "low", "none": "l
 EFFORT_SCALE = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 TTL_SECONDS = {"5m": 300, "1h": 3600}
 KIMI_WINDOW = 1_048_576
-KIMI_OUTPUT_LIMIT = 131_072  # what the server assumes if a request has none
+KIMI_OUTPUT_LIMIT = 131_072  # the output limit that the server assumes if a request sets none
 PRICES_AS_OF = "2026-12"
 DEFAULT_PROVIDER = "evolink"
 
@@ -47,18 +47,20 @@ class Provider(Struct, frozen=True):
     key_page: str = ""
     default_model: str = ""
     models: tuple[Model, ...] = ()
-    limit_field: str = "max_tokens"  # every server knows the old name; many ignore the new
+    # The field for the output limit; every server knows this old name, and many ignore the new.
+    limit_field: str = "max_tokens"
     caches: bool = False
     takes_cache_key: bool = False
     takes_named_tool_choice: bool = True
-    takes_partial: bool = False  # it goes on from an assistant message marked `partial`
+    takes_partial: bool = False  # it can continue an assistant message marked `partial`
     strict_schemas: bool = False  # it refuses a schema outside Moonshot's dialect
-    needs_reasoning_content: bool = False  # by that name, and always beside tool calls
+    # It needs reasoning in a field of that name, and on every message with tool calls.
+    needs_reasoning_content: bool = False
     search: Literal["builtin", "endpoint", ""] = ""  # "endpoint" can fetch a page as well
-    search_price: float | None = None  # USD a call
+    search_price: float | None = None  # USD per call
     prices_url: str = ""  # where it publishes a model's prices, with {model} for the name
     balance: Literal["credits", "money", ""] = ""
-    currency: str = "USD"  # of its price list and its balance
+    currency: str = "USD"  # the currency of its price list and its balance
     headers: tuple[tuple[str, str], ...] = ()
 
     @property
@@ -66,7 +68,7 @@ class Provider(Struct, frozen=True):
         return [model.name for model in self.models]
 
     def find_model(self, word: str) -> str:
-        """The listed model that is meant, in any case and with or without "kimi-", or nothing."""
+        """The listed model that `word` names, ignoring case and a missing "kimi-", or ""."""
         names, meant = self.model_names, word.strip().lower()
         alike = (name for name in names if meant in (name.lower(), short_name(name.lower())))
         return word if word in names else next(alike, "")
@@ -152,7 +154,10 @@ DEMO = replace(
 
 
 def at_address(provider: Provider, base_url: str) -> Provider:
-    """The provider with its rules at another address, which decides the currency if it is known."""
+    """A copy of the provider that uses another base URL.
+
+    If the URL's host belongs to a built-in provider, the copy takes that provider's currency.
+    """
     host = urlsplit(base_url).hostname
     owner = next((p for p in PROVIDERS.values() if urlsplit(p.base_url).hostname == host), provider)
     # A user who goes through a gateway may not want any request to reach the provider directly.
@@ -164,13 +169,17 @@ def at_address(provider: Provider, base_url: str) -> Provider:
 
 
 def plain_name(model: str) -> str:
-    """A model's name without the vendor, tag or date that servers put round it."""
+    """A model's name without the vendor, tag or date that servers add to it."""
     name = model.lower().rpartition("/")[2].partition(":")[0]
     return re.sub(r"-(\d{4}-\d\d-\d\d|\d{4}|\d{6}|\d{8}|latest)$", "", name)
 
 
 def unlisted_model(name: str) -> Model:
-    """A Kimi model has its window and efforts anywhere, but each seller has its own prices."""
+    """A model that its provider does not list.
+
+    A known Kimi model keeps its context window and efforts. It gets no prices, because each seller
+    sets its own.
+    """
     for model in _MOONSHOT.models:
         if model.name == plain_name(name):
             return Model(name, model.window, model.efforts)
@@ -178,7 +187,7 @@ def unlisted_model(name: str) -> Model:
 
 
 def listed_model(provider: Provider, name: str) -> Model:
-    """As it is built in, before any fetched price or setting. Its prices are in US dollars."""
+    """The model as it is built in, before fetched prices or settings apply. Prices are in USD."""
     model = next((m for m in provider.models if m.name == name), None) or unlisted_model(name)
     if provider.currency == "CNY" and (yuan := _YUAN_PRICES.get(name)):
         return replace(model, prices=Prices(*(each / rate_of("CNY") for each in astuple(yuan))))

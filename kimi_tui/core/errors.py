@@ -11,7 +11,7 @@ ATTEMPTS = 4
 
 
 class KimiError(Exception):
-    """Something failed, and the message is fit to show."""
+    """An error whose message can be shown to the user."""
 
 
 class UsageError(KimiError):
@@ -70,7 +70,7 @@ Fault = Literal[
     "oversize",
 ]
 
-# What happened, and the next step in the chat and in `ask`.
+# For each fault: what happened, the next step in the chat, and the next step in `ask`.
 _ADVICE: dict[Fault, tuple[str, str, str]] = {
     "key": (
         phrase("The API key was refused."),
@@ -214,7 +214,10 @@ class ApiError(KimiError):
         self.maybe_billed = False
 
     def mark_maybe_billed(self) -> None:
-        """Nothing came, but the server may have done the work. Only the user sends it again."""
+        """Record that the server may have done the work although no output arrived.
+
+        Such a request is never retried automatically; only the user can send it again.
+        """
         self.maybe_billed = True
         notice = phrase("It may have been billed, so it was not sent again.")
         if self.temporary_kind:
@@ -231,7 +234,7 @@ class ApiError(KimiError):
 
     @property
     def temporary(self) -> bool:
-        """Whether the same request may simply go again."""
+        """Whether the same request can safely be sent again."""
         return self.temporary_kind and not self.maybe_billed
 
     @property
@@ -250,7 +253,7 @@ class OverMinuteLimit(ApiError):
             limit=f"{limit:,}",
             prompt=f"{prompt:,}",
         )
-        # The prompt's count may be an estimate, so some room is left.
+        # The prompt's token count may be an estimate, so leave a margin.
         room = int(limit - prompt * 1.02) // 1000 * 1000
         if 0 < room < output:
             also = phrase("The output limit of {limit} counts too.", limit=f"{output:,}")
@@ -267,9 +270,10 @@ class OverMinuteLimit(ApiError):
 
 
 class Retry(NamedTuple):
-    """The coming attempt, and the wait before it. If `shared`, other requests are waited for.
+    """A planned retry: the number of the next attempt, and the wait before it.
 
-    A rate limit is tried for `patience` more seconds, and any other fault `ATTEMPTS` times.
+    If `shared`, the request is waiting for the user's other requests. After a rate limit, retries
+    go on for `patience` more seconds. Any other fault gets `ATTEMPTS` attempts in all.
     """
 
     error: ApiError

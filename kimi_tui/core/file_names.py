@@ -12,17 +12,17 @@ from kimi_tui.core.text import safe
 
 
 def can_be_shown(name: str) -> bool:
-    """Whether it can stand on a line of a menu or a message as it is."""
+    """Whether the name can be shown unchanged on one line of a menu or a message."""
     return name.isprintable() or (safe(name) == name and not re.search("[\n\t]", name))
 
 
 def search_form(name: str) -> str:
-    """The same for names that differ only in case, in width or in how accents are stored."""
+    """A form that is equal for names that differ only in case, width or how accents are stored."""
     return unicodedata.normalize("NFKD", name).lower()
 
 
 def as_stored(path: str) -> str:
-    """A path with "/" between its parts, each spelled as the file or folder that exists."""
+    """The path with each part spelled as it is on disk. Its parts must be separated by "/"."""
     has_one_form = unicodedata.normalize("NFC", path) == unicodedata.normalize("NFD", path)
     if (has_one_form and " " not in path) or _exists(path):
         return path

@@ -1,4 +1,4 @@
-"""Paths as users type them, writing a file whole, and locks."""
+"""Paths as users type them, atomic file writes, and locks."""
 
 import contextlib
 import os
@@ -15,7 +15,7 @@ PRIVATE = 0o600
 
 
 def user_path(name: str) -> Path:
-    return Path(os.path.expanduser(name))  # unlike Path's own, this accepts an unknown ~name
+    return Path(os.path.expanduser(name))  # unlike Path.expanduser, this accepts an unknown ~name
 
 
 def make_private_folder(folder: Path) -> None:
@@ -26,7 +26,7 @@ def make_private_folder(folder: Path) -> None:
 
 
 def open_private(path: str | Path, flags: int) -> int:
-    """An `opener` for `open`."""
+    """An `opener` for `open` that creates files which only their owner can read."""
     return os.open(path, flags, PRIVATE)
 
 
@@ -39,9 +39,10 @@ def write_whole(
     sync: bool = True,
     prepare: Callable[[Path], object] | None = None,
 ) -> None:
-    """A crash leaves the old content or the new. With no `mode`, the umask decides.
+    """Write a file atomically, so that a crash leaves either the old content or the new.
 
-    `prepare` is given the finished copy before that takes the file's place.
+    With no `mode`, the umask decides the permissions. `prepare` is called with the finished
+    temporary file before it replaces the real one.
     """
     temporary = path.with_name(f".kimi-tui.{os.urandom(6).hex()}")
     widest = 0o777 if executable else 0o666
@@ -71,7 +72,7 @@ def write_private(path: Path, data: bytes, *, sync: bool = True) -> None:
 
 
 def take_lock(path: Path, wait: float = 0) -> "BaseFileLock":
-    """A lock that the system frees however the process ends.
+    """Take a file lock that the system releases however the process ends.
 
     Raises TimeoutError if it is held elsewhere, and another OSError if it cannot be made.
     """

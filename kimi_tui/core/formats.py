@@ -23,7 +23,7 @@ _providers = "USD"
 
 
 def use_currency(code: str, rate: float | None) -> None:
-    """Set the user's own currency, of which `rate` units make a dollar. It may be empty."""
+    """Set the user's currency, of which `rate` units make a dollar. An empty code means none."""
     global _rates, _chosen, _providers
     _rates, _chosen, _providers = {"USD": 1.0, "CNY": YUAN_PER_DOLLAR}, code.strip().upper(), "USD"
     if rate and _chosen not in ("", "USD"):
@@ -41,12 +41,12 @@ def shown_currency() -> str:
 
 
 def rate_of(currency: str) -> float:
-    """Units to one US dollar. It is known for dollars, yuan and the user's own currency."""
+    """The currency's units per US dollar. Known only for dollars, yuan and the user's currency."""
     return _rates[currency]
 
 
 def currency_marks() -> dict[str, str]:
-    """What may be written beside a sum, in lower case, with the currency that it stands for."""
+    """The signs and words that may be typed beside a sum, in lower case, with their currencies."""
     marks = dict.fromkeys(("$", "usd", "美元"), "USD")
     marks |= dict.fromkeys(("¥", "元", "cny", "rmb", "yuan"), "CNY")
     shown = shown_currency()
@@ -62,7 +62,7 @@ def tokens(count: float) -> str:
 
 
 def _as_shown(value: float | Money) -> tuple[float, str]:
-    """The amount and its sign. The rate is for dollars, so another currency stays as it is."""
+    """The amount and currency sign to show. Only dollars are converted to the shown currency."""
     amount, currency = value if isinstance(value, Money) else Money(value)
     if currency == "USD":
         currency = shown_currency()
@@ -71,14 +71,14 @@ def _as_shown(value: float | Money) -> tuple[float, str]:
 
 
 def money(value: float | Money) -> str:
-    """A bare number is in US dollars."""
+    """Format a sum of money. A plain number is taken to be in US dollars."""
     amount, sign = _as_shown(value)
     digits = f"{abs(amount):.4f}" if 0 < abs(amount) < 0.01 else f"{abs(amount):,.2f}"
     return f"-{sign}{digits}" if amount < 0 else sign + digits
 
 
 def price(dollars: float) -> str:
-    """As a price list has it: $2, $0.20, $0.285."""
+    """Format a price as a price list would: $2, $0.20, $0.285."""
     amount, sign = _as_shown(dollars)
     whole, _, fraction = f"{amount:,.{4 if amount < 1 else 2}f}".partition(".")
     fraction = fraction.rstrip("0")

@@ -20,7 +20,10 @@ _PIXELS_PER_TOKEN = 28 * 28
 
 
 def upload_of(data: bytes, name: str, media_type: str, pixels: int, remark: str = "") -> Upload:
-    """Every image for the model is made here, and so loses its metadata here."""
+    """Make an upload of an image, with its metadata removed.
+
+    Every image for the model goes through this function.
+    """
     try:
         data = without_metadata(data)
     except ValueError as error:
@@ -52,13 +55,13 @@ def open_image(data: bytes, name: str) -> Image.Image | None:
 
 
 def is_deep(image: Image.Image) -> bool:
-    """Whether it is 16-bit grey, which a plain conversion clips to white."""
+    """Whether the image is 16-bit grey, which a plain conversion clips to white."""
     return image.mode.startswith("I")
 
 
 def is_turned(image: Image.Image) -> bool:
-    """Whether only its metadata, which is not sent, says which way is up."""
-    with warnings.catch_warnings(action="ignore"):  # of damaged metadata
+    """Whether the image relies on its metadata, which is not sent, to say which way is up."""
+    with warnings.catch_warnings(action="ignore"):  # Pillow warns of damaged metadata
         return image.getexif().get(ExifTags.Base.Orientation, 1) in range(2, 9)
 
 
@@ -69,6 +72,7 @@ def encoded(
     remark: str = "",
     within: tuple[float, float] | None = None,
 ) -> Upload:
+    """Scale the image down to fit `within` or the size limit, and encode it in format `kind`."""
     image = image.convert("RGBA" if kind == "PNG" and image.has_transparency_data else "RGB")
     wide = image.width >= image.height
     image.thumbnail(within or ((LONG_SIDE, SHORT_SIDE) if wide else (SHORT_SIDE, LONG_SIDE)))
@@ -79,9 +83,12 @@ def encoded(
 
 
 def tool_image(data: bytes, stem: str) -> Upload:
-    """Raises ValueError with the reason why the model cannot have it."""
+    """Make an upload of an image that a tool returned.
+
+    Raises ValueError with the reason if the image cannot be sent to the model.
+    """
     try:
-        # A damaged optional chunk makes Pillow refuse a PNG, so try it without them too.
+        # Pillow refuses a PNG with a damaged optional chunk, so also try without those chunks.
         image = open_image(data, stem) or open_image(without_metadata(data), stem)
         if image is None:
             raise OSError
@@ -96,7 +103,7 @@ def tool_image(data: bytes, stem: str) -> Upload:
     if pixels <= LONG_SIDE * SHORT_SIDE and not turned:
         return upload_of(data, f"{stem}.{kind}", f"image/{kind}", pixels)
     ImageOps.exif_transpose(image, in_place=True)
-    # By area, so that the screenshot of a long page stays readable.
+    # Scale by area, not by side, so that the screenshot of a long page stays readable.
     scale = math.sqrt(LONG_SIDE * SHORT_SIDE / pixels)
     kind = "jpeg" if kind == "jpeg" else "png"
     size = max(1, image.width * scale), max(1, image.height * scale)

@@ -41,9 +41,9 @@ def _chinese() -> "NullTranslations":
 
 
 class Wording(Struct, frozen=True, omit_defaults=True):
-    """A message as its gettext id and its fields, which can be stored and said in any language.
+    """A message as its gettext id and its fields, so that it can be stored and translated later.
 
-    One without an `id` is its `parts` with the `separator` between them.
+    A wording without an `id` stands for its `parts` joined by `separator`.
     """
 
     id: str = ""
@@ -76,7 +76,10 @@ class Wording(Struct, frozen=True, omit_defaults=True):
 
 
 def _filled(template: str, fields: dict[str, str]) -> str:
-    """Not `str.format`, because a stored template is outside text, and may hold any braces."""
+    """Fill in the template's `{name}` fields.
+
+    `str.format` is avoided because a stored template is untrusted, and may contain any braces.
+    """
     if not fields:
         return template
     first, *rest = template.split("{")
@@ -87,9 +90,10 @@ def _filled(template: str, fields: dict[str, str]) -> str:
 
 
 class Phrase(str):
-    """English text with its `wording`. Any operation on it gives plain English; see `joined`.
+    """English text that keeps its `wording`, so that it can be translated when it is shown.
 
-    msgspec encodes only an exact `str`, so an encoder that may meet one needs `enc_hook=str`.
+    Any string operation on it gives a plain English `str`; use `joined` to combine phrases. msgspec
+    encodes only an exact `str`, so an encoder that may meet a Phrase needs `enc_hook=str`.
     """
 
     __slots__ = ("wording",)
@@ -103,14 +107,17 @@ class Phrase(str):
 
 
 def restored(text: str, wording: Wording | None) -> str:
-    """Stored English as a phrase again, if the wording that was stored with it really gives it."""
+    """Turn stored English back into a phrase, if its stored wording produces exactly that text."""
     if wording and _length(wording) <= 20 * len(text) and (said := Phrase.of(wording)) == text:
         return said
     return text
 
 
 def _length(wording: Wording | str) -> int:
-    """At least the length of its text. In an import, fields that repeat could make that huge."""
+    """An upper bound on the length of the wording's text, found without building the text.
+
+    In an imported chat, fields that repeat could make the text huge.
+    """
     if isinstance(wording, str):
         return len(wording)
     template = wording.id + wording.plural
@@ -120,7 +127,7 @@ def _length(wording: Wording | str) -> int:
 
 
 def wording_of(value: object) -> "str | Wording":
-    """A phrase's wording, also that of an error which was raised with one, or else plain text."""
+    """The wording of a phrase, or of an error raised with one. Any other value gives its text."""
     if isinstance(value, BaseException) and value.args and isinstance(value.args[0], Phrase):
         value = value.args[0]
     return value.wording if isinstance(value, Phrase) else str(value)
@@ -131,12 +138,15 @@ def _wording(message: str, fields: dict[str, object], plural: str = "", count: i
 
 
 def phrase(message: str, /, **fields: object) -> Phrase:
-    """A field may be another phrase or an error, and is then translated along with the message."""
+    """Make an English message that `local` can translate later.
+
+    A field may be another phrase or an error, and is then translated along with the message.
+    """
     return Phrase.of(_wording(message, fields))
 
 
 def phrase_n(one: str, many: str, count: int, /, **fields: object) -> Phrase:
-    """A phrase that depends on a number, which it names as `{count}`."""
+    """A phrase with a singular and a plural form. Both can refer to the number as `{count}`."""
     return Phrase.of(_wording(one, fields, many, count))
 
 
@@ -153,7 +163,10 @@ def local(value: object) -> str:
 
 
 def tr(message: str, /, **fields: object) -> str:
-    """Never call this while a module is imported, since the language may change; use `phrase`."""
+    """Translate a message into the user's language now.
+
+    Never call this at import time, because the language may change afterwards. Use `phrase` there.
+    """
     return _wording(message, fields).said_in(_language)
 
 

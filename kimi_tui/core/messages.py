@@ -15,7 +15,8 @@ from kimi_tui.core.usage import Bill, Usage, total
 Timestamp = Annotated[float, Meta(ge=0, le=1e11)]
 Status = Literal["complete", "stopped", "interrupted", "failed"]
 
-# Release 0.1 stored a reply's problem only in English. These are the sentences that it began with.
+# Release 0.1 stored a reply's problem only in English. These are the sentences that such a problem
+# could start with, listed so that they can still be translated.
 _OLD_PROBLEMS = (
     phrase("The connection ended before the reply did."),
     phrase("The server went silent."),
@@ -37,7 +38,7 @@ class ToolCall(Struct, frozen=True):
     function: Function = Function()
 
     def parsed_arguments(self) -> dict[str, Any] | None:
-        """None if the arguments are not a JSON object."""
+        """The arguments as a dict, or None if they are not a JSON object."""
         try:
             value = parse_json(self.function.arguments.strip() or "{}")
         except ValueError:
@@ -46,7 +47,7 @@ class ToolCall(Struct, frozen=True):
 
 
 class Message(Struct, omit_defaults=True):
-    """A message in wire form. A `summary` stands for the messages up to its node's parent."""
+    """A message in the API's format. A `summary` replaces the messages up to its node's parent."""
 
     role: Literal["system", "user", "assistant", "tool", "summary"]
     content: str
@@ -68,10 +69,11 @@ class Prefix(Struct, frozen=True, omit_defaults=True):
 
 
 class Echo(Struct, frozen=True):
-    """What it takes to send a message back to its server in the form that it came in.
+    """What is needed to send a message back to its server in the form that it arrived in.
 
     `reasoning_in` is the field that held the reasoning, "<think>" for a block at the start of the
-    content, or "nowhere". `fields` and `call_fields` (one table a call) are opaque.
+    content, or "nowhere". `fields` and `call_fields` (one dict per tool call) hold server data that
+    is sent back without being interpreted.
     """
 
     reasoning_in: str = "reasoning_content"
@@ -80,7 +82,10 @@ class Echo(Struct, frozen=True):
 
 
 class Estimate(Struct, frozen=True, omit_defaults=True):
-    """What was known of a request's tokens without its own count. It corrects later estimates."""
+    """A request's size in tokens as it was estimated, kept to correct later estimates.
+
+    `counted_input` is the part of the input that the server had counted in an earlier request.
+    """
 
     counted_input: int = 0
     guessed_input: int = 0
@@ -104,15 +109,17 @@ class Reply(Struct, omit_defaults=True):
     problem: str = ""  # always in English
     problem_wording: Wording | None = None  # the same problem, in a form that can be translated
     preamble: int = 0  # estimated tokens of the request's system prompt, tools and schema
-    id: str = ""  # the server's, which its support asks for
-    model: str = ""  # the one that the server says answered
-    echo: Echo | None = None  # none if it came as Kimi's do
+    id: str = ""  # the server's id for the reply, which the provider's support asks for
+    model: str = ""  # the model that answered, according to the server
+    echo: Echo | None = None  # None if the reply arrived in Kimi's usual form
     fees: float = 0.0  # USD for the searches that it called, which `cost` leaves out
     capped: bool = False  # whether a max cost lowered its output limit
-    budgeted: bool = False  # whether a budget did
+    budgeted: bool = False  # whether a budget lowered its output limit
     host: str = ""
-    uptime: float = 0.0  # the machine's when it was sent; unlike the clock, it is never set back
-    cache: Literal["hit", "miss", ""] = ""  # if the cache should have held much of the request
+    # The machine's uptime when the request was sent; unlike the clock, it is never set back.
+    uptime: float = 0.0
+    # Set only if the cache should have held much of the request.
+    cache: Literal["hit", "miss", ""] = ""
     estimate: Estimate = Estimate()
 
     @property
@@ -150,10 +157,11 @@ class Reply(Struct, omit_defaults=True):
 
 
 class Node(Struct, omit_defaults=True, tag="message", tag_field="type"):
-    """`omitted` is a code for why this node and the rest of its turn are not sent.
+    """One message in a chat's tree, with its attachments and, for a reply, how it went.
 
-    `note` is sent after a prompt's text, and tells the model of the files that it has.
-    A user's message that `resumes` goes on with the turn of the reply before it, which was cut.
+    `omitted` is a code for why this node and the rest of its turn are not sent. `note` is sent
+    after a prompt's text, and tells the model which files it has. A user message that `resumes`
+    continues the turn of the previous reply, which was cut short.
     """
 
     id: str
@@ -178,7 +186,7 @@ class Node(Struct, omit_defaults=True, tag="message", tag_field="type"):
 
     @property
     def is_typed(self) -> bool:
-        """Whether the user wrote it. /continue and /answer-now send a fixed text."""
+        """Whether the user typed this message. /continue and /answer-now send a fixed text."""
         return self.role == "user" and self.resumes in ("", "steer")
 
     def dropped(self, attachment: Attachment) -> bool:
@@ -186,7 +194,7 @@ class Node(Struct, omit_defaults=True, tag="message", tag_field="type"):
 
     @property
     def stopped(self) -> list[tuple[int, tuple[str, ...]]]:
-        """The position of each attachment that is stopped or has stopped files, with those."""
+        """The position and `stopped_files` of each attachment that is wholly or partly stopped."""
         numbered = enumerate(self.attachments)
         return [(at, a.stopped_files) for at, a in numbered if a.stopped or a.stopped_files]
 

@@ -1,4 +1,4 @@
-"""Taking the place, time, camera, comments and previews out of an image, without re-compressing it.
+"""Removing location, time, camera, comments and previews from an image without re-compressing it.
 
 Each format keeps only the parts that draw the picture, so unknown kinds of metadata go too.
 """
@@ -14,9 +14,9 @@ _PNG = b"\x89PNG\r\n\x1a\n"
 _PNG_KEPT = b"IHDR PLTE IDAT IEND tRNS gAMA cHRM sRGB iCCP cICP sBIT bKGD acTL fcTL fdAT"
 _WEBP_KEPT = (b"VP8 ", b"VP8L", b"VP8X", b"ALPH", b"ANIM", b"ANMF", b"ICCP")
 _WEBP_HAS_METADATA = 0x08 | 0x04
-_JPEG_MARKER = re.compile(b"\xff[^\x00\xd0-\xd7\xff]")  # the others occur in the compressed data
+_JPEG_MARKER = re.compile(b"\xff[^\x00\xd0-\xd7\xff]")  # other FF pairs occur in compressed data
 _JPEG_COLOURS = {0xE2: b"ICC_PROFILE\0", 0xEE: b"Adobe"}
-# A HEIC's items are blanked where they lie, since it points to everything by offset.
+# A HEIC's metadata items are overwritten in place, because the file locates everything by offset.
 _HEIC_BLANKS = {
     b"Exif": (b"\0\0\0\0MM\0*\0\0\0\x08", b"\0"),
     b"mime": (b'<x:xmpmeta xmlns:x="adobe:ns:meta/"/>', b" "),
@@ -25,7 +25,10 @@ _HEIC_BLANKS = {
 
 
 def without_metadata(data: bytes) -> bytes:
-    """Raises ValueError if the image is too damaged to tell its parts apart."""
+    """The image without its metadata. Data in an unknown format is returned unchanged.
+
+    Raises ValueError if the image is too damaged to tell its parts apart.
+    """
     try:
         if data.startswith(b"\xff\xd8"):
             return b"".join(_jpeg_parts(data))
@@ -42,7 +45,10 @@ def without_metadata(data: bytes) -> bytes:
 
 
 def _jpeg_parts(data: bytes) -> Iterator[bytes]:
-    """Phones put further pictures and videos after the end mark."""
+    """The parts of a JPEG to keep, up to its end marker.
+
+    Phones put further pictures and videos after that marker.
+    """
     yield data[:2]
     at = 2
     while (marker := _JPEG_MARKER.search(data, at)) and marker[0] != b"\xff\xd9":
@@ -60,7 +66,10 @@ def _jpeg_parts(data: bytes) -> Iterator[bytes]:
 
 
 def _png_parts(data: bytes) -> Iterator[bytes]:
-    """An optional chunk with a wrong checksum goes too: viewers skip it, but Pillow refuses it."""
+    """The chunks of a PNG to keep.
+
+    An optional chunk with a wrong checksum is dropped: viewers skip it, but Pillow refuses it.
+    """
     yield _PNG
     at, kind = len(_PNG), b""
     while at < len(data) and kind != b"IEND":
@@ -96,7 +105,7 @@ def _gif_parts(data: bytes) -> Iterator[bytes]:
         while at < len(data) and data[at]:
             at += 1 + data[at]
         at += 1
-        # Of the extensions, these give a frame's time and transparency, and the looping.
+        # Keep only the extensions that give a frame's delay and transparency, and the looping.
         if is_frame or data.startswith((b"!\xf9", b"!\xff\x0bNETSCAPE2.0"), start):
             yield data[start:at]
     yield b";"

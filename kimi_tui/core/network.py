@@ -21,7 +21,8 @@ _BY_NUMBER = {
     errno.EHOSTUNREACH: _NO_ROUTE,
     errno.ENETDOWN: _NO_ROUTE,
 }
-# By name, because the chat and the MCP library use different copies of httpx.
+# Errors are matched by type name, because the chat and the MCP library use different copies of
+# httpx.
 _BY_TYPE_NAME = {
     "ConnectTimeout": _TIMED_OUT,
     "WriteTimeout": _TIMED_OUT,
@@ -63,7 +64,10 @@ def _system_fault(error: BaseException) -> str:
 
 
 def connection_fault(error: BaseException) -> str:
-    """A reason to put after a headline. An unknown fault keeps the library's words."""
+    """Why a connection failed, worded to follow an error's headline.
+
+    An unknown fault keeps the library's own message.
+    """
     name = type(error).__name__
     said = one_line(redact(str(error) or name))
     if name == "ProxyError" or type(error).__module__.startswith("socksio"):

@@ -9,7 +9,8 @@ from typing import Any, Literal, NamedTuple, cast
 from kimi_tui.core.systems import system
 from kimi_tui.core.text import redact
 
-# Is given each piece of output and its stream's number. Returns whether more is wanted.
+# A callback that gets a stream's number and a piece of its output, and returns whether more output
+# is wanted.
 Sink = Callable[[int, bytes], bool]
 
 STDOUT, STDERR = 1, 2
@@ -19,14 +20,18 @@ _GRACE_SECONDS = 0.2  # for each of the two ways in which a program is asked to 
 
 
 class Ending(NamedTuple):
-    """`status` is negative if a signal ended the program."""
+    """How a program ended. `status` is negative if a signal ended it."""
 
     status: int
     cause: Literal["exit", "timeout", "enough"]
 
 
 class Program(asyncio.SubprocessProtocol):
-    """`ended` is set once it has exited and its output has come, or once no more is wanted."""
+    """A running program, whose output goes to a sink.
+
+    `ended` is set once the program has exited and its output has arrived, or once the sink wants no
+    more output.
+    """
 
     def __init__(self, sink: Sink, lifeline: system.Lifeline) -> None:
         self.enough = False
@@ -70,7 +75,7 @@ class Program(asyncio.SubprocessProtocol):
             self._stdin.close()
 
     async def ask_to_end(self) -> None:
-        """Give it a moment to clean up: first after the end of its input, then after a signal."""
+        """Ask the program to end: close its input, then signal it. Wait briefly after each."""
         self.close_input()
         if not await self._ends_soon():
             self._lifeline.end_programs(force=False)
@@ -108,10 +113,11 @@ async def running(
     merge_stderr: bool = False,
     cwd: str | None = None,
 ) -> AsyncIterator[Program]:
-    """The program and its children end with this block, or with our process if that is killed.
+    """Run a program for the duration of the `async with` block.
 
+    The program and its children end with the block, or with our process if that is killed.
     `command` comes from `system.program_command` or `system.shell_command`. Raises OSError or
-    ValueError if it cannot start.
+    ValueError if the program cannot start.
     """
     pipes = asyncio.subprocess
     options: dict[str, Any] = system.START_OPTIONS | {
@@ -137,7 +143,7 @@ async def running(
     with contextlib.closing(system.Lifeline()) as lifeline:
         starting = asyncio.create_task(start())
         try:
-            # Cancelled during the start, asyncio would end the program but not its children.
+            # If cancelled during the start, asyncio would end the program but not its children.
             program = await asyncio.shield(starting)
         except asyncio.CancelledError:
             with contextlib.suppress(OSError, ValueError):
@@ -158,7 +164,11 @@ async def run_process(
     stdin: bytes | None = None,
     merge_stderr: bool = False,
 ) -> Ending:
-    """However this ends, so does the group. Raises OSError or ValueError if it cannot start."""
+    """Run a program until it exits, times out or has given the sink enough output.
+
+    Its whole process group is ended in every case. Raises OSError or ValueError if the program
+    cannot start.
+    """
     cause: Literal["exit", "timeout", "enough"]
     async with running(
         command, environment, sink, has_input=stdin is not None, merge_stderr=merge_stderr

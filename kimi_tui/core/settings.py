@@ -19,7 +19,10 @@ _NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+"
 
 
 class Settings(Struct, frozen=True):
-    """Chat files get shared, so these hold no address, key, approval or tool choice."""
+    """The settings that are stored with a chat.
+
+    Chat files get shared, so these hold no address, key, approval or tool choice.
+    """
 
     provider: str = ""
     model: str = ""
@@ -30,11 +33,12 @@ class Settings(Struct, frozen=True):
     search: bool = False
     tools_off: tuple[str, ...] = ()
     response_format: dict[str, Any] | None = None
-    max_cost: float | None = None  # USD a turn; None leaves it to the config, and 0 is no bound
+    # USD per turn; None uses the config's value, and 0 means no limit.
+    max_cost: float | None = None
 
 
 def one_of(word: str, valid: Collection[str]) -> str:
-    """The valid word that was meant, whatever its case and stray spaces."""
+    """The option that `word` matches, ignoring case and outer spaces. Raises UsageError if none."""
     for option in valid:
         if option.lower() == word.strip().lower():
             return option
@@ -54,7 +58,10 @@ def error_in(place: object, problem: object) -> UsageError:
 
 
 def parse_effort(word: str, offered: Collection[str] = ()) -> str:
-    """An effort of the scale, or one that the model offers. A request sends the closest."""
+    """Parse an effort, which may be any in `offered` or in `EFFORT_SCALE`.
+
+    A request later sends the closest effort that its model accepts.
+    """
     for effort in (*offered, *EFFORT_SCALE):
         if effort.lower() == word.strip().lower():
             return effort
@@ -97,7 +104,7 @@ def parse_dollars(text: str, bare: str = "USD") -> float:
 
 
 def parse_max_cost(text: str, bare: str = "USD") -> float:
-    """0 stands for "off"."""
+    """Parse a max cost into US dollars. "off" gives 0, which means no limit."""
     if text.strip().lower() == "off":
         return 0
     if not (dollars := parse_dollars(text, bare)):
@@ -125,9 +132,9 @@ def parse_url(text: str) -> str:
 
 
 def parse_base_url(text: str) -> str:
-    """An API address, given with or without `/v1` or a final slash, or as the whole chat address.
+    """Normalize an API's base URL. Applying this to its own result changes nothing.
 
-    Reading the result again gives the same.
+    The URL may be given with or without `/v1` or a final slash, or as the full chat endpoint.
     """
     parts = urlsplit(parse_url(text))
     path = parts.path.rstrip("/")
@@ -139,7 +146,7 @@ def parse_base_url(text: str) -> str:
 
 
 def endpoint(base_url: str, path: str) -> str:
-    """The address of one endpoint, with any query of the base's after it."""
+    """The URL of one endpoint. Any query string in the base URL is kept."""
     parts = urlsplit(base_url)
     return urlunsplit(parts._replace(path=parts.path.removesuffix(CHAT_PATH) + path))
 

@@ -1,4 +1,4 @@
-"""Stopping a task once, and surely."""
+"""Cancelling an asyncio task reliably, even if a library swallows the cancellation."""
 
 import asyncio
 import weakref
@@ -11,7 +11,11 @@ _stopped: "weakref.WeakSet[asyncio.Task[Any]]" = weakref.WeakSet()
 
 
 def stop_task(task: "asyncio.Task[Any]") -> None:
-    """Calling this again does nothing, since a second cancellation would interrupt the clean-up."""
+    """Cancel a task, and cancel it again every few seconds until it has ended.
+
+    Calling this again does nothing, since an early second cancellation would interrupt the task's
+    clean-up.
+    """
     if task not in _stopped:
         _stopped.add(task)
         _cancel(task, _LONGEST_DEFERRAL)
@@ -22,7 +26,8 @@ def _cancel(task: "asyncio.Task[Any]", turns_left: int) -> None:
     if task.done():
         return
     if task.cancelling() and turns_left:
-        # anyio cancels the task itself while it connects, and would swallow ours with its own.
+        # anyio cancels the task itself while connecting, and would swallow our cancellation along
+        # with its own. So wait until it has finished.
         loop.call_soon(_cancel, task, turns_left - 1)
         return
     task.cancel()

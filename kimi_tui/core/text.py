@@ -41,11 +41,12 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def is_web_link(url: str) -> bool:
-    """No other kind of link may be opened, from the screen or from an export."""
+    """Whether a URL is http or https, the only kinds that the screen or an export may open."""
     return url.lower().startswith(("http://", "https://"))
 
 
 def keep_secret(secret: str) -> None:
+    """Register a secret, so that `redact` hides it from now on."""
     # Local servers take placeholders such as "lm-studio", which are no secret and occur everywhere.
     _secrets.update(word for word in secret.replace('"', " ").split() if len(word) >= 16)
 
@@ -57,7 +58,7 @@ def redact(text: str) -> str:
 
 
 def read_file(path: Path, limit: int) -> bytes:
-    """A user's file, refused by name if it is missing or larger than `limit` bytes."""
+    """Read a user's file. Raises UsageError if it is unreadable or larger than `limit` bytes."""
     try:
         if path.stat().st_size <= limit:
             with path.open("rb") as file:
@@ -126,6 +127,6 @@ def crash_report(error: BaseException) -> str:
 
 
 def lines_with_ends(text: str) -> list[str]:
-    """`splitlines` would also split at a form feed."""
+    """Split text after each newline. `splitlines` would also split at a form feed."""
     *whole, rest = text.split("\n")
     return [f"{line}\n" for line in whole] + ([rest] if rest else [])

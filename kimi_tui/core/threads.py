@@ -20,7 +20,10 @@ _current: ContextVar["Detached[Any] | None"] = ContextVar("detached", default=No
 
 
 class Detached(Generic[T]):
-    """Pieces of work that are given the same lock as their `turn` run one at a time."""
+    """A function call that runs in a daemon thread, and that can be abandoned.
+
+    Calls that are given the same lock as their `turn` run one at a time.
+    """
 
     def __init__(
         self, function: Callable[[], T], turn: AbstractContextManager[object] | None = None
@@ -44,17 +47,21 @@ class Detached(Generic[T]):
 
     @property
     def abandoned(self) -> bool:
-        """Whether this work was cancelled, or the detached work that started it."""
+        """Whether this work, or the detached work that started it, was cancelled."""
         return self.cancelled or bool(self._started_by and self._started_by.abandoned)
 
     def cancel(self) -> None:
-        """Work that has begun ends in its next `interruptible` part, or else runs on unheeded."""
+        """Cancel the work.
+
+        Work that has begun ends at its next `interruptible` block or `checkpoint`. If it has
+        neither, it runs to its end and its result is ignored.
+        """
         self.cancelled = True
         self.future.cancel()
         self.interrupt()
 
     async def result(self) -> T:
-        """Cancelling the caller cancels the work."""
+        """Wait for the work's result. Cancelling the caller cancels the work."""
         try:
             return await asyncio.wrap_future(self.future)
         except asyncio.CancelledError:
@@ -84,13 +91,16 @@ async def in_thread(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) 
 
 
 def checkpoint() -> None:
-    """Raises CancelledError in detached work, once nobody waits for its result."""
+    """Raise CancelledError if this thread is doing detached work that has been abandoned."""
     if (work := _current.get()) and work.abandoned:
         raise asyncio.CancelledError
 
 
 class DaemonExecutor(ThreadPoolExecutor):
-    """Runs each call as detached work. asyncio takes only this base class as a loop's default."""
+    """An executor that runs each call as detached work.
+
+    It subclasses ThreadPoolExecutor because asyncio accepts nothing else as a loop's default.
+    """
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         return Detached(partial(fn, *args, **kwargs)).future

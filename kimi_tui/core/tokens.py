@@ -43,7 +43,7 @@ _SAMPLES, _SAMPLE_CHARS = 128, 509  # a longer text is judged by this many evenl
 
 
 def _kind(byte: int) -> str:
-    """Of the character that starts with this byte in UTF-8."""
+    """The kind of the character that starts with this byte in UTF-8."""
     if byte >= 0x80:
         return "E" if byte >= 0xF0 else "C" if byte >= 0xE0 else "a"
     return next((kind for kind, members in _ASCII_KINDS.items() if chr(byte) in members), ".")

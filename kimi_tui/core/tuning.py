@@ -10,12 +10,12 @@ _M_MMAP_THRESHOLD = -3  # from glibc's malloc.h
 
 
 def collect_seldom() -> None:
-    """Imports and sessions make many objects and little garbage."""
+    """Collect garbage less often. Imports and sessions make many objects and little garbage."""
     gc.set_threshold(50_000)
 
 
 def keep_what_is_loaded() -> None:
-    """Later collections pass over it, so that a long chat does not lengthen them."""
+    """Exclude all existing objects from later collections, so a long chat does not slow them."""
     gc.freeze()
 
 
@@ -25,12 +25,16 @@ def starting_the_screen() -> Iterator[None]:
     yield
     keep_what_is_loaded()
     gc.enable()
-    # A key waits for the GIL several times on its way to the screen, while a thread reads files.
+    # Switch threads more often. While another thread reads files, a key press waits for the GIL
+    # several times on its way to the screen.
     sys.setswitchinterval(0.001)
 
 
 def return_large_blocks_when_freed() -> None:
-    """Or glibc keeps room for a chat's photos once for each thread that has built a request."""
+    """Make glibc return large blocks of memory to the system as soon as they are freed.
+
+    Otherwise it keeps room for a chat's photos once for each thread that has built a request.
+    """
     if sys.platform == "linux":
         import ctypes
 

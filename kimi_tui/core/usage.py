@@ -72,7 +72,7 @@ class Usage(Struct, frozen=True, omit_defaults=True):
 
 
 def reported_number(table: object, key: str) -> float:
-    """A server's figure, even if it is in quotes. Anything else counts as missing, which is 0."""
+    """A number from a server's JSON, even if it is quoted. A missing or invalid one gives 0."""
     value = table.get(key) if isinstance(table, dict) else None
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         return 0

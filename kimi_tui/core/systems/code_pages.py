@@ -14,7 +14,10 @@ _ODD_CHARACTER = re.compile(f"(?<![A-Za-z])[^\0-\x7f{_ALPHABETS}]")
 
 
 def decode_mixed(data: bytes, *, console: str, desktop: str) -> str:
-    """`console` and `desktop` name the codecs of the system's two code pages."""
+    """Decode each line as UTF-8 if it seems to be, and otherwise with the likelier code page.
+
+    `console` and `desktop` name the codecs of the system's two code pages.
+    """
     lines = data.split(b"\n")
     older = {line for line in lines if not line.isascii() and not _is_utf8(line, console)}
     page = _likelier_page(b"\n".join(older), console, desktop)
@@ -22,7 +25,7 @@ def decode_mixed(data: bytes, *, console: str, desktop: str) -> str:
 
 
 def _is_mostly_utf8(data: bytes) -> bool:
-    """A few bad bytes are allowed, as there are where a text was cut."""
+    """Whether the data is UTF-8 apart from a few bad bytes, such as those where it was cut."""
     text = data.decode(errors="ignore")
     bad_bytes = len(data) - len(text.encode())
     return len(text) - len(text.encode("ascii", "ignore")) >= 4 * bad_bytes
@@ -38,7 +41,10 @@ def _is_utf8(line: bytes, console: str) -> bool:
 
 
 def _likelier_page(data: bytes, console: str, desktop: str) -> str:
-    """Both pages have the letters of the user's language. The wrong one makes symbols of them."""
+    """The code page that decodes the data to more lower-case letters.
+
+    Both pages have the letters of the user's language, but the wrong one turns them into symbols.
+    """
 
     def small_letters(page: str, other: str) -> int:
         shared = data.decode(page, "ignore").encode(other, "ignore").decode(other, "ignore")

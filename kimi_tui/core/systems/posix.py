@@ -17,10 +17,12 @@ assert sys.platform != "win32"
 
 DEFAULT_EDITOR = "vi"
 SHELL_VARIABLE = "$SHELL"
-BACKSLASH_ESCAPES = True  # in a command line
+BACKSLASH_ESCAPES = True  # whether a backslash escapes the next character in a command line
 PIPES_ARE_UTF8 = True
-PROGRAM_VARIABLES: dict[str, str] = {}  # for a program whose output we read
-# For a program that is given to a `Lifeline`. Its own session also keeps it from the terminal.
+# Extra environment variables for a program whose output we read.
+PROGRAM_VARIABLES: dict[str, str] = {}
+# Options for starting a program that will be attached to a `Lifeline`. A session of its own also
+# keeps the program away from the terminal.
 START_OPTIONS: dict[str, Any] = {"start_new_session": True}
 
 # The second `read` returns when our end of the pipe closes. `pkill -s` reaches the children that
@@ -50,7 +52,7 @@ class Lifeline:
         )
 
     def attach(self, pid: int) -> None:
-        """The program must have been started with `START_OPTIONS`."""
+        """Tie a program to this lifeline. It must have been started with `START_OPTIONS`."""
         assert self._guard.stdin
         self._leader = pid
         self._guard.stdin.write(b"%d\n" % pid)
@@ -70,7 +72,7 @@ class Lifeline:
 
 
 def find_program(name: str, environment: Mapping[str, str] = os.environ, cwd: str = "") -> str:
-    """What to start for a program's name. Here the system searches PATH itself."""
+    """The executable to start for a program's name. On POSIX the system searches PATH itself."""
     return os.path.expanduser(name)
 
 
@@ -94,7 +96,7 @@ def join_command(words: Sequence[str]) -> str:
 
 
 def decode_output(data: bytes | bytearray) -> str:
-    """What a program wrote, which may be cut at either end."""
+    """Decode a program's output, which may have been cut at either end."""
     return data.decode(errors="replace")
 
 
@@ -111,7 +113,10 @@ def piped_stream(stream: io.TextIOWrapper) -> TextIO:
 
 
 def on_stop_signals(stop: Callable[[int], object]) -> None:
-    """Until the running loop closes, a request to end calls `stop` with the signal's number."""
+    """Call `stop` with the signal's number when this process is asked to end.
+
+    This lasts until the running event loop closes.
+    """
     import asyncio
     import signal
 
@@ -121,7 +126,8 @@ def on_stop_signals(stop: Callable[[int], object]) -> None:
 
 # Files
 
-COPIES_ATTRIBUTES = sys.platform == "linux"  # Python has no call for them on macOS
+# Whether a file's extended attributes can be copied; Python has no call for them on macOS.
+COPIES_ATTRIBUTES = sys.platform == "linux"
 
 
 def with_slashes(path: str) -> str:
@@ -130,16 +136,16 @@ def with_slashes(path: str) -> str:
 
 
 def can_name_file(path: str) -> bool:
-    """False for a name that this system keeps for itself, or forbids."""
+    """Whether the path can name a file. False for a name that the system reserves or forbids."""
     return True
 
 
 def sync_file(descriptor: int) -> None:
-    """Returns once what was written would outlast a power cut."""
+    """Flush a file to the disk, so that what was written survives a power cut."""
     if sys.platform == "darwin":
         import fcntl
 
-        # There, fsync leaves the data in the drive's cache. Network drives have only fsync.
+        # On macOS, fsync leaves the data in the drive's cache. Network drives support only fsync.
         with contextlib.suppress(OSError):
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
             return
@@ -147,7 +153,7 @@ def sync_file(descriptor: int) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """Makes the name of a new file outlast a power cut, if the file system can."""
+    """Flush a folder, so that a new file's name survives a power cut. Errors are ignored."""
     with contextlib.suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -169,7 +175,7 @@ def attributes_of(path: Path) -> dict[bytes, bytes]:
 
 
 def hand_over(path: Path, owner: tuple[int, int] | None, attributes: dict[bytes, bytes]) -> None:
-    """Gives a file this user and group, and these extended attributes."""
+    """Set a file's owner (user and group) and its extended attributes."""
     status = path.stat()
     if owner and owner != (status.st_uid, status.st_gid):
         os.chown(path, *owner)

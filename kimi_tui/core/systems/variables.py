@@ -9,7 +9,10 @@ _IN_ORDER = ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")
 
 
 def language_of_variables() -> Language | None:
-    """As in gettext, the first that is set decides, and may list several. None if none is set."""
+    """The language that the locale variables ask for, or None if none of them is set.
+
+    As in gettext, the first variable that is set decides, and it may list several languages.
+    """
     if not (value := next(filter(None, map(os.environ.get, _IN_ORDER)), "")):
         return None
     for locale in value.lower().split(":"):

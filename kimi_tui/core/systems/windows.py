@@ -1,4 +1,4 @@
-"""Windows. What each public name is for is said in `posix`, and here only how it differs."""
+"""Windows. `posix` documents each public name; the docstrings here give only the differences."""
 
 import contextlib
 import errno
@@ -25,11 +25,12 @@ DEFAULT_EDITOR = "notepad"
 SHELL_VARIABLE = "%COMSPEC%"
 BACKSLASH_ESCAPES = False
 PIPES_ARE_UTF8 = False
-# Or a Python program fails on the first character that its code page lacks.
+# Without this, a Python program fails on the first character that its code page lacks.
 PROGRAM_VARIABLES = {"PYTHONIOENCODING": "utf-8"}
 
 _NO_WINDOW, _SUSPENDED = 0x08000000, 0x4
-# It waits for its lifeline, or else a child that it starts at once would be outside the job.
+# A program starts suspended until its lifeline is attached. Otherwise a child that it starts at
+# once would be outside the job.
 START_OPTIONS: dict[str, Any] = {"creationflags": _NO_WINDOW | _SUSPENDED}
 
 _BATCH_ENDINGS = (".bat", ".cmd")
@@ -55,10 +56,10 @@ class Lifeline:
 
 
 def find_program(name: str, environment: Mapping[str, str] = os.environ, cwd: str = "") -> str:
-    """Raises FileNotFoundError.
+    """Search PATH for a program, and return its absolute path. Raises FileNotFoundError.
 
-    Left to itself, Windows would miss npx.cmd, and would prefer a program in the working folder,
-    which may be someone else's repository.
+    Windows' own search would miss npx.cmd, and would prefer a program in the working folder, which
+    may be someone else's repository.
     """
     name = os.path.expanduser(name)
     if os.path.dirname(name):
@@ -86,7 +87,7 @@ def program_command(
 
 
 def shell_command(line: str) -> list[str] | str:
-    """A string, because cmd.exe does not understand the way in which a list is quoted."""
+    """Return the line as a string, because cmd.exe does not understand how a list is quoted."""
     if "\n" in line.strip():
         raise ValueError("cmd.exe would run only the first line, so write it on one line")
     return line.strip()
@@ -126,7 +127,7 @@ class _Pipe(io.FileIO):
 
 def piped_stream(stream: io.TextIOWrapper) -> TextIO:
     pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
-    by_line = stream.line_buffering or stream.write_through  # the second with PYTHONUNBUFFERED
+    by_line = stream.line_buffering or stream.write_through  # PYTHONUNBUFFERED sets write_through
     return io.TextIOWrapper(pipe, "utf-8", stream.errors, "\n", by_line)
 
 
@@ -170,11 +171,14 @@ def sync_file(descriptor: int) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """Python cannot open a folder here. NTFS keeps names in its own journal."""
+    """Do nothing. Python cannot open a folder on Windows, and NTFS journals names itself."""
 
 
 def replace_file(new: Path, old: Path) -> None:
-    """An open file cannot be replaced, and a virus scanner or another window may be reading it."""
+    """Replace a file, retrying briefly if that is refused.
+
+    Windows cannot replace an open file, and a virus scanner or another window may be reading it.
+    """
     for pause in _REPLACE_PAUSES:
         with contextlib.suppress(PermissionError):
             new.replace(old)
@@ -188,7 +192,7 @@ def attributes_of(path: Path) -> dict[bytes, bytes]:
 
 
 def hand_over(path: Path, owner: tuple[int, int] | None, attributes: dict[bytes, bytes]) -> None:
-    """A new file takes its rights from its folder."""
+    """Do nothing. On Windows, a new file inherits its permissions from its folder."""
 
 
 # Language

@@ -36,7 +36,7 @@ def _checked(result: int | None) -> int:
 
 
 class Job:
-    """Making one and adding to it raise OSError."""
+    """A job object. Creating one and adding a process to it can raise OSError."""
 
     def __init__(self) -> None:
         self._handle = wintypes.HANDLE(_checked(_kernel.CreateJobObjectW(None, None)))
