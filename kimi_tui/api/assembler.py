@@ -32,10 +32,10 @@ def _label(value: object) -> str:
 
 
 class Assembler:
-    """Takes any JSON without failing, except for an error that the server reports.
+    """Builds a reply from its chunks. It raises only for an error that the server reports.
 
-    At each `flush`, `on_text` gets the content and the reasoning that are new. Both are empty
-    if only a tool call grew. With `think_tags`, a leading `<think>` block counts as reasoning.
+    At each `flush`, `on_text` gets the content and the reasoning that are new. Both are empty if
+    only a tool call grew. With `think_tags`, a leading `<think>` block counts as reasoning.
     """
 
     def __init__(self, on_text: Callable[[str, str], None], *, think_tags: bool = False) -> None:
@@ -44,7 +44,8 @@ class Assembler:
         self.usage_is_final = False
         self.cost: float | None = None
         self.finish_reason: str | None = None
-        self.billed = False  # or perhaps billed; the client decides
+        # Whether the request was or may have been billed; set by the code that sends it.
+        self.billed = False
         self.has_output = False
         self.unreadable = 0
         self._on_text = on_text
@@ -82,7 +83,10 @@ class Assembler:
             raise faults.from_document(200, chunk)
 
     def _usage(self, wire: object) -> bool:
-        """Take the counts that are there. Some servers send zeros before or after the real ones."""
+        """Record any token counts in `wire`, and return whether there were some.
+
+        Some servers send zeros before or after the real counts.
+        """
         if not isinstance(wire, dict):
             return False
         self.cost = reported_number(wire, "cost") or self.cost
@@ -99,12 +103,12 @@ class Assembler:
             self._on_text(content, reasoning)
 
     def end(self) -> None:
-        """Nothing more will come, so what looked like half a tag is text."""
+        """Flush what is left when the body ends. Anything held as a possible tag is plain text."""
         self._add_split(*self._think.rest())
         self.flush()
 
     def finish(self) -> None:
-        """The server said that it is done, with or without a reason."""
+        """Mark the reply as finished, and supply a finish reason if the server gave none."""
         self.finish_reason = self.finish_reason or ("tool_calls" if self._calls else "stop")
         self.usage_is_final = True
 
@@ -117,7 +121,7 @@ class Assembler:
             self.finish_reason = one_line(repair(str(reason)), 60)
         if "usage" in choice:
             self._usage(choice["usage"])
-        if choice.get("error"):  # where OpenRouter reports one without streaming
+        if choice.get("error"):  # OpenRouter reports an error here when it is not streaming
             raise faults.from_document(200, choice)
 
     def _delta(self, delta: dict[str, Any], *, whole: bool) -> None:
@@ -180,7 +184,7 @@ class Assembler:
                 self._calls.add(position if whole else fragment.get("index"), fragment)
 
     def _add_opaque(self, name: str, value: Any) -> None:
-        """A list comes a few items at a time; anything else comes whole."""
+        """Keep a field that must be sent back. A list arrives in parts; other values come whole."""
         so_far = self._opaque.get(name)
         if isinstance(so_far, list) and isinstance(value, list):
             so_far += value
@@ -205,7 +209,7 @@ def _is_error(chunk: object) -> bool:
 
 
 def _text_of(thinking: object) -> str:
-    """A thinking part holds text, or text parts of its own."""
+    """The text of a thinking part, which holds either a string or a list of text parts."""
     if isinstance(thinking, list):
         return "".join(string(part.get("text")) for part in thinking if isinstance(part, dict))
     return string(thinking)

@@ -11,7 +11,7 @@ from kimi_tui.core.errors import ATTEMPTS, ApiError, Retry
 MAX_RETRY_AFTER = 300
 
 # These are in units of `retry_delay`, which is a second unless the config says otherwise.
-RATE_PATIENCE = 120  # long enough for a limit by the minute to lift twice
+RATE_PATIENCE = 120  # long enough for a per-minute limit to reset twice
 LONGEST_WAIT = 20
 
 OnRetry = Callable[[Retry], None]
@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 class Attempts:
-    """One request's attempts. It is also the request's place in the throttle's line."""
+    """The attempts to send one request. This object also stands for it in the throttle's queue."""
 
     def __init__(self, provider: Provider, delay: float, throttle: Throttle) -> None:
         self._provider = provider
@@ -31,15 +31,15 @@ class Attempts:
         self._given_up = False
 
     def accepted(self) -> None:
-        """The server took the request, so the next in line may try."""
+        """Note that the server accepted the request, so that the next in the queue may try."""
         self._throttle.leave(self)
 
     def give_up(self) -> None:
-        """Make the error that is being raised final, whatever its kind."""
+        """Stop retrying: the error that is being raised is final, whatever its kind."""
         self._given_up = True
 
     async def run(self, send: Callable[[str], Awaitable[T]], on_retry: OnRetry) -> T:
-        """`send` gets the base address. It runs until it succeeds or its error is final."""
+        """Call `send` with a base URL until it succeeds or fails with an error that is final."""
         throttle = self._throttle
         try:
             while True:
@@ -67,7 +67,10 @@ class Attempts:
         return self._provider.fallback_url if self._on_fallback() else self._provider.base_url
 
     def _plan(self, error: ApiError, *, crowded: bool) -> Retry | None:
-        """What follows a failed attempt. None gives up."""
+        """Plan the retry after a failed attempt, or return None to give up.
+
+        `crowded` says that other requests of ours were in flight at the same time.
+        """
         asked_for = error.retry_after or 0
         if self._given_up or not error.temporary or asked_for > MAX_RETRY_AFTER:
             return None

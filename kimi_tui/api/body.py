@@ -25,10 +25,10 @@ _FULL_READ_BYTES = 16_000  # more is likely to be waiting behind a read of this 
 
 
 class _ReadAhead:
-    """Collects a body's bytes in a task, so that what follows works once for many tokens.
+    """Reads a body in a background task, so that later stages handle many tokens at a time.
 
-    A server sends each token alone, and under TLS each is read alone. If `paced`, the
-    socket is also left alone between frames: waking for each token costs more than reading it.
+    A server sends each token separately, and under TLS each is read separately. If `paced`, reading
+    also pauses between screen frames, because waking up for each token costs more than reading it.
     """
 
     def __init__(self, source: AsyncIterable[bytes], *, paced: bool) -> None:
@@ -53,7 +53,7 @@ class _ReadAhead:
             self._news.set()
 
     async def take(self) -> bytes | None:
-        """All that has come since the last time. None at the end of the body."""
+        """The bytes that have arrived since the last call, or None at the end of the body."""
         if self._task.done() and not self._arrived:
             return self._task.result()
         await self._news.wait()
@@ -71,14 +71,14 @@ class _ReadAhead:
 
 
 async def text_chunks(response: httpx.Response) -> AsyncGenerator[str, None]:
-    """The body's text in few pieces, with a newline for every kind of line ending."""
+    """The body's text in batches, with every kind of line ending turned into a newline."""
     # Where there is nothing to decompress, httpx's layers above the stream only cost time.
     plain = "content-encoding" not in response.headers and not response.is_stream_consumed
     source = cast(httpx.AsyncByteStream, response.stream) if plain else response.aiter_bytes()
     # JSON and SSE are UTF-8, whatever a header says.
     utf8 = codecs.getincrementaldecoder("utf-8-sig")("replace")
     decoder = io.IncrementalNewlineDecoder(utf8, translate=True)
-    # The demo has no socket to hold what comes during a pause.
+    # The demo is not paced, because it has no socket to buffer what arrives during a pause.
     reader = _ReadAhead(source, paced="network_stream" in response.extensions)
     try:
         while (data := await reader.take()) is not None:
@@ -108,7 +108,10 @@ async def read_text(response: httpx.Response) -> str:
 
 
 async def read_reply(response: httpx.Response, reply: Assembler) -> None:
-    """The body's first characters decide how it is read, since content types are often wrong."""
+    """Read a response into `reply`, as an event stream or as one JSON document.
+
+    The body's first characters decide which, since content types are often wrong.
+    """
     try:
         async with aclosing(text_chunks(response)) as chunks:
             start = ""
@@ -144,7 +147,8 @@ async def _read_events(start: str, rest: AsyncGenerator[str, None], reply: Assem
         if unfinished > MAX_EVENT_CHARS:
             raise _oversize()
         if reply.finish_reason and deadline.when() is None:
-            # The reply is whole; a server that never hangs up must not hold the chat.
+            # The reply is complete. Wait only briefly for its usage, in case the server never
+            # closes the connection.
             deadline.reschedule(asyncio.get_running_loop().time() + USAGE_WAIT)
 
     try:

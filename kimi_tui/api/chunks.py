@@ -1,7 +1,7 @@
 """Joining the HTTP chunks of one socket read into one, before httpcore sees them.
 
-A server sends a chunk for each token, and httpcore's work on each is most of what a long reply
-costs. Whatever is not a plain small chunk passes unchanged, so httpcore still judges the framing.
+A server sends a chunk for each token, and httpcore's work on each takes most of the CPU time of a
+long reply. Anything but a plain small chunk passes unchanged, so httpcore still checks the framing.
 """
 
 import re
@@ -39,7 +39,9 @@ class Joiner:
             start = size_line.end()
             end = start + int(size_line[1], 16)
             if end == start or data[end : end + 2] != b"\r\n":
-                self._joining = end > start and end + 2 > len(data)  # else the last, or damaged
+                # Keep joining if this chunk is only incomplete; stop if it is the last one or is
+                # damaged.
+                self._joining = end > start and end + 2 > len(data)
                 break
             contents.append(data[start:end])
             at = end + 2

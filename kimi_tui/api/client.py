@@ -24,7 +24,8 @@ from kimi_tui.core.text import one_line, parse_json, redact
 from kimi_tui.core.usage import reported_number
 
 CREDITS_PER_USD = 68
-LONG_WAIT = 30  # seconds without a refusal, after which the server is taken to be at work
+# Seconds without a refusal, after which the server is assumed to be working on the request.
+LONG_WAIT = 30
 
 _WINDOW_FIELDS = ("context_length", "max_model_len", "context_window", "max_context_length")
 
@@ -43,7 +44,7 @@ class Client:
         self.timeout = timeout
         self.retry_delay = retry_delay
         self.quirks = Quirks()
-        # Searches have a limit of their own, which must not hold up the chats.
+        # Searches have a rate limit of their own, which must not hold up the chats.
         self._chat_throttle, self._tool_throttle = Throttle(), Throttle()
         headers = {"user-agent": f"kimi-tui/{__version__}", "content-type": "application/json"}
         if key:
@@ -120,7 +121,7 @@ class Client:
         return await attempts.run(send, on_retry)
 
     async def models(self, timeout: float = 30) -> dict[str, int]:
-        """Each model's window, or 0 if the server does not give it."""
+        """Each model's context window by name, or 0 if the server does not give it."""
         answer = await self._get("/models", timeout)
         try:
             listed = answer if isinstance(answer, list) else answer["data"]
@@ -164,6 +165,7 @@ class Client:
 
 
 def judge_billing(error: ApiError, payload: Payload, *, accepted: bool) -> None:
+    """Mark the error as maybe billed if the server may have worked on the failed request."""
     waited = payload.waited()
     if waited is None and not accepted:
         return

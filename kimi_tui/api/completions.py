@@ -25,15 +25,18 @@ class Cleared(NamedTuple):
 
 
 async def complete(client: Client, request: Cleared, reply: Assembler, on_retry: OnRetry) -> None:
-    """Fill `reply`. What may have been billed is marked there, and is never sent again."""
+    """Send the request, with retries, and put the answer in `reply`.
+
+    A request that may have been billed is marked in `reply.billed`, and is never sent again.
+    """
     attempts = client.chat_attempts()
     minute_limit = MinuteLimit(request.body, 60 * client.retry_delay)
 
     async def send(base: str) -> None:
-        # There are only a few quirks to learn, and the request goes again only for a new one.
+        # This loop ends: it repeats only after learning a new quirk, and there are only a few.
         while True:
             await request.before_attempt()
-            wanted = request.body  # only now is its output limit final
+            wanted = request.body  # `before_attempt` may have changed the output limit
             if wanted["stream"]:
                 wanted = wanted | {"stream_options": {"include_usage": True}}
             body = client.quirks.adapted(wanted)
@@ -54,7 +57,7 @@ async def _attempt(
     client: Client, base: str, body: dict[str, Any], reply: Assembler, attempts: Attempts
 ) -> None:
     payload, accepted = Payload(body), False
-    reply.unreadable, reply.finish_reason = 0, None  # an earlier attempt's
+    reply.unreadable, reply.finish_reason = 0, None  # clear what an earlier attempt left
     try:
         async with client.request(base, CHAT_PATH, payload, client.timeout) as response:
             accepted = reply.billed = True

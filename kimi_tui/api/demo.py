@@ -61,7 +61,10 @@ def _size(messages: list[dict[str, Any]]) -> int:
 
 
 def _usage(body: dict[str, Any], message: dict[str, Any]) -> Usage:
-    """Earlier replies name their model and effort, which tells what a real cache would hold."""
+    """Simulate the token counts, including what a real cache would hold.
+
+    Earlier demo replies name their model and effort, which shows whether they would be cached.
+    """
     history = body["messages"]
     same = [
         index
@@ -69,7 +72,7 @@ def _usage(body: dict[str, Any], message: dict[str, Any]) -> Usage:
         if demo_script.has_same_settings(body, earlier)
     ]
     prompt, cached = _size(history), _size(history[: same[-1] + 1]) if same else 0
-    if body.get("max_completion_tokens") == 1:  # a renewal repeats a whole request
+    if body.get("max_completion_tokens") == 1:  # a cache renewal repeats an earlier request in full
         cached = prompt
     reasoning = estimate_tokens(message["reasoning_content"])
     completion = reasoning + estimate_tokens(message["content"])

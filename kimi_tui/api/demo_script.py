@@ -1,4 +1,4 @@
-"""Which of its texts the demo replies with, in the language of the interface."""
+"""Choosing the demo's scripted reply, in the language of the interface."""
 
 import json
 import re
@@ -23,13 +23,16 @@ def texts() -> Texts:
 def _quoting(passage: str, source: str) -> str:
     """One true quotation and one that is made up, so that both kinds of mark can be seen."""
     words = " ".join(passage.split()[:14]).lstrip("#>*-+ ")
-    if start := _CHINESE_START.match(words):  # it has no spaces to count words by
+    if start := _CHINESE_START.match(words):  # Chinese has no spaces to count words by
         words = start[0]
     return texts().quoting.format(words=words, source=source)
 
 
 def _was_interrupted(history: list[dict[str, Any]]) -> bool:
-    """A finished answer starts with its label, and an interrupted one with a note in brackets."""
+    """Whether the previous reply was interrupted.
+
+    A finished answer starts with its label, and an interrupted one with a note in brackets.
+    """
     before = history[-2] if len(history) > 1 else {}
     return before.get("role") == "assistant" and text_of(before).startswith("(")
 
@@ -50,7 +53,10 @@ def text_of(message: dict[str, Any]) -> str:
 
 
 def slowness(body: dict[str, Any]) -> int:
-    """A slow reply leaves time to try another chat or a side question meanwhile."""
+    """The factor by which to slow the reply, which is large if the user asked for "slowly".
+
+    A slow reply leaves time to try another chat or a side question meanwhile.
+    """
     return 20 if _SLOWLY.search(text_of(body["messages"][-1])) else 1
 
 

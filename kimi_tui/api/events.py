@@ -11,14 +11,14 @@ from httpx_sse import EventSource
 from kimi_tui.api import faults
 from kimi_tui.api.assembler import Assembler
 
-# `error` is no field of the standard, but llama.cpp has used it.
+# `error` is not a standard SSE field, but llama.cpp has used it.
 _FIELD = re.compile(r"(?m)^(?::|data:|event:|id:|retry:|error: \{)")
 _ERROR_FIELD = re.compile(r"(?m)^error:")
 _OTHER_FIELD = re.compile(r"[\w-]*(?::|\Z)")
 
 
 def starts_stream(start: str) -> bool | None:
-    """Whether a body that starts so is a stream. None if it is too early to tell."""
+    """Whether a body that starts with this text is an event stream, or None if not yet known."""
     if not _OTHER_FIELD.match(start):
         return False
     return True if _FIELD.search(start) else None if len(start) < 4096 else False
@@ -32,7 +32,7 @@ class _Body:
         self._chunks, self._on_text = chunks, on_text
 
     async def aiter_text(self) -> AsyncIterator[str]:
-        """Whole lines only, so that a field's name is never cut in two."""
+        """Yield whole lines only, so that a field's name is never cut in two."""
         open_line: list[str] = []
         async for text in self._chunks:
             lines, newline, rest = text.rpartition("\n")
@@ -51,7 +51,10 @@ def _standard(lines: str) -> str:
 async def read_events(
     chunks: AsyncGenerator[str, None], reply: Assembler, on_text: Callable[[int], None]
 ) -> None:
-    """After each read, `on_text` gets the number of characters since the last whole event."""
+    """Feed a stream's events to `reply`.
+
+    After each read, `on_text` gets the number of characters since the last whole event.
+    """
     unfinished = 0
 
     def count(size: int) -> None:

@@ -1,4 +1,4 @@
-"""Judging a server's error: by its code and type first, then by its status."""
+"""Classifying a server's error: by its code and type first, then by its status."""
 
 import json
 import re
@@ -73,7 +73,7 @@ def from_body(status: int, body: str, retry_after: str | None = None) -> ApiErro
 
 
 def not_an_answer(body: str) -> ApiError:
-    """For a 200 whose body is not what was asked for."""
+    """The error for a 200 response whose body is not what was asked for."""
     error = from_body(200, body)
     says_why = error.kind == "key" or error.code in _BY_CODE
     return error if says_why else ApiError("gateway", error.detail)
@@ -93,7 +93,7 @@ def from_document(status: int, document: Any, retry_after: str | None = None) ->
     detail = _WEB_PAGE if document is _WEB_PAGE else _tidy(message, 400)
     if code:
         detail = f"{detail} [{code}]".lstrip()
-    if status == 200:  # an error inside a stream has only its own word for the status
+    if status == 200:  # an error inside a stream has no HTTP status, so infer one
         status = int(names[0]) if re.fullmatch("[45][0-9][0-9]", names[0]) else 500
         status = 400 if names[1] == "invalid_request_error" else status
         status = 401 if status == 500 and _BAD_KEY.search(message.lower()) else status
@@ -115,7 +115,10 @@ def _names(error: dict[str, Any]) -> list[str]:
 
 
 def _behind_gateway(metadata: dict[str, Any]) -> tuple[str, list[str]]:
-    """OpenRouter says only "Provider returned error", and puts the real error in `metadata`."""
+    """The upstream provider's message and error codes, from OpenRouter's `metadata`.
+
+    OpenRouter's own message says only "Provider returned error".
+    """
     if isinstance(reasons := metadata.get("reasons"), list) and reasons:  # its own moderation
         return ", ".join(map(str, reasons)), ["moderation_blocked"]
     raw = metadata.get("raw")
@@ -159,7 +162,7 @@ def may_be_billed(error: ApiError, *, accepted: bool, waited_long: bool) -> bool
     """Whether the server may have worked on a request that was sent whole and gave no output."""
     broke_off = error.kind in ("temporary", "connection", "cut", "stall", "oversize")
     if error.code in _BY_CODE or not broke_off:
-        return False  # it said why it refused
+        return False  # the server refused the request, so it did no work
     if accepted or error.kind == "stall":
         return True
     return waited_long and (error.kind == "connection" or error.status in _GATEWAY_TIMEOUTS)

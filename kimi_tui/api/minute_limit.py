@@ -1,4 +1,4 @@
-"""Telling a request that must wait for a limit on tokens a minute from one that can never pass.
+"""Deciding whether waiting can ever get a request past a tokens-per-minute limit.
 
 Such a limit counts a request as its prompt plus its whole output limit.
 """
@@ -16,11 +16,11 @@ _FIGURE = re.compile(
     r"(?i)\b(limit|current|requested)(?: ?[:：=] ?| )(\d{1,3}(?:,\d{3})+|\d{1,12})"
 )
 _ESTIMATE_MAY_BE_SHORT_BY = 1.5
-_IMAGE_TOKENS = 1000  # a small picture's
+_IMAGE_TOKENS = 1000  # the tokens of a small picture
 
 
 class MinuteLimit:
-    """Judges the refusals of one request. `minute` is how many seconds it takes to lift."""
+    """Examines one request's refusals. `minute` is the seconds that the limit takes to reset."""
 
     def __init__(self, body: dict[str, Any], minute: float) -> None:
         self._body = body
@@ -52,7 +52,8 @@ class MinuteLimit:
             prompt = count - output if may_be_alone else estimate
             raise OverMinuteLimit(refusal, limit, prompt, output)
         if may_be_alone:
-            # It is too close to tell. If the count is the same in a minute, it is all ours.
+            # It is too close to tell. If the count is the same in a minute, all of it belongs to
+            # this request.
             self._last_count, refusal.retry_after = count, self._minute
 
     def _output_limit(self) -> int:

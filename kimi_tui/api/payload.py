@@ -1,4 +1,4 @@
-"""A request's body, which knows when it was sent and lets go of its bytes."""
+"""A request's body, which records when it was sent and can free its bytes."""
 
 import time
 from collections.abc import AsyncIterator
@@ -16,9 +16,10 @@ _LARGE_REQUEST_BYTES = 8 << 20
 
 
 class Payload:
-    """httpx keeps a request in a reference cycle with its response, until a full collection.
+    """A JSON body that httpx reads as a stream, so that its bytes can be freed after sending.
 
-    Given plain bytes, it would hold every turn's copy of a chat's photos.
+    httpx keeps a request in a reference cycle with its response until a full garbage collection.
+    Given plain bytes, it would keep every turn's copy of a chat's photos in memory.
     """
 
     def __init__(self, body: dict[str, Any]) -> None:
@@ -39,7 +40,7 @@ class Payload:
         self._sent_at = time.monotonic()
 
     def waited(self) -> float | None:
-        """The seconds since the last byte went out. None if it has not."""
+        """The seconds since the last byte was sent, or None if the body has not all been sent."""
         return None if self._sent_at is None else time.monotonic() - self._sent_at
 
     def release(self) -> None:

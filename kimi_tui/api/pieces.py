@@ -26,7 +26,7 @@ def storable(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 class Text:
-    """Text that arrives in pieces. Half an emoji waits for its other half."""
+    """Text that arrives in pieces. Half a surrogate pair is held until the other half comes."""
 
     def __init__(self) -> None:
         self.new: list[str] = []
@@ -43,7 +43,7 @@ class Text:
 
 
 class ThinkBlock:
-    """Parts a leading `<think>` block from the content, wherever the pieces cut its tags."""
+    """Separates a leading `<think>` block from the content, even if its tags arrive in pieces."""
 
     def __init__(self) -> None:
         self.found = False
@@ -52,7 +52,7 @@ class ThinkBlock:
         self._held = ""
 
     def split(self, piece: str) -> tuple[str, str]:
-        """The content and the reasoning in the next piece. What may be half a tag is held."""
+        """Split a piece into (content, reasoning). What may be the start of a tag is held back."""
         text, self._held = self._held + piece, ""
         if not self.found:
             start = text.lstrip()
@@ -76,7 +76,7 @@ class ThinkBlock:
         return content, reasoning
 
     def rest(self) -> tuple[str, str]:
-        """What is still held when the reply ends."""
+        """The (content, reasoning) that is still held back when the reply ends."""
         held, self._held = self._held, ""
         return ("", held) if self.found else (held, "")
 
@@ -89,7 +89,10 @@ class _Detail:
         self._texts: dict[str, list[str]] = {}
 
     def goes_on_in(self, fragment: dict[str, Any]) -> bool:
-        """Some models give every block the index 0, so the index alone does not tell."""
+        """Whether the fragment continues this block.
+
+        Some models give every block the index 0, so the index alone does not tell.
+        """
         fields = self._fields
         for name in ("type", "id", "signature", "data"):
             if fields.get(name) and fragment.get(name) and fields[name] != fragment[name]:
@@ -109,7 +112,11 @@ class _Detail:
 
 
 class ReasoningDetails:
-    """OpenRouter streams a block a token at a time, and its signature holds only for the whole."""
+    """Joins the streamed fragments of `reasoning_details` into whole blocks.
+
+    OpenRouter streams a block a token at a time, but its signature is valid only for the whole
+    block.
+    """
 
     def __init__(self) -> None:
         self._blocks: list[_Detail] = []
@@ -140,7 +147,11 @@ class _Call(Struct):
 
 
 class Calls:
-    """Fragments join by index, but some servers give every call the same one, or none."""
+    """Joins streamed fragments into tool calls.
+
+    Fragments are matched by index and by id, because some servers give every call the same index,
+    or none.
+    """
 
     def __init__(self) -> None:
         self._calls: list[_Call] = []

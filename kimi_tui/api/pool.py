@@ -1,4 +1,4 @@
-"""The connections that all open chats share: one client, one key and one rate limit a provider."""
+"""The connections that all open chats share: one client, key and rate limit per provider."""
 
 import asyncio
 from collections import defaultdict
@@ -19,7 +19,7 @@ class ProviderPool:
     def __init__(self, config: Config, *, demo: bool) -> None:
         self._config = config
         self._demo = demo
-        # A client with an old key stays until the end, since a reply may be using it.
+        # A client with an old key is kept until the pool closes, since a reply may be using it.
         self._clients: dict[tuple[Provider, KeySource | None], Client] = {}
         self._keys: dict[KeySource | None, asyncio.Task[str]] = {}
         self._connecting: dict[Provider, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -27,7 +27,8 @@ class ProviderPool:
     async def client(self, provider: Provider, source: KeySource | None) -> "Client":
         key = await self._key(source) if source else ""
         self.check_key(key, provider)
-        # Learning of another model must not make a second client, with a rate limit of its own.
+        # Leave the models out of the dict key. Otherwise finding a new model would create a second
+        # client, with a throttle of its own.
         provider = replace(provider, models=(), default_model="")
         async with self._connecting[provider]:
             if (provider, source) not in self._clients:
@@ -42,7 +43,7 @@ class ProviderPool:
             refuse_subscription_key(key, provider)
 
     async def _key(self, source: KeySource) -> str:
-        """A key command may ask for a passphrase, so it runs once, however many chats wait."""
+        """Read a key once for all chats, because a key command may ask for a passphrase."""
         reading = self._keys.get(source)
         if reading is None or (reading.done() and (reading.cancelled() or reading.exception())):
             reading = self._keys[source] = asyncio.create_task(in_thread(read_key, source))

@@ -18,7 +18,10 @@ _UNWANTED = (
 
 
 class Quirk(NamedTuple):
-    """A server has it if its refusal names `field` and matches `complaint`."""
+    """A field that some servers refuse or require, and how to adapt a request for them.
+
+    A server has the quirk if its refusal names `field` and matches `complaint`.
+    """
 
     field: str
     complaint: str
@@ -44,7 +47,7 @@ def _without_reasoning(body: Body) -> Body:
 
 
 def _with_reasoning_beside_calls(body: Body) -> Body:
-    """Calls that another provider made have come without their reasoning."""
+    """Add empty reasoning to messages with tool calls that lack it, as another provider's do."""
     messages = [
         {"reasoning_content": ""} | one if "tool_calls" in one else one for one in body["messages"]
     ]
@@ -61,7 +64,7 @@ _QUIRKS = (
 
 
 class Quirks:
-    """What one server has asked for so far. It can differ from model to model."""
+    """The quirks learned so far from one server's refusals, kept separately for each model."""
 
     def __init__(self) -> None:
         self._learned: set[tuple[str, Quirk]] = set()

@@ -9,9 +9,10 @@ from kimi_tui.core.errors import ApiError
 
 
 class Throttle:
-    """After a 429, requests stand in one line and go in order, each once the last is accepted.
+    """After a 429, requests queue up, and each is sent once the one before it is accepted.
 
-    A place in the line is any object that stands for one request through all its attempts.
+    A `place` in the queue is any object that stands for one request through all its attempts. `out`
+    is the number of requests in flight.
     """
 
     def __init__(self) -> None:
@@ -22,9 +23,9 @@ class Throttle:
         self._news = asyncio.Event()
 
     def refused(self, place: object, error: ApiError, wait: float, probe: float) -> None:
-        """Hold everything for `wait` seconds, and up to `probe` while a request is still out.
+        """Hold all requests for `wait` seconds, or up to `probe` seconds while one is in flight.
 
-        The limit may be on requests at a time, and then only the end of one lifts it.
+        The limit may be on concurrent requests, and is then lifted only when one of them ends.
         """
         now = time.monotonic()
         self._refusal, self._not_before, self._probe_at = error, now + wait, now + probe
@@ -33,13 +34,16 @@ class Throttle:
         self._tell()
 
     def leave(self, place: object) -> None:
-        """The request was accepted or given up, so the next may try."""
+        """Remove a request that was accepted or given up from the queue, so the next may try."""
         if place in self._line:
             self._line.remove(place)
             self._tell()
 
     async def wait(self, place: object, on_hold: Callable[[ApiError, float], None]) -> None:
-        """`on_hold` is told why and for how long, if another request's refusal holds this one."""
+        """Wait until this request may be sent.
+
+        If another request's refusal holds it up, `on_hold` gets that error and the seconds to wait.
+        """
         if self._line and place not in self._line:
             self._line.append(place)
             if self._refusal:

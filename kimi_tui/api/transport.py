@@ -13,12 +13,15 @@ from kimi_tui.api.chunks import JoiningBackend
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.language import phrase
 
-# By default, httpx makes requests past the hundredth wait where nobody can see it.
+# By default, httpx silently queues requests beyond 100 connections.
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
 
 
 def _in_listed_network(host: str, no_proxy: str) -> bool:
-    """urllib matches names only, not networks such as 10.0.0.0/8 or a bare IPv6 address."""
+    """Whether the host is in a network or at an IP address that NO_PROXY lists.
+
+    urllib matches names only, not networks such as 10.0.0.0/8 or a bare IPv6 address.
+    """
     for entry in no_proxy.replace(",", " ").split():
         with contextlib.suppress(ValueError):
             network = ipaddress.ip_network(entry.replace("[", "").replace("]", ""), strict=False)
@@ -35,7 +38,7 @@ def _proxy_for(url: str) -> str | None:
         return None
     if _in_listed_network(parts.hostname or "", proxies.get("no", "")):
         return None
-    # Desktops write socks://, which httpx refuses.
+    # Desktop proxy settings write socks://, which httpx refuses.
     return proxy.replace("socks://", "socks5://", 1) if "://" in proxy else f"http://{proxy}"
 
 
@@ -44,10 +47,11 @@ def make_transport(url: str) -> httpx.AsyncBaseTransport:
         import truststore
 
         context: ssl.SSLContext = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        if os.environ.get("SSL_CERT_FILE"):  # which truststore heeds on Linux alone
+        if os.environ.get("SSL_CERT_FILE"):  # truststore honours this variable only on Linux
             context = ssl.create_default_context()
     else:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # unused, and so spared the roots
+        # Plain HTTP never uses this context, so no root certificates are loaded.
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         transport = httpx.AsyncHTTPTransport(verify=context, proxy=_proxy_for(url), limits=_LIMITS)
     except (ValueError, httpx.InvalidURL):

@@ -1,1 +1,1 @@
-"""What the demo says, in each language. It is long Markdown, and so is not in the catalogue."""
+"""What the demo says, in each language. It is long Markdown, so gettext is not used for it."""

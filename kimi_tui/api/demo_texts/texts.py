@@ -4,7 +4,10 @@ from typing import NamedTuple
 
 
 class Texts(NamedTuple):
-    """`signature` names a model and an effort. `opening` and `label` have a field for it."""
+    """The demo's texts in one language.
+
+    `signature` names a model and an effort. `opening` and `label` have a `{signature}` field.
+    """
 
     signature: str
     opening: str
