@@ -1,6 +1,7 @@
-"""Which sessions have a reply running, in any process, and asking for one to be stopped.
+"""Which sessions have a reply running, in any process, and asking for a reply to be stopped.
 
-Both go by files beside the session's lock. Only a lock that is held counts, never a process id.
+Both use files beside the session's lock. A reply counts as running only while a lock is held;
+process ids are never used.
 """
 
 import contextlib
@@ -12,13 +13,17 @@ from kimi_tui.core.files import remove_lock, take_lock
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-# "unattended" is held as well once the window that started the reply has gone.
+# The "unattended" lock is held in addition once the window that started the reply has closed.
 Sign = Literal["running", "unattended"]
-_PROBE_SECONDS = 0.3  # another process holds a lock for a moment when it tests it
+# How long to wait for a lock, since another process holds it briefly when testing it.
+_PROBE_SECONDS = 0.3
 
 
 class Activity:
-    """A convenience only: where the files cannot be written, a reply runs unannounced."""
+    """Sets and tests the lock files that show other processes which sessions are busy.
+
+    If the files cannot be written, a reply still runs, but other processes cannot see that.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -40,7 +45,7 @@ class Activity:
         self.take_stop(session_id)
 
     def has(self, session_id: str, sign: Sign) -> bool:
-        """This also clears away what a process left when it crashed."""
+        """Whether some process holds this lock. A lock file left by a crash is removed."""
         if (path := self._path(session_id, sign)).exists():
             try:
                 remove_lock(take_lock(path))
@@ -56,7 +61,7 @@ class Activity:
         self._path(session_id, "stop").touch(0o600)
 
     def take_stop(self, session_id: str) -> bool:
-        """Whether a stop has been asked for since the last time."""
+        """Whether a stop has been requested since the last call. This clears the request."""
         try:
             self._path(session_id, "stop").unlink()
         except OSError:

@@ -6,7 +6,7 @@ from kimi_tui.core.files import write_private
 
 
 class Blobs:
-    """Content that is not to be saved, or cannot be yet, is held in memory."""
+    """The attachments folder. Content that must not or cannot yet be saved stays in memory."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

@@ -1,7 +1,8 @@
-"""Unsent text and attachments, kept apart from the sessions so that an empty one has no file.
+"""Unsent text and attachments, stored apart from sessions so that an empty chat needs no file.
 
-A draft is named by its session, whose lock guards it. A loose draft has no session that it may
-write to, so it has a name and a lock of its own, and the next new chat takes it up once it is free.
+A draft is named after its session, and is guarded by that session's lock. A loose draft has no
+session that it may write to, so it has a name and a lock of its own. Once that lock is free, the
+next new chat takes the draft over.
 """
 
 import contextlib
@@ -28,7 +29,7 @@ def loose_name() -> str:
 
 
 class Drafts:
-    """Attachments have their own file, so that typing does not write them again."""
+    """The drafts folder. Attachments have a separate file, so typing does not rewrite them."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -40,7 +41,7 @@ class Drafts:
         return self.folder / f"{name}{ending}"
 
     def load(self, name: str) -> Prompt:
-        """With what an editor had saved, if the program ended while one was open."""
+        """Load a draft. If the app ended with an editor open, the editor's saved text is added."""
         uploads: tuple[Upload, ...] = ()
         with contextlib.suppress(OSError, msgspec.DecodeError):
             data = self._path(name, _UPLOADS).read_bytes()
@@ -82,7 +83,7 @@ class Drafts:
                 path.unlink()
 
     def editor_file(self, name: str, text: str) -> Path:
-        """A file for the user's editor that outlasts a crash. Raises OSError."""
+        """Write the text to a file for the user's editor. It survives a crash. Raises OSError."""
         self._guard(name)
         write_private(self._path(name, _EDITOR), redact(text).encode())
         return self._path(name, _EDITOR)
@@ -94,7 +95,7 @@ class Drafts:
         self.release(name)
 
     def take_loose(self, into: str) -> Prompt:
-        """Move every loose draft that no open chat holds into this one."""
+        """Merge every loose draft that no open chat holds into the draft named `into`."""
         found = {path.stem for path in self.folder.glob(f"{_LOOSE}*")}
         free = [name for name in sorted(found - self._locks.keys()) if self._try_lock(name)]
         draft = merged(map(self.load, free))
@@ -113,7 +114,7 @@ class Drafts:
         return name in self._locks
 
     def release(self, name: str) -> None:
-        """The chat is done with this draft. Its files stay."""
+        """Stop using a draft, and release its lock. Its files are kept."""
         self._written.pop(name, None)
         if lock := self._locks.pop(name, None):
             remove_lock(lock)

@@ -1,4 +1,4 @@
-"""A line about each session, cached so that listing need not read them. It can be deleted."""
+"""A cached summary of each session, so that listing need not read them. It is safe to delete."""
 
 import contextlib
 import os
@@ -65,7 +65,7 @@ def read_session(path: Path) -> Session:
 
 
 def read_header(path: Path) -> records.Header:
-    """The first line alone. A blank header stands in for one that cannot be read."""
+    """Read only a session file's header. Returns a blank header if it cannot be read."""
     with contextlib.suppress(OSError), path.open("rb") as file:
         if isinstance(record := records.decode(file.readline()), records.Header):
             return record
@@ -104,7 +104,10 @@ class Index:
         return sorted(current, key=lambda summary: summary.updated, reverse=True)
 
     def summaries(self, files: Iterable[tuple[str, os.stat_result]]) -> Iterator[Summary]:
-        """For a few sessions, without waiting for the rest to be indexed. Not fit for a search."""
+        """Summaries of just these sessions, without waiting for the rest to be indexed.
+
+        They are not for use in a search, because the cache of searchable text is not updated.
+        """
         known = self._load()
         for session_id, stat in files:
             summary = known.get(session_id)
@@ -124,7 +127,7 @@ class Index:
         try:
             write_private(self._cache, msgspec.msgpack.encode(summaries, enc_hook=str), sync=False)
         except OSError:
-            with contextlib.suppress(OSError):  # the old one may name a deleted session
+            with contextlib.suppress(OSError):  # the old cache may list a deleted session
                 self._cache.unlink()
 
 

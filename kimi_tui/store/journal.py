@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 def set_last_use(path: Path, nanoseconds: int | None = None) -> None:
-    """A file's time of modification says when its session was last used, which `-c` goes by."""
+    """Set when a session was last used, which decides the chat that `-c` continues.
+
+    This is stored as the file's modification time.
+    """
     with contextlib.suppress(OSError):
         if nanoseconds is None:  # now, by the same clock as a write
             os.utime(path)
@@ -26,7 +29,7 @@ def set_last_use(path: Path, nanoseconds: int | None = None) -> None:
 
 @contextlib.contextmanager
 def keeping_last_use(path: Path) -> Iterator[None]:
-    """For a change that is not a use, such as a new name."""
+    """Restore the time of last use after a change that is not a use, such as renaming."""
     with contextlib.ExitStack() as after:
         with contextlib.suppress(OSError):
             after.callback(set_last_use, path, path.stat().st_mtime_ns)
@@ -34,7 +37,10 @@ def keeping_last_use(path: Path) -> Iterator[None]:
 
 
 class Journal:
-    """Bytes that cannot be written wait in memory, in order, and `fault` says why."""
+    """Appends to one session file.
+
+    Bytes that cannot be written wait in memory, in order, and `fault` says why.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path

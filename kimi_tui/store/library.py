@@ -71,7 +71,7 @@ class Library:
         )
 
     def by_last_use(self) -> list[tuple[str, os.stat_result]]:
-        """Each session's id and file, the last used first. No file is read."""
+        """Each session's id and file status, most recently used first. No file is read."""
         files = session_files(self.folder).items()
         return sorted(files, key=lambda file: file[1].st_mtime_ns, reverse=True)
 
@@ -116,7 +116,7 @@ class Library:
         return session
 
     def take_over(self, session: Session) -> bool:
-        """Lock a session that was only being viewed, if its writer has let go of it."""
+        """Lock a session that was only being viewed. Returns False if it is busy or deleted."""
         journal = Journal(self.path(session.id))
         try:
             if not journal.path.exists():
@@ -132,7 +132,7 @@ class Library:
             session.write(Title(title), sync=True)
 
     def pin(self, session_id: str, pinned: bool) -> None:
-        """For a session that is not open. An open one has `Session.pin`."""
+        """Pin or unpin a session that is not open. For an open one, use `Session.pin`."""
         with self._tidying(session_id) as session:
             session.pin(pinned)
 
@@ -148,7 +148,7 @@ class Library:
                 )
 
     def delete(self, session_id: str) -> None:
-        """Remove the file, its draft, what the index held, and attachments that are its alone."""
+        """Delete a session's file, draft and index data, and the attachments that only it uses."""
         try:
             mine = {blob for s in self.index.refresh() if s.id == session_id for blob in s.blobs}
             Journal(self.path(session_id)).delete()
@@ -157,7 +157,7 @@ class Library:
             others = self.index.refresh()
             mine -= {blob for summary in others for blob in summary.blobs}
             for other in others:
-                if other.problem and mine:  # it may use them in records that cannot be read
+                if other.problem and mine:  # its unreadable records may use these attachments
                     data = self.path(other.id).read_bytes()
                     mine = {blob for blob in mine if blob.encode() not in data}
             for blob in mine:

@@ -23,9 +23,10 @@ CHAT, ASK, IMPORT = "chat", "ask", "import"
 
 
 class Header(Struct, tag="session", tag_field="type", omit_defaults=True):
-    """`cache_key` is that of the session which this one was copied from, if any.
+    """The first record of a session file.
 
-    `imported` is when an import made the file, which can be years after the chat was `created`.
+    `cache_key` is that of the session which this one was copied from, if any. `imported` is when an
+    import made the file, which can be years after the chat was `created`.
     """
 
     version: int
@@ -49,10 +50,12 @@ class Delta(Struct, tag="delta", tag_field="type", omit_defaults=True):
 
 
 class Left(Struct, frozen=True, omit_defaults=True):
-    """How a chat stood when its work ended with nobody there. With no `state`, it has been seen.
+    """How a chat was left when its work ended with no window showing it.
 
-    The other states are questions: about open `calls`, the next `request`, or a queued `message`,
-    which is now the first so many `characters` and `uploads` of the draft.
+    An empty `state` means that the user has seen the chat since, and "unread" that they have not.
+    The other states are questions that wait for the user: about unanswered tool `calls`, the next
+    `request`, or a queued `message`. Such a message is now the start of the draft, and `characters`
+    and `uploads` give its size.
     """
 
     state: Literal["", "unread", "calls", "request", "message"] = ""
@@ -61,7 +64,10 @@ class Left(Struct, frozen=True, omit_defaults=True):
 
 
 class Head(Struct, tag="head", tag_field="type", omit_defaults=True):
-    """`copied` names nodes that follow, which a fork or an import brings from elsewhere."""
+    """Moves the head to the node `id`.
+
+    `copied` lists the nodes after this record that a fork or an import brings from elsewhere.
+    """
 
     id: str | None
     copied: tuple[str, ...] = ()
@@ -69,7 +75,10 @@ class Head(Struct, tag="head", tag_field="type", omit_defaults=True):
 
 
 class Mark(Struct, tag="mark", tag_field="type", omit_defaults=True):
-    """`attachments`, if given, take the place of the node's: one was stopped or is sent again."""
+    """Changes which parts of a node are sent to the model.
+
+    `attachments`, if given, replace the node's own, after one was stopped or is to be sent again.
+    """
 
     id: str
     omitted: str
@@ -78,21 +87,21 @@ class Mark(Struct, tag="mark", tag_field="type", omit_defaults=True):
 
 
 class Title(Struct, tag="title", tag_field="type", omit_defaults=True):
-    """Without `pinned`, the pin stays as it is."""
+    """Sets the session's title and pin. If `pinned` is None, the pin stays as it is."""
 
     title: str
     pinned: bool | None = None
 
 
 class SettingsChange(Struct, tag="settings", tag_field="type", omit_defaults=True):
-    """`hosts` are those that the history may go to, by the name of their provider."""
+    """Sets the chat's settings. `hosts` has, by provider, the host that the history may go to."""
 
     settings: Settings
     hosts: dict[str, str] = {}
 
 
 class Torn(Struct, tag="torn", tag_field="type"):
-    """The line before this one was cut short by a crash, and is no damage to report."""
+    """Marks the line before it as cut short by a crash, so that it is not reported as damage."""
 
 
 Record = Header | Node | Delta | Head | Mark | Title | SettingsChange | Torn
@@ -103,7 +112,10 @@ class _AnyHeader(Struct):
 
 
 class _DeltaStub(Struct, tag="delta", tag_field="type", gc=False):
-    """Most lines are deltas of replies that ended well. Those are checked, but not built."""
+    """A delta with only its id decoded.
+
+    Most lines are deltas of replies that finished. Their text is not needed, so it is skipped.
+    """
 
     id: str
 
@@ -128,9 +140,11 @@ def decode(line: bytes) -> Record | None:
 
 
 class Contents(Struct):
-    """`mend` must be written before anything else is appended. `refusal` forbids writing.
+    """What was read from a session file.
 
-    `unfinished` has the deltas of each reply that lacks its final record; `records` has the rest.
+    `unfinished` has the deltas of each reply that lacks its final record, and `records` has all
+    records but deltas. `mend` holds bytes that must be written before anything else is appended.
+    `refusal`, if set, says why the file must not be written to.
     """
 
     records: list[Record] = field(default_factory=list)
@@ -180,7 +194,7 @@ def _sort_lines(data: bytes, contents: Contents) -> None:
         block = data[start:end]
         lines = _skim(block)  # one call for the block is quicker than one for each line
         if not lines or Torn in map(type, lines):
-            # Only damage needs line numbers, which take a fifth of the time to count.
+            # Counting lines takes a fifth of the time, so it is done only for a damaged block.
             lines_before += data.count(b"\n", counted_to, start)
             counted_to = start
             lines = _sound_lines(block, lines_before + 1, contents.damaged_lines)
@@ -195,7 +209,7 @@ def _sort_lines(data: bytes, contents: Contents) -> None:
 
 
 def _sound_lines(block: bytes, first_number: int, damaged: list[int]) -> list[_Skimmed]:
-    """The block's records, line by line. The numbers of the other lines are added to `damaged`."""
+    """The block's valid records. The numbers of its damaged lines are added to `damaged`."""
     sound = []
     for number, line in enumerate(block.split(b"\n"), first_number):
         records = _skim(line)
@@ -212,7 +226,7 @@ def _sound_lines(block: bytes, first_number: int, damaged: list[int]) -> list[_S
 def _read_deltas(
     data: bytes, node_id: str, blocks: list[tuple[int, int]], contents: Contents
 ) -> None:
-    """Those of a reply that never got its final record."""
+    """Add the deltas of a reply that never got its final record to `contents.unfinished`."""
     for start, end in blocks:
         for position, line in enumerate(data[start:end].split(b"\n"), 1):
             if isinstance(delta := decode(line), Delta):
@@ -223,7 +237,10 @@ def _read_deltas(
 
 
 def _blocks(data: bytes) -> Iterator[tuple[int, int]]:
-    """Runs of whole lines. Small ones keep a long chat's deltas from piling up in memory."""
+    """The start and end of each block of whole lines.
+
+    Blocks are small, so that a long chat's deltas do not pile up in memory.
+    """
     start = 0
     while start < len(data):
         end = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
@@ -232,7 +249,7 @@ def _blocks(data: bytes) -> Iterator[tuple[int, int]]:
 
 
 def _skim(data: bytes) -> list[_Skimmed]:
-    """Nothing if any of it is damaged."""
+    """Decode lines into records, with stubs for deltas. Returns [] if any line is damaged."""
     try:
         data.decode()  # the decoder does not check the UTF-8 of what it skips
         return _skimmer.decode_lines(data)

@@ -35,9 +35,10 @@ def terms(query: str) -> list[str]:
 
 
 def search(library: Library, summaries: list[Summary], *wanted: str) -> Iterator[Hit | None]:
-    """The sessions that have each of these texts somewhere, in their messages or their title.
+    """Find the sessions that contain all of these texts, in their messages or their title.
 
-    One result for each session in turn, so that a caller can show progress or give up.
+    This yields once for each session, with None if it does not match, so that a caller can show
+    progress or give up.
     """
     needles = [_Needle(text) for text in wanted]
     return (_hit(library, summary, needles) for summary in summaries)
@@ -69,7 +70,7 @@ def _hit(library: Library, summary: Summary, needles: list[_Needle]) -> Hit | No
 
 
 def word_of(hit: Hit, wanted: list[str]) -> str:
-    """The text that the hit's snippet was cut around, which its node therefore has."""
+    """The search term that the hit's snippet shows, and that its node therefore contains."""
     shown = hit.snippet.casefold() if hit.node else ""
     return next((text for text in wanted if one_line(text.casefold()) in shown), "")
 
@@ -81,7 +82,10 @@ def _text(library: Library, summary: Summary) -> bytes:
 
 
 def _readings(library: Library, session_id: str, node_id: str) -> Iterator[Node]:
-    """The node from its last line alone, which is quick; then from the whole session."""
+    """Yield the node as read from its last record alone, then as read from the whole session.
+
+    The first is quick, and the second is read only if the caller asks for it.
+    """
     path = f"{library.folder}/{session_id}.jsonl"
     with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
         data = file.read()

@@ -18,7 +18,11 @@ _ONE_WORD = r"[^\s\u2e80-\u9fff]{1,30}|\S{1,6}"  # compiled on use, since that t
 
 
 class Session:
-    """Without a journal it lives in memory only. `read_only` says why it may not change."""
+    """A chat's stored state.
+
+    Without a journal it exists only in memory. `read_only`, if set, says why changes to it are not
+    saved.
+    """
 
     def __init__(self, session_id: str, journal: Journal | None = None) -> None:
         self.id = session_id
@@ -51,12 +55,13 @@ class Session:
         for node_id, deltas in contents.unfinished.items():
             if node := self.tree.nodes.get(node_id):
                 _recover(node, deltas)
-        # The reader may have been waiting for another version when the program ended.
+        # The head has children if the app ended while a reply was being written below it. Move the
+        # head to the end of that branch.
         if self.tree.head and self.tree.children(self.tree.head):
             self.tree.move(self.tree.leaf_below(self.tree.nodes[self.tree.head]).id)
 
     def catch_up(self, path: Path) -> list[Record]:
-        """Apply what another process has appended to the file since, and give those records."""
+        """Apply and return the records that another process has appended since the last read."""
         try:
             with path.open("rb") as file:
                 file.seek(self._bytes_read)
@@ -121,18 +126,19 @@ class Session:
         return opening
 
     def made_here(self, node: Node) -> bool:
-        """Whether it was typed or paid for in this very session, and not forked or imported."""
-        if not self.origin:  # such a file names no copies, but they are older than the session
+        """Whether the node was created in this session, rather than copied by a fork or import."""
+        # Old files do not list copied nodes, but copies are older than the session.
+        if not self.origin:
             return node.time >= self.created
         return node.id not in self._copied
 
     def own_nodes(self) -> list[Node]:
-        """Those whose cost is this session's. What a fork copied was paid for in its source."""
+        """The nodes whose cost counts for this session: all but those that a fork copied."""
         is_fork = self.cache_key != self.id and self.origin != records.IMPORT
         return [node for node in self.tree.nodes.values() if not is_fork or self.made_here(node)]
 
     def pin(self, pinned: bool) -> None:
-        """An empty session has no file, and keeps the pin for its first write."""
+        """Pin or unpin the session. An empty one has no file, so its first write saves the pin."""
         self.pinned = pinned
         if self._has_header:
             unused = (
@@ -160,7 +166,11 @@ class Session:
 
 
 def _title_from(prompt: Node) -> str:
-    """A word such as "summarise" would not tell chats apart, so the files' names follow it."""
+    """A title made from the first prompt.
+
+    A single word such as "summarise" would not tell chats apart, so the names of the attached files
+    are added to it.
+    """
     text = prompt.message.content.strip()
     named = (a.name for a in prompt.attachments if not text or a.kind != "paste")
     names = ", ".join(dict.fromkeys(named))

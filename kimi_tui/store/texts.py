@@ -1,4 +1,4 @@
-"""Each session's text, case-folded, in a file of its own: what a search reads. It is a cache."""
+"""The cache that searches read: each session's case-folded text, in a file of its own."""
 
 import contextlib
 import os
@@ -12,7 +12,7 @@ from kimi_tui.store.session import Session
 
 Stamp = tuple[int, int]
 
-# Neither byte occurs in UTF-8, so no query can match across texts or be mistaken for a mark.
+# Neither byte occurs in UTF-8, so a query can never match a separator or span two texts.
 _TEXT_END, _ID_END = b"\xfe", b"\xff"
 
 
@@ -28,7 +28,7 @@ def searchable(node: Node, blobs: Blobs) -> Iterator[str]:
 
 
 class Texts:
-    """A file is the session's stamp, then for each node its texts and its id."""
+    """The cache files. Each holds the session's stamp, then each node's texts and its id."""
 
     def __init__(self, folder: Path, blobs: Blobs) -> None:
         self._folder = folder
@@ -48,9 +48,9 @@ class Texts:
         return data
 
     def read(self, session_id: str, stamp: Stamp, size: int) -> bytes | None:
-        """None unless it is whole, and of this very state of the session."""
+        """The cached text, or None if it is missing, incomplete or from another stamp."""
         try:
-            # With thousands of small files, `open` and its extra system calls are half the time.
+            # With thousands of small files, the extra system calls of `open` would double the time.
             file = os.open(self._prefix + session_id, os.O_RDONLY | getattr(os, "O_BINARY", 0))
             try:
                 data = os.read(file, size)
@@ -71,7 +71,7 @@ def first_match(data: bytes, needle: bytes) -> str | None:
     while at >= 0:
         end = data.find(_ID_END, at)
         last_text = data.rfind(_TEXT_END, at, end)
-        if last_text >= 0:  # or the match was in an id
+        if last_text >= 0:  # otherwise the match was inside an id
             return data[last_text + 1 : end].decode(errors="replace")
         at = data.find(needle, at + 1)
     return None

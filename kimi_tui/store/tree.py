@@ -7,9 +7,10 @@ from kimi_tui.core.messages import Node
 
 
 class Tree:
-    """`nodes` is in order of arrival, so a parent always comes before its children.
+    """A session's messages as a tree, with the head that marks the current branch.
 
-    A summary hangs from the last message that it covers, but is on no path.
+    `nodes` is in order of arrival, so a parent always comes before its children. A summary's parent
+    is the last message that it covers, but a summary is not part of any branch.
     """
 
     def __init__(self) -> None:
@@ -22,12 +23,12 @@ class Tree:
         self._latest: str | None = None
 
     def put(self, node: Node) -> None:
-        """Add a node and make it the head, or complete one that is here."""
+        """Add a node and make it the head, or update the message and reply of a known node."""
         if known := self.nodes.get(node.id):
             known.message, known.reply = node.message, node.reply
             return
         if node.parent is not None and not self._on_a_path(node.parent):
-            node.parent = self._latest  # its parent's line was damaged; stay reachable
+            node.parent = self._latest  # its parent's record was damaged; keep it reachable
         self.nodes[node.id] = node
         if node.role == "summary":
             self.summaries.append(node)
@@ -62,7 +63,7 @@ class Tree:
         return self._children.get(node_id, [])
 
     def leaf_below(self, node: Node) -> Node:
-        """The end of the branch through this node that was last in use."""
+        """The last node of the most recently used branch that passes through this node."""
         leaves, pending = [], [node]
         while pending:
             current = pending.pop()
