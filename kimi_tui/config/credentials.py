@@ -19,10 +19,11 @@ KEY_OVERRIDE = "KIMI_TUI_API_KEY"
 
 
 class Credentials(Struct, omit_defaults=True):
-    """`provider` holds while the config's own value is still `config_provider`.
+    """What the set-up dialog saved: the chosen provider, the local server and API keys.
 
-    A key is saved under "provider@host". One under a provider's name alone is for the address
-    that the config gives that provider.
+    `provider` applies only while the config's own value still equals `config_provider`. A key is
+    saved under "provider@host". A key under a provider's name alone is for the address that the
+    config gives that provider.
     """
 
     provider: str = ""
@@ -59,7 +60,10 @@ def clean_key(pasted: str, source: str) -> str:
 
 
 def refuse_subscription_key(key: str, provider: Provider) -> None:
-    """A provider that the user has added has no key page, and may take any key."""
+    """Raise UsageError if a Kimi Code subscription key would be sent to a built-in service.
+
+    A provider that the user added has no key page, and may take any key.
+    """
     if key.startswith("sk-kimi-") and provider.key_page:
         raise UsageError(
             phrase(
@@ -81,7 +85,7 @@ def key_name(provider: Provider) -> str:
 def find_key(
     provider: Provider, saved: Credentials, *, takes_override: bool, at_own_address: bool
 ) -> KeySource | None:
-    """Where the provider's key comes from. This runs nothing."""
+    """Find where the provider's key comes from, without running any key command."""
     for variable in (KEY_OVERRIDE if takes_override else "", provider.key_env):
         if variable and os.environ.get(variable, "").strip():
             return KeySource(variable, os.environ[variable])

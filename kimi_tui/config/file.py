@@ -34,7 +34,10 @@ _OWN_FIELDS = ("model", "messages", "stream", "tools", "tool_choice")
 
 
 class Budget(Struct, frozen=True):
-    """In USD. None is no limit. With 0, the user is asked before every request that has a price."""
+    """Spending limits in USD.
+
+    None means no limit. With 0, the user is asked before every request that has a price.
+    """
 
     sums: ClassVar[tuple[str, ...]] = PERIODS
 
@@ -125,7 +128,7 @@ class Config(Struct, frozen=True):
     budget: Budget = Budget()
     keep_warm: bool = False
     fetch_prices: bool = True
-    currency: str = ""  # with none, sums are shown in that of the provider
+    currency: str = ""  # if empty, sums are shown in the provider's currency
     currency_rate: float | None = None
     max_rounds: Count = 25
     timeout: Seconds = 900
@@ -194,7 +197,7 @@ class Config(Struct, frozen=True):
 
 
 def load_config(paths: Paths) -> Config:
-    """This also sets the currency in which sums are shown."""
+    """Read and check the config file, and set the currency in which sums are shown."""
     path = paths.config_file
     table = read_table(path) if paths.config_named or path.exists() else {}
     _use_currency_in(table, path)  # first, since the other sums may be written in it
@@ -220,7 +223,11 @@ def _use_currency_in(table: dict[str, Any], path: Path) -> None:
 
 
 def _default_effort(config: Config) -> str:
-    """One that a configured model lists stays as written. Any other is one of Kimi's three."""
+    """The config's default effort, checked and normalized.
+
+    An effort that a configured model lists stays as written. Any other is mapped to one of Kimi's
+    three.
+    """
     if not config.effort:
         return ""
     listed = config.listed_efforts

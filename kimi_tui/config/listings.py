@@ -1,4 +1,4 @@
-"""What servers last said of their models, so that they are not asked at every start."""
+"""A cache of each server's list of models, so that servers are not asked at every start."""
 
 import contextlib
 import hashlib
@@ -19,12 +19,12 @@ class _Listing(Struct):
 
 
 def _key(base_url: str) -> str:
-    """An address may hold a secret in its query, so it is not stored."""
+    """The cache key for a URL. It is a hash, because a URL may hold a secret in its query."""
     return hashlib.sha256(base_url.encode()).hexdigest()[:16]
 
 
 class Listings:
-    """A convenience only: a file that cannot be read or written is passed over."""
+    """The cached lists of models, by server. Errors in reading or writing the file are ignored."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -41,7 +41,7 @@ class Listings:
         return listing is not None and 0 <= time.time() - listing.time < FRESH_SECONDS
 
     def windows(self, base_url: str) -> dict[str, int]:
-        """By model, with 0 where the server gave none."""
+        """Each model's context window by name, with 0 where the server gave none."""
         listing = self._by_address.get(_key(base_url))
         return listing.windows if listing else {}
 

@@ -22,7 +22,11 @@ _TRAILING_COMMA = re.compile(rf"(?s)({_STRING}|[{{\[]\s*+,)|,(?=\s*+[}}\]])")
 
 
 class _Entry(Struct, rename="camel"):
-    """Another client's approvals and time limits are not read: they differ in meaning and unit."""
+    """One server's entry in the file.
+
+    The other client's approvals and time limits are not read, since their meaning and units differ
+    from ours.
+    """
 
     command: str = ""
     args: list[str | int | float] | None = None
@@ -80,7 +84,7 @@ def _wrong_type(error: msgspec.ValidationError) -> str:
 
 
 def _plain_json(text: str) -> str:
-    """Comments and trailing commas become spaces, so that an error keeps its line and column."""
+    """Replace comments and trailing commas with spaces, so errors keep their line and column."""
     for pattern in (_COMMENT, _TRAILING_COMMA):
         text = pattern.sub(lambda match: match[1] or re.sub(".", " ", match[0]), text)
     return text
@@ -92,7 +96,7 @@ def _server(entry: _Entry) -> McpConfig:
         raise UsageError(phrase("it needs either a command or a url."))
     if url:
         return McpConfig(url=parse_url(expand(url)), headers=entry.headers or {})
-    # A variable that is not set may be one of a shell script's own.
+    # Unset variables are left as written, because they may belong to a shell script.
     words = (expand(_text(word), keep_unset=True) for word in (entry.command, *(entry.args or ())))
     env = {name: _text(value) for name, value in (entry.env or {}).items()}
     return McpConfigInFolder(command=tuple(words), env=env, cwd=expand(entry.cwd or ""))

@@ -13,7 +13,10 @@ _Kind = Literal["role", "prompt"]
 
 
 def named_files(folder: Path) -> dict[str, Path]:
-    """Names are in lower case, with a hyphen for a space or an underscore, as commands are."""
+    """The folder's Markdown files, by name.
+
+    Like commands, names are in lower case, with a hyphen for a space or an underscore.
+    """
     paths = sorted(path for path in folder.glob("*.[mM][dD]") if path.name.isprintable())
     return {_plain(path.stem): path for path in paths if not path.name.startswith(".")}
 
@@ -43,7 +46,10 @@ PLACE = "$ARGUMENTS"
 
 
 def filled_prompt(folder: Path, name: str, arguments: str, *, has_material: bool) -> str:
-    """Arguments go at the end if the text has no $ARGUMENTS. With attachments, none are needed."""
+    """The named prompt's text, with `arguments` in place of $ARGUMENTS or else at the end.
+
+    A prompt with $ARGUMENTS needs arguments, unless there are attachments (`has_material`).
+    """
     text = read_text(find_named(folder, name, "prompt"))
     if PLACE not in text:
         return "\n\n".join(filter(None, (text, arguments)))

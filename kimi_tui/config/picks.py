@@ -19,7 +19,7 @@ class _State(Struct):
 
 
 class Picks:
-    """A convenience only: a state file that cannot be read or written is passed over."""
+    """The stored picks. Errors in reading or writing the state file are ignored."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -34,7 +34,7 @@ class Picks:
     def get(self, name: str, configured: str) -> str:
         pick = self._state.picks.get(name)
         if pick and pick.configured != configured:
-            self._save(name, None)  # or undoing the edit would bring the old pick back
+            self._save(name, None)  # forget it, or undoing the config edit would bring it back
             return configured
         return pick.value if pick else configured
 

@@ -43,7 +43,10 @@ def _with_models(provider: Provider, names: tuple[str, ...]) -> Provider:
 
 
 def configured_model(model: Model, config: Config) -> Model:
-    """An unknown model gets no optional field and shows no cost, unless the config says so."""
+    """The model with its table in the config applied.
+
+    An unknown model is sent no optional fields and shows no cost, unless the config gives them.
+    """
     table = config.models.get(model.name)
     if table is None:
         return model

@@ -30,7 +30,11 @@ class FrontMatter(Struct, frozen=True, omit_defaults=True):
 
 
 class Role(Struct, frozen=True):
-    """`settings` holds only what the file sets. Any `folder` is where its attachments start."""
+    """A role as loaded from its file.
+
+    `settings` holds only what the file sets. If `folder` is set, the paths of the attachments are
+    relative to it.
+    """
 
     path: Path
     settings: dict[str, Any]
@@ -45,7 +49,7 @@ class Role(Struct, frozen=True):
 def load_role(folder: Path, name: str) -> Role:
     path = find_named(folder, name, "role")
     text, front = read_text(path), FrontMatter()
-    if _YAML.match(text):  # sent as text, it would look as if it had worked
+    if _YAML.match(text):  # otherwise YAML settings would silently be sent as prompt text
         raise UsageError(
             phrase(
                 '{path}: put the settings between +++ lines, as in model = "kimi-k3".', path=path
@@ -58,7 +62,8 @@ def load_role(folder: Path, name: str) -> Role:
                     "{path}: the settings after +++ never end. Add a second +++ line.", path=path
                 )
             )
-        # The blank line stands for the first +++, so that an error's line number is the file's.
+        # The added newline stands in for the first +++, so that errors give the file's line
+        # numbers.
         front = parse_toml("\n" + text[opening.end() : closing.start()], path, FrontMatter)
         text = text[closing.end() :].strip()
     settings = msgspec.to_builtins(front) | ({"system": text} if text else {})

@@ -62,7 +62,7 @@ def theme_files(user_folder: Path) -> dict[str, Path]:
 
 
 def load_theme(path: Path) -> Theme:
-    """Colours that a file leaves out come from the built-in dark or light theme."""
+    """Load a theme. Colours that it leaves out come from the built-in dark or light theme."""
     theme = read_toml(path, Theme)
     base = read_toml(built_in_folder() / ("dark.toml" if theme.dark else "light.toml"), Theme)
     return replace(theme, colors=base.colors | theme.colors, code=base.code | theme.code)

@@ -1,4 +1,4 @@
-"""TOML files into structs, with errors that name the file, the key and the nearest valid one."""
+"""Reading TOML into structs, with errors that name the file, the key and the nearest valid key."""
 
 import re
 import tomllib
@@ -46,8 +46,9 @@ def parse_toml(text: str, path: Path, kind: type[S]) -> S:
 
 
 def to_struct(table: dict[str, Any], path: Path, kind: type[S]) -> S:
-    """Each field is converted by its type, then by the `read_FIELD` function of its struct.
+    """Convert a TOML table to a struct, and raise UsageError for a bad key or value.
 
+    Each field is converted by its type, then by the struct's `read_FIELD` function if it has one.
     The fields that a struct lists in `sums` may be written with a currency, as in "¥20".
     """
     try:

@@ -52,7 +52,7 @@ class McpConfig(Struct, frozen=True):
 
 
 class McpConfigInFolder(McpConfig, frozen=True):
-    """An `mcpServers` file can also say where a server starts."""
+    """A server from an `mcpServers` file, which can also give a working folder."""
 
     cwd: str = ""
 
