@@ -1,1 +1,1 @@
-"""Money that belongs to no one chat: the ledger, budgets, prices and estimates."""
+"""Spending across all chats: the ledger, budgets, prices and estimates."""

@@ -26,17 +26,22 @@ T = TypeVar("T")
 
 
 class Admission(NamedTuple):
-    """`left` is what the budgets leave after the request's input."""
+    """The budgets' verdict on a request.
+
+    `objection` is empty if the request may go. `left` is what the budgets have left, in USD, after
+    paying for its input.
+    """
 
     objection: str
     left: float
 
 
 class Accounts:
-    """One thread does all the work in order, and the figures here are as it last read them.
+    """The event loop's access to the ledger and the budgets.
 
+    One worker thread does all the disk work in order, and the figures here are from its last read.
     Entries that cannot be written wait in memory for the next write, and `fault` says why.
-    `in_flight` has this program's own running requests, in every chat.
+    `in_flight` has this process's running requests, from every chat.
     """
 
     def __init__(self, library: LedgeredLibrary, configured: Budget, state_file: Path) -> None:
@@ -53,13 +58,13 @@ class Accounts:
         self._watched: Future[None] | None = None
         self._watched_at = 0.0
         self._intake: threading.Thread | None = None
-        self._unwritten: dict[str, LedgerEntry] = {}  # the worker's own
+        self._unwritten: dict[str, LedgerEntry] = {}  # used only by the worker thread
         self._rest_until = 0.0
-        # What each of this program's requests has cost: by now, and as the ledger has it.
+        # The cost of each of this process's requests: the latest figure, and the one in the ledger.
         self._costs: dict[str, float] = {}
         self._written: dict[str, float] = {}
 
-    # What is known at once
+    # Methods that return at once
 
     def statistics(self, model: str) -> ReplyStatistics:
         return self._statistics.get(model) or ReplyStatistics()
@@ -69,26 +74,30 @@ class Accounts:
         return not self.budget_use.objection(cost)
 
     def watch(self, models: Iterable[str] = ()) -> None:
-        """Call this whenever the figures are shown, and they follow other processes' spending."""
+        """Refresh the figures in the background if they are stale or a model is new.
+
+        Call this whenever the figures are shown, so that they follow other processes' spending.
+        """
         unknown = [model for model in models if model not in self._statistics]
         is_stale = time.monotonic() - self._watched_at > _FRESH_SECONDS
-        # With no budget, nothing is read at start-up. One that is set elsewhere shows after a send.
+        # With no budget, nothing is read at start-up. A budget that another window sets is noticed
+        # after the next send.
         wanted = unknown or (is_stale and self.budget_use.budget.limits)
         if wanted and (self._watched is None or self._watched.done()):
             self._watched_at = time.monotonic()
             self._watched = self._worker.submit(self._read, unknown)
         if unknown and self._intake is None:
-            # It may take seconds, for which neither a send nor the program's end should wait.
+            # Entering older sessions may take seconds, and must not delay a send or quitting.
             self._intake = threading.Thread(target=self._take_in, daemon=True)
             self._intake.start()
 
     def reached(self) -> str:
-        """Which budget is used up, counting what running replies have cost this very moment."""
+        """A sentence on the budget that is used up, or "". It counts running replies up to now."""
         use = self.budget_use
         return use.reached(sum(self._costs.values()) - use.own) if use.budget.limits else ""
 
     def has_paid_for(self, entry_id: str) -> bool:
-        """Whether this process made the request, and not one whose chat it has followed."""
+        """Whether this process made the request, as opposed to reading it from another's chat."""
         return entry_id in self._costs
 
     def note_cost(self, entry_id: str, cost: float | None) -> None:
@@ -102,19 +111,22 @@ class Accounts:
             self.in_flight.pop(entry.id, None)
         self._worker.submit(self._record, entry)
 
-    # What is waited for
+    # Methods that wait for the worker
 
     async def refresh(self, models: Iterable[str] = ()) -> None:
         await self._in_worker(lambda: self._read(models))
 
     def objection(self, cost: float | None, model: str, least_reply: float) -> str:
-        """Why such an input does not fit, by the last reading. `admit` makes the final check."""
+        """Why a request whose input has this cost does not fit the budgets, or "".
+
+        This uses the last figures that were read. `admit` makes the final check.
+        """
         return self._objection(self.budget_use, cost, model, least_reply)
 
     async def admit(
         self, entry: LedgerEntry, least_reply: float = 0, *, over_budget: bool
     ) -> Admission:
-        """Enter a request that is about to be sent, unless a budget objects."""
+        """Add a request that is about to be sent to the ledger, unless it would break a budget."""
         self.note_cost(entry.id, entry.cost if entry.billed else 0)
         admission = await self._in_worker(lambda: self._admit(entry, least_reply, over_budget))
         if not admission.objection:
@@ -134,7 +146,7 @@ class Accounts:
             )
 
     async def totals(self) -> BudgetUse:
-        """Up to date, and with what older sessions spent, even if there is no budget."""
+        """Fresh spending totals that include older sessions, even if there is no budget."""
         await asyncio.to_thread(self._take_in)
         await self.refresh()
         if self.fault:
@@ -166,7 +178,7 @@ class Accounts:
                 self._worker.submit(lambda: self._read(self._statistics))
 
     def _write(self, work: Callable[[Transaction], None]) -> None:
-        """One transaction, with whatever is still unwritten and a fresh reading of the totals."""
+        """Run `work` in a transaction that also writes waiting entries and rereads the totals."""
         budget = picked_budget(Picks(self._state_file), self._configured)
         self.budget_use = BudgetUse(budget, self.budget_use.spent, self.budget_use.own)
         began = time.monotonic()
@@ -186,7 +198,8 @@ class Accounts:
             self._unwritten.clear()
         except LedgerError as error:
             self.fault = joined("", [error])
-            # If the failure took long, as with a file that stays locked, not every write waits.
+            # Skip writes for five times as long as the failure took, so that a file that stays
+            # locked does not make every write wait.
             now = time.monotonic()
             self._rest_until = now + 5 * (now - began)
 

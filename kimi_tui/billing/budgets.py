@@ -57,7 +57,10 @@ def _too_little(period: Period, limit: str) -> str:
 
 
 class BudgetUse(Struct, frozen=True):
-    """`own` is what this process's requests had cost when the ledger was read."""
+    """The budgets, and what has been spent against them.
+
+    `own` is what this process's requests had cost when the ledger was read.
+    """
 
     budget: Budget
     spent: Spent = Spent()
@@ -79,7 +82,7 @@ class BudgetUse(Struct, frozen=True):
         return ""
 
     def left(self) -> float:
-        """What the tightest budget has that is neither spent nor held by requests in flight."""
+        """The USD left in the tightest budget, less what is reserved for requests in flight."""
         limits = self.budget.limits.items()
         left = min((limit - self.used(period) for period, limit in limits), default=math.inf)
         return left - self.spent.held

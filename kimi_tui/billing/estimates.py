@@ -1,4 +1,4 @@
-"""What earlier replies say of the next: its length, and how far estimates are off."""
+"""Statistics from earlier replies: how long replies are, and how far token estimates are off."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from kimi_tui.billing.ledger import LedgerEntry
 
-ENOUGH = 5  # replies, before their length is called usual
+ENOUGH = 5  # replies needed before a usual length is given
 _REMEMBERED = 50
 _UNKNOWN_LENGTH = 32_000
 _LEAST_LENGTH = 4_000
@@ -16,9 +16,11 @@ _PLAUSIBLE = (0.4, 4.0)
 
 
 class ReplyStatistics(Struct, frozen=True):
-    """`lengths` are output tokens by effort, tool rounds summed, the shortest first.
+    """Statistics on one model's recent replies.
 
-    `is_charged` tells a model whose server reports a cost from one that has no price at all.
+    `lengths` has, for each effort, the output tokens of each turn with its tool rounds summed,
+    shortest first. `is_charged` says whether any reply had a cost, which tells a model whose server
+    reports costs from one with no price at all.
     """
 
     lengths: dict[str, list[int]] = {}
@@ -29,13 +31,13 @@ class ReplyStatistics(Struct, frozen=True):
         return lengths[len(lengths) // 2] if len(lengths) >= ENOUGH else None
 
     def long_length(self, effort: str) -> int:
-        """What a reply in flight is taken to need until it has ended."""
+        """A generous length in tokens, to assume for a reply that is still running."""
         lengths = self.lengths.get(effort, [])
         return max([*lengths, _LEAST_LENGTH if len(lengths) >= ENOUGH else _UNKNOWN_LENGTH])
 
 
 def statistics_of(recent: list[LedgerEntry]) -> ReplyStatistics:
-    """`recent` is of one model, newest first."""
+    """Statistics from one model's recent ledger entries, which must be newest first."""
     turns: Counter[tuple[str, str]] = Counter()
     for entry in recent:
         turns[entry.effort, entry.turn] += entry.completion
@@ -49,9 +51,9 @@ def statistics_of(recent: list[LedgerEntry]) -> ReplyStatistics:
 
 
 def correction(pairs: Iterable[tuple[int, int]]) -> float:
-    """The server's count for each estimated token, from pairs of the two, newest first.
+    """The factor to multiply token estimates by, from (counted, estimated) pairs, newest first.
 
-    A count that is far off has another cause, such as reasoning that was not shown.
+    A pair that is far off is ignored. It has another cause, such as reasoning that was not shown.
     """
     low, high = _PLAUSIBLE
     samples = [

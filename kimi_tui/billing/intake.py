@@ -1,4 +1,4 @@
-"""Taking into the ledger what stored sessions spent without it, as the first release's did."""
+"""Adding to the ledger the costs in stored sessions that it lacks, such as the first release's."""
 
 import contextlib
 from collections.abc import Iterator
@@ -12,8 +12,8 @@ from kimi_tui.store.index import read_session, session_files
 from kimi_tui.store.library import Library
 from kimi_tui.store.session import Session
 
-_ALL = ""  # in place of a session's id, it marks that the folder has been gone through once
-_BATCH = 2000  # entries in one transaction, for which other processes have to wait
+_ALL = ""  # used in place of a session id, to mark that the whole folder has been scanned once
+_BATCH = 2000  # entries per transaction; other processes have to wait during each
 
 
 class LedgeredLibrary(Library):
@@ -24,7 +24,7 @@ class LedgeredLibrary(Library):
         self.ledger = Ledger(data)
 
     def delete(self, session_id: str) -> None:
-        with contextlib.suppress(LedgerError):  # a broken ledger must not keep a chat from going
+        with contextlib.suppress(LedgerError):  # a broken ledger must not prevent deletion
             self.take_in()
         super().delete(session_id)
 
@@ -35,7 +35,7 @@ class LedgeredLibrary(Library):
             self.take_in()
 
     def take_in(self) -> None:
-        """Only files that have grown since the last time are read."""
+        """Add the sessions' missing costs to the ledger. Only files whose size changed are read."""
         with self.ledger.reading() as ledger:
             taken = ledger.taken()
         sizes = {name: stat.st_size for name, stat in session_files(self.folder).items()}
@@ -53,7 +53,7 @@ class LedgeredLibrary(Library):
             if session.origin == records.IMPORT or not (session.origin or self._is_fork(session)):
                 imported.update(entry.id for entry in copies)
             elif not session.origin and session_id not in taken:
-                forked += copies  # their own session may have been deleted before any ledger
+                forked += copies  # the original may have been deleted before the ledger existed
         # The originals go first: a fork made during a reply holds only an estimate of it.
         forked.sort(key=lambda entry: entry.estimated)
         entries = paid + [entry for entry in forked if entry.id not in imported]
@@ -65,7 +65,7 @@ class LedgeredLibrary(Library):
                 ledger.note_taken(grown | {_ALL: 0})
 
     def _is_fork(self, session: Session) -> bool:
-        """In a file without an origin, only the first title tells a fork from an import."""
+        """Whether an old session with no origin is a fork and not an import, by its first title."""
         with contextlib.suppress(OSError), self.path(session.id).open("rb") as file:
             for line in file:
                 if isinstance(record := records.decode(line), records.Title):

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class LedgerEntry(Struct, frozen=True):
-    """One request. That of a stored reply has its node's id, so that it is never entered twice."""
+    """One request. A stored reply's entry has its node's id, so that it is never entered twice."""
 
     id: str
     time: float
@@ -48,9 +48,10 @@ class LedgerEntry(Struct, frozen=True):
     estimated: bool = False
     cost: float | None = None
     saved: float = 0.0
-    billed: bool = True  # or may have been; false before it is sent and while it waits to retry
+    # True if it was or may have been billed; false before it is sent and while it waits to retry.
+    billed: bool = True
     owner: str = ""  # the process that has it in flight
-    hold: float = 0.0  # USD that it keeps from other requests while in flight, its cost included
+    hold: float = 0.0  # USD reserved for it while in flight, including its cost so far
     # Columns of the ledger's format that stay zero, because a chat keeps its own estimates.
     counted_input: int = 0
     guessed_input: int = 0
@@ -58,7 +59,7 @@ class LedgerEntry(Struct, frozen=True):
 
     @property
     def bill(self) -> Bill:
-        """A fee adds to the cost, and is not counted as a request to the model."""
+        """The entry as a bill. A search or fetch adds to the cost, but not to the requests."""
         counts = (self.prompt, self.completion, self.cached, self.written, self.reasoning)
         requests = 0 if self.kind in ("search", "fetch") else 1
         return Bill(Usage(*counts, bool(self.estimated)), self.cost, self.saved, requests)
@@ -70,7 +71,7 @@ class LedgerEntry(Struct, frozen=True):
 
 
 class Spent(Struct, frozen=True):
-    """USD. `held` is what requests in flight may yet add to the day and the month."""
+    """USD spent today and this month. `held` is what requests in flight may still add to both."""
 
     day: float = 0.0
     month: float = 0.0
@@ -104,7 +105,10 @@ _UPSERT = f"{_INSERT} ON CONFLICT (id) DO UPDATE SET " + ", ".join(
 
 
 class Presence:
-    """`name` stands for this process. A process id would not do, since those are used again."""
+    """Shows other processes that this one is alive, by holding a lock file.
+
+    The random `name` identifies this process. A process id would not do, since those are reused.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -137,7 +141,7 @@ class LedgerError(KimiError):
 
 
 class Ledger:
-    """Nothing is opened, or even imported, before the first call."""
+    """The ledger file. It is not opened, and sqlite3 is not imported, until it is first used."""
 
     def __init__(self, data: Path) -> None:
         self.path = data / "ledger.sqlite"
@@ -147,13 +151,13 @@ class Ledger:
 
     @contextlib.contextmanager
     def reading(self) -> Iterator["Transaction"]:
-        """Each query stands alone, since a reader's transaction would hold up every writer."""
+        """Read the ledger with no transaction, since one would hold up every writer."""
         with self._transaction(None) as ledger:
             yield ledger
 
     @contextlib.contextmanager
     def writing(self) -> Iterator["Transaction"]:
-        """No other process writes meanwhile, so a check and the row that it admits are one step."""
+        """A transaction that excludes other writers, so checking and adding a row are atomic."""
         with self._transaction("BEGIN IMMEDIATE") as ledger:
             yield ledger
 
@@ -195,7 +199,8 @@ class Ledger:
             except sqlite3.Error:
                 connection.close()
                 raise
-        # Nothing waits for the intake of older sessions, which may connect again after `close`.
+        # Close the connection when the ledger is collected. The thread that enters older sessions
+        # is never joined, and may connect again after `close`.
         weakref.finalize(self, connection.close).atexit = False
         return connection
 
@@ -245,16 +250,24 @@ class Transaction:
         self._db.executemany(f"{_INSERT} ON CONFLICT (id) DO NOTHING", map(astuple, entries))
 
     def release_dead(self) -> None:
-        """What a killed process left in flight stays as last estimated, and holds nothing more."""
+        """End the requests that dead processes left in flight.
+
+        A billed request keeps its last estimated cost, and reserves nothing more. An unbilled one
+        is removed.
+        """
         owners = self._db.execute("SELECT DISTINCT owner FROM requests WHERE owner != ''")
         for [owner] in owners.fetchall():
             if not self._presence.is_alive(owner):
-                in_flight = "owner != '' AND owner = ?"  # the first half selects the index
+                # The first condition makes SQLite use the index.
+                in_flight = "owner != '' AND owner = ?"
                 self._db.execute(f"DELETE FROM requests WHERE {in_flight} AND NOT billed", [owner])
                 self._db.execute(f"UPDATE requests SET owner = '' WHERE {in_flight}", [owner])
 
     def spent(self, day: str, own_turn: str = "") -> Spent:
-        """This reads a month's daily totals at most. A turn holds nothing against itself."""
+        """What was spent on this day and in its month, and what requests in flight have reserved.
+
+        Requests of `own_turn` reserve only their known cost, so that a turn does not block itself.
+        """
         query = "SELECT day, cost FROM days WHERE day BETWEEN ? AND ?"
         days = dict(self._db.execute(query, [day[:8] + "01", day[:8] + "31"]))
         query = """SELECT total(max(0, CASE turn WHEN ? THEN ifnull(cost, 0) ELSE hold END
@@ -275,7 +288,7 @@ class Transaction:
         return (LedgerEntry(*row) for row in rows)
 
     def taken(self) -> dict[str, int]:
-        """The session files that have been taken in, each with the size that it had."""
+        """The session files whose costs have been entered, each with its size at that time."""
         return dict(self._db.execute("SELECT session, size FROM taken"))
 
     def has_taken(self, session_id: str) -> bool:

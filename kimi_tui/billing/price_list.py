@@ -1,4 +1,4 @@
-"""Fetching the prices that EvoLink publishes. No key and no header of the user's goes with it."""
+"""Fetching the prices that EvoLink publishes. The user's key and headers are not sent."""
 
 import asyncio
 from typing import Any
@@ -20,7 +20,9 @@ from kimi_tui.core.text import one_line, redact
 
 TIMEOUT = 20
 _DEAREST_SEARCH = 1  # USD a call
-_FARTHEST = 20  # times a known price; a mistake in the unit is a thousand times
+# The largest factor by which a price may differ from the known one; a mistake in the unit would be
+# 1000.
+_FARTHEST = 20
 _MAY_BE_FREE = ("cached", SEARCH)
 _NAMES = {
     "input": "input",
@@ -51,7 +53,10 @@ class _Answer(Struct):
 
 
 async def fetch_rates(url_pattern: str, model: Model) -> Rates:
-    """Nothing if the service has no prices for it. Raises KimiError with the reason otherwise."""
+    """Fetch a model's published prices. The result is empty if the service has none.
+
+    Raises KimiError with the reason if the fetch fails.
+    """
     url = url_pattern.replace("{model}", quote(model.name, safe=""))
     transport = await asyncio.to_thread(make_transport, url)  # it loads certificates
     headers = {"User-Agent": f"kimi-tui/{__version__}"}
@@ -79,7 +84,7 @@ async def fetch_rates(url_pattern: str, model: Model) -> Rates:
 
 
 def rates_in(text: str, model: Model) -> Rates:
-    """One price that cannot be right puts the whole list in doubt."""
+    """Parse a price list. One implausible price makes it raise KimiError for the whole list."""
     rates: Rates = {}
     try:
         listed = msgspec.json.decode(text, type=_Answer).model

@@ -19,7 +19,7 @@ FETCH_EVERY = 24 * 3600
 DEAREST = 1000  # USD per million tokens
 SEARCH = "search"
 
-# By the names in `Prices`, and SEARCH for one call. Any may be absent.
+# Prices keyed by the field names of `Prices`, and by SEARCH for one search. Any may be absent.
 Rates = dict[str, Annotated[float, Meta(ge=0, le=DEAREST)]]
 
 
@@ -32,7 +32,7 @@ _Pages = dict[str, dict[str, Published]]  # by provider, then by model
 
 
 class PriceBook:
-    """A file that cannot be read is passed over, which leaves the built-in prices."""
+    """The fetched prices on disk. If the file cannot be read, the built-in prices apply."""
 
     def __init__(self, data_folder: Path) -> None:
         self._path = data_folder / "prices.json"
@@ -49,11 +49,11 @@ class PriceBook:
             return {}
 
     def reload(self) -> None:
-        """Take in what another window has fetched."""
+        """Load the prices that another window has fetched."""
         self._pages |= self._read()
 
     def published(self, provider: Provider) -> dict[str, Published]:
-        """By model."""
+        """The provider's published prices, by model name."""
         return self._pages.get(provider.name, {})
 
     def applied(self, provider: Provider, model: Model) -> Model:
@@ -62,7 +62,10 @@ class PriceBook:
         return replace(model, prices=_completed(page.rates, model.prices)) if page else model
 
     def search_page(self, provider: Provider) -> Published | None:
-        """A fee is published with each model, but is the service's. The latest counts."""
+        """The newest published prices that include a search fee.
+
+        The fee is listed with each model, but applies to the whole service.
+        """
         pages = (page for page in self.published(provider).values() if SEARCH in page.rates)
         return max(pages, key=lambda page: (page.time, page.rates[SEARCH]), default=None)
 
@@ -72,7 +75,7 @@ class PriceBook:
         return page.rates[SEARCH] if page else provider.search_price
 
     def claim_fetch(self) -> bool:
-        """True for one caller a day, in all processes, whatever comes of its fetch."""
+        """Claim today's fetch. True for one caller a day across processes, even if it fails."""
         try:
             with contextlib.ExitStack() as held:
                 held.callback(take_lock(self._asked_path.with_suffix(".lock")).release)
@@ -82,11 +85,11 @@ class PriceBook:
                     return False
                 write_private(self._asked_path, b"%d" % now, sync=False)
         except OSError:
-            return False  # another process has the lock, or nothing would hold us to once a day
+            return False  # another process has the lock, or the claim could not be recorded
         return True
 
     def remember(self, provider: Provider, by_model: dict[str, Rates]) -> None:
-        """Raises OSError, with nothing changed, if they cannot be saved."""
+        """Save fetched prices. Raises OSError, with nothing changed, if they cannot be saved."""
         pages, now = self._read(), time.time()
         for model, rates in by_model.items():
             pages.setdefault(provider.name, {})[model] = Published(now, rates)
@@ -95,7 +98,10 @@ class PriceBook:
 
 
 def _completed(rates: Rates, known: Prices | None) -> Prices | None:
-    """A cache price that is not published keeps its known proportion to the input's."""
+    """A full set of prices, with the gaps in the published `rates` filled from `known`.
+
+    A cache price that is not published keeps its known ratio to the input price.
+    """
     if known is None:
         if "input" not in rates or "output" not in rates:
             return None
