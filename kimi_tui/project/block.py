@@ -11,9 +11,10 @@ _DIFF_START = re.compile(r"\s*(?:diff --git |--- \S.*\n\+\+\+ \S|@@ -\d)")
 
 
 class CodeBlock(NamedTuple):
-    """`name` is the file that the answer named for it, if any. It is not to be trusted.
+    """A code block from a reply.
 
-    A block is not `whole` if its end has not arrived, or if it is the rest of one that was cut.
+    `name` is the file that the reply named for it, if any, and must not be trusted. A block is not
+    `whole` if its end has not arrived, or if it is the rest of a block that was cut off.
     """
 
     language: str

@@ -23,9 +23,10 @@ _GIT_FOLDER = re.compile(r"(?:\.git|git~\d+)[. ]*(?::.*)?", re.IGNORECASE)
 
 
 class Content(Struct, frozen=True):
-    """A file that is yet to be made has no `mode`, and may be `executable`.
+    """A file's data and metadata.
 
-    `owner` is the user and the group, and `attributes` are the extended ones.
+    A file that does not exist yet has no `mode`, and may be marked `executable`. `owner` is the
+    user and group ids, and `attributes` are the extended attributes.
     """
 
     data: bytes
@@ -48,7 +49,7 @@ def working_folder() -> Path:
 
 
 def chosen_path(name: str) -> Path:
-    """The whole path of a name that the user typed."""
+    """The absolute path for a file name that the user typed."""
     path = user_path(name)
     return path if path.is_absolute() else working_folder() / path
 
@@ -61,7 +62,7 @@ def inside(root: Path, name: str) -> Path:
 
     shown = one_line(name, 80)
     parts = re.split(r"[/\\]", name)
-    # This form has an ordinary space for a narrow or a full-width one.
+    # NFKC turns narrow and full-width spaces into ordinary ones, which count as printable.
     if not name.strip() or not unicodedata.normalize("NFKC", name).isprintable():
         raise refuse(phrase('"{name}" is not a file name.', name=shown))
     if len(parts) > MAX_DEPTH:
@@ -86,7 +87,10 @@ def inside(root: Path, name: str) -> Path:
 
 
 def read_content(path: Path, limit: int) -> Content | None:
-    """None if there is no such file. Raises OSError for one that must not be replaced."""
+    """Read a file that is about to be replaced, or return None if it does not exist.
+
+    Raises OSError if the file must not be replaced.
+    """
     try:
         status = path.stat()
     except FileNotFoundError:
@@ -95,7 +99,7 @@ def read_content(path: Path, limit: int) -> Content | None:
         return None
     if not stat.S_ISREG(status.st_mode):
         raise OSError(0, phrase("It is not a regular file"))
-    if not os.access(path, os.W_OK):  # a rename would replace it all the same
+    if not os.access(path, os.W_OK):  # a rename would replace even a read-only file
         raise OSError(0, phrase("It is read-only"))
     if status.st_size > limit:
         raise OSError(0, phrase("It is larger than the limit of {limit} MB", limit=limit >> 20))
@@ -104,7 +108,10 @@ def read_content(path: Path, limit: int) -> Content | None:
 
 
 def with_needed_line_ends(path: Path, data: bytes) -> bytes:
-    """cmd.exe misreads a batch file whose lines end in a bare line feed, wherever it was made."""
+    """The data with CRLF line ends if the path is a batch file, on any system.
+
+    cmd.exe misreads a batch file whose lines end in a bare line feed.
+    """
     is_batch = path.suffix.lower() in (".bat", ".cmd")
     return re.sub(rb"\r?\n", b"\r\n", data) if is_batch else data
 
@@ -112,8 +119,8 @@ def with_needed_line_ends(path: Path, data: bytes) -> bytes:
 def put_content(path: Path, content: Content) -> None:
     """Write a file so that it keeps its owner, group, extended attributes and hard links.
 
-    A finished copy takes the file's place wherever it can be given all of those, because a crash
-    then leaves the old content or the new. Any other file is overwritten where it is.
+    If a new copy can be given all of those, it replaces the file atomically, so that a crash leaves
+    the old content or the new. Any other file is overwritten in place.
     """
     data, mode, exists = content.data, content.mode, path.exists()
     if not exists or (path.stat().st_nlink == 1 and system.COPIES_ATTRIBUTES):
@@ -126,7 +133,8 @@ def put_content(path: Path, content: Content) -> None:
                 prepare=lambda copy: system.hand_over(copy, content.owner, content.attributes),
             )
     if not exists:
-        return write_whole(path, data, mode)  # it was another user's, and can only be ours now
+        # The old owner cannot be restored, so the new file is ours.
+        return write_whole(path, data, mode)
     with path.open("r+b") as file:
         file.write(data)
         file.truncate()

@@ -29,7 +29,8 @@ class IgnoreSpec:
 
     def __init__(self, lines: Iterable[str]) -> None:
         self._spec = GitIgnoreSpec.from_lines(lines)
-        # A rule can match only a path that has its longest literal part, which is quick to see.
+        # A rule can match only a path that contains its longest literal part, which is a quick
+        # test.
         self._rules = [
             (max(_NOT_LITERAL.split(str(rule.pattern)), key=len), rule)
             for rule in self._spec.patterns
@@ -37,7 +38,7 @@ class IgnoreSpec:
         ]
 
     def verdict(self, path: str) -> bool | None:
-        """Whether the path is ignored, or None if no rule speaks of it."""
+        """Whether the path is ignored, or None if no rule matches it."""
         for literal, rule in self._rules:
             if literal in path and rule.match_file(path):
                 return self._spec.check_file(path).include
@@ -47,12 +48,16 @@ class IgnoreSpec:
         return IgnoreSpec(str(r.pattern) for _, r in self._rules if not r.match_file(folder))
 
 
-# A .gitignore, and what makes a path relative to it: the start to drop, then the start to add.
+# Each entry is a .gitignore's rules, then the prefix to remove from a path and the prefix to add,
+# which make the path relative to that file.
 _Rules = tuple[tuple[IgnoreSpec, str, str], ...]
 
 
 def project_files(root: str, *, skip: tuple[str, ...] = ()) -> Iterator[str]:
-    """Paths relative to `root`. Without git, folders whose names start with `skip` are passed."""
+    """The files under `root` that are not ignored, as paths relative to it.
+
+    Where git does not list them, folders whose names start with any of `skip` are left out too.
+    """
     listed = _git_files(root)
     return _walk(root, skip) if listed is None else listed
 
@@ -94,7 +99,11 @@ def _git(root: str, *arguments: str) -> subprocess.CompletedProcess[bytes]:
 
 
 def _git_files(root: str) -> Iterator[str] | None:
-    """None outside a repository, without git, and in an ignored folder, which the user named."""
+    """The files under `root` as git lists them.
+
+    Returns None outside a repository, if git is missing or fails, or if `root` is itself ignored:
+    the user named that folder, and so wants its files.
+    """
     top = repository_of(Path(os.path.realpath(root)))
     if top is None:
         return None
@@ -113,7 +122,10 @@ def _git_files(root: str) -> Iterator[str] | None:
 
 
 def _existing(root: str, listed: list[str]) -> Iterator[str]:
-    """git also lists deleted files, a conflict's files twice, and a submodule as one entry."""
+    """The paths from git's list that exist, each once, with submodules expanded.
+
+    git also lists deleted files, a conflict's files twice, and a submodule as one entry.
+    """
     seen = {""}
     for path in listed:
         if path in seen:
@@ -127,7 +139,7 @@ def _existing(root: str, listed: list[str]) -> Iterator[str]:
 
 
 def _walk(root: str, skip: tuple[str, ...]) -> Iterator[str]:
-    """Shallow files first, so that a caller who stops early has the nearest."""
+    """Walk the folder breadth first, so that a caller who stops early has the nearest files."""
     waiting = deque([("", _root_rules(root))])
     while waiting:
         folder, rules = waiting.popleft()
@@ -159,7 +171,8 @@ def _root_rules(root: str) -> _Rules:
         way_down = "".join(f"{part}/" for part in Path(root).relative_to(folder).parts)
         spec = _read_ignore_file(folder / ".gitignore")
         if spec and way_down and spec.verdict(way_down):
-            spec = spec.without_rules_for(way_down)  # what the user names is wanted
+            # The user named this folder, so drop the rules that ignore it.
+            spec = spec.without_rules_for(way_down)
         if spec:
             rules.append((spec, "", way_down))
         if folder == top:

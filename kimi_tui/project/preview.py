@@ -30,7 +30,7 @@ class FilePreview(NamedTuple):
 
 
 class _Change(NamedTuple):
-    """The old lines that give way to the new ones."""
+    """A range of old lines, and the range of new lines that replaces it."""
 
     old: range
     new: range
@@ -106,7 +106,10 @@ def _span(start: int, end: int) -> str:
 
 
 def _changes(old: list[str], new: list[str]) -> Iterator[_Change]:
-    """difflib is quadratic, so it gets only the short stretches in which the texts differ."""
+    """The changes that turn `old` into `new`.
+
+    difflib is quadratic, so it gets only the short stretches in which the texts differ.
+    """
     i = j = 0
     while i < len(old) or j < len(new):
         if i < len(old) and j < len(new) and old[i] == new[j]:
@@ -129,7 +132,7 @@ def _back_in_step(old: list[str], new: list[str], i: int, j: int) -> tuple[int, 
     seen_new: dict[tuple[str, ...], int] = {}
     while True:
         here, there = tuple(old[i : i + _IN_STEP]), tuple(new[j : j + _IN_STEP])
-        if here == there:  # as they are, at the latest, when both texts have ended
+        if here == there:  # always true once both texts have ended
             return i, j
         if here in seen_new:
             return i, seen_new[here]

@@ -18,9 +18,9 @@ class NamedBy(enum.Enum):
     """Who asked for a file. The less directly the user chose it, the stricter the checks are."""
 
     USER = enum.auto()  # -a, /attach or a drop; a secret is read, with a warning
-    MENTION = enum.auto()  # the same, but never a pipe or a device
+    MENTION = enum.auto()  # as USER, but never a pipe or a device
     SYSTEM = enum.auto()  # a system prompt has no chip to warn on, so a secret is refused
-    ROLE = enum.auto()  # its names are looked up in whichever project is open
+    ROLE = enum.auto()  # a role's attachment, which is looked up in whichever project is open
     FOLDER = enum.auto()  # found in a folder or by a glob
     CHANGE = enum.auto()  # attached earlier, and now read again
     MODEL = enum.auto()  # only what is in the open folder or the project, and is not ignored
@@ -39,10 +39,11 @@ _Content = TypeVar("_Content", bound=_HasText)
 
 
 class Reader(NamedTuple):
-    """Whoever named it, a name in a project must lead to a file in that project.
+    """Reads files for the model, with checks that depend on who named them.
 
-    With `within`, the file must also be in that folder. `listed` are the paths in that folder
-    which are not ignored, from a caller who has listed them already.
+    A path in a project must always lead to a file in that project. With `within`, the file must
+    also be in that folder. `listed` has the paths in that folder which are not ignored, if the
+    caller has already listed them.
     """
 
     named_by: NamedBy
@@ -50,7 +51,7 @@ class Reader(NamedTuple):
     listed: Container[str] | None = None
 
     def may_follow(self, path: str) -> bool:
-        """Whether this whole path leads to a place from which `read` would read."""
+        """Whether this absolute path leads to a place that `read` is allowed to read."""
         try:
             self._check_place(path, "")
         except UsageError:
@@ -66,10 +67,11 @@ class Reader(NamedTuple):
         *,
         secret_agreed: bool = False,
     ) -> tuple[_Content, str]:
-        """What `convert` makes of the file, and a warning if it may be a secret. This blocks.
+        """Read a file, and return the result of `convert` and a warning if it may be a secret.
 
-        Secrets are looked for in the converted text, so no encoding or document hides one.
-        Raises UsageError, which calls the file `name`, if it may not or cannot be read.
+        This blocks. Secrets are looked for in the converted text, so no encoding or document format
+        hides one. Raises UsageError, which refers to the file as `name`, if it may not or cannot be
+        read.
         """
         checkpoint()
         path = absolute(path)
@@ -92,7 +94,7 @@ class Reader(NamedTuple):
     def _check_place(self, path: str, name: str) -> None:
         target = _resolved(path)
         if self.named_by is NamedBy.MODEL:
-            self._check_shared(target, name)  # first, since the other errors tell of the target
+            self._check_shared(target, name)  # first, since the other errors reveal the target
         is_special = os.path.exists(path) and not os.path.isfile(path)
         is_device = os.path.exists(path) and not system.can_name_file(path)  # as CON on Windows
         if is_device or (is_special and self.named_by not in _MAY_BE_A_PIPE):
@@ -149,7 +151,7 @@ class Reader(NamedTuple):
 
 
 def why_secret(path: str, text: str, name: str = "") -> str:
-    """A sentence that calls the file `name`, or nothing if it is not likely to be a secret."""
+    """A sentence on why the file may be a secret, which refers to it as `name`, or ""."""
     from kimi_tui.project import secrets
 
     if secrets.has_secret_name(path):
@@ -160,7 +162,7 @@ def why_secret(path: str, text: str, name: str = "") -> str:
 
 
 def absolute(path: str) -> str:
-    """The whole path, with forward slashes on every system."""
+    """The absolute path, with forward slashes on every system."""
     try:
         return os.path.abspath(path).replace(os.sep, "/")
     except OSError:
@@ -174,7 +176,7 @@ def absolute(path: str) -> str:
 
 
 def check_links(path: str, name: str, project: Path | None = None) -> None:
-    """Refuse a whole path that leads out of its project, or to a secret under a harmless name.
+    """Refuse an absolute path that links out of its project, or to a secret by a harmless name.
 
     A cloned repository can hold links, and their names do not say what they would send.
     """

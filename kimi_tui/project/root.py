@@ -7,7 +7,7 @@ from kimi_tui.core.text import repair
 
 
 def current_folder() -> str:
-    """As a session records it. Empty if the folder has been deleted."""
+    """The working folder as a session records it, or "" if the folder has been deleted."""
     try:
         return repair(os.getcwd())
     except OSError:
@@ -34,7 +34,7 @@ class Project:
         return cls(current_folder())
 
     def holds(self, folder: str) -> bool:
-        """A repository inside this one is a project of its own."""
+        """Whether a folder is in this project. A nested repository is a project of its own."""
         if folder not in self._held:
             path = Path(folder)
             # The first test keeps us from looking at other places, such as a dead network drive.

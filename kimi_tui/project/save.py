@@ -22,7 +22,7 @@ _EXTENSIONS = {"console": "txt", "jsonc": "jsonc", "jsonl": "jsonl", "rust": "rs
 
 
 def suggest_name(block: CodeBlock, root: Path) -> str:
-    """A path in the project: the one that the answer gave, or else one that is not taken."""
+    """A name to save the block under: the one that the reply gave, or else an unused one."""
     comment = _NAMING_COMMENT.fullmatch(block.text.partition("\n")[0])
     given = block.name.strip() or (comment["name"] if comment else "")
     if block.is_diff and not given.endswith((".patch", ".diff")):
@@ -60,7 +60,7 @@ def _unused(name: str, root: Path) -> str:
 def plan_save(block: CodeBlock, name: str) -> tuple[Path, Plan]:
     """The file's path, and the plan that writes it. `name` is the user's own choice.
 
-    A folder gets the suggested name. Raises UsageError.
+    If `name` is a folder, the file goes in it under the suggested name. Raises UsageError.
     """
     draft = Draft([block])
     path = chosen_path(name.strip())

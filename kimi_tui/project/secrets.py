@@ -33,7 +33,8 @@ _NAMES = """
     .*_history .history .histfile .zhistory .rhistory fish_history consolehost_history.txt
 """
 _SECRET_NAME = re.compile("|".join(map(fnmatch.translate, _NAMES.split())))
-_TEMPLATES = (".example", ".sample", ".template", ".dist")  # their text is still looked at
+# Not secret by name, but their text is checked.
+_TEMPLATES = (".example", ".sample", ".template", ".dist")
 
 _KEY_HEADING = re.compile(r"BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)? ?-{4,5}|Private-Lines: \d+")
 _KEY_LINE = re.compile(r"\n[A-Za-z0-9+/=]+$", re.M)

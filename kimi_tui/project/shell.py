@@ -26,9 +26,11 @@ _NOT_A_TERMINAL = {"NO_COLOR": "1", "TERM": "dumb", "PAGER": "cat", "GIT_PAGER":
 
 
 class ShellRun(Struct, frozen=True):
-    """`output` is stdout and stderr as they came. `status` is negative after a signal.
+    """The result of one shell command.
 
-    `timed_out` holds the limit in seconds if it was reached. `cut` says that a middle is missing.
+    `output` is stdout and stderr in the order they arrived. `status` is negative after a signal.
+    `timed_out` holds the limit in seconds if it was reached. `cut` says that the middle of the
+    output was left out.
     """
 
     command: str
@@ -52,7 +54,7 @@ class ShellRun(Struct, frozen=True):
 
 
 class _Ends:
-    """The start and the end of a stream of any length. Errors tend to be at the end."""
+    """Keeps the start and the end of a stream of any length. Errors tend to be at the end."""
 
     def __init__(self, limit: int) -> None:
         self.size = 0
@@ -73,7 +75,8 @@ class _Ends:
         head = _plain(self._head).encode()
         if self.size == len(self._head) and len(head) <= self._limit:
             return head.decode(), False
-        # The outer edges of the two pieces are where the stream was cut, perhaps inside a key.
+        # Drop the end of the head and the start of the tail: the stream was cut there, perhaps
+        # inside a key.
         tail = _plain(self._tail).encode()
         start = head[: min(self._limit // 4, len(head) // 2)]
         end = tail[len(tail) - min(self._limit * 3 // 4, len(tail) * 3 // 4) :]
@@ -94,7 +97,10 @@ def _plain(data: bytearray) -> str:
 async def run_shell(
     command: str, key_variables: Collection[str], timeout: float = TIMEOUT, limit: int = MAX_BYTES
 ) -> ShellRun:
-    """Raises UsageError if it cannot start. A failing command is a result like any other."""
+    """Run a command in the user's shell. A failing command is a result like any other.
+
+    Raises UsageError if the shell cannot start.
+    """
     if not command.strip():
         raise UsageError(phrase("There is no command. Give one, as in /run git diff."))
     environment = keyless_environment(key_variables) | _NOT_A_TERMINAL

@@ -1,4 +1,4 @@
-"""A table of a reply as .csv, .xlsx or tab-separated text, which a spreadsheet reads rightly."""
+"""Writing a reply's table as .csv, .xlsx or tab-separated text that spreadsheets read correctly."""
 
 import csv
 import io
@@ -28,7 +28,8 @@ _NUMBER = re.compile(
     r"(?:(?P<percent> ?%)|(?P<power>[eE][+-]?\d{1,2}))?",
     re.ASCII,
 )
-_IN_BRACKETS = re.compile(r"\(([$€£¥].+|.+[.,].+)\)")  # a loss, in accounts; "(1)" is a footnote
+# A negative sum in accounting; "(1)" is a footnote.
+_IN_BRACKETS = re.compile(r"\(([$€£¥].+|.+[.,].+)\)")
 _CODE = re.compile(r"0\d+|\d{16,}", re.ASCII)
 _DECIMAL_COMMA = re.compile(
     r"[^\d,]{0,2}(?:[\d.]+,(?:\d{1,2}|\d{4,})|0,\d+|\d+\.\d{3}[.,][\d.,]+)\D{0,2}"
@@ -37,7 +38,7 @@ _FORMULA = re.compile(r"\s*(?:[=@＝＠]|[+\-＋－]+[^+\-＋－])")
 
 
 class Table(NamedTuple):
-    """The first row has the headings. A table is not `whole` if more rows may have been meant."""
+    """A table from a reply, with headings in its first row. Not `whole` if it may be cut off."""
 
     rows: Sequence[Sequence[str]]
     whole: bool = True
@@ -54,7 +55,7 @@ class Table(NamedTuple):
 
     @classmethod
     def of_code(cls, block: CodeBlock) -> "Table":
-        """From a code block whose language is among the DELIMITERS."""
+        """Read a table from a code block whose language is one of the DELIMITERS."""
         lines = io.StringIO(block.text, newline="")
         try:
             rows = list(csv.reader(lines, delimiter=DELIMITERS[block.language.lower()]))
@@ -70,7 +71,11 @@ class Table(NamedTuple):
 
 
 class _Number(NamedTuple):
-    """`text` has no grouping commas. `pattern` makes a spreadsheet show it as it was written."""
+    """A numeric cell.
+
+    `text` has no grouping commas. `pattern` is the number format that makes a spreadsheet show the
+    value as it was written.
+    """
 
     value: Decimal
     text: str
@@ -100,7 +105,10 @@ def _number(cell: str) -> _Number | None:
 
 
 def _typed_column(cells: Sequence[str]) -> list[_Cell]:
-    """A cell's neighbours say what it is: beside 00501, 10001 is a postal code too."""
+    """A column's cells, with numbers parsed unless the rest of the column casts doubt on them.
+
+    For example, in a column with 00501, the cell 10001 is a postal code too.
+    """
     has_codes = any(_CODE.fullmatch(cell) for cell in cells)
     has_decimal_commas = any(_DECIMAL_COMMA.fullmatch(cell) for cell in cells)
 
@@ -116,12 +124,15 @@ def _typed(table: Table) -> list[Sequence[_Cell]]:
 
 
 def has_codes(table: Table) -> bool:
-    """Whether a spreadsheet that guesses at types, as it must for text, would change a cell."""
+    """Whether any cell is a code, such as 00501, that a spreadsheet would change.
+
+    That happens when it reads a text format, and so has to guess the types of cells.
+    """
     return any(_CODE.fullmatch(cell) for row in table.rows for cell in row)
 
 
 def _as_text(cell: _Cell) -> str:
-    """Text has no way to mark a cell's type, so an apostrophe keeps a formula from being run."""
+    """A cell for a text format. What looks like a formula gets an apostrophe, so it is not run."""
     if isinstance(cell, _Number):
         return cell.text
     is_signed_number = re.fullmatch(r"[+-][\d.,]+ ?%?", cell) and not cell[1:].isdigit()

@@ -34,7 +34,7 @@ class Kept(Struct, frozen=True):
 
 
 class Record(Struct, frozen=True):
-    """Paths are bytes, because a file's name need not be valid Unicode."""
+    """A description of one write. Paths are bytes, since a file's name need not be Unicode."""
 
     id: str
     time: float

@@ -1,8 +1,8 @@
-"""The one way in which /save, /apply and exports change the user's files.
+"""The only route by which /save, /apply and exports change the user's files.
 
-A `Draft` takes only whole code blocks, and keeps a reply's names inside the project. It gives a
-`Plan`, which can be shown. The `Writer` carries a plan out for all its files or for none, and only
-once it has kept what the plan replaces.
+A `Draft` accepts only complete code blocks, and keeps the file names that a reply gives inside the
+project. It produces a `Plan`, which can be previewed. The `Writer` carries out a plan for all its
+files or for none, and only after backing up what the plan replaces.
 """
 
 import contextlib
@@ -33,11 +33,11 @@ MAX_REPLACED_BYTES = 200 << 20
 
 
 class WriteError(UsageError):
-    """Nothing was changed, unless the message says so."""
+    """A write failed. Nothing was changed, unless the message says so."""
 
 
 class Step(NamedTuple):
-    """`path` has no link in it. None stands for no file."""
+    """One file's content before and after; None means no file. `path` has its links resolved."""
 
     path: Path
     before: Content | None
@@ -45,7 +45,7 @@ class Step(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """`moves` gives the old path of each renamed file."""
+    """The changes to make to files. `moves` maps each renamed file's new path to its old one."""
 
     steps: tuple[Step, ...]
     moves: dict[Path, Path]
@@ -56,9 +56,9 @@ class Plan(NamedTuple):
 
 
 class Draft:
-    """Files as they are, and in `after` as they are to be. Drafting writes nothing.
+    """Collects changes to files in memory, and writes nothing. `after` has the new contents.
 
-    `blocks` are the parts of a reply that the new content is made from.
+    `blocks` are the parts of a reply that the new content is made from. Each must be complete.
     """
 
     def __init__(self, blocks: Iterable[CodeBlock] = ()) -> None:
@@ -82,7 +82,8 @@ class Draft:
                 raise OSError(0, phrase("It is too many folders deep"))
             if not system.can_name_file(str(path)):
                 raise OSError(0, phrase("No file can have that name on this system"))
-            real = Path(os.path.realpath(path))  # a link stays a link
+            # Write to a link's target, so that the link is kept.
+            real = Path(os.path.realpath(path))
             if real not in self._before:
                 self._before[real] = self.after[real] = read_content(real, limit)
         except (OSError, ValueError) as error:
@@ -90,7 +91,7 @@ class Draft:
         return real
 
     def put(self, path: Path, data: bytes, mode: int | None = None) -> None:
-        """Give an opened file other data. `mode` is for a file that is new."""
+        """Set the new data of a file that was opened. `mode` applies only to a new file."""
         present = self.after[path]
         self.after[path] = replace(present, data=data) if present else Content(data, mode)
 
@@ -109,7 +110,7 @@ class Draft:
 
 
 class Undoing(NamedTuple):
-    """`edited` says that the plan would also take back changes that were made since the write."""
+    """A plan to undo a write. `edited` says that it would also undo later edits to the files."""
 
     record: Record
     plan: Plan
@@ -121,7 +122,10 @@ class Writer:
         self.kept = UndoStore(data_folder)
 
     def write(self, plan: Plan, command: Command) -> None:
-        """Raises WriteError, also if a file is no longer as the plan found it."""
+        """Back up the files and carry out the plan.
+
+        Raises WriteError if that fails, or if a file has changed since the plan was made.
+        """
         _check_unchanged(plan.steps)
         folders = _missing_folders(plan.steps)
         record = self._keep(plan, command, folders)
@@ -141,7 +145,9 @@ class Writer:
             return self.kept.add(command, files, folders)
         except OSError as error:
             if not plan.replaces:
-                return None  # a new file loses nothing, and may be the way out of a full disk
+                # A new file needs no backup, and may be the only way to save work when the data
+                # folder's disk is full.
+                return None
             raise WriteError(
                 phrase(
                     "Nothing was changed, because the backup for undoing it could not be saved in "
@@ -166,7 +172,7 @@ class Writer:
         return Undoing(record, draft.plan(), edited)
 
     def undo(self, undoing: Undoing) -> None:
-        """Later edits are kept in their turn, so that undoing loses nothing either."""
+        """Undo a write. Any later edits are backed up first, so that undoing loses nothing."""
         record, plan, edited = undoing
         if edited:
             self.write(plan, "restore")
@@ -178,7 +184,7 @@ class Writer:
 
 
 def _cannot_write(path: Path, error: Exception, stuck: Sequence[str] = ()) -> WriteError:
-    """`stuck` names the files that were changed and could not be restored."""
+    """The error for a failed write. `stuck` names changed files that could not be restored."""
     reason = getattr(error, "strerror", None) or error
     fault = phrase("Cannot write {path}: {reason}.", path=one_line(str(path)), reason=reason)
     outcome = phrase("Nothing was changed.")
@@ -210,7 +216,7 @@ def _is_unchanged(step: Step) -> bool:
 
 
 def _missing_folders(steps: Sequence[Step]) -> list[Path]:
-    """Outermost first."""
+    """The folders that must be created for these steps, outermost first."""
     parents = {folder for step in steps if step.after for folder in step.path.parents}
     return sorted(folder for folder in parents if not os.path.isdir(folder))
 
@@ -239,7 +245,7 @@ def _put(path: Path, content: Content | None) -> None:
 
 
 def _roll_back(begun: list[Step]) -> list[str]:
-    """Returns the names that could not be restored."""
+    """Undo the steps that were begun. Returns the names of files that could not be restored."""
     stuck = []
     for step in reversed(begun):
         try:

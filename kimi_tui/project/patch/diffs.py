@@ -34,7 +34,7 @@ class PatchError(UsageError):
 
 
 class Line(NamedTuple):
-    """A line that came with no sign at all is `bare`, and is taken for context."""
+    """One line of a hunk. A line with no sign at all is `bare`, and is treated as context."""
 
     sign: Literal[" ", "-", "+"]
     text: str
@@ -42,10 +42,11 @@ class Line(NamedTuple):
 
 
 class Hunk(Struct):
-    """`start` is only a hint, and `heading` names the function or section that the hunk is in.
+    """One hunk of a diff.
 
-    It `ends_early` if there is a sign that its block was closed by a fence among its own lines:
-    its header promised more of them, or the reply's last fence has no partner.
+    `start` is only a hint, and `heading` names the function or section that the hunk is in.
+    `ends_early` means that a fence among the hunk's own lines may have closed its code block:
+    either the header `promised` more lines, or the reply's last fence has no partner.
     """
 
     start: int | None = None
@@ -58,7 +59,7 @@ class Hunk(Struct):
 
 
 class FileDiff(Struct):
-    """The names are as written, with any `a/` and `b/`."""
+    """The changes to one file. The names are as written, with any `a/` and `b/` prefixes."""
 
     old: str
     new: str
@@ -68,10 +69,10 @@ class FileDiff(Struct):
 
 
 def read_diffs(blocks: Sequence[CodeBlock]) -> list[FileDiff]:
-    """Raises PatchError. A block that is given twice counts once."""
+    """Parse the blocks that are diffs. A repeated block counts once. Raises PatchError."""
     diffs: list[FileDiff] = []
     for block in dict.fromkeys(block for block in blocks if block.is_diff):
-        # A block with no name of its own goes on with the file of the block before it.
+        # A block with no name of its own continues the file of the block before it.
         name = block.name.strip() or (diffs[-1].new if diffs else "")
         diffs += _Reader(name).read(block.text)
         if diffs and diffs[-1].hunks and not blocks[-1].whole:
@@ -108,7 +109,10 @@ class _Reader:
         return self._files
 
     def _is_header(self, lines: list[str]) -> bool:
-        """In a hunk, `--- x` may as well be the removal of an SQL or Lua comment."""
+        """Whether these lines start with a file's `---` and `+++` header.
+
+        Inside a hunk, `--- x` could also be the removal of an SQL or Lua comment.
+        """
         old, new, after = [*lines, "", ""][:3]
         if not (old.startswith("--- ") and new.startswith("+++ ")):
             return False
@@ -187,7 +191,7 @@ def _add_line(hunk: Hunk, line: str) -> None:
 
 
 def _trimmed(hunk: Hunk) -> Hunk:
-    """Empty lines at the end only set a hunk off from the next."""
+    """The hunk without its trailing empty lines, which only separate it from the next."""
     while hunk.lines and hunk.lines[-1] == Line(" ", "", bare=True):
         hunk.lines.pop()
     return hunk
@@ -198,7 +202,7 @@ def _changes(hunk: Hunk) -> bool:
 
 
 def _name(text: str) -> str:
-    """Without a time stamp, and without git's quoting of what is not ASCII."""
+    """The file name in a header, without its timestamp or git's quoting of non-ASCII names."""
     name = re.split(r"\t| +\d{4}-\d\d-\d\d \d\d:", text.strip())[0].strip()
     if re.fullmatch(r'"(?:[^"\\]|\\["\\tn]|\\[0-3][0-7]{2})*"', name):
         unescaped = codecs.decode(name[1:-1].encode(), "unicode_escape")

@@ -14,7 +14,11 @@ _TELLING_LENGTH = 20  # added text this long is not in the file already by chanc
 
 
 class Edit(NamedTuple):
-    """Lines by their index: those that go, and what comes before each. `end` is past its last."""
+    """What one hunk does to a file, by line index.
+
+    `removed` has the lines to delete, and `added` has the new lines to insert before each index.
+    `end` is the index after the hunk's last line.
+    """
 
     removed: set[int]
     added: dict[int, list[str]]
@@ -22,12 +26,12 @@ class Edit(NamedTuple):
 
 
 def find_edits(name: str, lines: list[str], hunks: list[Hunk]) -> list[Edit]:
-    """One edit for each hunk, all in terms of the lines as they are. Raises PatchError."""
+    """One edit for each hunk, all with indexes into the unpatched lines. Raises PatchError."""
     file = Places(lines)
     edits: list[Edit] = []
     removed: set[int] = set()
     added: set[int] = set()
-    drift = 0  # how far the last hunk was from where it said
+    drift = 0  # how far the previous hunk was from its stated line number
     for number, hunk in enumerate(hunks, 1):
         try:
             start = _place(file, hunk, edits[-1].end if edits else 0, drift)
@@ -90,10 +94,10 @@ def _place(file: Places, hunk: Hunk, after: int, drift: int) -> int:
 
 
 def _heading_binds(lines: list[str], hunk: Hunk, places: list[int], sections: list[range]) -> bool:
-    """Whether the heading must be obeyed.
+    """Whether the hunk may be placed only in the section that its heading names.
 
-    A hunk that starts with a line as far out as the heading, such as a function's first, names its
-    own place. Git heads it with whatever comes before that line.
+    A hunk whose first line is indented no more than the heading, such as a function's first line,
+    identifies its own place. Git gives such a hunk the heading of the section before it.
     """
     first = next((line for line in _side(hunk, "+") if any(map(str.isalpha, line))), None)
     if places or first is None:
@@ -114,7 +118,11 @@ def _narrowings(hunk: Hunk, places: list[int], after: int, drift: int) -> Iterat
 
 
 def _is_applied(file: Places, hunk: Hunk, places: list[int], sections: list[range]) -> bool:
-    """An addition at the edge of its context still matches once made, and would be doubled."""
+    """Whether the hunk seems to have been applied already.
+
+    A hunk that only adds lines at the edge of its context still matches after it is applied, so
+    applying it again would duplicate those lines.
+    """
     added = "".join(line.text.strip() for line in hunk.lines if line.sign == "+")
     if not places:
         return bool(added and file.of(_side(hunk, "-"), sections))
@@ -133,7 +141,7 @@ def _mismatch(lines: list[str], old: list[str]) -> str:
 
 
 def _edit(lines: list[str], hunk: Hunk, start: int) -> Edit:
-    """Walk the hunk and the file together. Only in their blank lines can they be out of step."""
+    """The edit that a hunk makes at `start`. It may differ from the file only in blank lines."""
     removed: set[int] = set()
     added: dict[int, list[str]] = {}
     pairs: list[tuple[Line, str]] = []
@@ -166,7 +174,7 @@ def _borders_addition(hunk: Hunk, index: int) -> bool:
 
 
 def _reindent(pairs: list[tuple[Line, str]]) -> Callable[[str], str]:
-    """If the hunk is indented otherwise than the file, its new lines must move by as much."""
+    """A function that re-indents new lines, if the hunk's indentation differs from the file's."""
     filled = [(line, actual) for line, actual in pairs if line.text.strip()]
     removals = [(line, actual) for line, actual in filled if line.sign == "-"]
     shifts = set()
@@ -180,7 +188,8 @@ def _reindent(pairs: list[tuple[Line, str]]) -> Callable[[str], str]:
             shifts.add((written.removesuffix(real), ""))
         else:
             shifts.add((written, real))
-            shifts.add(("", ""))  # tabs against spaces: no one shift will do
+            # Tabs versus spaces: no single shift fits, so force the error below.
+            shifts.add(("", ""))
     if len(shifts) > 1:
         raise PatchError("is not indented as the file is. Ask for a new diff.")
     surplus, lacking = shifts.pop() if shifts else ("", "")

@@ -12,7 +12,7 @@ _LEVELS: tuple[tuple[Callable[[str], str], bool], ...] = (
     (str.rstrip, False),
     (str.strip, False),
 )
-_GIT_HEADING = re.compile(r"[A-Za-z_$]")  # the lines that git takes for a function's first
+_GIT_HEADING = re.compile(r"[A-Za-z_$]")  # the lines that git treats as starting a function
 _STARTS_NOTHING = re.compile(r"\s*(?:[)\]}#]|//|/\*|[\W\d]*$)")  # brackets and comments
 
 
@@ -45,7 +45,7 @@ class Places:
         self._sections: dict[str, list[range]] = {}
 
     def of(self, wanted: list[str], within: list[range] | None = None) -> list[int]:
-        """Where `wanted` starts, at the most exact level at which it is found at all."""
+        """Every index where the `wanted` lines start, at the strictest level that has a match."""
         for level, (read, blanks_count) in enumerate(_LEVELS):
             if level not in self._readings:
                 self._readings[level] = _Reading(self.lines, read, blanks_count)
@@ -90,7 +90,7 @@ class Places:
         return "\n".join(self.lines)
 
     def _headed(self, heading: str) -> list[int]:
-        """The lines that start with the heading, or else those with it that open a block."""
+        """The lines that start with the heading, or else those that contain it and open a block."""
         heading = heading.rstrip(" {:")  # which a model may add or leave out
         words = re.compile(re.escape(heading) + (r"\b" if heading[-1].isalnum() else ""))
         starting, containing = [], []

@@ -17,7 +17,7 @@ from kimi_tui.project.writer import Draft, Plan
 
 
 def plan_patch(blocks: Sequence[CodeBlock], root: Path) -> Plan:
-    """Blocks that are no diffs are passed over. Raises PatchError."""
+    """Plan the changes in a reply's diffs. Other blocks are ignored. Raises PatchError."""
     try:
         draft = Draft(block for block in blocks if block.is_diff)
         if not (diffs := read_diffs(blocks)):
@@ -87,7 +87,7 @@ class _Patcher:
         return old, new
 
     def _unprefixed(self, name: str, prefixed: bool) -> str:
-        """A project may really have a folder called `a` or `b`."""
+        """The name without git's `a/` or `b/`, unless that seems to be a real folder's name."""
         if name.startswith(("a/", "b/")) and (prefixed or not os.path.exists(self._root / name)):
             return name[2:]
         return name
@@ -110,7 +110,7 @@ def _new_file(hunks: list[Hunk]) -> bytes:
 
 
 def _patched(name: str, data: bytes, hunks: list[Hunk]) -> bytes:
-    """Every line that is not changed keeps its bytes, whatever its encoding and its end."""
+    """Apply hunks to a file's data. Unchanged lines keep their exact bytes and line ends."""
     if not hunks:
         return data
     if b"\0" in data:
