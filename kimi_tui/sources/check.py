@@ -19,15 +19,17 @@ from kimi_tui.sources.source import Source
 MOST_QUOTATIONS = 500  # in one answer
 _USUAL_NAME = re.compile(r"[\w./-]*\w\.[A-Za-z][A-Za-z0-9]{0,7}")
 
-# A quotation is "found", "missing" or "unchecked". A citation with none is "sound" or "broken".
+# A quotation is "found", "missing" or "unchecked". A citation without a quotation is "sound" or
+# "broken".
 Verdict = Literal["found", "missing", "unchecked", "sound", "broken"]
 
 
 class Finding(NamedTuple):
     """The result of checking a quotation or, if `text` is empty, a citation without one.
 
-    `span` is its place in the answer. `passage` is where it leads: to the words that were found,
-    or else to the nearest ones or to the cited place. `problem` says what is wrong, if anything.
+    `span` is its place in the answer. `passage` is the part of a source to show for it: the words
+    that were found, or else the nearest match or the cited place. `problem` says what is wrong, if
+    anything.
     """
 
     verdict: Verdict
@@ -49,7 +51,7 @@ def check_reply(collector: Collector, path: Sequence[Node]) -> list[Finding]:
 
 
 def check(answer: str, sources: Sequence[Source]) -> list[Finding]:
-    """In the answer's order. `sources` are oldest first."""
+    """The findings for an answer, in the order they occur. `sources` must be oldest first."""
     checker = _Checker(sources[::-1])
     reader = Reader(answer, checker.odd_names(), lambda name: bool(checker.named(name)))
     findings = []
@@ -75,7 +77,10 @@ def _key(name: str) -> str:
 
 
 class _Checker:
-    """`sources` are newest first, so that a file that was sent again is found as it is now."""
+    """Checks quotations and citations against the sources.
+
+    `sources` are newest first, so that the latest version of a file is found first.
+    """
 
     def __init__(self, sources: Sequence[Source]) -> None:
         self._sources = sources
@@ -84,7 +89,7 @@ class _Checker:
             self._by_last_part[_key(source.name).rpartition("/")[2]].append(source)
 
     def odd_names(self) -> set[str]:
-        """Those that have a space or a bracket in them, or no ending."""
+        """The source names that do not look like file names, such as those with a space in them."""
         names = (source.name for source in self._sources if "://" not in source.name)
         return {
             part
@@ -95,7 +100,7 @@ class _Checker:
         }
 
     def named(self, name: str) -> list[Source]:
-        """A file may be cited with fewer folders than it has."""
+        """The sources that a cited name refers to. The name may leave out leading folders."""
         wanted = _key(name)
         alike = self._by_last_part.get(wanted.rpartition("/")[2], [])
         exact = [source for source in alike if _key(source.name) == wanted]
@@ -121,7 +126,11 @@ class _Checker:
         return [Passage(source, span) for source, span in spans if span]
 
     def quotation(self, quotation: Quotation, *, negated: bool) -> Finding | None:
-        """None for quotation marks that cite nothing, unless a source has that very phrase."""
+        """Check one quotation.
+
+        Returns None for quoted words that have no citation, unless they are a phrase that is found
+        in a source.
+        """
         span, text, citation = quotation
         if citation is None and not is_a_phrase(text, 3):
             return None
@@ -162,7 +171,10 @@ class _Checker:
     def _passages(
         self, wanted: Wanted, parts: list[Passage], cited: list[Source], near: list[Passage] | None
     ) -> Iterator[Passage]:
-        """The cited place first, then the cited file, then all. `near` gets what came close."""
+        """Yield matches in the cited place first, then in the cited file, then in any source.
+
+        Passages that nearly match are added to `near`.
+        """
         for part in parts:
             yield from wanted.passages(part.source, part.span)
         ordered = list(dict.fromkeys(chain(cited, self._sources)))
@@ -186,7 +198,7 @@ class _Checker:
         return self._absent(citation) or phrase("not {cited_place}", cited_place=place.label)
 
     def _absent(self, citation: Citation) -> str:
-        """Says which cited file, page or line is not there."""
+        """A message on which cited file, page or line does not exist, or ""."""
         cited, place = self._cited(citation), citation.place
         if citation.file and not cited:
             return phrase("{name} is not among the sources", name=one_line(citation.file))
@@ -201,13 +213,13 @@ class _Checker:
         return phrase("there is no {place}", place=place._replace(last=place.first).label)
 
     def citation(self, citation: Citation) -> Finding | None:
-        """None if it cannot be told to mean one of the sources."""
+        """Check a citation that has no quotation. None if it does not clearly refer to a source."""
         cited = self._cited(citation)
         if not citation.file:
             if not citation.in_brackets or len({source.name for source in cited}) != 1:
                 return None
         elif not cited and any(citation.file in source.text for source in self._sources):
-            return None  # a source speaks of that file, as a traceback does
+            return None  # a source mentions that file, as a traceback does
         start = _start(cited[0]) if cited else None
         if problem := self._absent(citation):
             return Finding("broken", citation.span, "", citation, start, problem)

@@ -24,7 +24,8 @@ _FILE = (
     r"(?:(?<![\w./\\-])|(?<=[a-z0-9])(?=[\u2e80-\u9fff]))[\w./\\-]{0,200}?"
     r"\w\.[A-Za-z][A-Za-z0-9]{0,7}(?![A-Za-z0-9_/-]|\.[A-Za-z0-9])"
 )
-# A name that no source has is taken for a file's only with such an ending, unlike `os.path`.
+# A name that matches no source counts as a file name only if it has one of these endings, so that
+# `os.path` does not.
 _DOCUMENT = re.compile(r"(?i)\.(?:pdf|docx?|pptx?|xlsx?|od[tps]|epub|rtf|txt|md|html?|csv)\Z")
 _PROGRAM = re.compile(
     r"\.(?:py|ipynb|[jt]sx?|vue|css|[ch](?:pp)?|cc|cs|go|rs|java|kt|swift|rb|php|lua|sh|sql|tex"
@@ -77,7 +78,7 @@ _FOOTNOTE = re.compile(r"[*_.,。]*(\[\^?\w+\])")
 
 
 class Citation(NamedTuple):
-    """`file` is empty if only a place is given. `span` is where it stands in the answer."""
+    """A reference to a file or a place in one, at `span` in the answer. `file` may be empty."""
 
     span: Span
     file: str
@@ -86,7 +87,7 @@ class Citation(NamedTuple):
 
 
 class Quotation(NamedTuple):
-    """`span` includes its quotation marks."""
+    """Quoted text in the answer. `span` includes its quotation marks."""
 
     span: Span
     text: str
@@ -94,12 +95,16 @@ class Quotation(NamedTuple):
 
 
 def is_a_phrase(text: str, words: int) -> bool:
-    """Whether it has this many words, at two Chinese characters to a word."""
+    """Whether the text has at least this many words. Two Chinese characters count as one word."""
     return len(re.findall(r"[\u2e80-\u9fff]{2}|[^\W\u2e80-\u9fff]+", text)) >= words
 
 
 class Reader:
-    """`odd_names` are sources' names that do not look like a file's. `knows` is asked of others."""
+    """Finds the `quotations` and `citations` in an answer.
+
+    `odd_names` are the names of sources that do not look like file names. `knows` says whether a
+    name refers to a source.
+    """
 
     def __init__(self, answer: str, odd_names: Iterable[str], knows: Callable[[str], bool]) -> None:
         self._answer, self._knows = answer, knows
@@ -151,7 +156,10 @@ class Reader:
                 self.quotations.append(Quotation(mark, text, citation))
 
     def _read_code(self, block: Span, marks: list[Span], citations: list[Citation]) -> None:
-        """A line of code is quoted between backticks. Most of those hold only a name."""
+        """Add the cited lines of code that are quoted in backticks.
+
+        Most inline code is only a name, and does not count as a quotation.
+        """
         for code in _CODE.finditer(self._answer, *block):
             mark, text = Span(*code.span()), code[0].strip("` ")
             after = next((c for c in citations if c.span.start >= mark.end), None)
@@ -187,7 +195,10 @@ class Reader:
                 yield Span(block.start + start, block.start + end)
 
     def _citation_of(self, mark: Span, text: str, citations: list[Citation]) -> Citation | None:
-        """One right beside a quotation is its own. One further off is so only for a long one."""
+        """The citation that a quotation belongs to, if any.
+
+        A citation right beside it always counts. One further away counts only for a long quotation.
+        """
         after = next((c for c in citations if c.span.start >= mark.end), None)
         before = next((c for c in reversed(citations) if c.span.end <= mark.start), None)
         if after and self._follows_directly(mark, after):
@@ -201,7 +212,10 @@ class Reader:
         )
 
     def _ends_sentence(self, mark: Span, citation: Citation) -> bool:
-        """As in `"…", which is high (page 3)` or `"…," says a.pdf`."""
+        """Whether a citation later in the same sentence is for this quotation.
+
+        Examples are `"…", which is high (page 3)` and `"…," says a.pdf`.
+        """
         between = self._answer[mark.end : citation.span.start]
         if _NEW_SENTENCE.search(between) or not (citation.place or _DOCUMENT.search(citation.file)):
             return False
@@ -209,7 +223,7 @@ class Reader:
         return citation.in_brackets or bool(is_attributed and not self._is_proposed(mark))
 
     def _is_proposed(self, mark: Span) -> bool:
-        """Whether its sentence offers these words for the user to write."""
+        """Whether the sentence suggests these words for the user to write, instead of quoting."""
         before = self._answer[max(0, mark.start - 80) : mark.start].rpartition("\n")[2]
         return bool(_PROPOSES.search(_NEW_SENTENCE.split(before)[-1]))
 
@@ -223,7 +237,10 @@ class Reader:
         return bool(citation.place) and not _NEW_SENTENCE.search(f"{last_quoted}{between}X")
 
     def _introduces(self, citation: Citation, mark: Span, text: str) -> bool:
-        """As in `page 3 says "…"` or `page 3: "…"`, but not in `on line 3, print "…"`."""
+        """Whether a citation leads in to the quotation after it.
+
+        It does in `page 3 says "…"` and `page 3: "…"`, but not in `on line 3, print "…"`.
+        """
         between = self._answer[citation.span.end : mark.start]
         between = _EARLIER_QUOTATION.sub("", between)
         if _NEW_SENTENCE.search(between) or _QUOTE_MARK.search(between.replace("'", "")):
@@ -245,7 +262,7 @@ class Reader:
         return next(self._citations_in(Span(*note.span())), None) if note else None
 
     def _read_block_quote(self, block: Span, before: Span, after: Span) -> None:
-        """Each citation that ends a line closes one quotation."""
+        """Add a block quote's quotations. Each citation that ends a line closes one quotation."""
         start = block.start
         for citation in self._citations_in(block):
             if citation.span.start >= start and (signature := self._signature(citation, block)):
@@ -258,7 +275,7 @@ class Reader:
             self._add_block(Span(start, block.end), None)
 
     def _signature(self, citation: Citation, block: Span) -> Span | None:
-        """The citation with its brackets or its dash, if it ends a line."""
+        """The span of the citation with its brackets or its dash, if it ends a line."""
         answer, (start, end) = self._answer, citation.span
         line_start = max(block.start, answer.rfind("\n", 0, start) + 1)
         opening = _BEFORE_SIGNATURE.search(answer[line_start:start])
@@ -268,7 +285,7 @@ class Reader:
         return Span(line_start + opening.start(), closing.end()) if opening and closing else None
 
     def _citation_beside(self, before: Span, after: Span) -> Citation | None:
-        """A line of its own below a block quote, or the sentence that leads up to it."""
+        """A block quote's citation from the line below it, or from the sentence before it."""
         below = next(self._citations_in(after), None)
         if (
             below
@@ -318,7 +335,10 @@ class Reader:
         )
 
     def _file_in(self, match: re.Match[str]) -> Span | None:
-        """Chinese has no spaces, so the words before a file's name may have run into it."""
+        """The span of the file name in a match, or None if it is not one.
+
+        Chinese has no spaces, so the words before the name may be part of the match.
+        """
         word = match[0]
         cuts = [0, *(character.end() for character in re.finditer(r"[\u2e80-\u9fff]", word))]
         cut = next((cut for cut in cuts if self._knows(word[cut:])), None)
@@ -329,7 +349,7 @@ class Reader:
     def _with_place(
         self, file: Span, places: list[re.Match[str]], limit: int, block: Span
     ) -> Citation:
-        """The place that belongs to this file is taken out of `places`."""
+        """A citation of this file. Its page or line, if any, is removed from `places`."""
         answer, (start, end) = self._answer, file
         name, in_brackets = answer[start:end], self._in_brackets(file, block)
         if number := _NUMBER_AFTER_FILE.match(answer, end):

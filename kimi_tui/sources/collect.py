@@ -24,14 +24,14 @@ _SELECTION = re.compile(r"(?::(?:images|figures|hidden)|:(?P<first>\d{1,9})(?:-\
 
 
 class Collector:
-    """Each message's sources are read once, and keep their indexes for the next answer."""
+    """Gathers a branch's sources, and caches each message's so that their indexes are reused."""
 
     def __init__(self, read_blob: ReadBlob) -> None:
         self._read_blob = read_blob
         self._of_node: dict[str, list[Source]] = {}
 
     def sources(self, path: Sequence[Node]) -> list[Source]:
-        """Oldest first. This blocks."""
+        """The sources that the messages on a path brought, oldest first. This blocks."""
         found: list[Source] = []
         calls: dict[str, ToolCall] = {}
         for position, node in enumerate(path):
@@ -49,7 +49,7 @@ class Collector:
 
 
 def of_uploads(uploads: Sequence[Upload]) -> list[Source]:
-    """What a draft would send. A change to a file is shown as its diff."""
+    """The sources that a draft would send. A change to a file is shown as its diff."""
     blobs = {upload.attachment.sha256: upload.data for upload in uploads}
     attachments = [upload.attachment for upload in uploads]
     stopped = {name for attachment in attachments for name in attachment.stopped_files}
@@ -78,7 +78,10 @@ def _of_attachments(
 
 
 def _of_bundle(bundle: Attachment, data: bytes, earlier: Iterable[Source]) -> Iterator[Source]:
-    """A diff stands for the file as it is after it, so that its lines are counted as on disk."""
+    """A source for each file in a bundle.
+
+    A diff is applied to the file's earlier version, so that line numbers match the file on disk.
+    """
     for block in blocks_in(bundle, data):
         source = _file(bundle, block.name, block.text)
         source.block = block.name
@@ -134,7 +137,7 @@ def _web_pages(result: str) -> list[tuple[str, str]]:
 
 
 def _readable(result: str) -> str:
-    """A model quotes the strings of a JSON result as they read, and not as they are escaped."""
+    """A JSON result with its strings unescaped, since that is how a model quotes them."""
     if not result.startswith(("{", "[")) or "\\" not in result:
         return result
     try:

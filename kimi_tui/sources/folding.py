@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 from kimi_tui.core.threads import checkpoint
 
-_CHUNK = 2048  # characters: few enough to walk one by one, and to let a key be handled in between
+# characters: few enough to go through one by one, and to let key presses be handled between chunks.
+_CHUNK = 2048
 _ASCII = bytes(range(128))
 _NOT_ALNUM = bytes(byte for byte in _ASCII if not chr(byte).isalnum())
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
@@ -85,7 +86,7 @@ def _bone_size(character: str) -> int:
 
 
 def without_markup(text: str) -> str:
-    """Markup becomes as many spaces, so that every offset stays."""
+    """Replace markup with the same number of spaces, so that offsets do not change."""
 
     def blank(match: re.Match[str]) -> str:
         return {"<sup>": "^", "<sub>": "_"}.get(match[0], "").ljust(len(match[0]))
@@ -98,7 +99,10 @@ def link_targets(text: str) -> list[str]:
 
 
 def skeleton(text: str) -> bytes:
-    """Replacing each unusual character in turn is many times quicker than `str.translate`."""
+    """Only the text's letters and digits, folded, as UTF-8.
+
+    Replacing each unusual character in turn is many times quicker than `str.translate`.
+    """
     text = without_markup(text)
     if not text.isascii():
         unusual = text.encode(errors="ignore").translate(None, _ASCII).decode()
@@ -113,26 +117,26 @@ def folded(text: str) -> str:
 
 
 def _digit_separator(match: re.Match[str]) -> str:
-    """Between two digits any gap matters. These stand-ins are not removed with the layout."""
+    """A symbol for a gap between two digits, where spacing matters. `_IGNORED` keeps these."""
     gap = match[0]
     return "↑" if "^" in gap else "−" if gap.strip(" \n") in ("-", "--") or gap[-1] == "-" else "␣"
 
 
 def wording(text: str) -> str:
-    """All that must be equal in a quotation and its source."""
+    """The text reduced to what must be equal in a quotation and its source."""
     text = _LINE_START.sub("\n", folded(text))
     text = _BETWEEN_DIGITS.sub(_digit_separator, _TIMES.sub("×", text))
     return _IGNORED.sub("", _MINUS.sub("−", text))
 
 
 def core(text: str) -> Span:
-    """From the first letter or digit to the last."""
+    """The span from the text's first letter or digit to its last."""
     places = [at for at, character in enumerate(without_markup(text)) if _bone(character)]
     return Span(places[0], places[-1] + 1) if places else Span(0, 0)
 
 
 class Index:
-    """A text's skeleton, with the way back to offsets in the text."""
+    """A text's skeleton, called `bones`, with a mapping back to offsets in the text."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -157,7 +161,7 @@ class Index:
         return after_line or self._text.rfind(" ", start, limit) + 1 or limit
 
     def _offset(self, bone: int) -> int:
-        """Of the character that gave this byte of the skeleton."""
+        """The offset in the text of the character that produced this byte of the skeleton."""
         chunk = bisect_right(self._bone_starts, bone) - 1
         start, end = self._starts[chunk : chunk + 2]
         walked, sizes = self._last_walk

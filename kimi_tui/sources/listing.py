@@ -66,7 +66,7 @@ def _state(source: Source, node: Node) -> str:
 
 
 def switched(chat: Chat, listed: Listed) -> dict[str, tuple[Attachment, ...]]:
-    """The new attachments, by message, that stop this source or send it again if it is stopped."""
+    """The new attachments, by message id, that toggle whether this source is sent."""
     if listed.source.attachment is None:
         raise KimiError(
             phrase(
@@ -102,7 +102,7 @@ def _with_file(chat: Chat, folder: Attachment, name: str, is_stopped: bool) -> A
 
 
 def consequences(chat: Chat, listed: Listed) -> str:
-    """What stopping it, or sending it again, does to each request and to the cache."""
+    """Sentences on what stopping or resuming this source does to each request and the cache."""
     now = forecast(chat, chat.spec, chat.tree.head)
     tokens, prices, ttl = listed.tokens, now.spec.model.prices, now.ttl()
     caches, amount = now.spec.provider.caches, formats.tokens(tokens)

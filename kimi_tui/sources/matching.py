@@ -13,7 +13,7 @@ from kimi_tui.sources.source import Source
 LONGEST_SKIP = 5000  # characters that one ellipsis may stand for
 _MOST_CANDIDATES = 300  # places with the right letters that are compared, for each source
 _CONTEXT = 24
-_EDGE_LINES = 3  # of a page, in which its running head or its number may be
+_EDGE_LINES = 3  # lines at a page's top and bottom that may hold its running head or its number
 _MOST_COMPARED = 12_000  # characters in which the nearest passage is looked for in one go
 
 _LINE = re.compile(r"[^\n]+")
@@ -34,7 +34,11 @@ _INSIDE_A_WORD = re.compile(
 
 
 class Passage(NamedTuple):
-    """`skipped` is what each ellipsis stands for. `negation` is a "not" that was left out."""
+    """A span of a source that matches a quotation, or comes near it.
+
+    `skipped` has the text that each ellipsis stands for. `negation` is a word such as "not" that
+    the quotation leaves out.
+    """
 
     source: Source
     span: Span
@@ -84,12 +88,12 @@ class Wanted:
         self._whole = self._parts[0] if len(self._parts) == 1 else _Words(text)
 
     def holders(self, sources: Iterable[Source]) -> Iterator[Source]:
-        """A quick way past the many files of a folder that cannot have it."""
+        """The sources that may contain the quotation. This quick test rules out most files."""
         needle = self._parts[0].needle if self._parts else b""
         return (source for source in sources if needle in source.index.bones)
 
     def passages(self, source: Source, within: Span | None = None) -> Iterator[Passage]:
-        """Where its words are, even if a negation was left out there."""
+        """The passages that match the quotation, including those where it omits a negation."""
         text, index = source.text, source.index
         for span in self._whole.places(text, index, within):
             yield Passage(source, span, (), self._negation_before(text, span))
@@ -122,7 +126,7 @@ class Wanted:
         return [needle[:size], needle[-size:], needle[size : 2 * size]]
 
     def surroundings(self, sources: Iterable[Source]) -> list[Passage]:
-        """The text round a few places that have a third of the quotation."""
+        """The text around a few places that contain a third of the quotation."""
         reach = 2 * len(self._text) + 400
         for third in self._thirds:
             holders = (source for source in sources if third and third in source.index.bones)
@@ -135,7 +139,7 @@ class Wanted:
         return []
 
     def across_pages(self, around: Passage) -> Iterator[Passage]:
-        """Where its words are once running heads and page numbers are taken out."""
+        """The matches in this passage once running heads and page numbers are taken out."""
         source, (start, end) = around.source, around.span
         text = around.text
         for first, last in _running_lines(source, around.span):
@@ -163,14 +167,17 @@ class Wanted:
 
 
 def _negation_in(skipped: str) -> str:
-    """One in a sentence that the quotation keeps a part of. Whole sentences may have any."""
+    """A negation that an ellipsis skips in a sentence which the quotation partly keeps, or "".
+
+    Negations in sentences that are skipped whole do not count.
+    """
     sentences = _SENTENCE_END.split(skipped)
     match = NEGATION.search(f"{sentences[0]} {sentences[-1]}")
     return match[0] if match else ""
 
 
 def _widened(text: str, span: Span) -> Span:
-    """To the ends of its sentence or paragraph if they are close, and else to whole words."""
+    """The span widened to nearby sentence or paragraph ends, or else to whole words."""
     low = max(0, span.start - 60)
     edge = re.compile(r"[.!?](?=\s)|[。！？]|(?=\n\n)|\]\n")
     starts = [match.end() for match in edge.finditer(text, low, span.start + 8)]

@@ -18,7 +18,7 @@ from kimi_tui.sources.source import Place
 
 _MARKDOWN = re.compile(r"[\\`*_<>&~|$]")
 _CLOSING = re.compile(r"[`*_》]*")
-# With a link's address, and with the brackets round a link.
+# The rest of a citation's brackets, including a link's address and any brackets around the link.
 _REST_OF_BRACKETS = re.compile(r"[^\n()（）\[\]|]{0,60}(?:\]\([^\s()]*\)|[)）\]】])[)）]?[*_]*")
 
 
@@ -145,12 +145,16 @@ def warnings(findings: Sequence[Finding]) -> Iterator[str]:
 
 
 def _escaped(text: str) -> str:
-    """Square brackets cannot be escaped, since that would start a formula."""
+    """Escape Markdown. Square brackets become round, since escaped ones would start a formula."""
     return _MARKDOWN.sub(r"\\\g<0>", text).replace("[", "(").replace("]", ")")
 
 
 def _mark_at(answer: str, finding: Finding) -> int:
-    """After the citation if that follows at once, and outside its brackets and emphasis."""
+    """The offset in the answer at which to insert a finding's mark.
+
+    The mark goes after the citation if that follows directly, and outside its brackets and
+    emphasis.
+    """
     end, citation = finding.span.end, finding.citation
     if (
         citation

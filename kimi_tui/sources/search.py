@@ -9,13 +9,13 @@ from kimi_tui.sources.folding import Span
 from kimi_tui.sources.source import Source
 
 MOST_MATCHES = 1000  # in one source
-_SLICE = 100_000  # characters searched in one go, so that keys are handled in between
+_SLICE = 100_000  # characters searched at a time, so that key presses are handled in between
 _OVERLAP = 2000
 _SEAM_IN_CHINESE = re.compile(r"(?<=[\u2e80-\u9fff])(?=[\u2e80-\u9fff])")
 
 
 def pattern_for(query: str) -> re.Pattern[str]:
-    """Case, line breaks and emphasis marks between the words make no difference."""
+    """A pattern for the query that ignores case, and line breaks or emphasis between words."""
     words = (_SEAM_IN_CHINESE.sub(r"\\s*", re.escape(word)) for word in query.split())
     return re.compile(r"[\s*_|]{1,200}".join(words), re.IGNORECASE)
 
@@ -25,7 +25,7 @@ def matches(text: str, pattern: re.Pattern[str]) -> list[Span]:
 
 
 def matches_in_all(sources: Sequence[Source], pattern: re.Pattern[str]) -> list[tuple[int, Span]]:
-    """Each with the position of its source."""
+    """The matches in all the sources, each with the index of its source."""
     return [
         (at, span) for at, source in enumerate(sources) for span in matches(source.text, pattern)
     ]

@@ -72,7 +72,7 @@ class Source:
 
     @property
     def identity(self) -> tuple[str, int]:
-        """The same for each version of one file."""
+        """A key that is the same for every version of one file."""
         return self.original or self.name, self.first_number if self.excerpt else 0
 
     @cached_property
@@ -87,7 +87,8 @@ class Source:
     def unit(self) -> Unit:
         if mark := _FIRST_MARK.match(self.text):
             return "page" if mark[1] else "slide"
-        return "page" if self.name.lower().endswith(".pdf") else "line"  # one page has no mark
+        # A one-page PDF has no page mark.
+        return "page" if self.name.lower().endswith(".pdf") else "line"
 
     @cached_property
     def first(self) -> int:
@@ -96,7 +97,10 @@ class Source:
 
     @cached_property
     def page_starts(self) -> list[int]:
-        """Only the next number counts as a mark, since a page's own text may look like one."""
+        """The offset at which each page or slide starts.
+
+        Only a mark with the next number counts, since a page's own text may look like a mark.
+        """
         starts = [0]
         form = "\n\n[Page {}]" if self.unit == "page" else "\n\n## Slide {}"
         while self.unit != "line":
@@ -122,11 +126,11 @@ class Source:
         return Place(self.unit, self.number_at(span.start), last)
 
     def counts_in(self, unit: Unit) -> bool:
-        """A slide may be cited as a page."""
+        """Whether the source can be cited in this unit. A slide may be cited as a page."""
         return (unit == "line") == (self.unit == "line")
 
     def span_of(self, place: Place) -> Span | None:
-        """None if it has no such page or line."""
+        """The span of a page, slide or line range, or None if the source does not have it."""
         if not place.overlaps(Place(self.unit, self.first, self.last)):
             return None
         return Span(self._start_of(max(place.first, self.first)), self._start_of(place.last + 1))
