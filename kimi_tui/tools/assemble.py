@@ -1,4 +1,4 @@
-"""The config's commands and the servers' lists, as tools with names that the service accepts."""
+"""Building tools from configured commands and MCP servers, with names that the service accepts."""
 
 from collections.abc import Collection
 from functools import partial

@@ -24,7 +24,7 @@ async def _run(config: ToolConfig, key_variables: Collection[str], arguments: An
     room = config.max_output * 4 + 1024  # a character takes up to four bytes
 
     def collect(stream: int, data: bytes) -> bool:
-        """The program is ended once stdout has more than anyone will read."""
+        """Collect output. Returns False, which ends the program, once stdout is over the limit."""
         if len(streams[stream]) <= room:
             streams[stream] += data
             return True

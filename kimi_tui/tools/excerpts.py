@@ -46,7 +46,7 @@ def match_line(match: Excerpt) -> str:
 
 
 def excerpts_in(tool_name: str, result: str) -> list[Excerpt]:
-    """What a stored result shows of any file. There is nothing in an error or another tool's."""
+    """The file excerpts in a stored tool result. An error or another tool's result has none."""
     head, _, content = result.partition("\n\n")
     if tool_name == READ_NAME and (heading := _HEADING.fullmatch(head.partition("\n")[0])):
         return [_excerpt(heading, content)]

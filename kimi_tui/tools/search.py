@@ -58,7 +58,10 @@ def search_tool(search: Search) -> Tool:
 
 
 def fetch_tool(fetch: Fetch) -> Tool:
-    """The service reads the page, so nothing on the user's own network can be reached."""
+    """The tool that reads a web page.
+
+    The service does the fetching, so nothing on the user's own network can be reached.
+    """
 
     async def run(arguments: dict[str, Any]) -> Result:
         url = arguments["url"].strip()
@@ -87,7 +90,10 @@ def sources(result: str) -> list[tuple[str, str]]:
 
 
 def is_known_address(url: str, system: str, path: Sequence[Node]) -> bool:
-    """Whether the user wrote it or a search returned it. An invented address could leak data."""
+    """Whether the user wrote this URL or a search returned it.
+
+    A URL that the model invented could leak data.
+    """
     written, found = [system], []
     for node in path:
         if node.role == "user":

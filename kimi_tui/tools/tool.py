@@ -1,4 +1,4 @@
-"""What a tool is."""
+"""Tools, their results, and the user's approvals of them."""
 
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, NamedTuple
@@ -30,9 +30,11 @@ def tidy_output(text: str, limit: int, *, cut: bool = False) -> str:
 
 
 class Tool(Struct, frozen=True):
-    """`parameters` is the schema as its owner wrote it; `offered` is the service's dialect of it.
+    """A tool that the model can call.
 
-    `origin` tells the user what would run. `instructions` are its server's, for the system prompt.
+    `parameters` is the schema as its owner wrote it, and `offered` is that schema in the service's
+    dialect. `origin` tells the user what would run. `instructions` come from the tool's MCP server,
+    and go into the system prompt.
     """
 
     name: str
@@ -45,7 +47,7 @@ class Tool(Struct, frozen=True):
     instructions: str = ""
 
     def wire(self, strict: bool = True) -> dict[str, Any]:
-        """`strict` is for the providers that take only Kimi's dialect of JSON Schema."""
+        """The tool as a request lists it. `strict` gives its schema in Kimi's dialect."""
         schema = self.offered
         if not strict:  # other servers insist only on these two keywords
             properties = self.parameters.get("properties", {})
@@ -55,14 +57,15 @@ class Tool(Struct, frozen=True):
 
 
 def server_instructions(tools: Iterable[Tool]) -> str:
-    """What the servers behind these tools tell the model: each once, in the tools' order."""
+    """The instructions of these tools' MCP servers, each given once, in the tools' order."""
     return "\n\n".join(dict.fromkeys(tool.instructions for tool in tools if tool.instructions))
 
 
 class Approvals:
-    """The tools that may run without a question in one open chat. `names` are those allowed.
+    """The tools that may run without asking in one open chat, listed in `names`.
 
-    An approval is for the tool as it was described. If its server changes that, it ends.
+    An approval is for the tool as it was described. It no longer applies if the server changes the
+    tool's description or parameters.
     """
 
     def __init__(self) -> None:
@@ -74,7 +77,10 @@ class Approvals:
         self._described[tool.name] = tool.description, tool.parameters
 
     def covers(self, tool: Tool) -> bool:
-        """A tool that was allowed by its name alone is taken as it is when first seen."""
+        """Whether the tool is approved in its present form.
+
+        If only its name was allowed, the form in which it is first seen is the approved one.
+        """
         if tool.name not in self.names:
             return False
         described = tool.description, tool.parameters

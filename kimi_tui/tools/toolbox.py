@@ -1,4 +1,4 @@
-"""Every configured tool, in an order that is the same on each run, for the cache's sake."""
+"""Every configured tool, in the same order on each run so that the prompt cache stays valid."""
 
 import asyncio
 from collections.abc import Callable, Collection
@@ -21,11 +21,12 @@ _CATCH_UP_SECONDS = 2
 
 
 class Toolbox:
-    """`report` is told of servers that fail and of tools that are left out.
+    """Loads the configured tools and MCP servers, and keeps the list of tools up to date.
 
-    `tools` is replaced whole when a server's list changes, and `on_change` is then called. A run
-    keeps the tools that it started with. Each tool carries its server's instructions: see
-    `server_instructions` in `tool.py`. A relative `mcp_config` is looked for in `config_folder`.
+    `report` is told of servers that fail and of tools that are left out. `tools` is replaced whole
+    when a server's list changes, and `on_change` is then called. A run keeps the tools that it
+    started with. Each tool carries its server's instructions: see `server_instructions` in
+    `tool.py`. A relative `mcp_config` is looked for in `config_folder`.
     """
 
     def __init__(
@@ -70,7 +71,7 @@ class Toolbox:
             await asyncio.shield(self._building)
 
     async def run_shell(self, command: str, timeout: float | None = None) -> "ShellRun":
-        """The user's own command, in the current folder. Cancel it to end all of its processes."""
+        """Run the user's own command in the current folder. Cancelling ends all its processes."""
         from kimi_tui.project.shell import TIMEOUT, run_shell
 
         return await run_shell(command, self._key_variables, timeout=timeout or TIMEOUT)
@@ -92,7 +93,10 @@ class Toolbox:
         self._waited = True
 
     async def _catch_up(self) -> None:
-        """A server that takes longer goes on connecting, and a call to it waits for that."""
+        """Give the servers a moment to reconnect and to update their lists of tools.
+
+        A server that takes longer goes on connecting, and a call to it waits for that.
+        """
         settled = [server for server in self.servers if server.settled.is_set()]
         try:
             async with asyncio.timeout(min(self._config.mcp_wait, _CATCH_UP_SECONDS)):

@@ -1,1 +1,1 @@
-"""MCP servers, through the official SDK. Only `server.py` may be imported without it."""
+"""MCP servers, through the official SDK. Only `server.py` can be imported without the SDK."""

@@ -22,7 +22,7 @@ from kimi_tui.tools.mcp.transport import CLOSED, Delivery, Transport, delivery
 from kimi_tui.tools.tool import Result, failure
 
 _MAX_PAGES = 1000
-CHECK_SECONDS = 2.0  # for a server that has left a call unanswered to show that it is alive
+CHECK_SECONDS = 2.0  # how long a server that left a call unanswered has to show that it is alive
 _HUNG = phrase("it stopped answering, so it will be started or connected again when it is needed")
 _LIST_PAUSE = 0.2  # seconds; a server may announce a change in answer to every listing
 
@@ -32,7 +32,11 @@ for _logger in ("mcp", "client"):
 
 
 class Connection:
-    """`listed` is clear while the server's list of tools is known to be out of date."""
+    """One session with an MCP server.
+
+    `lost` is set once the connection has ended. `listed` is clear while the server's list of tools
+    is known to be out of date.
+    """
 
     def __init__(
         self, name: str, config: McpConfig, on_list: Callable[[list[Tool], str], None]
@@ -55,7 +59,10 @@ class Connection:
         self._checked.set()
 
     async def serve(self, on_ready: "Callable[[Connection], None]") -> None:
-        """Returns if the session merely expired. Raises KimiError with any other end's reason."""
+        """Connect, call `on_ready`, and run until the connection is lost.
+
+        Returns normally if the session merely expired. Otherwise raises KimiError with the reason.
+        """
         try:
             async with asyncio.timeout(self._config.timeout) as deadline, AsyncExitStack() as stack:
                 client = await self._transport.connect(stack, self._on_message)
@@ -77,7 +84,7 @@ class Connection:
             raise KimiError(self._reason)
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> Result | None:
-        """None if the call did not reach a session, and so is safe to send again."""
+        """Call a tool. Returns None if the call never reached a session, so it is safe to retry."""
         await self._checked.wait()
         if self._client is None or self.lost.is_set():
             return None
@@ -126,13 +133,16 @@ class Connection:
         self._deadlines = [other for other in self._deadlines if other != deadline]
 
     def _doubt(self) -> None:
-        """Further calls wait until the server has been checked."""
+        """Ask for a check that the server is alive, and make further calls wait for it."""
         if not self.lost.is_set():
             self._checked.clear()
             self._in_doubt.set()
 
     async def _check_when_in_doubt(self, client: Client) -> None:
-        """A server whose tool was only slow keeps running, and so keeps its state."""
+        """After each unanswered call, check the server, and drop the connection if it has hung.
+
+        A server whose tool was only slow keeps running, and so keeps its state.
+        """
         while await self._in_doubt.wait():
             self._in_doubt.clear()
             # Some servers still list their tools when every call hangs.
@@ -143,7 +153,10 @@ class Connection:
                 self._checked.set()
 
     async def _answers(self, client: Client) -> bool:
-        """A server that does one thing at a time may first use up the time of its calls."""
+        """Whether the server still answers requests.
+
+        The wait includes the time left to its open calls, since it may do one thing at a time.
+        """
         busy_for = max(0, max(self._deadlines, default=0) - time.monotonic())
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(busy_for + CHECK_SECONDS):
@@ -172,7 +185,7 @@ class Connection:
             for watcher in watchers:
                 watcher.cancel()
         if self._calls:
-            await self._idle.wait()  # each learns for itself whether it ran
+            await self._idle.wait()  # let each open call find out whether it ran
 
     async def _on_message(self, message: object) -> None:
         if isinstance(message, ToolListChangedNotification):
@@ -184,7 +197,10 @@ class Connection:
             self._stale.set()
 
     async def _subscribe(self, client: Client) -> None:
-        """From the protocol of 2026 on, a server announces changes only to those who ask."""
+        """Subscribe to changes in the list of tools.
+
+        From the 2026 protocol on, a server announces changes only to clients that subscribe.
+        """
         tools = client.server_capabilities.tools
         if not (tools and tools.list_changed):
             return
@@ -206,7 +222,7 @@ class Connection:
             except RequestTimeoutError:
                 self._doubt()
             except (MCPError, ValueError):
-                pass  # the last list stands
+                pass  # keep the previous list
             self.listed.set()
             await asyncio.sleep(_LIST_PAUSE)
 
@@ -216,9 +232,10 @@ class Connection:
 
 
 async def _all_tools(client: Client) -> list[Tool]:
-    """An empty cursor is a cursor like any other, though some servers end their list with one.
+    """Fetch every page of the server's list of tools.
 
-    Those refuse it or start the list again when they get it back, and either ends the list.
+    An empty cursor is valid and is followed, but some servers use one to end their list. When they
+    get it back, they refuse it or start the list again, and either is taken as the end.
     """
     tools: dict[str, Tool] = {}
     cursor: str | None = None

@@ -1,4 +1,4 @@
-"""What an MCP tool returned, as text and images for the model. What cannot go is named."""
+"""Turning an MCP tool's result into text and images for the model, noting what is left out."""
 
 import base64
 import json
@@ -58,7 +58,10 @@ def _binary(what: str, media_type: str, encoded: str, images: list[Upload]) -> s
 
 
 def _is_repeated(structured: Any, texts: list[str]) -> bool:
-    """Servers should give the JSON as text too, and many wrap a plain value in a single key."""
+    """Whether the structured result only repeats what the text blocks say.
+
+    Servers should give the JSON as text too, and many wrap a plain value in a single key.
+    """
     values = [_parsed(text) for text in texts]
     forms = [*texts, *values, texts, values]
     if isinstance(structured, dict) and len(structured) == 1:

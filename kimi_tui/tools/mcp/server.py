@@ -25,9 +25,10 @@ _CLOSING_SECONDS = 0.5
 
 
 class McpServer:
-    """`settled` is set once the first attempt to connect is over, however it went.
+    """An MCP server and its tools, across any number of connections.
 
-    `tools` outlast a lost connection, so that a restart does not cost the cache.
+    `settled` is set once the first attempt to connect is over, however it went. `tools` is kept
+    when a connection is lost, so that a restart does not invalidate the prompt cache.
     """
 
     def __init__(
@@ -67,7 +68,7 @@ class McpServer:
             await connection.listed.wait()
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> Result:
-        """A call goes out a second time only if it is certain that the first did not run."""
+        """Call a tool. It is retried once, and only if the first try certainly did not run."""
         for _ in range(2):
             connection = await self._connected()
             if connection is None:
@@ -78,7 +79,7 @@ class McpServer:
         return failure(f"the MCP server {self.name} is not connected, so nothing ran: {reason}")
 
     async def _connected(self) -> "Connection | None":
-        """Everyone who finds the connection lost shares one attempt to make it again."""
+        """The connection, made again if it was lost. Concurrent callers share one attempt."""
         is_lost = self._connection is None or self._connection.lost.is_set()
         if is_lost and self._attempted.is_set() and not self._closed:
             self._attempted = self._connect()
@@ -107,16 +108,16 @@ class McpServer:
             if not attempted.is_set():
                 self._pause = min(self._pause * 2 or FIRST_PAUSE, _LONGEST_PAUSE)
                 self._retry_at = time.monotonic() + self._pause
-            if attempted is self._attempted:  # an earlier connection's end is no news
+            if attempted is self._attempted:  # do not report the end of an earlier connection
                 self._fail(reason)
 
         try:
-            for module in ("mcp", "kimi_tui.tools.mcp.connection"):  # a second's work
+            for module in ("mcp", "kimi_tui.tools.mcp.connection"):  # these take about a second
                 await in_thread(importlib.import_module, module)
             from kimi_tui.tools.mcp.connection import Connection
 
             if self.config.command and (earlier := self._tasks - {asyncio.current_task()}):
-                # The program before it may still hold a port or a lock.
+                # The server's previous process may still hold a port or a lock.
                 await asyncio.wait(earlier, timeout=_CLOSING_SECONDS)
             await Connection(self.name, self.config, self._take_list).serve(on_ready)
         except ImportError:
@@ -134,7 +135,7 @@ class McpServer:
     def _fail(self, reason: str) -> None:
         problem = one_line(redact(reason), 300)
         if problem == reason:
-            problem = reason  # which can still be translated
+            problem = reason  # keep the original Phrase, which can be translated
         if problem != self.problem:
             self.problem = problem
             self._report(

@@ -1,7 +1,7 @@
 """An MCP server that we start as a program, with a message on each line of its stdin and stdout.
 
-The SDK's own transport hides the process, so that it could not be tied to our life, and it
-waits up to four seconds for the process to end.
+The SDK's own transport is not used. It hides the process, which therefore could not be made to end
+with ours, and it waits up to four seconds for the process to end.
 """
 
 import asyncio
@@ -36,7 +36,7 @@ class StdioServer:
 
     @contextlib.asynccontextmanager
     async def streams(self) -> AsyncIterator[Any]:
-        """The server's messages and ours, as the SDK takes them."""
+        """Start the server, and yield the (incoming, outgoing) streams that the SDK needs."""
         config = self._config
         # The SDK's default is a few plain variables, and so has no API key.
         environment = get_default_environment() | with_variables(config.env)
@@ -71,7 +71,7 @@ class StdioServer:
 
 
 def _pass_on(line: bytearray, received: MemoryObjectSendStream[SessionMessage]) -> None:
-    """A line that is no message is left out, since servers also print banners and logs there."""
+    """Pass a line on as a message. Other lines, such as banners and logs, are ignored."""
     with contextlib.suppress(ValueError, anyio.BrokenResourceError, anyio.ClosedResourceError):
         text = line.decode("utf-8-sig", "replace")
         try:

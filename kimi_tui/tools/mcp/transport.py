@@ -1,4 +1,4 @@
-"""The way to an MCP server: stdio, streamable HTTP or the older SSE, and what went wrong on it."""
+"""Connecting to an MCP server by stdio, streamable HTTP or the older SSE, and describing errors."""
 
 import asyncio
 import re
@@ -45,14 +45,21 @@ _REFUSALS = {
 
 
 class Delivery:
-    """What became of one call's HTTP requests, which the SDK makes in the caller's context."""
+    """Tracks whether one call's HTTP requests were attempted and accepted.
+
+    The SDK makes them in the caller's context, so the HTTP hooks find this in a context variable.
+    """
 
     def __init__(self) -> None:
         self.attempted = False
         self.accepted = False
 
     def never_left(self, error: Exception) -> bool:
-        """The SDK gives the same error if it cannot connect to resume a call that is under way."""
+        """Whether the call certainly never reached the server.
+
+        The error alone does not tell: the SDK gives the same one if it cannot connect to resume a
+        call that is under way.
+        """
         unreached = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
         return unreached and self.attempted and not self.accepted
 
@@ -61,7 +68,10 @@ delivery: ContextVar[Delivery | None] = ContextVar("delivery", default=None)
 
 
 class Transport:
-    """`on_end` is called when the server's side of an established connection ends."""
+    """The link to one MCP server.
+
+    `on_end` is called when the server's side of an established connection ends.
+    """
 
     def __init__(self, config: McpConfig, on_end: Callable[[], None]) -> None:
         self._config = config
@@ -141,7 +151,7 @@ class Transport:
                 self._config.url,
                 http_client=http,
                 max_sse_event_size=_MAX_EVENT_BYTES,
-                keep_open_on_network_error=True,  # so that each call learns its own fate
+                keep_open_on_network_error=True,  # so that each call gets its own error
             ) as streams,
         ):
             yield streams
@@ -168,7 +178,7 @@ class Transport:
             current.attempted = True
 
     async def _note(self, response: httpx2.Response) -> None:
-        """The SDK's errors leave the status out."""
+        """Record a response's HTTP status, which the SDK's errors leave out."""
         if response.is_success and (current := delivery.get()):
             current.accepted = True
         request = response.request
@@ -183,7 +193,10 @@ class Transport:
 
     @asynccontextmanager
     async def _watched(self, streams: Streams) -> AsyncIterator[Any]:
-        """The SDK tells of a server's end only to calls that are waiting, so listen in."""
+        """Relay the server's messages, and call `on_end` when they stop.
+
+        The SDK itself reports a server's end only to calls that are waiting.
+        """
         async with streams as (incoming, outgoing):
             sender, relayed = anyio.create_memory_object_stream[Any]()
 
