@@ -23,9 +23,10 @@ def wire_name(wanted: str, taken: Collection[str]) -> str:
 
 
 def wire_schema(schema: dict[str, Any]) -> dict[str, Any]:
-    """A tool's schema, no stricter than the original. Raises ValueError if there is none.
+    """A tool's schema in the dialect, no stricter than the original.
 
-    Arguments are checked against the original, so a constraint that became prose still holds.
+    Raises ValueError if it cannot be converted. Arguments are checked against the original, so a
+    constraint that was moved into a description still holds.
     """
     if fault := schema_fault(schema, check_patterns=False):
         raise ValueError(phrase("its schema is not valid: {reason}", reason=fault))

@@ -1,4 +1,4 @@
-"""Which keywords and values the dialect takes, and how the rest are put into words."""
+"""Which keywords and values the dialect accepts, and how the rest are written into descriptions."""
 
 import json
 from collections.abc import Collection
@@ -18,7 +18,8 @@ BY_TYPE = {
 }
 TYPED = {keyword for keywords in BY_TYPE.values() for keyword in keywords}
 CONSTRAINTS = TYPED - {"enum"}  # those that may stand with no type
-# These tell the model nothing. Definitions come back under the root's `$defs`.
+# These are dropped without a note, since they tell the model nothing. Definitions are added back
+# under the root's `$defs`.
 SILENT = ("$schema", "$id", "$anchor", "$comment", "$defs", "definitions")
 # These say something of a value without constraining it.
 REMARKS = (*NOTES, "default", "examples", "example", "deprecated", "readOnly", "writeOnly")
@@ -65,7 +66,7 @@ def fits(value: Any, kind: str) -> bool:
 
 
 def is_nullable_enum(schema: Schema, kinds: list[str]) -> bool:
-    """Whether this is the one kind of enum that may have two types."""
+    """Whether the schema is an enum of one type plus null, the only two-type enum allowed."""
     values = schema.get("enum", ())
     if len(kinds) != 2 or "null" not in kinds or pick(schema, CONSTRAINTS):
         return False
@@ -77,14 +78,17 @@ def is_nullable_enum(schema: Schema, kinds: list[str]) -> bool:
 
 
 def is_plain_name(name: str, *, in_definition: bool) -> bool:
-    """Whether a property may have this name. The validator takes braces and slashes for paths."""
+    """Whether a property may have this name.
+
+    The service's validator reads braces and slashes as parts of a path.
+    """
     if name in _RESERVED_NAMES or ("{" in name and "}" in name):
         return False
     return not (in_definition and "/" in name)
 
 
 def is_plain_value(value: Any, *, in_definition: bool) -> bool:
-    """Whether a default may stay. The validator reads its keys as if they were a schema's."""
+    """Whether a default may stay. The service's validator reads its keys as a schema's keys."""
     if isinstance(value, list):
         return all(is_plain_value(item, in_definition=in_definition) for item in value)
     return not isinstance(value, dict) or all(

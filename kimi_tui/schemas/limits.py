@@ -12,7 +12,7 @@ MAX_PROPERTIES = 3000
 
 
 def within_limits(schema: Schema) -> Schema:
-    """A schema that is in the dialect, loosened as far as the limits make it necessary."""
+    """A schema that is already in the dialect, loosened as far as needed to fit the limits."""
     try:
         if _is_endless(schema):
             schema = _with_objects_typed(schema)
@@ -49,7 +49,10 @@ def _everything(root: Schema) -> Iterator[Schema]:
 
 
 def _with_objects_typed(root: Schema) -> Schema:
-    """The validator finds no end in a schema that has no type."""
+    """A copy of the schema in which untyped parts with only properties are typed as objects.
+
+    The service's validator does not see that a recursion can end at a schema with no type.
+    """
     root = copy.deepcopy(root)
     for part in _everything(root):
         if "properties" in part and not without(part, "properties", *NOTES, "$defs"):
@@ -75,7 +78,7 @@ def _is_small(root: Schema) -> bool:
         if (ref := schema.get("$ref")) is None:
             return max((step + depth(part) for part, step in _parts(schema)), default=0)
         if ref not in known:
-            known[ref] = 0  # a circle counts once
+            known[ref] = 0  # a cycle counts once
             known[ref] = depth(_target(root, ref))
         return known[ref]
 
@@ -83,7 +86,10 @@ def _is_small(root: Schema) -> bool:
 
 
 def _is_endless(root: Schema) -> bool:
-    """Whether the validator would find a `$ref` with no way out. It overlooks the empty list."""
+    """Whether the service's validator would reject the schema as infinitely recursive.
+
+    The validator does not see that an empty array ends a recursion.
+    """
 
     def ends(schema: Schema, seen: set[str]) -> bool:
         if (ref := schema.get("$ref")) is not None:

@@ -9,7 +9,7 @@ _UPPER = ("maximum", "maxLength", "maxItems")
 
 
 def table(schema: Any) -> Schema:
-    """`true` and `false` are schemas too, but not in the dialect."""
+    """A schema as a dict. `true` and `false` are valid schemas too, but not in the dialect."""
     if isinstance(schema, dict):
         return schema
     return {"description": "Not allowed."} if schema is False else {}
@@ -21,7 +21,7 @@ def required_of(schema: Schema) -> list[str]:
 
 
 def both(first: Schema, second: Schema) -> Schema:
-    """A schema for the values that fit both. Where they cannot be joined, the second holds."""
+    """A schema for the values that fit both. Where two keywords conflict, the second's wins."""
     merged, overruled = first | second, {}
     for key in [key for key in first if key in second]:
         if key == "properties":
@@ -41,7 +41,7 @@ def both(first: Schema, second: Schema) -> Schema:
         elif key not in REMARKS and first[key] != second[key]:
             overruled[key] = first[key]
     if overruled:
-        merged["and"] = overruled  # no keyword of the dialect's, so it ends up in the description
+        merged["and"] = overruled  # not a keyword of the dialect, so it ends up in the description
     return merged
 
 
@@ -73,7 +73,7 @@ def any_object(options: list[Schema]) -> Schema:
 
 
 def sketch(option: Schema) -> Schema:
-    """What tells one alternative from the others, once their properties are listed together."""
+    """An alternative reduced to what sets it apart, once all the properties are listed together."""
     properties = {
         name: {key: value for key, value in table(schema).items() if key in ("const", "enum")}
         for name, schema in option.get("properties", {}).items()

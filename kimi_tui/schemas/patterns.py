@@ -10,7 +10,7 @@ _CODE_POINT = re.compile(r"(?<!\\)\\u\{([0-9a-fA-F]{1,6})\}")
 
 
 def _compiled(pattern: str) -> Any:
-    """None if the pattern cannot be read."""
+    """The compiled pattern, or None if it is invalid."""
     import regex
 
     spelled = _CODE_POINT.sub(lambda match: rf"\U{match[1]:0>8}", pattern)
@@ -25,7 +25,10 @@ def is_pattern(pattern: str) -> bool:
 
 
 def _matches(pattern: str, text: str) -> bool:
-    """What cannot be judged passes: a tool checks its own arguments too."""
+    """Whether the text matches. An invalid pattern or a timeout counts as a match.
+
+    That is safe because a tool checks its own arguments too.
+    """
     compiled = _compiled(pattern)
     try:
         return compiled is None or bool(compiled.search(text, timeout=_SECONDS))

@@ -1,6 +1,7 @@
-"""A schema in the dialect: changed only where it would be refused, and never made stricter.
+"""Rewriting a schema in the dialect, only where it would be refused, and never more strictly.
 
-A keyword that has to go is named in the description, because the model is held to it all the same.
+A keyword that has to be removed is written into the description, because the model's output is
+still checked against it.
 """
 
 import json
@@ -31,7 +32,10 @@ _MAX_PARTS = 50_000  # inlining can multiply a small schema without bound
 
 
 def rewrite(schema: Schema, *, as_object: bool = False) -> Schema:
-    """`as_object` is for a tool, whose root must be one object. Raises ValueError."""
+    """The schema in the dialect. Raises ValueError if it cannot be converted.
+
+    `as_object` is for a tool's schema, whose root must be a single object.
+    """
     rewriter = _Rewriter(schema)
     try:
         result = rewriter.convert(rewriter.one_object(schema) if as_object else schema)
@@ -41,7 +45,7 @@ def rewrite(schema: Schema, *, as_object: bool = False) -> Schema:
     result |= pick(schema, ("$id",))
     if definitions or "$defs" in schema:
         result["$defs"] = definitions
-    return schema if result == schema else result  # the original has its owner's order of keys
+    return schema if result == schema else result  # the original keeps its author's key order
 
 
 class _Rewriter:
@@ -73,14 +77,15 @@ class _Rewriter:
 
     def convert(self, original: Any) -> Schema:
         schema = without(table(original), *SILENT)
-        if len(schema.get("allOf", ())) == 1 and "$ref" not in schema:  # how notes are put on a ref
+        # A one-item allOf is the usual way to add notes to a $ref.
+        if len(schema.get("allOf", ())) == 1 and "$ref" not in schema:
             schema = both(table(schema["allOf"][0]), without(schema, "allOf"))
         beside = without(schema, "$ref")
         if "$ref" in schema and not without(beside, *REMARKS):
             reference = self._reference(schema["$ref"])
             wrapped = pick(beside, NOTES) | {"anyOf": [reference]}
             return self._described(wrapped, without(beside, *NOTES)) if beside else reference
-        if schema in self._inlining:  # it contains itself, which only a definition can
+        if schema in self._inlining:  # it is recursive, so it must become a definition
             return self._definition(json.dumps(schema), "part", original)
         self._inlining.append(schema)
         result = self._convert_inlined(self._inlined(schema))
@@ -116,7 +121,7 @@ class _Rewriter:
         return described(schema, self._with_own_refs(moved))
 
     def _with_own_refs(self, value: Any) -> Any:
-        """A `$ref` in prose should name a definition that the model can see."""
+        """The value with each `$ref` pointing to a definition that the model can see."""
         if isinstance(value, list):
             return [self._with_own_refs(item) for item in value]
         if not isinstance(value, dict):
@@ -141,7 +146,7 @@ class _Rewriter:
         return self._one_type(schema, kinds[0] if kinds else "")
 
     def _joined(self, schema: Schema) -> Schema:
-        """An object with its alternatives' properties among its own, and the choice in prose."""
+        """An object schema with its alternatives' properties merged in, and the choice in prose."""
         for keyword in ("anyOf", "oneOf"):
             if keyword not in schema:
                 continue
@@ -157,7 +162,7 @@ class _Rewriter:
         return schema
 
     def _alternatives(self, beside: Schema, options: list[Any]) -> Schema:
-        """Only notes may stand beside `anyOf`, so each constraint goes into every option."""
+        """Build an `anyOf`. Only notes may be beside it, so constraints go into every option."""
         shared = pick(beside, ("type", *TYPED))
         if shared:
             options = [{"allOf": [shared, option]} for option in options]
@@ -178,10 +183,10 @@ class _Rewriter:
         return _any_of(self._described(pick(schema, NOTES), moved), options)
 
     def _one_type(self, schema: Schema, kind: str) -> Schema:
-        """With no `kind`, the keywords of every type may stay."""
+        """Convert a schema of one type. With no `kind`, the keywords of every type may stay."""
         allowed = BY_TYPE[kind] if kind else CONSTRAINTS
         result = pick(schema, ("type", "default", *NOTES, *allowed))
-        moved = without(schema, *result, *CONSTRAINTS)  # those of other types say nothing
+        moved = without(schema, *result, *CONSTRAINTS)  # constraints of other types have no effect
         if kind and "type" not in result:
             result = {"type": kind} | result
         if "enum" in result:
@@ -203,7 +208,7 @@ class _Rewriter:
         return self._described(result, moved)
 
     def _object(self, schema: Schema, moved: Schema) -> Schema:
-        """Adds what it has to take out to `moved`."""
+        """Convert an object's keywords. Those that must be removed are added to `moved`."""
         result, properties = dict(schema), schema.get("properties", {})
         kept = {
             name: self.convert(part)
@@ -228,7 +233,10 @@ class _Rewriter:
         return result
 
     def _array(self, schema: Schema, moved: Schema) -> Schema:
-        """A tuple becomes a list of any of its kinds, with their order added to `moved`."""
+        """Convert an array's items.
+
+        A tuple becomes a list of any of its item types, and their order is added to `moved`.
+        """
         rest = schema.get("items")
         if isinstance(rest, list):
             moved["prefixItems"], rest = rest, moved.pop("additionalItems", None)
@@ -249,7 +257,7 @@ class _Rewriter:
 
 
 def _any_of(notes: Schema, options: list[Schema]) -> Schema:
-    """No keyword may be both beside `anyOf` and in an option."""
+    """Join options and their notes into an `anyOf`. No keyword may appear in both places."""
     if any("title" in option for option in options):
         notes = without(notes, "title")
     if "description" in notes:

@@ -48,7 +48,8 @@ def follow_ref(root: dict[str, Any], ref: str) -> Any:
     from referencing.exceptions import Unresolvable
     from referencing.jsonschema import DRAFT202012
 
-    # A pointer needs no draft, and the latest one would stumble over an older tuple on the way.
+    # A JSON pointer needs no draft, and the latest draft would fail on an old-style tuple along the
+    # path.
     draft = Specification.OPAQUE if ref.startswith("#/") else DRAFT202012
     try:
         return Registry().resolver_with_root(draft.create_resource(root)).lookup(ref).contents
@@ -98,7 +99,8 @@ def value_fault(value: Any, schema: dict[str, Any]) -> str:
     if fault := schema_fault(schema, check_patterns=False):
         return _unusable(fault)
     validator = with_unicode_patterns(_draft(schema, check_patterns=False))
-    # A `$ref` to a root that names its draft would bring back that draft's own validator.
+    # Remove `$schema`, or a `$ref` to the root would switch back to that draft's standard
+    # validator.
     unnamed = {key: part for key, part in schema.items() if key != "$schema"}
     try:
         # An empty registry fetches nothing.
@@ -108,7 +110,8 @@ def value_fault(value: Any, schema: dict[str, Any]) -> str:
     except UnknownType as unknown:
         return _unusable(phrase("{name} is not a type", name=unknown.type))
     except re.error:
-        return ""  # a pattern that `unevaluatedProperties` gave to `re`: no fault of the value's
+        # `re` refused a pattern that `unevaluatedProperties` gave it; the value is not at fault.
+        return ""
     return _placed(error) if error else ""
 
 
