@@ -20,8 +20,7 @@ from kimi_tui.core.text import one_line, redact
 
 TIMEOUT = 20
 _DEAREST_SEARCH = 1  # USD a call
-# The largest factor by which a price may differ from the known one; a mistake in the unit would be
-# 1000.
+# How many times higher or lower than the known price a price may be. A wrong unit gives 1000.
 _FARTHEST = 20
 _MAY_BE_FREE = ("cached", SEARCH)
 _NAMES = {

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from kimi_tui.core.threads import checkpoint
 
-# characters: few enough to go through one by one, and to let key presses be handled between chunks.
+# In characters: few enough to go through one by one, and to handle key presses between chunks.
 _CHUNK = 2048
 _ASCII = bytes(range(128))
 _NOT_ALNUM = bytes(byte for byte in _ASCII if not chr(byte).isalnum())
