@@ -19,7 +19,8 @@ from kimi_tui.core.language import phrase
 MAX_EVENT_CHARS = 16 << 20
 USAGE_WAIT = 5
 
-FRAME_SECONDS = 0.08
+FRAME_SECONDS = 0.1
+_READABLE_EVENTS = 15  # in one frame; more is faster than anyone reads, and gets half the frames
 _UNPACED_READS = 10  # the first words, and all of a short reply, come without delay
 _FULL_READ_BYTES = 16_000  # more is likely to be waiting behind a read of this size
 
@@ -62,7 +63,8 @@ class _ReadAhead:
         self._arrived.clear()
         self._reads += 1
         if self._paced and self._reads > _UNPACED_READS and len(data) < _FULL_READ_BYTES:
-            self._next_read_at = time.monotonic() + FRAME_SECONDS
+            frames = 2 if data.count(b"data:") > _READABLE_EVENTS else 1
+            self._next_read_at = time.monotonic() + frames * FRAME_SECONDS
         return data
 
     async def close(self) -> None:

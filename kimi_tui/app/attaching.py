@@ -1,20 +1,15 @@
 """Bringing files and commands' output into a chat's draft, and following files that change."""
 
 import asyncio
-import os
 from collections.abc import Callable, Collection, Coroutine, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec.structs import replace
 
 from kimi_tui.app import news
 from kimi_tui.app.draft import Draft
-from kimi_tui.app.uploads import named_in, only_new, read_each, rebased
-from kimi_tui.attach import paths
 from kimi_tui.attach.content import text_upload
-from kimi_tui.attach.exclusions import take_options
-from kimi_tui.attach.words import local_path
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
 from kimi_tui.config.roles import Role
@@ -23,9 +18,9 @@ from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.language import joined, phrase
 from kimi_tui.core.text import one_line
 from kimi_tui.core.threads import in_thread
-from kimi_tui.project.reader import NamedBy, absolute
 
 if TYPE_CHECKING:
+    from kimi_tui.app.mentions import Read
     from kimi_tui.attach.tracking.changes import ChangeTracker
     from kimi_tui.attach.tracking.comparison import Changes
 
@@ -33,13 +28,6 @@ _T = TypeVar("_T")
 _FRAME_SECONDS = 0.05
 _UNNOTICED_SECONDS = 0.3
 _READING = phrase("Reading the attachment… esc stops it")
-
-
-class Read(NamedTuple):
-    """A prompt with its mentions read. `doubt` is a reason to show it again before it is sent."""
-
-    prompt: Prompt
-    doubt: str = ""
 
 
 def attachments_sent(chat: Chat, up_to: str | None) -> list[Attachment]:
@@ -132,7 +120,10 @@ class Attaching:
 
         If a folder is too large, nothing is attached, and TooLarge is raised.
         """
+        from kimi_tui.app.uploads import read_each
+        from kimi_tui.attach.exclusions import take_options
         from kimi_tui.attach.oversize import TooLarge
+        from kimi_tui.project.reader import NamedBy
 
         async def read() -> None:
             # A converter can hold the GIL for a while, so the screen says what is going on first.
@@ -158,6 +149,9 @@ class Attaching:
     def preview_mention(self, path: str) -> None:
         """Show the chip of a mention that was just completed, and so its price."""
 
+        from kimi_tui.attach import paths
+        from kimi_tui.project.reader import NamedBy
+
         async def read() -> None:
             try:
                 uploads = await self._shown_if_slow(in_thread(paths.attach, path, NamedBy.MENTION))
@@ -179,6 +173,9 @@ class Attaching:
 
         Raises, and adds none, if the message could then not be sent.
         """
+        from kimi_tui.app.uploads import only_new
+        from kimi_tui.attach import paths
+
         async with self._one_at_a_time:
             before, leading = self._draft.uploads, tuple(uploads) if of_role else self._of_role
             kept = Prompt("", tuple(u for u in before if not (of_role and u in self._of_role)))
@@ -266,79 +263,34 @@ class Attaching:
 
     async def read_mentions(
         self, prompt: Prompt, after: str | None, declined: Collection[str], typed: str
-    ) -> Read:
+    ) -> "Read":
         """Attach the files that the prompt mentions. A fresh reading replaces any earlier chip.
 
         A mention that is not in the `typed` text, such as a pasted one, is sent only after the user
         has seen its chip.
         """
+        from kimi_tui.app.mentions import Read, with_mentions
+        from kimi_tui.app.uploads import only_new
+
+        async def add_new(uploads: list[Upload]) -> Prompt:
+            sent, of_role = attachments_sent(self._chat, after), self._of_role
+            whole, _ = await in_thread(only_new, self._tracker, sent, prompt, uploads, of_role)
+            return whole
+
         if not any(sign in prompt.text for sign in "@＠"):
             return Read(prompt)
-        read = await self._shown_if_slow(self._with_mentions(prompt, after, declined, typed))
+        reading = with_mentions(prompt, self._draft, declined, typed, add_new)
+        read = await self._shown_if_slow(reading)
         if read.doubt:
             self._draft.declined.update(declined)  # the message returns to the draft
         return read
-
-    async def _with_mentions(
-        self, prompt: Prompt, after: str | None, declined: Collection[str], typed: str
-    ) -> Read:
-        from kimi_tui.attach.mentions import find_mentions
-
-        found, missing = await in_thread(find_mentions, prompt.text)
-        typed_words = (await in_thread(find_mentions, typed)).found
-        refused = set(map(named_in, declined))
-        words = [w for w in found if paths.source_of(absolute(local_path(w))) not in refused]
-        files, errors = await in_thread(read_each, words, NamedBy.MENTION, prompt.uploads)
-        if own_errors := [errors[word] for word in errors if word in typed_words]:
-            raise UsageError(joined(" ", own_errors))
-        no_file = phrase("There is no file {names}.", names=one_line(", ".join(missing)))
-        faults = joined(" ", [no_file if missing else "", *errors.values()])
-        doubts: list[str] = []
-        if faults and self._draft.hold_once(f"@{prompt.text}"):
-            doubts += faults, phrase("Press enter again to send the message anyway.")
-        whole = prompt
-        if uploads := [upload for group in files.values() for upload in group]:
-            sent = attachments_sent(self._chat, after)
-            whole, _ = await in_thread(
-                only_new, self._tracker, sent, prompt, uploads, self._of_role
-            )
-            doubts += self._doubts_about(files, typed_words, prompt, whole)
-        return Read(whole, joined(" ", doubts))
-
-    def _doubts_about(
-        self, files: dict[str, tuple[Upload, ...]], typed: list[str], before: Prompt, after: Prompt
-    ) -> list[str]:
-        """Why the user should see the mentioned files' chips first, if there is a reason."""
-        shown = {upload.attachment.source for upload in before.uploads}
-        going = {upload.attachment.source for upload in after.uploads}
-        notes: list[str] = []
-        not_typed, has_folder = [], False
-        for word, uploads in files.items():
-            if (source := uploads[0].attachment.source) not in going:
-                continue  # the model has it already
-            is_new = source not in shown
-            notes += (
-                u.note for u in uploads if u.note and (self._draft.hold_once(u.note) or is_new)
-            )
-            if is_new and word not in typed:
-                not_typed.append(word)
-                self._draft.tie(source, word)
-            has_folder |= is_new and any(u.attachment.files > 1 or _is_folder(u) for u in uploads)
-        if not_typed:
-            names = one_line(", ".join(not_typed))
-            return [
-                phrase("Not sent yet, because the text attaches {names}.", names=names),
-                *notes,
-                phrase("Enter sends it. To leave a file out, click its ✕ or delete its @."),
-            ]
-        if has_folder:
-            return [*notes, phrase("Check the size, then send again.")]
-        return [*notes, phrase("Check the attachment, then send again.")] if notes else []
 
     # Files that change
 
     async def rebased(self, prompt: Prompt, after: str | None) -> Prompt:
         """Compare the prompt's files with the model's copies, which a compaction can remove."""
+        from kimi_tui.app.uploads import rebased
+
         if not any(upload.attachment.origin for upload in prompt.uploads):
             return prompt
         sent, prompt = attachments_sent(self._chat, after), self._role_first(prompt)
@@ -356,6 +308,8 @@ class Attaching:
             self._announce(news.DraftChanged())
 
     async def refresh(self) -> None:
+        from kimi_tui.attach import paths
+
         with self._draft.waiting_for(phrase("Looking for changes… esc stops it")):
             async with self._one_at_a_time:
                 await self.stoppable(self.check(afresh=True))  # a second refresh replaces the first
@@ -404,7 +358,3 @@ class Attaching:
     def stop_command(self) -> None:
         if self._command:
             self._command.cancel()
-
-
-def _is_folder(upload: Upload) -> bool:
-    return upload.attachment.kind == "folder" and os.path.isdir(named_in(upload.attachment.source))

@@ -127,9 +127,6 @@ class Job:
         return None
 
 
-if TYPE_CHECKING:
-    from kimi_tui.chat.run.run import Run
-
 Work = Callable[[Job], Coroutine[Any, Any, bool]]
 
 

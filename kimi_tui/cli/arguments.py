@@ -3,13 +3,11 @@
 import argparse
 import os
 import sys
-from typing import Any
 
 from kimi_tui import __version__
+from kimi_tui.cli import Args
 from kimi_tui.cli.argparse_words import HelpFormatter, translate_argparse
 from kimi_tui.core.language import tr
-
-Args = dict[str, Any]
 
 
 def _common(parser: argparse.ArgumentParser) -> None:

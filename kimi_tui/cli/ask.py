@@ -25,9 +25,8 @@ from kimi_tui.chat.run.events import Decision, Frontend
 from kimi_tui.chat.run.run import RunResult
 from kimi_tui.chat.run.turn import Turn
 from kimi_tui.chat.workspace import Workspace
-from kimi_tui.cli import wiring
+from kimi_tui.cli import Args, wiring
 from kimi_tui.cli.answer import Answer
-from kimi_tui.cli.arguments import Args
 from kimi_tui.cli.output import print_json, print_json_text, warn
 from kimi_tui.config.named_files import filled_prompt
 from kimi_tui.core.attachments import Prompt

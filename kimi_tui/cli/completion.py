@@ -7,7 +7,7 @@ import argcomplete
 from argcomplete.completers import FilesCompleter
 
 from kimi_tui.chat.sessions import Scope, recent_chats
-from kimi_tui.cli.arguments import Args
+from kimi_tui.cli import Args
 from kimi_tui.config.credentials import load_credentials
 from kimi_tui.config.file import load_config
 from kimi_tui.config.named_files import named_files

@@ -9,8 +9,7 @@ import sys
 from kimi_tui import __version__
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.workspace import Workspace
-from kimi_tui.cli import wiring
-from kimi_tui.cli.arguments import Args
+from kimi_tui.cli import Args, wiring
 from kimi_tui.cli.output import padded
 from kimi_tui.config.themes import load_theme, theme_files
 from kimi_tui.core import formats

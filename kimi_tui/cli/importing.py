@@ -3,7 +3,7 @@
 import sys
 import time
 
-from kimi_tui.cli.arguments import Args
+from kimi_tui.cli import Args
 from kimi_tui.cli.output import show_progress, warn
 from kimi_tui.cli.wiring import open_workspace
 from kimi_tui.core.files import user_path

@@ -9,7 +9,7 @@ import io
 from pathlib import Path
 from typing import Any
 
-from kimi_tui.cli.arguments import Args, parse
+from kimi_tui.cli import Args
 from kimi_tui.core.language import use_language
 from kimi_tui.core.systems import system
 
@@ -67,6 +67,10 @@ def parse_in_users_language(words: list[str]) -> Args:
     print.
     """
     use_choice("auto")
+    if not words:
+        return {}
+    from kimi_tui.cli.arguments import parse
+
     if "--version" not in words:
         with (
             contextlib.suppress(SystemExit),

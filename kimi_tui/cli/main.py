@@ -4,7 +4,6 @@ import importlib
 import os
 import sys
 
-from kimi_tui.cli.arguments import build_parser
 from kimi_tui.core import tuning
 
 _COMMANDS = {
@@ -25,6 +24,7 @@ _COMMANDS = {
 def main(argv: list[str] | None = None) -> int:
     tuning.collect_seldom()
     if "_ARGCOMPLETE" in os.environ:
+        from kimi_tui.cli.arguments import build_parser
         from kimi_tui.cli.completion import answer_the_shell
 
         answer_the_shell(build_parser())

@@ -9,7 +9,7 @@ from kimi_tui.billing.prices import SEARCH
 from kimi_tui.chat import pricing
 from kimi_tui.chat.providers import Providers
 from kimi_tui.chat.workspace import Workspace
-from kimi_tui.cli.arguments import Args
+from kimi_tui.cli import Args
 from kimi_tui.cli.output import print_json, print_table, warn
 from kimi_tui.cli.wiring import open_workspace, take_environment
 from kimi_tui.core.catalog import Provider, short_name

@@ -11,8 +11,7 @@ from kimi_tui.app.open_chats import OpenChats
 from kimi_tui.chat.sessions import Scope
 from kimi_tui.chat.titles import shown_title
 from kimi_tui.chat.workspace import Workspace
-from kimi_tui.cli import wiring
-from kimi_tui.cli.arguments import Args
+from kimi_tui.cli import Args, wiring
 from kimi_tui.cli.language import use_choice, use_saved_choice
 from kimi_tui.cli.output import warn
 from kimi_tui.core import tuning

@@ -9,7 +9,7 @@ from typing import Any
 from kimi_tui.billing.intake import LedgeredLibrary
 from kimi_tui.chat import sessions as stored
 from kimi_tui.chat.titles import shown_title
-from kimi_tui.cli.arguments import Args
+from kimi_tui.cli import Args
 from kimi_tui.cli.output import padded, print_json, print_json_text, show_progress, warn
 from kimi_tui.config.file import load_config
 from kimi_tui.config.paths import Paths

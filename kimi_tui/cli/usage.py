@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from kimi_tui.billing.ledger import LedgerEntry
-from kimi_tui.cli.arguments import Args
+from kimi_tui.cli import Args
 from kimi_tui.cli.output import print_json, print_table, warn
 from kimi_tui.cli.wiring import open_workspace
 from kimi_tui.core import formats

@@ -9,13 +9,11 @@ from typing import Any
 
 from kimi_tui.app.browsing import open_folder
 from kimi_tui.attach import progress
-from kimi_tui.attach.exclusions import excluding
-from kimi_tui.attach.paths import read_system_file
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.names import checked_names, role_settings
 from kimi_tui.chat.providers import Providers
 from kimi_tui.chat.workspace import Workspace
-from kimi_tui.cli.arguments import Args
+from kimi_tui.cli import Args
 from kimi_tui.cli.output import warn
 from kimi_tui.config import roles
 from kimi_tui.core.attachments import Prompt, Upload
@@ -31,23 +29,36 @@ from kimi_tui.core.settings import (
 )
 from kimi_tui.core.text import one_line, repair
 from kimi_tui.project.root import Project
-from kimi_tui.schemas import validation
 from kimi_tui.store.records import ASK, CHAT
 
 _URL_VARIABLE = "KIMI_TUI_BASE_URL"
+
+
+def _system_file(name: str) -> str:
+    from kimi_tui.attach.paths import read_system_file
+
+    return read_system_file(name)
+
+
+def _response_format(schema_file: str | None) -> dict[str, Any]:
+    from kimi_tui.schemas.validation import JSON_OBJECT, schema_format
+
+    return JSON_OBJECT if schema_file is None else schema_format(user_path(schema_file))
+
+
 # Each option, the setting that it sets, and how its value is read.
 _SETTINGS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "provider": ("provider", str),
     "model": ("model", lambda name: repair(name.strip())),
     "effort": ("effort", str),
     "system": ("system", repair),
-    "system_file": ("system", read_system_file),
+    "system_file": ("system", _system_file),
     "max_tokens": ("max_tokens", parse_max_tokens),
     "max_cost": ("max_cost", parse_max_cost),
     "cache_ttl": ("cache_ttl", parse_ttl),
     "search": ("search", bool),
-    "json_object": ("response_format", lambda _: validation.JSON_OBJECT),
-    "schema": ("response_format", lambda name: validation.schema_format(user_path(name))),
+    "json_object": ("response_format", lambda _: _response_format(None)),
+    "schema": ("response_format", _response_format),
 }
 
 
@@ -137,6 +148,8 @@ def open_chat(
     chat.tool_choice = args.get("tool_choice", "auto")
     chat.approved.names.update(args.get("allow_tool", ()))
     if "read" in args:
+        from kimi_tui.attach.exclusions import excluding
+
         word = excluding(args["read"], args.get("exclude", ()))
         _read("--read", partial(open_folder, chat), word)
     return chat
@@ -163,14 +176,15 @@ def uploads(
     the role's attachments have been read already.
     """
     of_role = role_uploads(workspace, args) if of_role is None else of_role
-    of_user = [excluding(word, args.get("exclude", ())) for word in args.get("attach", ())]
-    if not (of_role or of_user):
+    if not (of_role or args.get("attach")):
         return ()
     from kimi_tui.app.attaching import attachments_sent
     from kimi_tui.app.uploads import only_new
+    from kimi_tui.attach.exclusions import excluding
     from kimi_tui.attach.paths import attach
     from kimi_tui.attach.tracking.changes import ChangeTracker
 
+    of_user = [excluding(word, args.get("exclude", ())) for word in args.get("attach", ())]
     read = [*of_role, *(upload for word in of_user for upload in attach(word))]
     tracker, sent = ChangeTracker(chat.blobs.get), attachments_sent(chat, chat.tree.head)
     prompt, unchanged = only_new(tracker, sent, Prompt(), read, of_role)

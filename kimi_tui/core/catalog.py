@@ -1,6 +1,7 @@
 """What each provider and model accepts, as data."""
 
 import re
+from functools import lru_cache
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
@@ -168,6 +169,7 @@ def at_address(provider: Provider, base_url: str) -> Provider:
     )
 
 
+@lru_cache(64)
 def plain_name(model: str) -> str:
     """A model's name without the vendor, tag or date that servers add to it."""
     name = model.lower().rpartition("/")[2].partition(":")[0]

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from kimi_tui.render.markdown.scanner import Scanner
 
 LONG_LINE = 3000
-_BREAKS = (re.compile(r"[.!?] |[。！？]"), re.compile(r" |[，、]"))
+_BREAKS = (r"[.!?] |[。！？]", r" |[，、]")
 _PROSE = ("text", "heading", "summary", "table")
 _FORMULA_ROWS = 40  # how many of a table's rows have their formulas drawn just to be measured
 
@@ -33,7 +33,7 @@ class CodeBlock(NamedTuple):
 
 def _cut(text: str, start: int) -> int:
     """Where to end a piece of a very long line: after a sentence, outside any inline markup."""
-    for pattern in _BREAKS:
+    for pattern in map(re.compile, _BREAKS):
         for match in pattern.finditer(text, start + LONG_LINE // 2, start + LONG_LINE):
             piece = text[start : match.end()]
             paired = not any(piece.count(mark) % 2 for mark in ("**", "*", "`", "$"))
@@ -95,8 +95,6 @@ class Document:
         return len(self._done) + len(self._tail)
 
     def __getitem__(self, index: int) -> Block:
-        from kimi_tui.render.markdown import links
-
         if index >= len(self):
             raise IndexError(index)
         done = len(self._done)
@@ -105,6 +103,8 @@ class Document:
             header = self._table_of[index]
             block = block._replace(columns=self._tail_columns.get(header) or self._columns[header])
         if self._definitions and block.kind in _PROSE and "[" in block.text:
+            from kimi_tui.render.markdown import links
+
             block = block._replace(references=links.used(block.text, self._definitions))
         return block._replace(maths_source=True) if self._maths_source else block
 

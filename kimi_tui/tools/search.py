@@ -33,7 +33,7 @@ _FETCH_REFUSALS = {
     "markdown_not_found": "no text could be read from the page.",
 }
 
-_ADDRESS = re.compile(r"[^\s<>\"`“”「」，。；！？、（）]{4,2000}")
+_ADDRESS = r"[^\s<>\"`“”「」，。；！？、（）]{4,2000}"
 Search = Callable[[str, int], Awaitable[list[dict[str, Any]]]]
 Fetch = Callable[[str], Awaitable[dict[str, Any]]]
 
@@ -111,7 +111,7 @@ def is_known_address(url: str, system: str, path: Sequence[Node]) -> bool:
 
 def _addresses(line: str) -> Iterator[str]:
     """Each word that may be an address, with and without the punctuation around it."""
-    for word in _ADDRESS.findall(line):
+    for word in re.findall(_ADDRESS, line):
         start = re.search(r"(?i)https?://", word)
         word = word[start.start() :] if start else word.lstrip("([@*'")
         yield from map(_plain, (word, word.rstrip(".,;:!?*'"), word.rstrip(".,;:!?*')]")))

@@ -28,7 +28,7 @@ _WARM_UP = (
     "kimi_tui.render.markdown.inline",
     "kimi_tui.render.layout.code",
     "kimi_tui.render.maths.formulas",
-    "kimi_tui.attach.mentions",
+    "kimi_tui.app.mentions",
     "kimi_tui.attach.index",
     "filelock",
 )

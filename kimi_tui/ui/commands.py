@@ -14,7 +14,7 @@ from kimi_tui.ui.action import Action
 
 # With a Chinese input method, the slash key types one of the other two characters.
 SLASHES = "/／、"
-_COMMAND = re.compile(rf"([{SLASHES}])([^\W\d][^\s/]*|[?？])(?:\s+(.*))?", re.DOTALL)
+_COMMAND = rf"([{SLASHES}])([^\W\d][^\s/]*|[?？])(?:\s+(.*))?"
 SAVED_PROMPTS = "prompts"
 
 
@@ -54,7 +54,7 @@ def parse_command(text: str, actions: Callable[[], Mapping[str, Action]]) -> Com
 
     A word that could mean several commands runs none of them, and opens the palette on that word.
     """
-    if not (match := _COMMAND.fullmatch(text)):
+    if not (match := re.fullmatch(_COMMAND, text, re.DOTALL)):
         return None
     from kimi_tui.ui import search_words
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # Among equally good matches, these commands come first. The rest follow in the table's order.
 MOST_USED = "new sessions model effort compare aside attach search usage copy export help"
 _PATH_ARGUMENT = re.compile(r"/(?:attach |schema |system @)(.*)")
-_TAKES_A_PATH = re.compile(rf"[{SLASHES}](?:attach|save|export|run) (.{{1,400}})")
+_TAKES_A_PATH = rf"[{SLASHES}](?:attach|save|export|run) (.{{1,400}})"
 _MAX_SAVED_PROMPTS = 5  # shown in the menu when only a slash has been typed
 _MAX_LISTED = 5000
 _MAX_MATCHES = 30
@@ -186,7 +186,7 @@ def _exists(typed: str) -> bool:
 
 def ends_with_folder(before_cursor: str) -> bool:
     """Whether a command ends in a folder's path, as `/attach src\\` does on Windows."""
-    if not (match := _TAKES_A_PATH.fullmatch(before_cursor)):
+    if not (match := re.fullmatch(_TAKES_A_PATH, before_cursor)):
         return False
     words = match[1].split(" ")  # the path may have spaces, and other words may come before it
     paths = (" ".join(words[start:]).lstrip('"@') for start in range(len(words)))

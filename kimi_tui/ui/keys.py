@@ -1,7 +1,6 @@
 """Routes each key or paste to the finder, the menu, an action, or else the text box."""
 
 from kimi_tui.attach.content import paste_upload
-from kimi_tui.attach.paths import dropped_paths
 from kimi_tui.core.text import safe
 from kimi_tui.ui.action import Action
 from kimi_tui.ui.actions.context import Context
@@ -86,6 +85,8 @@ def _recall(context: Context, step: int) -> bool:
 
 
 def route_paste(context: Context, text: str) -> None:
+    from kimi_tui.attach.paths import dropped_paths
+
     pane = context.pane
     context.leaving.forget_interrupt()
     if pane.has_selected_message:

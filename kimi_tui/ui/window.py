@@ -42,6 +42,7 @@ from kimi_tui.ui.widgets.lines import Line, Lines
 WIDE = 100
 _FOCUS_CLICK_SECONDS = 0.3
 _FILE_CHECK_SECONDS = 4
+_ECHO_SECONDS = 0.005  # after a key, the bars wait this long so that the typed letter shows first
 
 
 class Window(Screen[None], inherit_bindings=False):
@@ -70,7 +71,7 @@ class Window(Screen[None], inherit_bindings=False):
         self._footer = Lines(self._footer_rows, id="footer", height=2)
         self._is_ready = asyncio.Event()
         self._file_check: Worker[None] | None = None
-        self._redraw_due = self._stopped = False
+        self._redraw_due = self._is_editing = self._stopped = False
         self._fit(*app.console.size)
 
     # Layout
@@ -223,7 +224,11 @@ class Window(Screen[None], inherit_bindings=False):
     def _redraw_soon(self) -> None:
         if not self._redraw_due:
             self._redraw_due = True
-            asyncio.get_running_loop().call_soon(self._redraw)
+            loop = asyncio.get_running_loop()
+            if self._is_editing:
+                loop.call_later(_ECHO_SECONDS, self._redraw)
+            else:
+                loop.call_soon(self._redraw)
 
     def _redraw(self) -> None:
         self._redraw_due = False
@@ -295,11 +300,18 @@ class Window(Screen[None], inherit_bindings=False):
                 if isinstance(event, events.Paste):
                     route_paste(self._action_context(), pasted(event))
                 elif not route_key(self._action_context(), event.key):
-                    await self.box.composer.edit_with(event)
+                    await self._edit_with(event)
         # Let any task that the key started take its first steps, so that a dialog has opened or
         # closed before the next key is handled.
         for _ in range(3):
             await asyncio.sleep(0)
+
+    async def _edit_with(self, event: events.Key) -> None:
+        self._is_editing = True
+        try:
+            await self.box.composer.edit_with(event)
+        finally:
+            self._is_editing = False
 
     def _take_stray_text(self, text: str) -> None:
         """Put into the draft what the user typed or pasted just as a question dialog opened."""

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kimi_tui.attach.chips import describe
 from kimi_tui.attach.content import paste_upload
-from kimi_tui.attach.paths import attach, describe
+from kimi_tui.attach.paths import attach
 from kimi_tui.attach.tracking.changes import ChangeTracker
 from kimi_tui.attach.tracking.diffs import patched, unified_diff
 from kimi_tui.attach.tracking.repeats import without_repeats

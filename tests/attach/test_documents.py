@@ -9,7 +9,8 @@ import pytest
 from PIL import Image
 from pypdf.annotations import Text
 
-from kimi_tui.attach.paths import attach, describe
+from kimi_tui.attach.chips import describe
+from kimi_tui.attach.paths import attach
 from kimi_tui.core.attachments import Attachment
 from kimi_tui.core.errors import UsageError
 from tests.attach import files, old_files

@@ -3,7 +3,8 @@ import io
 import pytest
 from PIL import Image
 
-from kimi_tui.attach.paths import attach, describe, source_of, split_paths
+from kimi_tui.attach.chips import describe
+from kimi_tui.attach.paths import attach, source_of, split_paths
 from kimi_tui.core.errors import UsageError
 from tests.attach.files import picture, sent, write
 from tests.support.systems import WINDOWS

@@ -7,20 +7,16 @@ of its requests then goes through `Permit.send`, which judges it again as it sta
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from kimi_tui.api.assembler import Assembler
-from kimi_tui.api.attempts import OnRetry
-from kimi_tui.attach.paths import check_prompt
 from kimi_tui.billing.accounts import Accounts, Admission
 from kimi_tui.billing.ledger import LedgerEntry
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.cost import limits
 from kimi_tui.chat.cost.agreement import Agreement, Ask, Price, nobody
 from kimi_tui.chat.cost.forecast import Forecast
-from kimi_tui.chat.cost.meter import Meter
 from kimi_tui.chat.cost.quotes import Quote, quote_for, specs_of
 from kimi_tui.chat.history import Wire
 from kimi_tui.chat.providers import Providers, no_model_chosen
@@ -36,6 +32,11 @@ from kimi_tui.core.text import redact
 from kimi_tui.core.usage import Bill, Kind, Prices
 from kimi_tui.project.root import current_folder
 from kimi_tui.tools.toolbox import Toolbox
+
+if TYPE_CHECKING:
+    from kimi_tui.api.assembler import Assembler
+    from kimi_tui.api.attempts import OnRetry
+    from kimi_tui.chat.cost.meter import Meter
 
 
 class BudgetReached(OverBudget):
@@ -113,6 +114,8 @@ class Gate:
         return replace(settings, model=await self._providers.learn_model(provider, settings.model))
 
     def _checked(self, chat: Chat, spec: RequestSpec, prompt: Prompt) -> RequestSpec:
+        from kimi_tui.attach.paths import check_prompt
+
         self.check_ready(chat, spec)
         if not spec.model.name:
             raise UsageError(no_model_chosen(spec.provider))
@@ -171,7 +174,9 @@ class Permit:
             known[spec.provider.name] = spec.host
         return known
 
-    def meter(self, kind: Kind, expected: Forecast) -> Meter:
+    def meter(self, kind: Kind, expected: Forecast) -> "Meter":
+        from kimi_tui.chat.cost.meter import Meter
+
         def prices_of(model: str) -> Prices | None:
             return self._providers.model(expected.spec.provider, model).prices
 
@@ -185,10 +190,10 @@ class Permit:
 
     async def send(
         self,
-        meter: Meter,
+        meter: "Meter",
         messages: list[Wire],
-        answer: Assembler,
-        on_retry: OnRetry = lambda _: None,
+        answer: "Assembler",
+        on_retry: "OnRetry" = lambda _: None,
         *,
         spent: float = 0,
     ) -> None:
@@ -230,7 +235,7 @@ class Permit:
             self.agreement.settle(meter.id, meter.input_cost if answer.billed else 0)
             messages.clear()  # an error's traceback would keep every image in it alive
 
-    async def _clear_request(self, meter: Meter, spent: float) -> RequestSpec:
+    async def _clear_request(self, meter: "Meter", spent: float) -> RequestSpec:
         """Check the request's host, price and budgets, and return the spec to send.
 
         Its output limit is lowered to what the max cost and the budgets allow.
@@ -267,7 +272,7 @@ class Permit:
             admission = await self._accounts.admit(entry, over_budget=True)
         return admission
 
-    def _stop_at_the_budget(self, meter: Meter, answer: Assembler) -> None:
+    def _stop_at_the_budget(self, meter: "Meter", answer: "Assembler") -> None:
         """Stop a streaming reply once a budget is reached.
 
         The output limit is not enough, since other chats and processes spend from the same budgets.

@@ -10,6 +10,7 @@ from kimi_tui.api.assembler import Assembler
 from kimi_tui.billing.accounts import Accounts
 from kimi_tui.billing.ledger import LedgerEntry
 from kimi_tui.chat.cost.forecast import Forecast
+from kimi_tui.chat.cost.sizes import CACHE_BLOCK
 from kimi_tui.chat.prefixes import Use
 from kimi_tui.core.catalog import plain_name
 from kimi_tui.core.formats import day_of
@@ -17,8 +18,7 @@ from kimi_tui.core.messages import Estimate, Reply
 from kimi_tui.core.tokens import token_weight
 from kimi_tui.core.usage import Prices, Usage
 
-CACHE_BLOCK = 256  # tokens; a cache holds whole blocks of about this size
-_LEDGER_SECONDS = 0.5
+_LEDGER_SECONDS = 1  # at most; a reply in a chat is also recorded whenever its text is saved
 _LEAST_HIT = 0.75  # of what the cache should have held, which may itself be an estimate
 
 

@@ -7,7 +7,6 @@ writes nothing and is valid wherever the request was.
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kimi_tui.api.assembler import Assembler
 from kimi_tui.chat import history
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.cost.agreement import Price
@@ -20,7 +19,7 @@ from kimi_tui.chat.cost.forecast import (
     went_with,
 )
 from kimi_tui.chat.cost.gate import Gate
-from kimi_tui.chat.cost.meter import CACHE_BLOCK
+from kimi_tui.chat.cost.sizes import CACHE_BLOCK
 from kimi_tui.chat.prefixes import Step, Use
 from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core.language import phrase
@@ -129,6 +128,8 @@ def is_kept_by_another(chat: Chat, entry: CacheEntry) -> bool:
 
 async def renew(chat: Chat, gate: Gate, entry: CacheEntry) -> Reply:
     """Send one renewal. The user is never asked: if a limit is in the way, this raises instead."""
+    from kimi_tui.api.assembler import Assembler
+
     spec = entry.expected.spec
     # Unstreamed, since only a whole answer is sure to say how much was read from the cache.
     spec = replace(spec, settings=replace(spec.settings, max_tokens=1), stream=False, max_cost=0)

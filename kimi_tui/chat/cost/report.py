@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.cost import renewal
-from kimi_tui.chat.cost.meter import CACHE_BLOCK
+from kimi_tui.chat.cost.sizes import CACHE_BLOCK
 from kimi_tui.core.catalog import TTL_SECONDS
 from kimi_tui.core.messages import Node, Prefix, Reply
 from kimi_tui.core.usage import Bill, Prices, Usage

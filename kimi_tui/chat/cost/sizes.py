@@ -9,6 +9,8 @@ from kimi_tui.chat.request import RequestSpec
 from kimi_tui.core.messages import Node, Prefix, Reply
 from kimi_tui.core.tokens import estimate_tokens
 
+CACHE_BLOCK = 256  # tokens; a cache holds whole blocks of about this size
+
 
 class Size(NamedTuple):
     """A request's tokens: those that the server has `counted`, and those that are `guessed`.

@@ -29,10 +29,12 @@ _MEASURED = ("text", "heading", "summary", "plain", "rule")
 
 def _tone(block: Block) -> str:
     """The colour of the bars and markers before a block: that of its alert, if it is in one."""
+    alerts = [c.label for c in block.containers if c.kind == "quote" and c.label]
+    if not alerts:
+        return "accent"
     from kimi_tui.render.markdown import containers
 
-    alerts = [c.label for c in block.containers if c.kind == "quote" and c.label]
-    return containers.ALERTS[alerts[-1]] if alerts else "accent"
+    return containers.ALERTS[alerts[-1]]
 
 
 def _flow(spans: Sequence[Span], width: int) -> Laid:

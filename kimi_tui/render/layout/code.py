@@ -48,7 +48,7 @@ def _role(kind: Any) -> str:
 
 
 def code_spans(code: str, language: str) -> list[Span]:
-    lexer = _lexer(language.lower()) if language else None
+    lexer = _lexer(language.lower()) if language and code else None
     if lexer is None:
         return [Span(code)]
     spans: list[Span] = []

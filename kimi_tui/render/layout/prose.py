@@ -17,7 +17,7 @@ _SCRIPTS = {
     "sup": dict(zip("0123456789+-−=()ni", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ⁿⁱ", strict=True)),
     "sub": dict(zip("0123456789+-−=()aeoxijkmn", "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎ₐₑₒₓᵢⱼₖₘₙ", strict=True)),
 }
-_RAISED_ALREADY = re.compile(r"st|nd|rd|th|[®™©*†‡]+|\[[^][]+\]")
+_RAISED_ALREADY = r"st|nd|rd|th|[®™©*†‡]+|\[[^][]+\]"
 
 
 @lru_cache(512)
@@ -96,7 +96,7 @@ def _enclosing(token: "Token", inner: list[Span], style: str) -> list[Span]:
     small = _SCRIPTS[token.type]
     if all(character in small for character in text):
         return [Span("".join(small[character] for character in text), style)]
-    if token.type == "sup" and _RAISED_ALREADY.fullmatch(text):
+    if token.type == "sup" and re.fullmatch(_RAISED_ALREADY, text):
         return inner
     if text.count(" ") > 2:  # small print, not an index
         return [span._replace(style=f"muted {span.style}") for span in inner]

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.sums import ChatSums
 from kimi_tui.attach.bundles import by_file
+from kimi_tui.attach.chips import describe
 from kimi_tui.attach.documents.pdf_offer import offers_in
-from kimi_tui.attach.paths import describe
 from kimi_tui.chat.cost.quotes import Quote, added_cost
 from kimi_tui.core.attachments import Prompt, Upload
 from kimi_tui.core.formats import money, tokens

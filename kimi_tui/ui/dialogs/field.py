@@ -57,7 +57,7 @@ class LineInput(Input):
 
 def field(entry: LineInput) -> Horizontal:
     entry.cursor_blink = False
-    entry.add_class(FIELD)
+    entry.id = FIELD
     # At 100%, the end of the field and a cursor there would be out of sight.
     entry.styles.width = "1fr"
     return Horizontal(Lines(lambda _: [(Span("❯", "accent bold"),)]), entry, classes="field")

@@ -90,9 +90,9 @@ class TranscriptEntry:
 
     def __getitem__(self, index: int) -> Block:
         for part in self._built():
-            if index < len(part):
+            if index < (size := len(part)):
                 return part[index]
-            index -= len(part)
+            index -= size
         raise IndexError(index)
 
     def start_of(self, document: Document) -> int:
@@ -180,13 +180,16 @@ class MessageEntry(TranscriptEntry):
             self.live = None
             self._drop_outdated_documents()
 
-    def catch_up(self) -> None:
-        if live := self.live:
-            content, reasoning = self._pieces_taken
-            self.body.append("".join(live.content[content:]))
-            self.reasoning.append("".join(live.reasoning[reasoning:]))
-            self._pieces_taken = len(live.content), len(live.reasoning)
-            self.stale()
+    def catch_up(self) -> bool:
+        """Take in the text that has arrived, and return whether any of it is reasoning."""
+        if not (live := self.live):
+            return False
+        content, reasoning = self._pieces_taken
+        self.body.append("".join(live.content[content:]))
+        self.reasoning.append("".join(live.reasoning[reasoning:]))
+        self._pieces_taken = len(live.content), len(live.reasoning)
+        self.stale()
+        return len(live.reasoning) > reasoning
 
     def _drop_outdated_documents(self) -> None:
         """Drop the streamed documents that differ from the stored message.

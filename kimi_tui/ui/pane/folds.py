@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from functools import cached_property
 
-from kimi_tui.attach.paths import describe
+from kimi_tui.attach.chips import describe
 from kimi_tui.core.language import local, phrase, tr, tr_n
 from kimi_tui.core.messages import Node, ToolCall
 from kimi_tui.core.text import one_line, parse_json

@@ -26,7 +26,6 @@ from kimi_tui.ui.keymap import Keymap
 from kimi_tui.ui.pane import ending
 from kimi_tui.ui.pane.checks import Checks, opening
 from kimi_tui.ui.pane.entries import MessageEntry
-from kimi_tui.ui.pane.finder import Finder
 from kimi_tui.ui.pane.folds import Fold
 from kimi_tui.ui.pane.panel import Panel, PanelChoice
 from kimi_tui.ui.pane.transcript import Transcript
@@ -36,6 +35,7 @@ from kimi_tui.ui.widgets.rows import RowView
 
 if TYPE_CHECKING:
     from kimi_tui.ui.pane.columns import Columns
+    from kimi_tui.ui.pane.finder import Finder
 
 FRAME_SECONDS = 1 / 12
 _FLOOD_CHARS = 500
@@ -69,6 +69,7 @@ class Pane(Container):
         self._priced_for: object = None
         self._is_stale, self._is_shown = True, False
         self._frame: asyncio.Handle | None = None
+        self._text_drawn_at = 0.0
         self._user_opened_panel = False
         transcript.view.on_scroll = self._follow_view
         transcript.view.on_press = self._pressed
@@ -189,7 +190,8 @@ class Pane(Container):
             case news.TextArrived(size) if self._is_shown and self._frame is None:
                 # Text that arrives faster than anyone can read is drawn less often, so that the
                 # reply finishes sooner.
-                wait = FRAME_SECONDS * (3 if size > _FLOOD_CHARS else 1)
+                gap = FRAME_SECONDS * (3 if size > _FLOOD_CHARS else 1)
+                wait = self._text_drawn_at + gap - time.monotonic()
                 self._frame = asyncio.get_running_loop().call_later(wait, self._draw_text)
             case news.Stored() if len(self.controller.chat.tree.nodes) == 1:
                 self._transcript.view.viewport.anchor = None  # the start screen is gone
@@ -273,15 +275,19 @@ class Pane(Container):
     def _draw_text(self) -> None:
         self._frame = None
         if self._is_shown:
-            self._draw()
+            self._draw(only_text=not self._is_stale)
+        self._text_drawn_at = time.monotonic()
 
-    def _draw(self) -> None:
+    def _draw(self, *, only_text: bool = False) -> None:
+        """If `only_text` has arrived and all of it is the answer, the panel is left as it is."""
         transcript = self.transcript
-        transcript.catch_up()
+        panel_has_changed = transcript.catch_up() or not only_text
         if self._columns and self.comparison:
             self._columns.redraw()
-        self._draw_panel()
-        transcript.redraw()
+        if panel_has_changed:
+            self._draw_panel()
+            transcript.panel.redraw()
+        transcript.view.redraw()
 
     def _draw_panel(self) -> None:
         entry = self._transcript.in_panel
@@ -378,6 +384,8 @@ class Pane(Container):
 
     def find(self, query: str, start_at: str | None = None) -> None:
         if self.finder is None:
+            from kimi_tui.ui.pane.finder import Finder
+
             self.show_columns(False)
             self.transcript.select(None)
             self.finder = Finder(self.transcript)

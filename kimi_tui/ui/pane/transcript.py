@@ -66,18 +66,20 @@ class Transcript:
         else:
             self._show_latest_reasoning()
 
-    def catch_up(self) -> None:
-        """Add newly arrived text to the live entries.
+    def catch_up(self) -> bool:
+        """Take in new text, and return whether that may have changed the reasoning panel.
 
-        New reasoning goes into the panel, unless the user is reading an earlier turn.
+        New reasoning is put into the panel, unless the user is reading an earlier turn.
         """
+        concerns_panel = False
         for entry in self.branch.live:
-            had_none = entry.reasoning.empty
-            entry.catch_up()
+            had_none, had_no_answer = entry.reasoning.empty, entry.body.empty
+            concerns_panel |= entry.catch_up() or had_no_answer
             if had_none and entry.has_reasoning and not self.selected:
                 shown = self.in_panel
                 if not (self.view.viewport.anchor and shown and shown.turn != entry.turn):
                     self.show_reasoning(entry)
+        return concerns_panel
 
     def follow_view(self) -> bool:
         """Put the reasoning of the turn in view into the panel, and return whether that changed."""

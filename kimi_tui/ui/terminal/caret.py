@@ -11,12 +11,12 @@ from textual.screen import Screen
 from textual.widgets import Input, TextArea
 
 HIDE, SHOW = "\x1b[?25l", "\x1b[?25h"
-FIELD = "takes-typing"  # the CSS class of such a field; a screen has at most one
+FIELD = "takes-typing"  # the id of such a field; a screen has at most one
 
 
 def caret(screen: Screen[Any]) -> Offset | None:
     """Where the next character will appear, or None if the screen shows no field."""
-    field = screen.query_one_optional(f".{FIELD}")
+    field = screen.query_one_optional(f"#{FIELD}")
     if not isinstance(field, Input | TextArea):
         return None
     place = field.cursor_screen_offset

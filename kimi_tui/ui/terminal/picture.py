@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -36,9 +37,18 @@ def is_doubtful(glyph: str) -> bool:
     return "\u0590" <= glyph < "\u1d00" or glyph >= "\ua000"
 
 
+@lru_cache(maxsize=8192)
+def _cells_alone(character: str) -> tuple[str, ...]:
+    """The cells of a character, or none if it might join with the characters beside it."""
+    width = 0 if is_doubtful(character) or not character.isprintable() else cell_len(character)
+    return (character, "")[:width]
+
+
 def _glyphs(text: str) -> Iterable[str]:
     if text.isascii() and text.isprintable():
         return text
+    if all(cells := list(map(_cells_alone, text))):
+        return chain.from_iterable(cells)
     text = _CONTROLS.sub("", text)
     glyphs: list[str] = []
     for start, end, width in graphemes(text):

@@ -23,6 +23,16 @@ class _Themed(Protocol):
     def palette(self) -> Palette: ...
 
 
+def palette_of(widget: Widget) -> Palette:
+    return cast(_Themed, widget.app).palette
+
+
+def strip_of(spans: Sequence[Span], palette: Palette, width: int, base: str = "") -> Strip:
+    """The spans in a theme's colours, padded or cut to a width."""
+    strip = Strip(palette.segments(spans, base))
+    return strip.adjust_cell_length(width, palette.style(base))
+
+
 def spread(left: Sequence[Span], right: Sequence[Span], width: int, fill: str = " ") -> Line:
     """A row with `left` and `right` at its two ends. `right` is dropped if it is too wide."""
     right = right if row_width(right) < width // 2 + 8 else []
@@ -34,8 +44,8 @@ def band(row: Sequence[Span]) -> Line:
     return tuple(span._replace(style=f"surface {span.style}") for span in row)
 
 
-def wrapped(width: int, *spans: Span, first: str = "") -> list[Line]:
-    return [row.spans for row in layout(line(*spans, first=first), max(8, width)).rows]
+def wrapped(width: int, *spans: Span) -> list[Line]:
+    return [row.spans for row in layout(line(*spans), max(8, width)).rows]
 
 
 class Painted(Widget):
@@ -65,20 +75,19 @@ class Painted(Widget):
         """
         if any(self.styles.gutter):
             return super().render_lines(crop)
-        palette, width = cast(_Themed, self.app).palette, self.size.width
+        palette, width = palette_of(self), self.size.width
         strips = [self._strip(y, palette, width) for y in crop.line_range]
         return strips if crop.width == width else [s.crop(*crop.column_span) for s in strips]
 
     def render_line(self, y: int) -> Strip:
-        return self._strip(y, cast(_Themed, self.app).palette, self.size.width)
+        return self._strip(y, palette_of(self), self.size.width)
 
     def _strip(self, y: int, palette: Palette, width: int) -> Strip:
         if self._drawn_with != (palette, width) or len(self._strips) > 400:
             self._drawn_with, self._strips = (palette, width), {}
         spans = self.rows[y] if y < len(self.rows) else ()
         if (strip := self._strips.get(spans)) is None:
-            strip = Strip(palette.segments(spans, self._base))
-            strip = self._strips[spans] = strip.adjust_cell_length(width, palette.style(self._base))
+            strip = self._strips[spans] = strip_of(spans, palette, width, self._base)
         return strip
 
 

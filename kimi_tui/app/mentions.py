@@ -1,0 +1,86 @@
+"""Attaching the files that a message mentions with @, and when to show them before it is sent."""
+
+import os
+from collections.abc import Awaitable, Callable, Collection
+from typing import NamedTuple
+
+from kimi_tui.app.draft import Draft
+from kimi_tui.app.uploads import named_in, read_each
+from kimi_tui.attach.mentions import find_mentions
+from kimi_tui.attach.words import local_path, source_of
+from kimi_tui.core.attachments import Prompt, Upload
+from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import joined, phrase
+from kimi_tui.core.text import one_line
+from kimi_tui.core.threads import in_thread
+from kimi_tui.project.reader import NamedBy, absolute
+
+# Returns the prompt with whichever of these uploads the model does not have yet.
+AddNew = Callable[[list[Upload]], Awaitable[Prompt]]
+
+
+class Read(NamedTuple):
+    """A prompt with its mentions read. `doubt` is a reason to show it again before it is sent."""
+
+    prompt: Prompt
+    doubt: str = ""
+
+
+async def with_mentions(
+    prompt: Prompt, draft: Draft, declined: Collection[str], typed: str, add_new: AddNew
+) -> Read:
+    """Read the files that the prompt mentions, apart from the `declined` ones, and attach them."""
+    found, missing = await in_thread(find_mentions, prompt.text)
+    typed_words = (await in_thread(find_mentions, typed)).found
+    refused = set(map(named_in, declined))
+    words = [w for w in found if source_of(absolute(local_path(w))) not in refused]
+    files, errors = await in_thread(read_each, words, NamedBy.MENTION, prompt.uploads)
+    if own_errors := [errors[word] for word in errors if word in typed_words]:
+        raise UsageError(joined(" ", own_errors))
+    no_file = phrase("There is no file {names}.", names=one_line(", ".join(missing)))
+    faults = joined(" ", [no_file if missing else "", *errors.values()])
+    doubts: list[str] = []
+    if faults and draft.hold_once(f"@{prompt.text}"):
+        doubts += faults, phrase("Press enter again to send the message anyway.")
+    whole = prompt
+    if uploads := [upload for group in files.values() for upload in group]:
+        whole = await add_new(uploads)
+        doubts += _doubts_about(draft, files, typed_words, prompt, whole)
+    return Read(whole, joined(" ", doubts))
+
+
+def _doubts_about(
+    draft: Draft,
+    files: dict[str, tuple[Upload, ...]],
+    typed: list[str],
+    before: Prompt,
+    after: Prompt,
+) -> list[str]:
+    """Why the user should see the mentioned files' chips first, if there is a reason."""
+    shown = {upload.attachment.source for upload in before.uploads}
+    going = {upload.attachment.source for upload in after.uploads}
+    notes: list[str] = []
+    not_typed, has_folder = [], False
+    for word, uploads in files.items():
+        if (source := uploads[0].attachment.source) not in going:
+            continue  # the model has it already
+        is_new = source not in shown
+        notes += (u.note for u in uploads if u.note and (draft.hold_once(u.note) or is_new))
+        if is_new and word not in typed:
+            not_typed.append(word)
+            draft.tie(source, word)
+        has_folder |= is_new and any(u.attachment.files > 1 or _is_folder(u) for u in uploads)
+    if not_typed:
+        names = one_line(", ".join(not_typed))
+        return [
+            phrase("Not sent yet, because the text attaches {names}.", names=names),
+            *notes,
+            phrase("Enter sends it. To leave a file out, click its ✕ or delete its @."),
+        ]
+    if has_folder:
+        return [*notes, phrase("Check the size, then send again.")]
+    return [*notes, phrase("Check the attachment, then send again.")] if notes else []
+
+
+def _is_folder(upload: Upload) -> bool:
+    return upload.attachment.kind == "folder" and os.path.isdir(named_in(upload.attachment.source))
