@@ -3,8 +3,8 @@
 import asyncio
 import time
 from collections import defaultdict
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from kimi_tui.app import news
@@ -29,7 +29,7 @@ WORTH_OFFERING = 0.10  # USD
 _OFFERED = "keep_warm_offered"
 
 
-class _Stop(NamedTuple):
+class _Stop(Struct, frozen=True):
     """Why renewing stopped. `status` stays in the status bar, in case `reason` was not seen."""
 
     status: str

@@ -8,7 +8,9 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
+
+from msgspec import Struct
 
 from kimi_tui.billing.budgets import BudgetUse, pick_budget, picked_budget
 from kimi_tui.billing.estimates import ReplyStatistics, statistics_of
@@ -25,7 +27,7 @@ _RECENT = 300
 T = TypeVar("T")
 
 
-class Admission(NamedTuple):
+class Admission(Struct, frozen=True):
     """The budgets' verdict on a request.
 
     `objection` is empty if the request may go. `left` is what the budgets have left, in USD, after

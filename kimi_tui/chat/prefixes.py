@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec import Struct
 
 from kimi_tui.core.attachments import Attachment
 from kimi_tui.core.catalog import TTL_SECONDS
@@ -25,7 +26,7 @@ from kimi_tui.core.messages import Node, Prefix
 _FIRST_KEPT, _LAST_KEPT = 50, 50
 
 
-class Use(NamedTuple):
+class Use(Struct, frozen=True):
     """When a cache entry was last read or written, by the clock and by the machine's uptime."""
 
     time: float

@@ -3,7 +3,6 @@
 import os
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -33,7 +32,7 @@ class Credentials(Struct, omit_defaults=True):
     keys: dict[str, str] = field(default_factory=dict)
 
 
-class KeySource(NamedTuple):
+class KeySource(Struct, frozen=True):
     name: str
     text: str = ""
     command: tuple[str, ...] = ()

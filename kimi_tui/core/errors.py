@@ -2,7 +2,9 @@
 
 import errno
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from kimi_tui.core import formats
 from kimi_tui.core.language import joined, phrase
@@ -269,7 +271,7 @@ class OverMinuteLimit(ApiError):
         self._say_first(counted)
 
 
-class Retry(NamedTuple):
+class Retry(Struct, frozen=True):
     """A planned retry: the number of the next attempt, and the wait before it.
 
     If `shared`, the request is waiting for the user's other requests. After a rate limit, retries

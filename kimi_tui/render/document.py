@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from kimi_tui.render.layout import prose
 from kimi_tui.render.markdown import verdicts
@@ -17,7 +19,7 @@ _PROSE = ("text", "heading", "summary", "table")
 _FORMULA_ROWS = 40  # how many of a table's rows have their formulas drawn just to be measured
 
 
-class CodeBlock(NamedTuple):
+class CodeBlock(Struct, frozen=True):
     """One code block of an answer, with its pieces joined.
 
     `name` is the file that the answer gave, if any. It is untrusted text, and can be any path. A

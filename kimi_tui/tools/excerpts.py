@@ -12,7 +12,9 @@ A PDF's heading is like `paper.pdf, pages 3-7`, and its text has a `[Page 3]` li
 
 import re
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 LIST_NAME, SEARCH_NAME, READ_NAME = FOLDER_TOOLS = ("list_files", "search_files", "read_file")
 
@@ -22,7 +24,7 @@ _HEADING = re.compile(r"(?P<name>.+), (?P<unit>line|page)s (?P<first>\d+)-\d+(?:
 _MATCH = re.compile(r"(?P<name>.+?), (?P<unit>line|page) (?P<first>\d+): (?P<text>.*)")
 
 
-class Excerpt(NamedTuple):
+class Excerpt(Struct, frozen=True):
     """A piece of a file. Its text starts at the line or on the page numbered `first`."""
 
     name: str

@@ -5,7 +5,8 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from kimi_tui.config.named_files import named_files
 from kimi_tui.core.errors import nearest
@@ -18,12 +19,12 @@ _COMMAND = rf"([{SLASHES}])([^\W\d][^\s/]*|[?？])(?:\s+(.*))?"
 SAVED_PROMPTS = "prompts"
 
 
-class Command(NamedTuple):
+class Command(Struct, frozen=True):
     action: Action
     argument: str
 
 
-class Doubt(NamedTuple):
+class Doubt(Struct, frozen=True):
     """Text that looks like a command but is not one. It is only sent if the user insists."""
 
     reason: str

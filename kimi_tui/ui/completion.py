@@ -7,7 +7,9 @@ import time
 import unicodedata
 from collections.abc import Callable, Mapping
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from kimi_tui.core.file_names import as_stored, can_be_shown, search_form
 from kimi_tui.core.language import local
@@ -29,7 +31,7 @@ _MAX_MATCHES = 30
 _INDEX_SECONDS = 15  # how old the list of files may be when a mention is typed
 
 
-class Suggestion(NamedTuple):
+class Suggestion(Struct, frozen=True):
     """One entry of the completion menu.
 
     Accepting it replaces the last `replaces` characters with `text`. A suggestion that is not

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from kimi_tui.core.attachments import Upload
 from kimi_tui.core.language import phrase
@@ -10,7 +11,7 @@ from kimi_tui.core.language import phrase
 _OFFER = re.compile(r":figures, which adds about ([\d,]+) tokens\.\Z")
 
 
-class Offer(NamedTuple):
+class Offer(Struct, frozen=True):
     word: str  # what to attach in place of the file
     tokens: int  # the cost of the added images
 

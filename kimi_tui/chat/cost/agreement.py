@@ -1,7 +1,9 @@
 """What the user has agreed to for one turn, and when to ask for more."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from kimi_tui.core.errors import OverBudget, OverLimit
 from kimi_tui.core.formats import money, roughly
@@ -16,7 +18,7 @@ def _is_more(cost: float, agreed: float) -> bool:
     return cost > agreed * 1.05 + 0.0001
 
 
-class Objection(NamedTuple):
+class Objection(Struct, frozen=True):
     """Why the user must confirm a request. With `mid_turn`, the message is stored already."""
 
     kind: Literal["host", "price", "budget"]
@@ -45,7 +47,7 @@ class OverPrice(OverLimit):
 DECLINED = (OtherHost, OverPrice, OverBudget)
 
 
-class Price(NamedTuple):
+class Price(Struct, frozen=True):
     """The price of some input in USD: the total, and the part for tokens that are not cached."""
 
     cost: float = 0

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from itertools import pairwise
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -57,7 +56,7 @@ def last_turn(path: list[Node]) -> list[Node]:
     return replies
 
 
-class _Request(NamedTuple):
+class _Request(Struct, frozen=True):
     time: float
     reply: Reply
     prices: Prices

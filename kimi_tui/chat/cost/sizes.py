@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from kimi_tui.billing.estimates import correction
 from kimi_tui.chat import history
 from kimi_tui.chat.request import RequestSpec
@@ -23,7 +25,7 @@ class Size(NamedTuple):
     sent_before: int | None
 
 
-class Correction(NamedTuple):
+class Correction(Struct, frozen=True):
     """Real tokens per estimated token. Each chat has its own ratios, since texts differ."""
 
     input: float = 1

@@ -1,6 +1,6 @@
 """The objects from which the action table picks each function's arguments."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.open_chats import OpenChats
@@ -15,7 +15,7 @@ from kimi_tui.ui.text_box import TextBox
 from kimi_tui.ui.themes import Themes
 
 
-class Context(NamedTuple):
+class Context(Struct, frozen=True):
     """Everything that an action may need.
 
     `controller`, `workspace` and `pane` belong to the chat that was shown when the key was pressed.

@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from kimi_tui.app.browsing import open_folder_name
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.questions import Confirmation
@@ -23,7 +25,7 @@ from kimi_tui.ui.widgets.lines import Line
 _SILENCE_SECONDS = 5
 
 
-class Mode(NamedTuple):
+class Mode(Struct, frozen=True):
     finding: bool
     on_message: bool
     has_selection: bool

@@ -5,7 +5,9 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from kimi_tui.chat.chat import Chat
 from kimi_tui.core.language import local, tr
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
     from kimi_tui.sources.collect import Collector
 
 
-class Checked(NamedTuple):
+class Checked(Struct, frozen=True):
     """The result of checking one answer.
 
     `marked` is the answer's text with the marks added, and `lines` are drawn under the answer.
