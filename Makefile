@@ -8,7 +8,7 @@ run: $(VENV)/.run
 	@$(BIN)/kimi-tui $(ARGS)
 
 test: check
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 3 --dist worksteal
 
 check: $(VENV)/.dev
 	$(BIN)/ruff check .

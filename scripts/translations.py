@@ -44,7 +44,8 @@ def updated(old):
     )
     for message, place in in_source():
         known = old.get(message)
-        new.add(message, known.string if known else None, locations=[(place, None)])
+        is_same = known is not None and known.id == message  # it may have gained a plural
+        new.add(message, known.string if is_same else None, locations=[(place, None)])
     return new
 
 

@@ -89,6 +89,41 @@ def test_no_unmarked_sentence_is_raised_or_shown(calls):
     ] == []
 
 
+# The sentences in these are for the model, or are never shown, and so stay English.
+NOT_FOR_THE_USER = (
+    *("api/demo_texts/", FOR_THE_MODEL, "attach/tracking/", "render/maths/", "tools/"),
+    *(f"attach/documents/{name}.py" for name in ("marks", "opendocument", "pdf", "word")),
+    *("chat/compaction.py", "chat/history.py", "chat/run/", "chat/source_note.py"),
+    *("core/images.py", "project/preview.py", "project/shell.py", "schemas/patterns.py"),
+    *("cli/ask.py", "render/diagrams/labels.py", "sources/source.py", "transfer/html.py"),
+    "transfer/foreign/kimi_cli.py",
+)
+SENTENCE = re.compile(r"(?=.*\w\w [a-z]+ [a-z]{2})[^|]*\b(the|is|an?|of|to|it|not|in|has)\b[^|]*")
+
+
+def unmarked_strings(node):
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return  # a docstring
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        yield node.value
+    elif isinstance(node, ast.Call) and name_of(node) in MARKS:
+        for keyword in node.keywords:
+            yield from unmarked_strings(keyword)
+    elif not isinstance(node, ast.Assert):
+        for child in ast.iter_child_nodes(node):
+            yield from unmarked_strings(child)
+
+
+def test_no_sentence_is_left_unmarked_whichever_way_it_reaches_the_user(modules):
+    assert [
+        (path.as_posix(), text)
+        for path, module in modules.items()
+        if not path.as_posix().startswith(NOT_FOR_THE_USER)
+        for text in unmarked_strings(module)
+        if SENTENCE.fullmatch(text)
+    ] == []
+
+
 def run_at_import(node):
     yield node
     for name, value in ast.iter_fields(node):

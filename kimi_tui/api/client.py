@@ -145,7 +145,7 @@ class Client:
             if token and not token.get("unlimited_credits"):
                 left = min(left, float(token["remaining_credits"]))
         except (KeyError, TypeError, ValueError, AttributeError):
-            raise ApiError("gateway", phrase("it has no balance")) from None
+            raise ApiError("gateway", phrase("its answer does not state a balance")) from None
         return Money(left / CREDITS_PER_USD)
 
     async def search(self, query: str, limit: int, on_retry: OnRetry) -> list[dict[str, Any]]:

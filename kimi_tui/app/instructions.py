@@ -59,7 +59,7 @@ async def take_role(controller: ChatController, role: Role) -> None:
         raise UsageError(phrase("{path} has your API key in it. Take the key out.", path=role.path))
     await controller.attaching.take_role(role)  # first: it may fail
     controller.change(
-        phrase("The role is {name}, in new chats too. /role off leaves it.", name=role.name),
+        phrase("The role is {name}, in new chats too. /role off stops using it.", name=role.name),
         **settings,
     )
     controller.news.announce(SettingsPicked(("role",)))

@@ -10,7 +10,7 @@ from kimi_tui.attach.mentions import find_mentions
 from kimi_tui.attach.words import local_path, source_of
 from kimi_tui.core.attachments import Prompt, Upload
 from kimi_tui.core.errors import UsageError
-from kimi_tui.core.language import joined, phrase
+from kimi_tui.core.language import joined, phrase, phrase_n
 from kimi_tui.core.text import one_line
 from kimi_tui.core.threads import in_thread
 from kimi_tui.project.reader import NamedBy, absolute
@@ -37,7 +37,12 @@ async def with_mentions(
     files, errors = await in_thread(read_each, words, NamedBy.MENTION, prompt.uploads)
     if own_errors := [errors[word] for word in errors if word in typed_words]:
         raise UsageError(joined(" ", own_errors))
-    no_file = phrase("There is no file {names}.", names=one_line(", ".join(missing)))
+    no_file = phrase_n(
+        "There is no file {names}.",
+        "There are no files {names}.",
+        len(missing),
+        names=one_line(", ".join(missing)),
+    )
     faults = joined(" ", [no_file if missing else "", *errors.values()])
     doubts: list[str] = []
     if faults and draft.hold_once(f"@{prompt.text}"):

@@ -239,7 +239,7 @@ class Warming:
         if renewal.is_hit(usage):
             return
         self.turn_off()
-        self._stopped_status = phrase("keep warm: missed")
+        self._stopped_status = phrase("keep warm: off, cache miss")
         if usage.estimated:
             said = phrase(
                 "Keep-warm is off: the server did not say whether the renewal used the "

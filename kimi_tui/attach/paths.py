@@ -100,7 +100,7 @@ def check_prompt(prompt: Prompt, window: int | None) -> None:
         largest = max(attachments, key=lambda attachment: attachment.size)
         raise UsageError(
             phrase(
-                "The attachments are past the limit of 100 MB for one request. Remove {name}.",
+                "The attachments are past the limit of 70 MB for one message. Remove {name}.",
                 name=largest.name,
             )
         )

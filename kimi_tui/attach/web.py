@@ -13,6 +13,7 @@ from kimi_tui.attach.redirects import Hop, NotOnTheWeb
 from kimi_tui.attach.words import WHOLE, Selection
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.language import Phrase, phrase
+from kimi_tui.core.network import connection_fault
 from kimi_tui.core.tasks import stop_task
 from kimi_tui.core.text import one_line
 from kimi_tui.core.threads import DaemonExecutor, checkpoint
@@ -105,7 +106,9 @@ async def _fetch(url: str, name: str) -> tuple[httpx.Response, bytes]:
 def _reason_of(error: Exception) -> str:
     if error.args and isinstance(error.args[0], Phrase):
         return error.args[0]
-    return one_line(re.sub(r"\?\S+", "", str(error))).rstrip(".") or type(error).__name__
+    if isinstance(fault := connection_fault(error), Phrase):
+        return fault
+    return re.sub(r"\?\S+", "", fault).rstrip(".")
 
 
 async def _unless_abandoned(

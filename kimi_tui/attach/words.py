@@ -38,7 +38,8 @@ class Selection(NamedTuple):
         if self.first < 1 or (self.last is not None and self.last < self.first):
             raise UsageError(
                 phrase(
-                    "{name} is no range. Count from 1, and put the lower number first.", name=name
+                    "The range in {name} is not valid. Count from 1, with the lower number first.",
+                    name=name,
                 )
             )
         if self.first > count:
@@ -52,10 +53,14 @@ WHOLE = Selection()
 def _past_the_end(name: str, unit: str, last: str) -> str:
     if unit == "page":
         return phrase(
-            "{name} starts past the last page, which is {last}. Lower it.", name=name, last=last
+            "{name} starts past the last page, which is {last}. Give a lower number.",
+            name=name,
+            last=last,
         )
     return phrase(
-        "{name} starts past the last line, which is {last}. Lower it.", name=name, last=last
+        "{name} starts past the last line, which is {last}. Give a lower number.",
+        name=name,
+        last=last,
     )
 
 

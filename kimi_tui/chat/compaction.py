@@ -134,7 +134,7 @@ async def run(
         if retry.error.kind == "rate":
             on_phase(phrase("compacting: rate limit, trying again"))
         else:
-            on_phase(phrase("compacting: server error, trying again"))
+            on_phase(phrase("compacting: the request failed, trying again"))
 
     try:
         while done < len(work.text):

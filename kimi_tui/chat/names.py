@@ -91,7 +91,7 @@ def _named_twice(part: str, text: str) -> str:
         fault = phrase('"{text}" names more than one provider.', text=text)
     else:
         fault = phrase('"{text}" names more than one model.', text=text)
-    return joined(" ", [fault, phrase("Put a comma between those to compare.")])
+    return joined(" ", [fault, phrase("To compare several, put commas between them.")])
 
 
 def _all_providers(available: Providers, current: Settings) -> list[Provider]:

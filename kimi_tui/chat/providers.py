@@ -271,12 +271,12 @@ class Providers:
             try:
                 names = await self.list_models(provider)
             except ApiError as error:
-                failure = phrase("Its list of models could not be fetched: {reason}", reason=error)
+                failure = phrase("The list of models could not be fetched: {reason}", reason=error)
                 raise UsageError(joined(" ", [unchosen, failure])) from None
         if not names:
-            raise UsageError(joined(" ", [unchosen, phrase("It lists no models.")]))
+            raise UsageError(joined(" ", [unchosen, phrase("The provider lists no models.")]))
         if len(names) > 1:
-            offered = phrase("It has {models}.", models=one_line(", ".join(names)))
+            offered = phrase("The provider offers {models}.", models=one_line(", ".join(names)))
             raise UsageError(joined(" ", [unchosen, offered]))
         return names[0]
 

@@ -146,6 +146,10 @@ async def _ask(
         if "json" in args:
             _print_object(chat, None, _advice(error), prompt)
         raise KimiError(_advice(error)) from None
+    except KimiError as error:
+        if "json" in args and not isinstance(error, UsageError):
+            _print_object(chat, None, str(error), prompt)
+        raise
     finally:
         answer.close()
         await workspace.close()

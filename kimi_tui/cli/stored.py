@@ -159,6 +159,8 @@ def _answer_of(branch: list[Node], wanted: str) -> Node:
             answers[str(turn)] = answers["last"] = node
     if answer := answers.get(wanted.strip().lower()):
         return answer
+    if not answers:
+        raise UsageError(phrase("--answer: this chat has no answer yet."))
     raise UsageError(
         phrase(
             '--answer: "{wanted}" is not a turn that has an answer. Give 1 to {last}, or last.',
@@ -192,7 +194,7 @@ def stop(args: Args) -> int:
         if time.monotonic() > deadline:
             raise KimiError(
                 phrase(
-                    "{chats} has not stopped yet. Its process may be suspended.",
+                    "The reply has not stopped yet in {chats}. Its process may be suspended.",
                     chats=joined(", ", left),
                 )
             )

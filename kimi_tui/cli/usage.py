@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from kimi_tui.billing.ledger import LedgerEntry
+from kimi_tui.chat.titles import shown_title
 from kimi_tui.cli import Args
 from kimi_tui.cli.output import print_json, print_table, warn
 from kimi_tui.cli.wiring import open_workspace
@@ -126,7 +127,9 @@ def _print(groups: list[_Group], labels: dict[str, str]) -> None:
         texts = {
             key: local(_MISSING[key])
             if name is None
-            else one_line(local(name), 40 if key == "title" else 200)
+            else one_line(local(shown_title(name)), 40)
+            if key == "title"
+            else one_line(local(name), 200)
             for key, name in names.items()
         }
         return [*(texts[key] for key in before), *cells, *(texts[key] for key in after)]

@@ -136,7 +136,9 @@ def open_chat(
     providers, url = workspace.providers, base_url(args)
     take_environment(providers, settings.get("provider") or providers.default, args)
     if "exclude" in args and not args.keys() & {"attach", "read", "role"}:
-        raise UsageError(phrase("--exclude only works with -a or --read. Give one of them too."))
+        raise UsageError(
+            phrase("--exclude only works with -a, --read or --role. Give one of them too.")
+        )
     save = not args.get("no_save")
     if session_id := _session_to_resume(workspace, args, screen=screen):
         chat = workspace.resume_chat(session_id, settings, save=save, view_if_busy=screen)

@@ -63,7 +63,7 @@ def _table(text: str, path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise UsageError(
             phrase(
-                "{path} is not valid TOML: {reason}. Retype it there: common causes are curly "
+                "{path} is not valid TOML: {reason}. Correct that line. Common causes are curly "
                 "or missing quotes, pasted spaces, and backslashes outside 'single' quotes.",
                 path=path,
                 reason=error,

@@ -67,6 +67,11 @@ class Prefix(Struct, frozen=True, omit_defaults=True):
     tools: str = ""
     history: str = ""
 
+    @property
+    def speaker(self) -> str:
+        """What the model is called in headings."""
+        return "Kimi" if "kimi" in self.model.lower() else phrase("Assistant")
+
 
 class Echo(Struct, frozen=True):
     """What is needed to send a message back to its server in the form that it arrived in.

@@ -157,7 +157,7 @@ def why_secret(path: str, text: str, name: str = "") -> str:
     if secrets.has_secret_name(path):
         return phrase("{name} may be a secret.", name=name)
     if text and secrets.holds_secret(text):
-        return phrase("{name} holds a key.", name=name)
+        return phrase("{name} holds a secret key.", name=name)
     return ""
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from kimi_tui.core.errors import UsageError
 from kimi_tui.core.language import phrase
+from kimi_tui.core.systems import system
 from kimi_tui.project.block import CodeBlock
 from kimi_tui.project.files import chosen_path
 from kimi_tui.project.writer import Draft, Plan
@@ -188,7 +189,7 @@ def plan_table(table: Table, name: str) -> tuple[Path, Plan]:
     """The file's path, and the plan that writes it in the format that its ending names."""
     table.check_whole()
     path = chosen_path(name.strip())
-    if path.is_dir() or name.strip().endswith("/"):
+    if path.is_dir() or system.with_slashes(name.strip()).endswith("/"):
         path /= suggest_table_name(path)
     ending = path.suffix.lower()
     if ending == ".xlsx":

@@ -71,6 +71,7 @@ class Block(NamedTuple):
     columns: Columns | None = None
     references: References = ()
     maths_source: bool = False
+    uncoloured: bool = False  # code that is shown before its lexer has been loaded
 
 
 class Row(NamedTuple):

@@ -11,6 +11,8 @@ from kimi_tui.schemas.patterns import is_pattern, with_unicode_patterns
 
 MAX_SCHEMA_BYTES = 1 << 20
 JSON_OBJECT = {"type": "json_object"}
+_NAMED_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
+_DATA = ("const", "enum", "default", "examples", "example")  # a "$ref" in these is only a key
 
 
 def _draft(schema: dict[str, Any], check_patterns: bool) -> Any:
@@ -79,7 +81,11 @@ def schema_fault(schema: Any, *, check_patterns: bool = True) -> str:
             if isinstance(part, dict):
                 if isinstance(part.get("$ref"), str):
                     follow_ref(schema, part["$ref"])
-                pending += part.values()
+                for keyword, value in part.items():
+                    if keyword in _NAMED_SCHEMAS and isinstance(value, dict):
+                        pending += value.values()
+                    elif keyword not in _DATA:
+                        pending.append(value)
             elif isinstance(part, list):
                 pending += part
     except SchemaError as error:

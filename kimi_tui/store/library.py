@@ -165,8 +165,7 @@ class Library:
         except OSError as error:
             raise KimiError(
                 phrase(
-                    "Chat {id} was not fully deleted, because {path} could not be removed: "
-                    "{reason}.",
+                    "Chat {id} was not fully deleted, because {path} could not be used: {reason}.",
                     id=session_id,
                     path=error.filename,
                     reason=error.strerror,

@@ -173,7 +173,8 @@ def _tokens(tokens: list[Token], anchor: str) -> Iterator[str]:
         elif token.type == "footnote":
             yield f'<sup><a href="#{anchor}-{content.lower()}">[{content}]</a></sup>'
         elif token.type == "image":
-            yield f"[image: {content} ({escape(safe(str(token.attrs['src'])))})]"
+            address = escape(safe(str(token.attrs["src"])))
+            yield tr("[image: {text} ({address})]", text=content, address=address)
         else:
             yield {"break": "<br>", "code_inline": f"<code>{content}</code>"}.get(
                 token.type, content

@@ -80,7 +80,7 @@ def _one_answer(chat: Chat, answer: Node, scope: Scope) -> Iterator[Part]:
 
 def _speaker(node: Node) -> Part:
     prefix = node.reply.prefix if node.reply else None
-    names = ("Kimi", prefix.model, prefix.effort) if prefix else (tr("Assistant"),)
+    names = (local(prefix.speaker), prefix.model, prefix.effort) if prefix else (tr("Assistant"),)
     return Part("speaker", one_line(" · ".join(filter(None, names))))
 
 

@@ -13,7 +13,7 @@ from kimi_tui.ui.widgets.composer import Composer
 
 PLACEHOLDER = phrase("Ask anything. / for commands, @ to attach")
 _FINDING = phrase("Find in the chat and its reasoning")
-_COMPARING = phrase("Ask them all, or press enter to compare replies to your last message")
+_COMPARING = phrase("Type a message for each model, or press enter to resend your last one")
 
 
 class TextBox:

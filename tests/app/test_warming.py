@@ -178,7 +178,7 @@ async def test_it_is_turned_off_by_a_renewal_that_is_no_hit(server, cache, clock
         server.will(Say("", "Let", finish="length", usage=used))
         await reader.wait(DUE, 10, 10)
         [told] = reader.told
-        assert "Keep-warm is off" in told and reader.warming.status == "keep warm: missed"
+        assert "Keep-warm is off" in told and reader.warming.status == "keep warm: off, cache miss"
         assert forecast(reader.chat, reader.chat.spec, reader.chat.tree.head).seconds_left() < 30
         await reader.say()
         await reader.wait(DUE)

@@ -206,7 +206,7 @@ def test_what_is_gone_is_deleted_and_what_is_ignored_or_unreadable_is_not():
     write("src/key.py", "-----BEGIN PRIVATE KEY-----\nabc")
     changes = branch.check()
     assert (changes.changed, changes.deleted) == ([], ["gone/a.py", "app/[id]/a.py", "a.py"])
-    assert changes.problems == ["src/key.py holds a key."]
+    assert changes.problems == ["src/key.py holds a secret key."]
     branch.send(changes.uploads)
     assert branch.check().uploads == ()
 

@@ -91,7 +91,7 @@ def test_the_model_reads_only_what_the_project_shares(tmp_path):
         ("../other.md", "outside the project"),
         (write("a.log"), "ignored"),
         (write(".env"), "may be a secret"),
-        (write("b.py", TOKEN), "holds a key"),
+        (write("b.py", TOKEN), "holds a secret key"),
         ("pipe", "not an ordinary file"),
     ]:
         with pytest.raises(UsageError, match=reason):
@@ -131,7 +131,9 @@ def test_a_folder_sends_no_secret_and_one_named_alone_gets_a_warning():
     write("p/ok.py")
     assert names_in(*attach("p")) == names_in(*attach("p/**/*")) == ["p/ok.py"]
     for name in secrets:
-        assert attach(name)[0].note.startswith((f"{name} may be a secret", f"{name} holds a key"))
+        assert attach(name)[0].note.startswith(
+            (f"{name} may be a secret", f"{name} holds a secret key")
+        )
         with pytest.raises(UsageError, match="all the same"):
             attach(name, NamedBy.ROLE)
 

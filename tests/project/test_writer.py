@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
+from msgspec.structs import astuple
 
 from kimi_tui.core.errors import UsageError
 from kimi_tui.project.block import CodeBlock
@@ -32,7 +33,7 @@ def save(writer, text, name="a.md"):
 
 
 def apply(writer, reply):
-    blocks = [CodeBlock(*code[1:]) for code in Document(reply).listings()]
+    blocks = [CodeBlock(*astuple(code)[1:]) for code in Document(reply).listings()]
     writer.write(plan_patch(blocks, Path.cwd()), "apply")
 
 

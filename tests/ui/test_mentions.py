@@ -86,7 +86,7 @@ async def test_a_typed_mention_of_a_secret_shows_its_chip_first(server):
         await user.say("read @a.py ")
         write("a.py", "x = 1\n" * 50 + "ghp_" + "a1B2" * 9)
         await user.type("read @a.py and @.env ")
-        await held(user, server, ".env may be a secret", "a.py holds a key")
+        await held(user, server, ".env may be a secret", "a.py holds a secret key")
         await user.say("")
     assert "A=1" in server.messages[-1]["content"]
 

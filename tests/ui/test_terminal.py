@@ -10,6 +10,7 @@ import time
 
 import pytest
 
+from kimi_tui.core.errors import SessionBusy
 from kimi_tui.store.library import Library
 from kimi_tui.ui.desktop import split_command
 from tests.support.home import COMMAND, run, run_json
@@ -74,6 +75,14 @@ def test_an_ending_in_mid_reply_loses_nothing(server, home, ending):
     assert library.drafts.load(session.id).text == "queued\n\ndraft"
 
 
+def is_free(session_id, library):
+    try:
+        library.open(session_id).close()
+    except SessionBusy:
+        return False
+    return True
+
+
 @pytest.mark.parametrize("seed", range(KILLS))
 def test_a_kill_loses_at_most_the_last_second(server, home, seed):
     """The kill comes at a seeded word of a reply that arrives at 50 words a second."""
@@ -94,7 +103,9 @@ def test_a_kill_loses_at_most_the_last_second(server, home, seed):
         terminal.until(reached.is_set)
         killed_at = time.monotonic()
         terminal.process.kill()
-    library = Library(home.paths.data)
+        library = Library(home.paths.data)
+        # The process that the shell waits for is killed first, and the one that works follows it.
+        terminal.until(lambda: is_free(library.last_used(), library))
     prompt, *replies = library.peek(library.last_used()).tree.branch()
     kept = "".join(n.message.reasoning_content + n.message.content for n in replies).split()
     assert prompt.message.content == "precious"

@@ -21,7 +21,7 @@ _EXAMPLES = 8
 _PLACES_NAMED = 6
 
 LATE_ROWS = phrase(
-    "some table rows start after the first column, and their cells may be too far left"
+    "some table rows start after the first column, so values may be under the wrong headings"
 )
 
 

@@ -32,7 +32,7 @@ def read_document(data: bytes, name: str, send_hidden: bool = False) -> Reading:
         raise UsageError(
             phrase("{name} is locked with a password. Attach an unlocked copy.", name=name)
         ) from None
-    except (anydoc.ResourceLimitError, RecursionError) as error:
+    except (anydoc.ResourceLimitError, RecursionError, MemoryError) as error:
         raise UsageError(
             phrase(
                 "{name} is too large or too deeply nested to convert ({reason}). Save a part of "

@@ -115,7 +115,8 @@ class Numbering:
             return None
         counts = self._counts.setdefault(family, {})
         for upper in range(min(depth, _LEVELS)):  # a skipped outer level still counts as started
-            counts.setdefault(upper, restarts.pop(upper, _start(levels.get(upper))))
+            if upper not in counts:
+                counts[upper] = restarts.pop(upper, _start(levels.get(upper)))
         if depth in restarts:
             counts[depth] = restarts.pop(depth)
         else:

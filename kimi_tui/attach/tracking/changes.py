@@ -89,7 +89,9 @@ class ChangeTracker:
     ) -> dict[str, Copy]:
         if self._replayed[0] != followed:
             unsaved = {upload.attachment.sha256: upload.data for upload in pending}
-            copies = copies_in(followed, lambda sha: unsaved.get(sha, self._read_blob(sha)))
+            copies = copies_in(
+                followed, lambda sha: unsaved[sha] if sha in unsaved else self._read_blob(sha)
+            )
             self._replayed = (followed, copies)
         return dict(self._replayed[1])
 

@@ -139,13 +139,13 @@ def _replay(
 def _renewals(request: _Request, until: float) -> list[float]:
     """When keep-warm would have renewed this request's entry, by its own rules for stopping."""
     tokens, ttl = request.reply.usage.prompt, TTL_SECONDS["5m"]
-    if tokens < CACHE_BLOCK or request.reply.seconds >= ttl:
+    if tokens < CACHE_BLOCK:
         return []
     cost = renewal.renewal_cost(request.prices, tokens)
     miss = renewal.miss_cost(request.prices, tokens, "5m")
     ended = request.time + request.reply.seconds
     times: list[float] = []
-    due = max(ended, request.time + ttl - renewal.LEAD_SECONDS)
+    due = request.time + ttl - renewal.LEAD_SECONDS
     while due < min(until, ended + renewal.IDLE_SECONDS) and (len(times) + 1) * cost <= miss:
         times.append(due)
         due += ttl - renewal.LEAD_SECONDS

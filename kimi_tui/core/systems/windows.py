@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from kimi_tui.core.language import Language
+from kimi_tui.core.language import Language, phrase
 from kimi_tui.core.systems.variables import language_of_variables
 
 assert sys.platform == "win32"
@@ -89,7 +89,7 @@ def program_command(
 def shell_command(line: str) -> list[str] | str:
     """Return the line as a string, because cmd.exe does not understand how a list is quoted."""
     if "\n" in line.strip():
-        raise ValueError("cmd.exe would run only the first line, so write it on one line")
+        raise ValueError(phrase("cmd.exe would run only the first line, so write it on one line"))
     return line.strip()
 
 

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.text import one_line, repair
 from kimi_tui.project.block import CodeBlock
 
@@ -19,13 +20,17 @@ _HUNK = re.compile(
 _GIT = re.compile(r'diff --git (?P<old>"?a/.*?|\S+) (?P<new>"?b/.*|\S+)')
 _SIGNATURE = re.compile(r"\n-- \n\d[^\n]*\s*\Z")  # of `git format-patch`
 _BETWEEN_FILES = re.compile(r"diff -|Index: |={20}|index [0-9a-f]+\.\.")
+_BINARY = phrase("The reply's patch changes a binary file. Ask for a unified diff of text.")
+_OTHER_FORMAT = phrase("The reply's patch is not a unified diff. Ask for a unified diff of text.")
 _UNSUPPORTED = {
-    "GIT binary patch": "changes a binary file",
-    "Binary files ": "changes a binary file",
-    "copy from ": "copies a file",
-    "new file mode 120000": "makes a link",
-    "*** Begin Patch": "is not a unified diff",
-    "<<<<<<< SEARCH": "is not a unified diff",
+    "GIT binary patch": _BINARY,
+    "Binary files ": _BINARY,
+    "copy from ": phrase("The reply's patch copies a file. Ask for a unified diff of text."),
+    "new file mode 120000": phrase(
+        "The reply's patch makes a link. Ask for a unified diff of text."
+    ),
+    "*** Begin Patch": _OTHER_FORMAT,
+    "<<<<<<< SEARCH": _OTHER_FORMAT,
 }
 
 
@@ -103,7 +108,9 @@ class _Reader:
         if last := self._hunk:
             last.ends_early = sum(line.sign != "+" for line in last.lines) < last.promised
             if last.ends_early and not _changes(last):
-                raise PatchError("The diff ends in the middle of a hunk. Ask for a new diff.")
+                raise PatchError(
+                    phrase("The diff ends in the middle of a hunk. Ask for a new diff.")
+                )
         for file in self._files:
             file.hunks = [hunk for hunk in map(_trimmed, file.hunks) if _changes(hunk)]
         return self._files
@@ -129,7 +136,7 @@ class _Reader:
     def _take(self, line: str, is_body: bool) -> None:
         for mark, fault in _UNSUPPORTED.items():
             if line.startswith(mark):
-                raise PatchError(f"The reply's patch {fault}. Ask for a unified diff of text.")
+                raise PatchError(fault)
         if git := _GIT.fullmatch(line.rstrip()):
             self._files.append(FileDiff(_name(git["old"]), _name(git["new"])))
             self._hunk, self._in_git_header = None, True
@@ -148,15 +155,18 @@ class _Reader:
             _add_line(self._start_hunk(Hunk()), line)
         elif line.startswith(("+", "-")) and line.strip("- "):
             raise PatchError(
-                f'The diff has the line "{one_line(line, 60)}" outside any hunk. '
-                "Ask for a unified diff with --- and +++ lines."
+                phrase(
+                    'The diff has the line "{line}" outside any hunk. '
+                    "Ask for a unified diff with --- and +++ lines.",
+                    line=one_line(line, 60),
+                )
             )
 
     def _start_hunk(self, hunk: Hunk) -> Hunk:
         if not self._files:
             if not self._default_name:
                 raise PatchError(
-                    "A diff in the reply names no file. Ask for it with --- and +++ lines."
+                    phrase("A diff in the reply names no file. Ask for it with --- and +++ lines.")
                 )
             self._files.append(FileDiff(self._default_name, self._default_name))
         self._files[-1].hunks.append(hunk)

@@ -6,6 +6,7 @@ A hunk is found by its text. White space may differ, but never a word, and a pla
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from kimi_tui.core.language import phrase
 from kimi_tui.core.text import one_line
 from kimi_tui.project.patch.diffs import Hunk, Line, PatchError
 from kimi_tui.project.patch.places import Places, indent_of, overlaps
@@ -38,13 +39,25 @@ def find_edits(name: str, lines: list[str], hunks: list[Hunk]) -> list[Edit]:
             edit = _edit(lines, hunk, start)
             if hunk.ends_early and "".join(lines[edit.end : edit.end + 1]).startswith("```"):
                 raise PatchError(
-                    "stops where the file has a code fence, which ended the reply's block early. "
-                    "Ask for the diff inside a fence of four backticks."
+                    phrase(
+                        "It stops where the file has a code fence, which ended the reply's block "
+                        "early. Ask for the diff inside a fence of four backticks."
+                    )
                 )
             if not (removed.isdisjoint(edit.removed) and added.isdisjoint(edit.added)):
-                raise PatchError("changes the same lines as an earlier one. Ask for a new diff.")
+                raise PatchError(
+                    phrase("It changes the same lines as an earlier one. Ask for a new diff.")
+                )
         except PatchError as error:
-            raise PatchError(f"{name}: hunk {number} of {len(hunks)} {error}") from None
+            raise PatchError(
+                phrase(
+                    "{name}: hunk {number} of {total} cannot be applied. {reason}",
+                    name=name,
+                    number=number,
+                    total=len(hunks),
+                    reason=error,
+                )
+            ) from None
         drift = start - (hunk.start - 1) if hunk.start else 0
         removed |= edit.removed
         added.update(edit.added)
@@ -70,26 +83,35 @@ def _place(file: Places, hunk: Hunk, after: int, drift: int) -> int:
             or start > len(lines)
             or (sections and not overlaps(sections, start - 1, 1))
         ):
-            raise PatchError("does not say where its lines go. Ask for a diff with context.")
+            raise PatchError(
+                phrase("It does not say where its lines go. Ask for a diff with context.")
+            )
         return start
     places = file.of(old, sections)
     if sections and not _heading_binds(lines, hunk, places, sections):
         places, sections = file.of(old), []
     if _is_applied(file, hunk, places, sections):
-        raise PatchError("seems to be applied already.")
+        raise PatchError(phrase("It seems to be applied already."))
     if not places and file.of(old):
         raise PatchError(
-            f'is headed "{one_line(hunk.heading, 60)}", but its lines are only in another part '
-            "of the file. Ask for a new diff."
+            phrase(
+                'It is headed "{heading}", but its lines are only in another part '
+                "of the file. Ask for a new diff.",
+                heading=one_line(hunk.heading, 60),
+            )
         )
     if not places:
-        raise PatchError(f"does not match the file: {_mismatch(lines, old)}. Ask for a new diff.")
+        raise PatchError(_mismatch(lines, old))
     for narrowed in _narrowings(hunk, places, after, drift):
         if len(narrowed) == 1:
             return narrowed[0]
     numbers = ", ".join(str(place + 1) for place in places[:5]) + (", …" if places[5:] else "")
     raise PatchError(
-        f"matches {len(places)} places (lines {numbers}). Ask for a diff with more context."
+        phrase(
+            "It matches {number} places (lines {lines}). Ask for a diff with more context.",
+            number=len(places),
+            lines=numbers,
+        )
     )
 
 
@@ -136,8 +158,15 @@ def _mismatch(lines: list[str], old: list[str]) -> str:
     present = {line.strip() for line in lines}
     for line in old:
         if line.strip() and line.strip() not in present:
-            return f'it has no line "{one_line(line, 60)}"'
-    return f'the lines from "{one_line(" ".join(old), 60)}" on are not together in that order'
+            return phrase(
+                'It does not match the file, which has no line "{line}". Ask for a new diff.',
+                line=one_line(line, 60),
+            )
+    return phrase(
+        'It does not match the file, where the lines from "{start}" on are not together in '
+        "that order. Ask for a new diff.",
+        start=one_line(" ".join(old), 60),
+    )
 
 
 def _edit(lines: list[str], hunk: Hunk, start: int) -> Edit:
@@ -191,6 +220,6 @@ def _reindent(pairs: list[tuple[Line, str]]) -> Callable[[str], str]:
             # Tabs versus spaces: no single shift fits, so force the error below.
             shifts.add(("", ""))
     if len(shifts) > 1:
-        raise PatchError("is not indented as the file is. Ask for a new diff.")
+        raise PatchError(phrase("It is not indented as the file is. Ask for a new diff."))
     surplus, lacking = shifts.pop() if shifts else ("", "")
     return lambda text: lacking + text.removeprefix(surplus) if text.strip() else text

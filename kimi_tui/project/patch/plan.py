@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from kimi_tui.core.errors import UsageError
+from kimi_tui.core.language import phrase
 from kimi_tui.core.text import lines_with_ends
 from kimi_tui.project.block import CodeBlock
 from kimi_tui.project.files import Content
@@ -21,15 +22,15 @@ def plan_patch(blocks: Sequence[CodeBlock], root: Path) -> Plan:
     try:
         draft = Draft(block for block in blocks if block.is_diff)
         if not (diffs := read_diffs(blocks)):
-            raise PatchError("The reply has no diff. Ask for the change as a unified diff.")
+            raise PatchError(phrase("The reply has no diff. Ask for the change as a unified diff."))
         patcher = _Patcher(draft, Path(os.path.realpath(root)))
         for diff in diffs:
             patcher.take(diff)
     except UsageError as error:
-        raise PatchError(str(error)) from None
+        raise PatchError(*error.args) from None
     plan = draft.plan()
     if not plan.steps:
-        raise PatchError("The reply's diff changes nothing.")
+        raise PatchError(phrase("The reply's diff changes nothing."))
     return plan
 
 
@@ -48,10 +49,18 @@ class _Patcher:
         is_addition = all(line.sign == "+" or line.bare for h in diff.hunks for line in h.lines)
         if old and source is None and not (old == new and diff.hunks and is_addition):
             raise PatchError(
-                f"There is no file {old_name} in {self._root}. Ask for its right path."
+                phrase(
+                    "There is no file {name} in {folder}. Ask for its right path.",
+                    name=old_name,
+                    folder=self._root,
+                )
             )
         if new and new != old and (present := self._after[new]) and (present.data or old):
-            raise PatchError(f"{new_name} exists already. Move it, or ask for a diff against it.")
+            raise PatchError(
+                phrase(
+                    "{name} exists already. Move it, or ask for a diff against it.", name=new_name
+                )
+            )
         if source is None:
             source = self._after[new] if new else None
             data = _new_file(diff.hunks)
@@ -59,8 +68,11 @@ class _Patcher:
             data = _patched(old_name, source.data, diff.hunks)
         if not new and data.removeprefix(codecs.BOM_UTF8).strip():
             raise PatchError(
-                f"The diff deletes {old_name}, but the file has lines that the diff does not "
-                "list. Delete it yourself, or ask for a diff against the file as it is now."
+                phrase(
+                    "The diff deletes {name}, but the file has lines that the diff does not "
+                    "list. Delete it yourself, or ask for a diff against the file as it is now.",
+                    name=old_name,
+                )
             )
         if old:
             self._after[old] = None
@@ -78,12 +90,14 @@ class _Patcher:
             for name in written
         )
         if not (old or new):
-            raise PatchError("A diff in the reply names no file. Ask for a new one.")
+            raise PatchError(phrase("A diff in the reply names no file. Ask for a new one."))
         if old and new and not diff.renamed and not (prefixed and self._after[old]):
             # Two names for one file, as in `diff app.py.orig app.py`.
             old = new = new if self._after[new] or not self._after[old] else old
         if old and old != new and (self._root / written[0]).is_symlink():
-            raise PatchError(f"{written[0]} is a link, which a diff may not move or delete.")
+            raise PatchError(
+                phrase("{name} is a link, which a diff may not move or delete.", name=written[0])
+            )
         return old, new
 
     def _unprefixed(self, name: str, prefixed: bool) -> str:
@@ -114,7 +128,9 @@ def _patched(name: str, data: bytes, hunks: list[Hunk]) -> bytes:
     if not hunks:
         return data
     if b"\0" in data:
-        raise PatchError(f"{name} is binary or UTF-16, so a diff cannot change it.")
+        raise PatchError(
+            phrase("{name} is binary or UTF-16, so a diff cannot change it.", name=name)
+        )
     mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
     text = data.removeprefix(mark).decode(errors="surrogateescape")
     newline = "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
@@ -125,7 +141,9 @@ def _patched(name: str, data: bytes, hunks: list[Hunk]) -> bytes:
     added = {index: new for edit in edits for index, new in edit.added.items()}
     is_utf8 = text == data.removeprefix(mark).decode(errors="replace")
     if not is_utf8 and not all(line.isascii() for new in added.values() for line in new):
-        raise PatchError(f"{name} is not UTF-8, and the new lines are. Save it as UTF-8 first.")
+        raise PatchError(
+            phrase("{name} is not UTF-8, and the new lines are. Save it as UTF-8 first.", name=name)
+        )
     result = []
     for index, line in enumerate([*lines, ""]):
         result += [new + newline for new in added.get(index, ())]

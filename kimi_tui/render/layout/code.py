@@ -1,5 +1,6 @@
 """Code, split into the theme's roles by Pygments."""
 
+import threading
 from functools import cache, lru_cache
 from typing import Any
 
@@ -34,10 +35,14 @@ _ROLES = {
 }
 
 
+_loading = threading.Lock()  # Pygments cannot compile one lexer in two threads at once
+
+
 @lru_cache(64)
-def _lexer(language: str) -> Lexer | None:
+def lexer_for(language: str) -> Lexer | None:
     try:
-        return get_lexer_by_name(language, startinline=True)
+        with _loading:
+            return get_lexer_by_name(language, startinline=True)
     except ClassNotFound:
         return None
 
@@ -48,7 +53,7 @@ def _role(kind: Any) -> str:
 
 
 def code_spans(code: str, language: str) -> list[Span]:
-    lexer = _lexer(language.lower()) if language and code else None
+    lexer = lexer_for(language) if language and code else None
     if lexer is None:
         return [Span(code)]
     spans: list[Span] = []

@@ -42,7 +42,12 @@ def listing(block: Block, width: int) -> Laid:
         label = clip([Span(f" {title}", "surface muted")], width - 1)
         rows.append(Row(-1, (*label, Span(" " * (width - row_width(label)), "surface"))))
     is_diff, shade = block.info.lower() in DIFFS, "surface"
-    for key, spans in wrap(_highlighted(text, block.info), width - len(_WRAPPED)):
+    code = (
+        [Span(text, "surface ")]
+        if block.uncoloured or not block.info
+        else _highlighted(text, block.info)
+    )
+    for key, spans in wrap(code, width - len(_WRAPPED)):
         starts_line = text[key - 1] == "\n" if key else not block.joined
         if is_diff:
             shade = tint(text[key : key + 4]) if starts_line else shade

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 from kimi_tui.render.diagrams import pictures
 from kimi_tui.render.layout.blocks import layout, picture_wanted
+from kimi_tui.render.layout.colouring import lacks_lexer
 from kimi_tui.render.model import Block, Row
 
 START = -9  # less than every row's key
@@ -39,12 +40,18 @@ class Viewport:
         self.anchor: Position | None = None
         self.width = 80
         self.height = 24
+        # If this is a set, code whose lexer is not loaded is left uncoloured, and its language is
+        # added here for the owner to load.
+        self.missing_lexers: set[str] | None = None
         self._diagrams: dict[tuple[int, int], tuple[str, int]] = {}  # met in the last walk
 
     def _rows(self, item: int, block: int) -> list[Placed]:
         content = self.items[item][block]
         if wanted := picture_wanted(content, self.width):
             self._diagrams[item, block] = wanted
+        if self.missing_lexers is not None and lacks_lexer(content):
+            self.missing_lexers.add(content.info)
+            content = content._replace(uncoloured=True)
         text, rows = layout(content, self.width)
         return [Placed(Position(item, block, row.key), row, text) for row in rows]
 

@@ -16,7 +16,7 @@ _MARKED = re.compile(
     r"`([^`]+)`(?!`)|\*\*(?!\d+ )([^`]+?)\*\*|<su[bp]>([\d+-]+)</su[bp]>|<kbd(>.*?<)/kbd>"
 )
 _BREAK_TAG = re.compile(r"<br ?/?>", re.IGNORECASE)
-_WORD = re.compile(r"[^\s\u2e80-\U0010ffff]+")  # CJK text breaks anywhere
+_WORD = r"[^\s\u2e80-\U0010ffff]+"  # CJK text breaks anywhere
 _HIDDEN = "\ud800"  # replaces a bar that separates no cells; not in any valid text
 _SHORTEST_WORD, _LONGEST_WORD = 8, 24
 _LABEL = 20  # a column no wider than this holds names or figures, which read best unbroken
@@ -86,7 +86,7 @@ def measure(header: str, shown: list[str]) -> Columns:
     widths = tuple(max(1, *map(width_of, text.split("\n"))) for text in shown)
     words = []
     for text, width in zip(shown, widths, strict=True):
-        longest = max(map(len, _WORD.findall(text)), default=0)
+        longest = max(map(len, re.findall(_WORD, text)), default=0)
         # Sentences need some room to be read, and an address may be broken.
         words.append(min(width, _LONGEST_WORD, max(longest, _SHORTEST_WORD)))
     return Columns(header, widths, tuple(words))

@@ -109,7 +109,8 @@ class Merger:
 
     def _attach(self, file: File, history: History) -> list[Attachment]:
         """Store a file and return its attachments. If it has no content, only its name is kept."""
-        name, data, remark = one_line(file.name) or "file", file.read(), "not in the export"
+        name, data = one_line(file.name) or "file", file.read()
+        remark = phrase("not in the export")
         uploads: tuple[Upload, ...] = ()
         if not data:
             history.lost.append(
@@ -119,7 +120,7 @@ class Merger:
             try:
                 uploads = _uploads(name, data, is_text=file.is_text)
             except UsageError:
-                remark = "could not be read"
+                remark = phrase("could not be read")
                 history.lost.append(
                     phrase(
                         "{name}, an attached file that could not be read (name kept)",

@@ -184,8 +184,7 @@ async def theme(themes: Themes, dialogs: Dialogs, name: str) -> None:
     if not name:
         options = [(n, n, detail(path)) for n, path in themes.files().items()]
         name = await dialogs.pick(tr("Theme"), options, before, preview=preview) or ""
+        preview(before)  # the chosen one may turn out to be broken
     if name:
         themes.use(name)
         themes.remember()
-    else:
-        preview(before)

@@ -10,6 +10,7 @@ from kimi_tui.ui.action import Later
 from kimi_tui.ui.dialogs.host import Dialogs
 
 _FROM_SERVER = "\0"
+_IN_CHINESE = {"低": "low", "高": "high", "最高": "max", "最大": "max"}
 _EFFORT_DETAILS = {
     "low": phrase("quickest and cheapest"),
     "high": phrase("for most work"),
@@ -28,6 +29,7 @@ def effort(controller: ChatController, dialogs: Dialogs, word: str) -> Later:
 
     if not word:
         return pick()
+    word = word if word in efforts else _IN_CHINESE.get(word, word)
     set_effort(controller, parse_effort(word, dict.fromkeys((*EFFORTS, *efforts))))
     return None
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from kimi_tui.chat.chat import Chat
 from kimi_tui.core.errors import KimiError
-from kimi_tui.core.language import phrase, tr
+from kimi_tui.core.language import local, phrase, tr
 from kimi_tui.core.messages import Node
 from kimi_tui.core.text import one_line
 from kimi_tui.render.layout.viewport import Position
@@ -58,9 +58,10 @@ def _tree_options(chat: Chat) -> list[tuple[str, str, str]]:
         message = node.message
         calls = ", ".join(call.function.name for call in message.tool_calls)
         text = one_line(message.content.strip() or calls or tr("(no text)"), 42)
-        who = {"user": tr("You"), "assistant": "Kimi"}.get(node.role, node.role)
-        label = f"{'●' if node.id in on_branch else '○'} {lead}{who}: {text}"
         prefix = node.reply.prefix if node.reply else None
+        roles = {"user": tr("You"), "assistant": tr("Assistant")}
+        who = local(prefix.speaker) if prefix else roles.get(node.role, tr("System"))
+        label = f"{'●' if node.id in on_branch else '○'} {lead}{who}: {text}"
         if node.role != "tool":
             options.append((node.id, label, f"{prefix.model} {prefix.effort}" if prefix else ""))
     return options

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.open_chats import OpenChats
-from kimi_tui.core.errors import KimiError
+from kimi_tui.core.errors import KimiError, UsageError
 from kimi_tui.core.language import local, phrase, tr
 from kimi_tui.core.messages import Node
 from kimi_tui.core.settings import one_of
@@ -86,6 +86,13 @@ async def export(pane: Pane, dialogs: Dialogs, files: "Files", text: str) -> Non
         text = (
             await dialogs.enter(tr("Export"), local(_EXPORT_INTRO), f"kimi-{chat.session.id}.md")
             or ""
+        )
+    if re.search(r"--answer\s+(\d+|last)(?!\S)", text):
+        raise UsageError(
+            phrase(
+                "In the chat, --answer takes no number. Select the answer, or leave it unselected "
+                "to export the last one."
+            )
         )
     options = {one_of(word, _EXPORT_OPTIONS) for word in _OPTION.findall(text)}
     if not (name := _OPTION.sub("", text).strip()) and not options:

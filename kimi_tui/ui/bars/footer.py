@@ -118,7 +118,7 @@ def _hints(mode: Mode, keys: Keymap, several: bool) -> Iterator[_Hint]:
     if mode.comparing:
         yield from (
             hint("next_variant", tr("choose")),
-            _Hint(keys.short("send"), tr("go on"), "pick"),
+            _Hint(keys.short("send"), tr("use this one"), "pick"),
         )
     if several and not mode.on_message:
         yield hint("next_chat", tr("next chat"))

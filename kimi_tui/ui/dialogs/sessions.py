@@ -28,7 +28,7 @@ from kimi_tui.ui.pane.entries import MessageEntry
 from kimi_tui.ui.widgets.choices import Choices
 from kimi_tui.ui.widgets.lines import Line, Lines, spread
 
-_BATCH = 200
+_BATCH = 500
 _KEYS = phrase("enter open · ^r rename · ^s pin · ^d delete · esc close")
 # A Mac's keyboard sends function keys only with fn, so the control keys are the ones shown.
 _SAME_AS = {"ctrl+r": "f2", "ctrl+o": "f3", "ctrl+t": "f4"}

@@ -264,7 +264,7 @@ class MessageEntry(TranscriptEntry):
         if self.live and self.node.reply and self.node.reply.cost is not None:
             facts.append(tr("{cost} so far", cost=formats.money(self.node.reply.cost)))
         detail = one_line("".join(f" · {fact}" for fact in facts if fact))
-        name = "Kimi" if prefix and "kimi" in prefix.model else tr("Assistant")
+        name = local(prefix.speaker) if prefix else tr("Assistant")
         return [Span(name, "bold"), Span(f" {detail}", "muted")]
 
     def _thought_line(self) -> Span:

@@ -7,6 +7,7 @@ from textual import events
 from textual.geometry import Offset, Region
 from textual.strip import Strip
 
+from kimi_tui.render.layout import colouring
 from kimi_tui.render.layout.marks import hit, mark
 from kimi_tui.render.layout.viewport import Blocks, Placed, Position, Viewport
 from kimi_tui.render.model import Span
@@ -28,6 +29,9 @@ class RowView(Painted):
     def __init__(self, items: Sequence[Blocks] = (), id: str | None = None, base: str = "") -> None:
         super().__init__(id, base)
         self.viewport = Viewport(items)
+        self._missing_lexers: set[str] = set()
+        self.viewport.missing_lexers = self._missing_lexers
+        self._is_loading_lexers = False
         self.on_press: Callable[[int, str], object] = lambda *_: None
         self.on_scroll: Callable[[], object] = lambda: None
         self._drawn_at: Position | None = None
@@ -74,7 +78,17 @@ class RowView(Painted):
         rows += [()] * (height - len(rows)) if thumb else []
         for y in thumb:
             rows[y] += (Span(" " * (width - 1 - row_width(rows[y]))), Span("▐", "border"))
+        if self._missing_lexers and not self._is_loading_lexers:
+            self._is_loading_lexers = True
+            self.run_worker(self._colour_code)  # type: ignore[arg-type]
         return rows
+
+    async def _colour_code(self) -> None:
+        languages = set(self._missing_lexers)
+        await colouring.load(languages)
+        self._missing_lexers -= languages
+        self._is_loading_lexers = False
+        self.redraw()
 
     def _decorated(self, placed: Placed) -> Line:
         position, row, text = placed
