@@ -13,7 +13,6 @@ from kimi_tui.app.browsing import share_folder
 from kimi_tui.app.controller import ChatController
 from kimi_tui.app.elsewhere import IN_BACKGROUND
 from kimi_tui.app.recall import prompt_of
-from kimi_tui.attach.paths import check_prompt
 from kimi_tui.chat import titles
 from kimi_tui.chat.chat import Chat
 from kimi_tui.chat.history import whole_calls
@@ -174,6 +173,8 @@ class OpenChats:
 
     def aside(self, question: str) -> ChatController:
         """Ask in a copy of the history up to its last whole answer. The original stays open."""
+        from kimi_tui.attach.paths import check_prompt
+
         source, draft = self.shown.chat, self.shown.draft
         ancestry = list(source.tree.ancestry(source.tree.head))
         unanswered = list(takewhile(lambda node: not _is_answer(node), ancestry))[::-1]

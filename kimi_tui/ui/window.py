@@ -21,6 +21,7 @@ from kimi_tui.core.errors import KimiError, MissingKey
 from kimi_tui.core.language import joined, local, tr
 from kimi_tui.core.text import one_line
 from kimi_tui.render.diagrams import pictures
+from kimi_tui.render.layout.blocks import forget_layouts
 from kimi_tui.render.model import Span
 from kimi_tui.ui.action import Perform
 from kimi_tui.ui.actions.context import Context
@@ -214,6 +215,7 @@ class Window(Screen[None], inherit_bindings=False):
             self._asking.offer(self._chats.shown.questions.first)
 
     def relabel(self) -> None:
+        forget_layouts()
         for pane in self._panes.values():
             pane.relabel()
         self.box.follow()

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from kimi_tui.core.language import use_language
+from kimi_tui.api.demo_script import slowness
+from kimi_tui.core.language import tr, use_language
 from tests.attach.pdfs import at, drawn
 from tests.support.driving import on_screen
 from tests.support.server import Say, call
@@ -33,3 +34,18 @@ async def test_notes_tool_errors_and_added_figures_are_sent_alike(server, monkey
     assert "image_url" in [part["type"] for part in prompt["content"]]
     assert "A=1" not in secret["content"]
     assert "Bars" in paper["content"] and "Invisible" not in paper["content"] + hidden["content"]
+
+
+async def test_a_label_inside_an_answer_follows_a_change_of_language(server):
+    server.will(Say("![A chart](https://example.com/chart.png)"))
+    async with on_screen() as user:
+        await user.say("Draw it.")
+        await user.sees("image: A chart")
+        await user.enter("/language zh")
+        await user.sees("图片：A chart")
+
+
+def test_the_demos_tip_slows_it_down_in_either_language():
+    for language in ("en", "zh"):
+        use_language(language)
+        assert slowness({"messages": [{"role": "user", "content": tr("think slowly")}]}) == 20

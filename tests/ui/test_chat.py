@@ -30,10 +30,13 @@ async def test_a_reply_with_its_reasoning_and_figures(server):
         await user.sees("▌ Why?", "Bold answer", "Deep thought", "Thought for 1 s · 20 tokens")
         assert user.rows[-2].strip().startswith("k3.1-pro · max │ ctx 214k/1M ▰▱▱▱ │ ↑212k ↓1.9k")
         await user.sees(
-            "20 reasoning", "cache 96% · 204k read · 8k written · warm", "turn $0.08 · chat $0.08"
+            "20 reasoning",
+            "cache 96% · 204k read · 8k written · 4:",
+            " left",
+            "turn $0.08 · chat $0.08",
         )
         await user.resize(80, 24)
-        await user.sees("cache 96% · warm", "turn $0.08", "ctx 214k/1M")
+        await user.sees("cache 96% · 4:", " left", "turn $0.08", "ctx 214k/1M")
         await user.misses("Deep thought")
         await user.press("ctrl+t")
         await user.sees("Deep thought")

@@ -150,6 +150,12 @@ def layout(block: Block, width: int) -> Laid:
     return _layout(block, width, picture)
 
 
+def forget_layouts() -> None:
+    """Empty the caches, whose rows may hold labels in the previous language."""
+    _layout.cache_clear()
+    prose.prose_spans.cache_clear()
+
+
 @lru_cache(1024)
 def _layout(block: Block, width: int, picture: pictures.Picture | None) -> Laid:
     inner = _inner_width(block, width)

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from kimi_tui.core.language import tr
 from kimi_tui.core.text import safe
 from kimi_tui.render.markdown import verdicts
 from kimi_tui.render.model import References, Span
@@ -89,7 +90,7 @@ def _formula(token: "Token", style: str, maths_source: bool) -> Span:
 
 def _enclosing(token: "Token", inner: list[Span], style: str) -> list[Span]:
     if token.type == "image":
-        return [Span("image: ", "muted"), *_link(inner, token, "src")]
+        return [Span(tr("image: "), "muted"), *_link(inner, token, "src")]
     text = "".join(span.text for span in inner)
     if token.type == "kbd":
         return [Span(f" {' '.join(text.split())} ", f"{style} key", source=text)]

@@ -148,7 +148,7 @@ async def _edit_paste(controller: ChatController, app: TerminalApp, old: Upload)
         draft.detach([old])
         return
     new = text_upload("paste", name, text) if name.startswith("$ ") else paste_upload(text)
-    new = replace(new, attachment=replace(new.attachment, remark="edited"))
+    new = replace(new, attachment=replace(new.attachment, remark=phrase("edited")))
     draft.put(Prompt(draft.text, tuple(new if each == old else each for each in draft.uploads)))
 
 

@@ -106,7 +106,7 @@ def cache_parts(last: Usage, expected: Forecast) -> Iterator[Part]:
     text = tr("{read} read · {written} written", read=read, written=written)
     yield Part("cache", "cache tokens", text, action="usage")
     if left:
-        text = tr("warm for {time}", time=formats.countdown(left))
+        text = tr("{time} left", time=formats.countdown(left))
         yield Part("cache", "warmth", text, "success", "usage")
 
 

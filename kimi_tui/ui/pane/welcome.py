@@ -136,7 +136,8 @@ def _tips(chat: Chat, keys: Keymap) -> list[tuple[str, str, str]]:
     ]
     if chat.providers.demo:
         tips.insert(
-            0, ("think slowly", tr("send this for a slow reply, and try the rest meanwhile"), "")
+            0,
+            (tr("think slowly"), tr("send this for a slow reply, and try the rest meanwhile"), ""),
         )
         tips.insert(1, (tr("/steer TEXT"), tr("correct a reply while it is thinking"), ""))
     elif not chat.settings.system and (notes := _project_notes()):
