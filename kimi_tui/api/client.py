@@ -18,7 +18,7 @@ from kimi_tui.core.catalog import Provider
 from kimi_tui.core.errors import ApiError, KimiError
 from kimi_tui.core.formats import Money
 from kimi_tui.core.language import phrase
-from kimi_tui.core.network import connection_fault
+from kimi_tui.core.network import CLOSED, connection_fault
 from kimi_tui.core.settings import endpoint
 from kimi_tui.core.text import one_line, parse_json, redact
 from kimi_tui.core.usage import reported_number
@@ -91,7 +91,10 @@ class Client:
                 type(error).__module__.startswith("socksio")
             ):
                 reason = connection_fault(error)
-                raise ApiError("cut" if accepted else "connection", reason) from None
+                if not accepted:
+                    raise ApiError("connection", reason) from None
+                # The error's headline already says that the connection ended.
+                raise ApiError("cut", "" if reason == CLOSED else reason) from None
             raise
         finally:
             if payload:

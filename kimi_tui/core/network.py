@@ -12,7 +12,7 @@ from kimi_tui.core.text import one_line, redact
 _LONGEST_CHAIN = 12
 
 _REFUSED = phrase("nothing accepts connections at that address")
-_CLOSED = phrase("the connection was closed unexpectedly")
+CLOSED = phrase("the connection was closed unexpectedly")
 _NO_ROUTE = phrase("there is no network route to that address")
 _TIMED_OUT = phrase("the connection timed out")
 _NOT_HTTP = phrase("what it sent is not valid HTTP")
@@ -27,8 +27,8 @@ _BY_TYPE_NAME = {
     "ConnectTimeout": _TIMED_OUT,
     "WriteTimeout": _TIMED_OUT,
     "PoolTimeout": _TIMED_OUT,
-    "ReadError": _CLOSED,
-    "WriteError": _CLOSED,
+    "ReadError": CLOSED,
+    "WriteError": CLOSED,
     "ConnectError": phrase("no connection could be made"),
     "DecodingError": phrase("its compressed data is damaged"),
 }
@@ -51,7 +51,7 @@ def _system_fault(error: BaseException) -> str:
         reason = one_line(getattr(error, "verify_message", None) or str(error))
         return phrase("its security certificate is not trusted: {reason}", reason=reason)
     if isinstance(error, ssl.SSLEOFError):
-        return _CLOSED
+        return CLOSED
     if isinstance(error, ssl.SSLError) and (code := getattr(error, "reason", None)):
         return phrase("the secure connection failed with {code}", code=code)
     if isinstance(error, socket.gaierror):
@@ -59,7 +59,7 @@ def _system_fault(error: BaseException) -> str:
     if isinstance(error, ConnectionRefusedError):
         return _REFUSED
     if isinstance(error, ConnectionError):
-        return _CLOSED
+        return CLOSED
     return _BY_NUMBER.get(error.errno or 0, "") if isinstance(error, OSError) else ""
 
 
@@ -73,6 +73,6 @@ def connection_fault(error: BaseException) -> str:
     if name == "ProxyError" or type(error).__module__.startswith("socksio"):
         return phrase("the proxy failed: {reason}", reason=said)
     if name == "RemoteProtocolError":
-        return _CLOSED if _ENDED_EARLY.search(said) else _NOT_HTTP
+        return CLOSED if _ENDED_EARLY.search(said) else _NOT_HTTP
     known = next(filter(None, map(_system_fault, _causes(error))), "")
     return known or _BY_TYPE_NAME.get(name, said)

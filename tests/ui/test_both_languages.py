@@ -49,3 +49,11 @@ def test_the_demos_tip_slows_it_down_in_either_language():
     for language in ("en", "zh"):
         use_language(language)
         assert slowness({"messages": [{"role": "user", "content": tr("think slowly")}]}) == 20
+
+
+async def test_a_call_whose_arguments_are_escaped_shows_their_characters(server):
+    server.will(Say("", calls=(call("weather", {"city": "北京"}),)))
+    async with on_screen() as user:
+        await user.say("How is it?")
+        await user.sees('weather  {"city": "北京"}')
+    assert server.messages[1]["tool_calls"][0]["function"]["arguments"].isascii()

@@ -83,6 +83,8 @@ class CallEntry(Fold):
             detail = str((self.call.parsed_arguments() or {}).get("query", ""))
         elif name == READ_NAME and self.state == "done" and self.result:
             detail = self.result.message.content.partition("\n")[0]  # the file and its lines
+        elif "\\u" in detail and (arguments := self.call.parsed_arguments()):
+            detail = json.dumps(arguments, ensure_ascii=False)  # some servers escape Chinese
         spans = [Span(one_line(name, 60)), Span(f"  {one_line(detail, 56)}".rstrip(), "muted")]
         return [*spans, Span(f"  {sign}{local(state)}", role)]
 
