@@ -11,7 +11,10 @@ from kimi_tui.schemas.patterns import is_pattern, with_unicode_patterns
 
 MAX_SCHEMA_BYTES = 1 << 20
 JSON_OBJECT = {"type": "json_object"}
-_NAMED_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
+_NAMED_SCHEMAS = (
+    *("properties", "patternProperties", "dependentSchemas", "dependencies"),
+    *("$defs", "definitions"),
+)
 _DATA = ("const", "enum", "default", "examples", "example")  # a "$ref" in these is only a key
 
 
@@ -76,11 +79,13 @@ def schema_fault(schema: Any, *, check_patterns: bool = True) -> str:
     try:
         _draft(schema, check_patterns)
         pending: list[Any] = [schema]
+        followed: set[str] = set()
         while pending:
             part = pending.pop()
             if isinstance(part, dict):
-                if isinstance(part.get("$ref"), str):
-                    follow_ref(schema, part["$ref"])
+                if isinstance(ref := part.get("$ref"), str) and ref not in followed:
+                    followed.add(ref)
+                    pending.append(follow_ref(schema, ref))  # a schema, wherever it is kept
                 for keyword, value in part.items():
                     if keyword in _NAMED_SCHEMAS and isinstance(value, dict):
                         pending += value.values()

@@ -81,14 +81,15 @@ def xls():
     return compound({"Workbook": book + sheet + record(0x0A)})
 
 
-def ppt(*slides):
+def ppt(*slides, encoding="utf-16-le"):
     """From a title, a text whose last character is raised, and whether the slide is hidden."""
 
     def record(kind, body, options=0):
         return pack("<HHI", options, kind, len(body)) + body
 
     def text(role, words):
-        return record(0xF9F, pack("<I", role)) + record(0xFA0, words.encode("utf-16-le"))
+        kind = 0xFA0 if encoding == "utf-16-le" else 0xFA8
+        return record(0xF9F, pack("<I", role)) + record(kind, words.encode(encoding))
 
     stream, offsets, listing = b"", [], b""
     for number, (title, body, is_hidden) in enumerate(slides, 2):

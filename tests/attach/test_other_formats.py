@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from kimi_tui.attach.documents.completeness import missing_words
+from kimi_tui.attach.documents.compound import Compound, holding
 from kimi_tui.attach.paths import attach
 from kimi_tui.core.errors import UsageError
 from tests.attach import files, old_files
@@ -31,6 +32,18 @@ def test_a_ppt_has_numbered_slides_without_the_hidden_ones():
     write("a.ppt", old_files.ppt(("Draft", "x2", True), ("面积", "5 m2", False)))
     assert sent("a.ppt").startswith("## Slide 2: 面积\n\n5 m<sup>2</sup>\n\n[this old format")
     assert sent("a.ppt:hidden").startswith("## Slide 1 (hidden): Draft\n\nx<sup>2</sup>")
+
+
+def test_a_ppt_whose_text_outgrows_the_file_is_read_whole():
+    body = "a" * 6000 + "2"
+    write("a.ppt", old_files.ppt(("Area", body, False), encoding="latin-1"))
+    assert sent("a.ppt").startswith(f"## Slide 1: Area\n\n{body[:-1]}<sup>2</sup>\n\n[this old")
+
+
+@pytest.mark.parametrize("size", [0, 4096, 1021 * 4096, 1022 * 4096, 1023 * 4096])
+def test_a_new_container_holds_a_stream_of_any_length(size):
+    content = b"text" * (size // 4)
+    assert Compound(holding("Name", content)).read("Name").rstrip(b"\0") == content
 
 
 def test_rtf():

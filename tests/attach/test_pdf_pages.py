@@ -153,8 +153,9 @@ def test_form_fields_stand_beside_their_labels():
         (at(72, 700, "工\x01作\x07\x1b"), "工作"),
         (at(72, 700, "𠮷野家"), "𠮷野家"),
         (at(72, 700, "50 ", (shown("\uf06d\uf057", font="S"),)), "50 μΩ"),
+        (at(72, 700, "Take ", (shown("\uf06d\uf0ce\uf057", font="S"),)), "Take μ∈Ω"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_characters_keep_their_meaning(content, expected):
     reading = read(content)

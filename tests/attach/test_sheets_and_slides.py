@@ -67,6 +67,27 @@ def test_a_merged_cell_shows_in_each_place_but_a_title_only_once():
     ]
 
 
+@pytest.mark.parametrize(
+    ("footer", "kept"),
+    [
+        ("&CPage &P of &N", ""),
+        ("&C第 &P 页，共 &N 页", ""),
+        ("&C共&N页，第&P页", ""),
+        ("&C第&P页/共&N页", ""),
+        ("&CPAGE &B&P&B OF &N", ""),
+        ("&LConfidential&CPage &P of &N&RDraft 2", "Confidential Draft 2"),
+        ("&L内部资料&R第 &P 页，共 &N 页", "内部资料"),
+        ("&LSee the next page&R&P / &N", "See the next page"),
+        ("&CHomepage &P", "Homepage"),
+        ("&LS&&P 500&R&P", "S&P 500"),
+    ],
+)
+def test_a_footer_keeps_its_words_without_the_page_numbers(footer, kept):
+    margins = f"{{}}<headerFooter><oddFooter>{escape(footer)}</oddFooter></headerFooter>"
+    text = sent(write("a.xlsx", xlsx(row("a"), around=margins)))
+    assert text.split("\n\n")[2:] == ([f"Footer: {kept}"] if kept else [])
+
+
 def test_hidden_sheets_rows_and_columns_are_named_and_go_only_on_request():
     data = xlsx(
         row("Part", "Cost", "List") + row("Old", 1, 2, attributes='hidden="1"') + row("Nut", 3, 4),

@@ -51,6 +51,8 @@ def read(markup, encoding="utf-8", **options):
         ("<input value=Ann><input type=hidden value=t><input type=password value=p>", "[Ann]"),
         ("<select><option>S<option selected>M</select>", "[M; other choices: S]"),
         ("<ol type=a start=3><li>x<li><p>y</ol>", "- c. x\n- d. y"),
+        ("<ol type=a start=28><li>x</ol>", "- ab. x"),
+        ("<ol type=i start=3999><li>x<li>y</ol>", "- mmmcmxcix. x\n- 4000. y"),
         ("<ol type=I reversed start=9><li>x<li>y</ol>", "- IX. x\n- VIII. y"),
         ("<ruby>重<rp>(<rt>chóng<rp>)</ruby>庆", "重(chóng)庆"),
         (

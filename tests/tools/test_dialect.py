@@ -3,7 +3,7 @@ import json
 import pytest
 
 from kimi_tui.schemas.dialect import wire_format, wire_name, wire_schema
-from kimi_tui.schemas.validation import reply_fault, schema_format, value_fault
+from kimi_tui.schemas.validation import reply_fault, schema_fault, schema_format, value_fault
 from kimi_tui.tools.tool import Tool
 from tests.support.rules import check_schema
 
@@ -158,6 +158,30 @@ def test_a_response_schema_is_rewritten_and_still_enforced(tmp_path, schema, goo
 def test_a_broken_response_format_is_left_for_the_service_to_judge(schema):
     wanted = {"type": "json_schema", "json_schema": {"schema": schema}}
     assert wire_format(wanted) == wanted
+
+
+OUTSIDE = {"$ref": "other.json"}
+DANGLING = '$ref "other.json" does not point inside the schema'
+
+
+@pytest.mark.parametrize(
+    "data",
+    [{"const": OUTSIDE}, {"enum": [OUTSIDE]}, {"default": OUTSIDE}, {"examples": [OUTSIDE]}],
+)
+def test_a_ref_in_a_schemas_data_is_only_a_key(data):
+    schema = holding({"type": "object"} | data)
+    assert (schema_fault(schema), value_fault({"p": OUTSIDE}, schema)) == ("", "")
+
+
+@pytest.mark.parametrize("name", ["default", "examples"])
+@pytest.mark.parametrize("keyword", ["properties", "$defs", "dependencies"])
+def test_a_ref_is_checked_under_a_name_that_is_also_a_keyword(keyword, name):
+    assert schema_fault({keyword: {name: OUTSIDE}}) == DANGLING
+
+
+def test_data_that_a_ref_points_to_is_checked_as_a_schema():
+    schema = {"$ref": "#/default", "default": OUTSIDE}
+    assert value_fault({}, schema) == f"the schema cannot be used: {DANGLING}"
 
 
 def test_other_servers_get_the_schema_as_written():

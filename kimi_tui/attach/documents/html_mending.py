@@ -7,6 +7,7 @@ from turbohtml import Document, Element, SelectorSyntaxError, Text
 from turbohtml.cssom import StyleDeclaration, StyleSheet, computed_style
 
 from kimi_tui.attach.documents.completeness import Findings
+from kimi_tui.attach.documents.numerals import numeral
 
 _MATHS_WRAPPERS = ".katex, .mwe-math-element, mjx-container, .MathJax"
 _MATHJAX_DRAWINGS = ".MathJax_Preview, .MathJax, .MathJax_Display, .MathJax_SVG, .MathJax_CHTML"
@@ -29,13 +30,6 @@ _STYLES_THAT_MATTER = re.compile(
     r"display: ?none|visibility: ?(?:hidden|collapse)|(?:opacity|font-size): ?0(?!\.\d*[1-9])"
     r"|vertical-align: ?su",
     re.I,
-)
-_ROMAN = list(
-    zip(
-        (1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1),
-        ["m", "cm", "d", "cd", "c", "xc", "l", "xl", "x", "ix", "v", "iv", "i"],
-        strict=True,
-    )
 )
 _NOTICE_LENGTH = 300  # a shorter <noscript> only asks for JavaScript
 _CHOICES_NAMED = 30
@@ -262,11 +256,9 @@ def _integer(value: str | None, default: int) -> int:
 def _numeral(number: int, style: str) -> str:
     if style.lower() not in ("a", "i") or not 0 < number < 4000:
         return str(number)
-    text = ""
     if style.lower() == "i":
-        for value, letters in _ROMAN:
-            count, number = divmod(number, value)
-            text += letters * count
+        return numeral(number, "upperRoman" if style.isupper() else "lowerRoman")
+    text = ""  # after z, a browser counts aa, ab, whereas Word counts aa, bb
     while number:
         number, letter = divmod(number - 1, 26)
         text = chr(ord("a") + letter) + text

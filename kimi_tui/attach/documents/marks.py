@@ -22,8 +22,8 @@ _SYMBOL = dict(
 _PICTURE_FONTS = {
     "wingdings": dict(
         zip(
-            b" (*JKLlnopqrux\x9f\xa1\xa7\xa8\xab\xd8\xdf\xe0\xe1\xe2\xe7\xe8\xf0\xfb\xfc\xfd\xfe",
-            " ☎✉☺😐☹●■☐☐☐☐◆☒•○▪☐★➢←→↑↓←→⇨✗✓☒☑",
+            b" (*JKLlnopqruvx\x9f\xa1\xa7\xa8\xab\xd8\xdf\xe0\xe1\xe2\xe7\xe8\xf0\xfb\xfc\xfd\xfe",
+            " ☎✉☺😐☹●■☐☐☐☐◆❖☒•○▪☐★➢←→↑↓←→⇨✗✓☒☑",
             strict=True,
         )
     ),
@@ -40,6 +40,11 @@ _SEAM = re.compile(r"</(sup|sub|hidden)>(\s*)<\1>")
 
 def is_symbol_font(font: str) -> bool:
     return font.lower() in _FONTS
+
+
+def symbol_at(place: int, font: str) -> str:
+    """The character at a place in a symbol font, or U+FFFD if it is unknown."""
+    return _FONTS[font].get(place, "\ufffd")
 
 
 def from_font(text: str, font: str) -> str:

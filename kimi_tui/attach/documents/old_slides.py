@@ -13,7 +13,7 @@ from anydoc import EncryptedError
 
 from kimi_tui.attach.documents.blocks import Converted
 from kimi_tui.attach.documents.completeness import Findings
-from kimi_tui.attach.documents.compound import Compound, number
+from kimi_tui.attach.documents.compound import Compound, holding, number
 from kimi_tui.attach.documents.markdown import table
 from kimi_tui.attach.documents.marks import SLIDE, Look, shift_of
 from kimi_tui.attach.documents.omissions import slide_place
@@ -124,9 +124,7 @@ def read_ppt(file: Compound, findings: Findings) -> list[str]:
         phrase("this old format is read without pictures, charts, list numbers or strike-through"),
         phrase("Save it as .pptx to send more of it."),
     )
-    stream = b"".join(records)
-    stream += _packed(0, bytes(len(data) - len(stream) - 8))
-    return list(Converted(file.with_stream(_STREAM, stream), "ppt", findings.missing).slides())
+    return list(Converted(holding(_STREAM, b"".join(records)), "ppt", findings.missing).slides())
 
 
 def _objects(data: memoryview, at: int) -> dict[int, _Record]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from pypdfium2 import raw  # type: ignore[import-untyped]
 
+from kimi_tui.attach.documents.marks import symbol_at
 from kimi_tui.attach.documents.pdf_drawings import address, read_annotations, read_drawings
 from kimi_tui.attach.documents.pdf_layout import lay_out
 from kimi_tui.attach.documents.pdf_words import SLANTED, Box, Rules, Word
@@ -36,16 +37,6 @@ _LOOK_ALIKES = {
     "⺟⺠⻁⻄⻅⻆⻉⻋⻑⻒⻓⻔⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻧⻨⻩⻫⻬⻭⻮⻯⻰⻲⻳",
     "母民虎西见角贝车長镸长门青韦页风飞食马骨鬼鱼鸟卤麦黄斉齐歯齿竜龙亀龟",
 )
-# Word gives the characters of these two fonts as U+F000 plus their place in the font.
-_SYMBOL = dict(
-    zip(
-        "ABCDEFGHIKLMNOPQRSTUWXYZabcdefghijklmnopqrstuwxyz"
-        " ()+,-./<=>[]\xa3\xa5\xac\xae\xb0\xb1\xb3\xb4\xb6\xb7\xb8\xb9\xbb\xd6\xe5\xf2",
-        "ΑΒΧΔΕΦΓΗΙΚΛΜΝΟΠΘΡΣΤΥΩΞΨΖαβχδεφγηιϕκλμνοπθρστυωξψζ ()+,−./<=>[]≤∞←→°±≥×∂•÷≠≈√∑∫",
-        strict=True,
-    )
-)
-_WINGDINGS = dict(zip(" lnopqruvx\xa7\xa8\xd8\xfb\xfc\xfd\xfe", " ●■☐☐☐☐◆❖☒▪☐➢✗✓☒☑", strict=True))
 
 
 class Page(NamedTuple):
@@ -188,15 +179,14 @@ class _Letters:
         name = ctypes.create_string_buffer(128)
         raw.FPDFText_GetFontInfo(self._page, match.start(), name, len(name), None)
         font, code = name.value.decode("latin-1").lower(), ord(match[0])
-        place = chr(code & 0xFF) if code < 0x100 or code >> 8 == 0xF0 else ""
+        # Word gives a symbol font's characters as U+F000 plus their place in the font.
+        place = code & 0xFF if code >> 8 in (0, 0xF0) else 0
         if "wingdings" in font:
             is_first_set = not re.search(r"wingdings[- ]?[23]", font)
-            return _WINGDINGS.get(place, "\ufffd") if is_first_set else "\ufffd"
+            return symbol_at(place, "wingdings") if is_first_set else "\ufffd"
         if code < 0x100:
             return match[0]
-        if "symbol" in font or place == "\xb7":
-            return _SYMBOL.get(place, place if place.isdecimal() else "\ufffd")
-        return "\ufffd"
+        return symbol_at(place, "symbol") if "symbol" in font or place == 0xB7 else "\ufffd"
 
     def _origin(self, index: int) -> tuple[float, float]:
         raw.FPDFText_GetCharOrigin(self._page, index, self._x_pointer, self._y_pointer)

@@ -57,8 +57,14 @@ _COLUMNS = 1 << 14
 _END_OF_VALUE = re.compile(rb"</(?:\w+:)?(?:v|is)>")
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
-_PAGE_NUMBER = re.compile(r"([Pp]age |第 ?)?(?<!&)&P( ?页)?(( of | ?/ ?|[，,]? ?共 ?)&N( ?页)?)?")
-_PRINT_CODE = re.compile(r'(?<!&)&(?:"[^"]*"|K\w\w[\w+-]\w{3}|\d+|[A-Z])')
+_PRINT_CODE = re.compile(r'&(?:"[^"]*"|K\w\w[\w+-]\w{3}|\d+|[A-Z&])')
+_PAGE, _PAGES = "\x01", "\x02"  # XML cannot hold these, so they are never a header's own text
+_PRINTED = {"&&": "&", "&P": _PAGE, "&N": _PAGES, "&L": "\n", "&C": "\n", "&R": "\n"}
+_PAGE_NUMBER = re.compile(
+    rf"(\bpage:? *|第 *)?{_PAGE}( *页)?( *+(of|[/，,])? *+共? *{_PAGES}( *页)?)?"
+    rf"|共 *{_PAGES} *页[，,]?|{_PAGES}",
+    re.IGNORECASE | re.ASCII,
+)
 
 Place = tuple[int, int]  # a row and a column, from zero
 
@@ -303,8 +309,9 @@ def _add_check_boxes(archive: Archive, sheet: _Sheet) -> None:
 def _margins(root: Element) -> Iterator[str]:
     """The sheet's printed header and footer, without page numbers."""
     for kind in ("Header", "Footer"):
-        text = _PAGE_NUMBER.sub("", root.findtext(f"{S}headerFooter/{S}odd{kind}", ""))
-        words = _unescaped(_PRINT_CODE.sub(" ", text)).replace("&&", "&").split()
+        written = root.findtext(f"{S}headerFooter/{S}odd{kind}", "")
+        text = _PRINT_CODE.sub(lambda code: _PRINTED.get(code[0], " "), written)
+        words = _unescaped(_PAGE_NUMBER.sub(" ", text)).split()
         if words not in ([], ["Page"]):
             yield f"{kind}: {' '.join(words)}"
 

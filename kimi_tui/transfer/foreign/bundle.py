@@ -20,8 +20,9 @@ from kimi_tui.transfer.foreign.values import Table, table
 
 MAX_CHAT_BYTES = 128 << 20
 
+DAMAGED_ZIP = (EOFError, zipfile.BadZipFile, zlib.error)
 # zipfile raises RuntimeError for a password, and for a kind of compression that it lacks.
-UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+UNREADABLE = (OSError, RuntimeError, *DAMAGED_ZIP)
 
 _CHUNK_CHARS = 1 << 20
 # Everything up to and including the next bracket that is not inside a string.

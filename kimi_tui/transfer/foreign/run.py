@@ -10,7 +10,7 @@ from kimi_tui.core.settings import Settings
 from kimi_tui.core.text import one_line
 from kimi_tui.store.journal import set_last_use
 from kimi_tui.store.library import Library
-from kimi_tui.transfer.foreign.bundle import UNREADABLE, Bundle, is_zip, open_bundle
+from kimi_tui.transfer.foreign.bundle import DAMAGED_ZIP, UNREADABLE, Bundle, is_zip, open_bundle
 from kimi_tui.transfer.foreign.merge import Merger, Outcome
 from kimi_tui.transfer.foreign.sources import Fault, Kind, find_sources, kind_of, read_source
 
@@ -41,9 +41,9 @@ def import_foreign(library: Library, defaults: Settings, path: Path, tally: Tall
                 _import(library, defaults, bundle, sources, tally)
             return bool(sources)
     except UNREADABLE as error:
-        reason = getattr(error, "strerror", None) or phrase(
-            "it is a damaged zip ({reason})", reason=error
-        )
+        reason = getattr(error, "strerror", None) or error
+        if isinstance(error, DAMAGED_ZIP):
+            reason = phrase("it is a damaged zip ({reason})", reason=error)
         raise UsageError(
             phrase("{reason}. Check the file, or download it again", reason=reason)
         ) from None

@@ -128,6 +128,22 @@ def test_a_file_without_chats_names_the_cause(home, monkeypatch, data, reason):
     assert not home.sessions.exists()
 
 
+@pytest.mark.parametrize("name", ["conversations", "manifest-1"])
+@pytest.mark.parametrize(
+    ("offset", "value", "reason"),
+    [(8, 1, "password required"), (10, 9, "compression method is not supported")],
+)
+def test_a_zip_that_is_locked_or_packed_another_way_is_not_called_damaged(
+    name, offset, value, reason
+):
+    data = bytearray(zipped(**{name: "[]"}))
+    data[data.index(b"PK\1\2") + offset] = value  # the member's flags, or its method
+    Path("export").write_bytes(data)
+    with pytest.raises(UsageError, match=reason) as refusal:
+        bring("export")
+    assert "it is a damaged zip" not in str(refusal.value)
+
+
 async def test_our_own_export_carries_no_path_out_or_in(server):
     Path("notes.txt").write_text("notes")
     async with chatting() as chat:
