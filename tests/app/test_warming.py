@@ -325,6 +325,19 @@ async def test_what_if_agrees_with_what_each_way_is_billed(cache, clock, way, op
     assert result.warming.renewals == 12
 
 
+async def test_what_if_renews_during_a_reply_that_outlasts_the_cache(cache, clock):
+    async with reading(clock) as reader:
+        reader.warming.turn_off()
+        await reader.say()
+        reader.chat.tree.branch()[-1].reply.seconds = 400
+        clock.skip(420)
+        await reader.say()
+        result = what_if(reader.chat, time.time())
+    assert (result.five_minutes.lapses, result.warming.lapses, result.warming.renewals) == (1, 0, 1)
+    # One renewal costs $0.10, and saves $0.90.
+    assert result.five_minutes.cost - result.warming.cost == pytest.approx(0.80, abs=0.001)
+
+
 async def test_on_the_screen(home, cache, clock):
     home.configure('confirm_cost = 100\ncurrency = "CNY"\ncurrency_rate = 7')
     async with on_screen(size=(80, 24)) as user:

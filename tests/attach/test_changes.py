@@ -241,3 +241,11 @@ TEXTS = st.lists(st.sampled_from(LINES), max_size=12).map("".join)
 def test_a_diff_turns_the_old_text_into_the_new(start, old, new, end):
     old, new = start + old + end, start + new + end
     assert patched(old, unified_diff(old, new, "a")) == new
+
+
+def test_an_upload_that_is_not_yet_stored_is_not_looked_for_among_the_blobs():
+    pending, asked = attach(write("a.py", LONG)), []
+    write("a.py", LONG + "more\n")
+    [upload] = ChangeTracker(asked.append).check([], pending).uploads
+    assert " line 99\n+more\n" in upload.data.decode()
+    assert asked == []

@@ -171,7 +171,8 @@ def test_a_pdf_marks_its_pages_and_takes_a_range():
     assert sent("a.pdf") == "[Page 1]\none\n\n[Page 2]\ntwo\n\n[Page 3]\n\n\n[Page 4]\nfour"
     assert sent("a.pdf:2") == "[Page 2]\ntwo"
     assert sent("a.pdf:4-9") == sent("a.pdf:4-") == "[Page 4]\nfour"
-    for word, reason in [(":5", "last page, which is 4"), (":3-2", "no range"), (":0", "no range")]:
+    invalid = "is not valid. Count from 1, with the lower number first"
+    for word, reason in [(":5", "last page, which is 4"), (":3-2", invalid), (":0", invalid)]:
         with pytest.raises(UsageError, match=reason):
             attach(f"a.pdf{word}")
 

@@ -219,3 +219,14 @@ async def test_stopping_a_fetch_closes_its_connection():
         await connected.wait()
         fetch.cancel()
         await until(closed.is_set)
+
+
+def test_a_refused_connection_is_explained_in_plain_words():
+    with socket.create_server(("127.0.0.1", 0)) as closed:
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/page"
+    with pytest.raises(UsageError) as refusal:
+        attach(url)
+    assert str(refusal.value) == (
+        f"Cannot fetch {url}: nothing accepts connections at that address. "
+        "Check the address, network and proxy."
+    )

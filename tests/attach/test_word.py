@@ -63,6 +63,15 @@ def test_lists_of_one_definition_count_on_unless_one_restarts():
     ]
 
 
+def test_a_list_still_restarts_when_its_first_item_is_nested():
+    restart = '<w:lvlOverride w:ilvl="0"><w:startOverride w:val="1"/></w:lvlOverride>'
+    second = f'<w:num w:numId="2"><w:abstractNumId w:val="0"/>{restart}</w:num>'
+    lists = numbering((1, "decimal", "%1.", ""), (1, "lowerLetter", "(%2)", ""), uses=second)
+    body = item("x") + item("x") + item("x", 1, 2) + item("x", 0, 2) + item("x", 0, 2)
+    labels = sent(write("a.docx", docx(body, numbering=lists))).split()[::2]
+    assert labels == ["1.", "2.", "(a)", "1.", "2."]
+
+
 def test_a_heading_is_numbered_by_its_style():
     style = (
         '<w:style w:styleId="H"><w:name w:val="heading 2"/>'

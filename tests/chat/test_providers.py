@@ -189,7 +189,7 @@ async def test_a_sole_model_that_is_gone_is_forgotten(local):
 
 async def test_of_several_models_none_is_chosen(local):
     async with chatting("--provider", "local") as chat:
-        with pytest.raises(UsageError, match="It has small-model, large-model"):
+        with pytest.raises(UsageError, match="The provider offers small-model, large-model"):
             await chat.learn_model()
 
 

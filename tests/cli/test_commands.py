@@ -207,6 +207,35 @@ def test_a_bad_schema_is_refused_before_any_request(server, text):
     assert server.seen == []
 
 
+FAILING_GATE = """
+import sys
+from kimi_tui.chat.cost.gate import Gate
+from kimi_tui.cli.main import main
+from kimi_tui.core.errors import KimiError
+
+async def clear(*args, **options):
+    raise KimiError("It cannot be sent.")
+
+Gate.clear = clear
+sys.exit(main(["ask", "--json", "hi"]))
+"""
+
+
+def test_json_reports_any_failure_to_clear_the_request(server):
+    done = run("-c", FAILING_GATE, command=sys.executable, status=1)
+    printed = json.loads(done.stdout)
+    assert (printed["error"], printed["content"]) == ("It cannot be sent.", "")
+    assert (printed["session"], server.seen) == (None, [])
+
+
+def test_json_prints_nothing_for_a_usage_error(server, home, monkeypatch):
+    monkeypatch.delenv("EVOLINK_API_KEY")
+    command = json.dumps([sys.executable, "-c", "raise SystemExit(3)"])
+    home.configure(f"[providers.evolink]\napi_key_command = {command}")
+    done = run("ask", "--json", "hi", status=2)
+    assert done.stdout == "" and "failed: exit status 3" in done.stderr
+
+
 def test_json_object_must_be_an_object(server):
     server.will(Say("[1]"))
     assert "not of type 'object'" in run("ask", "--json-object", "hi", status=1).stderr

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from kimi_tui.config.paths import Paths
+from kimi_tui.core.language import local, use_language
 from kimi_tui.project import files as project_files
 from kimi_tui.project.block import CodeBlock
 from kimi_tui.project.patch.diffs import PatchError
@@ -306,3 +307,29 @@ def test_gits_headings_never_move_its_hunks(root, context):
         if diff := subprocess.run(command, cwd=root, capture_output=True, text=True).stdout:
             [step] = plan(root, diff.replace("b/new", "b/app.py")).steps
             assert step.after.data.decode() == "".join(new), diff
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (
+            HEAD + "@@\n-gone\n+new\n",
+            "app.py：第 1 处改动（共 1 处）无法应用。"
+            "它与文件不符：文件中没有“gone”这一行。请让模型重新给出 diff。",
+        ),
+        (
+            EDIT.replace("app.py", "lost.py"),
+            "{root} 中没有文件 lost.py。请让模型给出正确的路径。",
+        ),
+        (
+            HEAD + "GIT binary patch\n",
+            "回复中的补丁修改了二进制文件。请让模型给出文本的 unified diff。",
+        ),
+    ],
+    ids=["hunk", "file", "format"],
+)
+def test_a_refusal_is_shown_in_the_users_language(root, text, said):
+    use_language("zh")
+    with pytest.raises(PatchError) as refusal:
+        plan(root, text)
+    assert local(refusal.value.args[0]) == said.format(root=root.resolve())

@@ -14,7 +14,7 @@ from kimi_tui.transfer.markdown import _as_typed, _contained
 from tests.render.test_fidelity import KEPT, MONEY
 from tests.support.driving import answer, chatting, say
 from tests.support.home import run
-from tests.support.server import Say, call
+from tests.support.server import Say, call, error
 from tests.support.systems import WINDOWS, is_private
 
 
@@ -220,3 +220,21 @@ def test_an_ending_that_is_not_written_is_refused_unless_a_format_is_given(serve
     to_stdout = () if WINDOWS else ("-o", "/dev/stdout")
     assert Path("notes-1.2").read_text() == run("export", *to_stdout).stdout
     assert is_private(Path("notes-1.2"))
+
+
+def test_one_answer_cannot_be_exported_from_a_chat_that_has_none(server):
+    server.will(error(400))
+    run("ask", "hi", status=1)
+    done = run("export", "--answer", "last", status=2)
+    assert done.stdout == "" and "--answer: this chat has no answer yet." in done.stderr
+
+
+@pytest.mark.parametrize("kind", ["md", "html"])
+@pytest.mark.parametrize(
+    ("model", "speaker"), [("small-model", "Assistant"), ("moonshotai/Kimi-K2", "Kimi")]
+)
+async def test_only_a_kimi_model_is_called_kimi(server, kind, model, speaker):
+    server.flavour, server.key = "local", ""
+    async with chatting("--provider", "local", "-m", model) as chat:
+        await say(chat, "hi")
+        assert f"{speaker} · {model}" in export(chat, kind)
