@@ -52,8 +52,8 @@ _DAILY = re.compile(r"\b(tpd|rpd|daily)\b|per[ _-]?day|每日|每天|今日")
 _BAD_KEY = re.compile(r"(invalid|incorrect|missing|wrong)[ _](api[ _-]?)?key|unauthori[sz]ed")
 # llama.cpp reports an image that it cannot take as its own failure, with a 500.
 _BAD_IMAGE = re.compile(r"image.*(not supported|unsupported)|(load|decode|support) image|mmproj")
-# Not a part of another name, such as that of a tool called generate_image.
-_ABOUT_AN_IMAGE = re.compile(r"(?<![\w-])(input_)?image(s|_url)?(?![\w-])", re.ASCII)
+# A fault in a tool that is called generate_image, say, is not one in an image.
+_TOOL_NAMES = re.compile(r"\b(tool|function|property)( names?)?:? ['\"`]?[\w-]+(, [\w-]+)*")
 
 # The server may be working on a request although a gateway has given up on it.
 _GATEWAY_TIMEOUTS = (502, 504, 520, 524)
@@ -155,9 +155,10 @@ def _judge(status: int, message: str) -> Fault:
         return _BY_STATUS[status]
     if _TOO_LONG.search(message):
         return "too_long"
+    message = _TOOL_NAMES.sub("", message)
     if status >= 500:
         return "image" if _BAD_IMAGE.search(message) else "temporary"
-    return "image" if _ABOUT_AN_IMAGE.search(message) else "request"
+    return "image" if "image" in message else "request"
 
 
 def may_be_billed(error: ApiError, *, accepted: bool, waited_long: bool) -> bool:

@@ -1,6 +1,7 @@
 """Outside text: making it valid Unicode, safe to show and free of keys."""
 
 import json
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -96,7 +97,8 @@ def read_unicode(path: Path, limit: int) -> str:
 def parse_json(text: str) -> Any:
     """Strict JSON with valid Unicode and bounded nesting. Raises ValueError."""
     try:
-        return _repaired(json.loads(text, parse_constant=_refuse_constant), MAX_JSON_DEPTH)
+        value = json.loads(text, parse_constant=_refuse_constant, parse_float=_finite)
+        return _repaired(value, MAX_JSON_DEPTH)
     except RecursionError:
         raise ValueError(
             phrase("nested more than {depth} levels deep", depth=MAX_JSON_DEPTH)
@@ -105,6 +107,12 @@ def parse_json(text: str) -> Any:
 
 def _refuse_constant(name: str) -> None:
     raise ValueError(phrase("{name} is not a JSON value", name=name))
+
+
+def _finite(text: str) -> float:
+    if math.isinf(number := float(text)):
+        raise ValueError(phrase("the number {number} is too large", number=one_line(text, 30)))
+    return number
 
 
 def _repaired(value: Any, depth: int) -> Any:

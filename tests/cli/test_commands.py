@@ -207,6 +207,14 @@ def test_a_bad_schema_is_refused_before_any_request(server, text):
     assert server.seen == []
 
 
+def test_a_number_too_large_for_a_float_is_refused_in_a_schema_and_in_a_reply(server):
+    Path("s.json").write_text('{"properties": {"n": {"maximum": 1e999}}}')
+    assert "1e999 is too large" in run("ask", "--schema", "s.json", "hi", status=2).stderr
+    Path("s.json").write_text('{"type": "object", "properties": {"n": {"multipleOf": 0.5}}}')
+    server.will(Say('{"n": -1e999}'))
+    assert "-1e999 is too large" in run("ask", "--schema", "s.json", "hi", status=1).stderr
+
+
 FAILING_GATE = """
 import sys
 from kimi_tui.chat.cost.gate import Gate
