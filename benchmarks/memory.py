@@ -42,11 +42,6 @@ def _wait_for_answers(program: Program, data: Path, count: int) -> None:
         program.pause(0.05)
 
 
-def _megabytes(program: Program) -> float:
-    status = Path(f"/proc/{program.process.pid}/status").read_text()
-    return int(status.partition("VmRSS:")[2].split()[0]) / 1024
-
-
 def memory_growth() -> tuple[float, float]:
     """The resident megabytes after 5 turns and after 50.
 
@@ -63,7 +58,7 @@ def memory_growth() -> tuple[float, float]:
                 program.pause(0.3)  # as a person types, and so that the last turn has ended
                 program.type("\r")
                 _wait_for_answers(program, folder, turn)
-                after.append(_megabytes(program))
+                after.append(program.megabytes())
     return median(after[:EARLY_TURN]), median(after[-EARLY_TURN:])
 
 

@@ -149,9 +149,12 @@ class Program(Terminal):
     def cpu(self, seconds):
         return self.load(seconds)["cpu"]
 
-    def peak_megabytes(self):
+    def megabytes(self, field="VmRSS"):
         status = Path(f"/proc/{self._pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+        return int(status.partition(f"{field}:")[2].split()[0]) / 1024
+
+    def peak_megabytes(self):
+        return self.megabytes("VmHWM")
 
 
 class OverSlowLink(Program):
