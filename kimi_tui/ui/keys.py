@@ -66,10 +66,12 @@ def _menu_key(context: Context, key: str) -> bool:
     elif key == "enter" and not (chosen.certain or box.browsing):
         return False
     else:
+        # After only a slash, the user has not picked the first entry, and it may cost money.
+        is_picked = box.browsing or len(box.composer.text) > 1
         box.composer.replace_before_cursor(chosen.replaces, chosen.text)
         if chosen.action:
-            # Enter is not used up if the command needs no argument, so it goes on to run it.
-            return key == "tab" or chosen.action.needs_argument
+            # Enter is not used up if the command is ready, so it goes on to run it.
+            return key == "tab" or chosen.action.needs_argument or not is_picked
         if chosen.text.endswith(" "):
             context.controller.attaching.preview_mention(chosen.label)
     return True

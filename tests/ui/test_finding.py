@@ -113,6 +113,17 @@ async def test_enter_after_enter_on_an_ambiguous_word_spends_nothing(server):
     assert "Hello there." in Path("a.md").read_text("utf-8")
 
 
+@pytest.mark.parametrize("slash", ["/", "／", "、"])
+async def test_enter_on_a_lone_slash_fills_in_the_first_command_and_spends_nothing(server, slash):
+    server.will(error(400, "no"))
+    async with on_screen() as user:
+        await user.say("hi")
+        await user.say(slash)
+        assert (user.composer.text, len(server.requests)) == ("/retry ", 1)
+        await user.press("enter")
+        await user.sees("Hello there.")
+
+
 async def test_the_bare_menu_fits_the_moment(server):
     server.will(error(400, "no"))
     Path("a.txt").write_text("text")
