@@ -111,6 +111,11 @@ class Terminal:
                 pass
         self.type("\r")
 
+    def quit_after_reply(self):
+        """A reply's last word shows a moment before it ends, and until then quitting would ask."""
+        self.until(lambda: "esc stop" not in self.text)
+        self.type("\x11")
+
     def exit_status(self):
         self.until(lambda: self.process.poll() is not None)
         while self.read(0):

@@ -72,7 +72,7 @@ def test_three_chats_and_a_comparison_survive_a_hang_up(server, home):
             second.type("more\r")
             second.sees("says more end")
             assert first.process.wait(30) == 129
-            second.type(QUIT)
+            second.quit_after_reply()
             assert second.exit_status() == 0
     assert states(home) == ["idle", "unread", "unread"]
     assert len(server.requests) == 6

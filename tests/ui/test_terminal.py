@@ -29,7 +29,7 @@ def test_send_switch_effort_quit_resume_send(server):
         terminal.sees("First answer.", "cache 0%")
         terminal.type("\x1b[Z")
         terminal.sees("k3.1-pro · low")
-        terminal.type("\x11")
+        terminal.quit_after_reply()
         assert (terminal.exit_status(), terminal.restored) == (0, True)
     with Terminal(COMMAND, "-c", size=(80, 24)) as terminal:
         terminal.sees("First answer.", "Thought for")
@@ -231,7 +231,7 @@ def test_three_chats_and_a_comparison_are_killed_and_resumed(server, home):
             terminal.sees(reply, "Interrupted", "‹" if name == "four" else f"❯ draft of {name}")
             terminal.type("?\r")
             terminal.sees("Resumed.", "turn $0.0025")
-            terminal.type("\x11")
+            terminal.quit_after_reply()
             assert terminal.exit_status() == 0
         assert server.messages[1]["content"] == reply
         farewell = f" -r {session['id']}\r\nSpent about $0.0025 on 1 request."
