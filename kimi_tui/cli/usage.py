@@ -115,6 +115,14 @@ def _described(bill: Bill) -> dict[str, Any]:
     return {"requests": bill.requests, "usage": usage, "cost": bill.cost, "saved": bill.saved}
 
 
+def _shown_name(key: str, name: str | None) -> str:
+    if name is None:
+        return local(_MISSING[key])
+    if key == "title":
+        return one_line(local(shown_title(name)), 40)
+    return one_line(local(name), 200)
+
+
 def _print(groups: list[_Group], labels: dict[str, str]) -> None:
     """Print the table of totals.
 
@@ -124,14 +132,7 @@ def _print(groups: list[_Group], labels: dict[str, str]) -> None:
     after = [key for key in labels if key in _MISSING]
 
     def row(names: dict[str, Any], cells: list[str]) -> list[str]:
-        texts = {
-            key: local(_MISSING[key])
-            if name is None
-            else one_line(local(shown_title(name)), 40)
-            if key == "title"
-            else one_line(local(name), 200)
-            for key, name in names.items()
-        }
+        texts = {key: _shown_name(key, name) for key, name in names.items()}
         return [*(texts[key] for key in before), *cells, *(texts[key] for key in after)]
 
     whole = total(bill for _, bill in groups)
